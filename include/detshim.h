@@ -1,0 +1,59 @@
+/* Markers for detshim. Nothing needs to be linked, and without the shim they do nothing.
+ *
+ *     detshim_begin("parse");
+ *     ...
+ *     detshim_end("parse");
+ *
+ * Regions nest per thread. A name is copied during the call. */
+#ifndef DETSHIM_H
+#define DETSHIM_H
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef void detshim_marker(const char *name);
+
+/* The address of a marker in the preloaded library, or null. It is read from the global offset
+ * table by hand: for a plain weak reference, the linker of a program that is not
+ * position-independent would settle on null for good. */
+#if defined(__x86_64__)
+#define DETSHIM_FIND_(symbol, address)                                                             \
+    __asm__(".weak " #symbol "\n\t{movq " #symbol "@GOTPCREL(%%rip), %0"                           \
+            "|mov %0, QWORD PTR " #symbol "@GOTPCREL[rip]}"                                        \
+            : "=r"(address))
+#elif defined(__aarch64__)
+#define DETSHIM_FIND_(symbol, address)                                                             \
+    __asm__(".weak " #symbol "\n\tadrp %0, :got:" #symbol "\n\tldr %0, [%0, :got_lo12:" #symbol    \
+            "]"                                                                                    \
+            : "=r"(address))
+#else
+#define DETSHIM_FIND_(symbol, address) ((address) = 0)
+#endif
+
+#define DETSHIM_DEFINE_(symbol)                                                                    \
+    static __inline__                                                                              \
+        __attribute__((always_inline, unused)) void symbol##_if_loaded(const char *name)           \
+    {                                                                                              \
+        detshim_marker *marker;                                                                    \
+        DETSHIM_FIND_(symbol, marker);                                                             \
+        if (marker)                                                                                \
+            marker(name);                                                                          \
+    }
+
+DETSHIM_DEFINE_(detshim_begin)
+DETSHIM_DEFINE_(detshim_end)
+DETSHIM_DEFINE_(detshim_mark)
+
+/* Opens a region. */
+#define detshim_begin detshim_begin_if_loaded
+/* Closes the innermost open region of that name. */
+#define detshim_end detshim_end_if_loaded
+/* Ends one interval and starts the next, so that the point can be named. */
+#define detshim_mark detshim_mark_if_loaded
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,78 @@
+/* One interface to every counter.
+ *
+ * The runtime calls `pause` first on entering the shim and `resume` last on leaving it, so a
+ * thread's count holds what ran in between and none of the shim's own work. */
+#ifndef SHIM_COUNTER_COUNTER_H
+#define SHIM_COUNTER_COUNTER_H
+
+#include "shim/base/text.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum { COUNTER_PAGES_PER_THREAD = 2, COUNTER_NAME_SIZE = 96 };
+
+/* One thread's counter. The runtime zeroes it and sets `pages` and `thread_id` before `open`. */
+struct counter_thread {
+    uint64_t count;      /* so far, interrupts already subtracted where the counter does that */
+    uint64_t interrupts; /* so far */
+    uint32_t flags;      /* enum trace_interval_flag; the runtime clears those it has recorded */
+    int32_t thread_id;
+    /* Address space in the shim's reserved area, COUNTER_PAGES_PER_THREAD pages, for the counter
+     * to map over. */
+    void *pages;
+    uint64_t resumed_at; /* the raw reading at the last resume */
+};
+
+/* What was settled when the run's first process chose the counter. It is plain data, passed on to
+ * every later image, so that choosing and self-testing happen once a run. */
+struct counter_choice {
+    uint32_t kind; /* private to shim/counter */
+};
+
+struct counter {
+    char name[COUNTER_NAME_SIZE];
+    const char *unit; /* see TRACE_FACT_UNIT */
+    bool exact;
+    /* The translator keeps `count`, and the functions below serve only threads that have left it.
+     */
+    bool translated;
+    /* It counts instructions, so the fixed few between a reading and the program are measured by
+     * the runtime once and taken off. `pause` up to its reading, and `resume` after its reading,
+     * must then run the same number of instructions every time, or make up for the difference. */
+    bool needs_calibration;
+
+    /* On the thread itself; the counter starts paused. On failure, -errno, and the other
+     * functions still work but flag every interval. */
+    int32_t (*open)(struct counter_thread *thread);
+    /* From any thread once the owner is dead. `forked`: this is a child's copy of the state. */
+    void (*close)(struct counter_thread *thread, bool forked);
+    /* These two run on the program's stack and must need little of it. */
+    void (*pause)(struct counter_thread *thread);
+    void (*resume)(struct counter_thread *thread);
+    /* From another thread, at exit: what `count` would be if a resumed owner paused now. */
+    bool (*read_other)(const struct counter_thread *thread, uint64_t *count);
+};
+
+struct counter_request {
+    const char *name;
+    char *const *environment; /* for the settings that only counters know */
+    /* Prepares the translator. Returns NULL, or why it cannot run. */
+    const char *(*prepare_translator)(void);
+};
+
+/* Settles on a counter. False, with the cause and the remedy in `message`, if the name is unknown
+ * or the counter cannot be had. On success a `message` that is not empty is a warning. */
+bool counter_choose(const struct counter_request *request, struct counter_choice *choice,
+                    struct text *message);
+
+/* The counter for a choice, made in this process or inherited. Called once in each image. */
+const struct counter *counter_activate(const struct counter_choice *choice);
+
+/* Whether a variable, such as "DETSHIM_COUNTER", is one that counter_choose reads. */
+bool counter_knows_variable(struct span variable);
+
+/* The CPU's vendor, family, model and name on one line. */
+void counter_describe_cpu(struct text *description);
+
+#endif
