@@ -1,0 +1,99 @@
+# Loaded by every end-to-end test. Each test starts in an empty folder of its own, with no
+# DETSHIM_ variable set. A file that defines its own `setup` calls `common_setup` first.
+# shellcheck disable=SC2034 # the variables are for the files that load this one
+
+bats_require_minimum_version 1.5.0
+
+ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+BUILD=${BUILD:-$ROOT/build}
+SHIM=$BUILD/libdetshim.so
+DETSHIM=$BUILD/detshim
+PROGRAMS=$BUILD/tests/programs
+HOSTS=$BUILD/tests/hosts
+WORKLOADS=$ROOT/tests/workloads
+# The system's own: one that is earlier on PATH is often a version manager's shell script.
+PYTHON=/usr/bin/python3
+# Seconds after which a program counts as hung. No test measures time.
+HANG_LIMIT=120
+
+common_setup() {
+    unset "${!DETSHIM_@}" LD_PRELOAD
+    mkdir "$BATS_TEST_TMPDIR/work"
+    cd "$BATS_TEST_TMPDIR/work" || return
+}
+
+setup() {
+    common_setup
+}
+
+# preloaded [VARIABLE=VALUE...] PROGRAM [ARGUMENT...]: runs it under the shim's defaults.
+preloaded() {
+    timeout -k 2 "$HANG_LIMIT" env LD_PRELOAD="$SHIM" "$@"
+}
+
+# record FOLDER [VARIABLE=VALUE...] PROGRAM [ARGUMENT...]: likewise, quietly and into FOLDER.
+record() {
+    preloaded DETSHIM_QUIET=1 DETSHIM_DIR="$1" "${@:2}"
+}
+
+# record_soft FOLDER ...: likewise, under the translator.
+record_soft() {
+    record "$1" DETSHIM_COUNTER=instructions:soft "${@:2}"
+}
+
+# query COMMAND RUN [JQ OPTION...] FILTER: a jq filter's raw result on `detshim COMMAND --json RUN`.
+query() {
+    local json
+    json=$("$DETSHIM" "$1" --json "$2") || return
+    jq -r -c "${@:3}" <<<"$json"
+}
+
+fail() {
+    printf '%s\n' "$@" >&2
+    return 1
+}
+
+# assert_equal ACTUAL EXPECTED
+assert_equal() {
+    [ "$1" = "$2" ] || fail "expected: $2" "  actual: $1"
+}
+
+assert_different() {
+    [ "$1" != "$2" ] || fail "both are: $1"
+}
+
+# assert_contains TEXT PART
+assert_contains() {
+    [[ $1 == *"$2"* ]] || fail "expected to find: $2" "in: $1"
+}
+
+# assert_lacks TEXT PART
+assert_lacks() {
+    [[ $1 != *"$2"* ]] || fail "expected not to find: $2" "in: $1"
+}
+
+# assert_matches TEXT REGULAR_EXPRESSION
+assert_matches() {
+    [[ $1 =~ $2 ]] || fail "expected to match: $2" "in: $1"
+}
+
+# assert_query COMMAND RUN [JQ OPTION...] CONDITION
+assert_query() {
+    [ "$(query "$@")" = true ] ||
+        fail "not true of $1 $2: ${*:3}" "$(query "$1" "$2" 'del(.sites)' | cut -c 1-3000)"
+}
+
+# assert_one_line TEXT PART: TEXT is a single message of detshim's that has PART in it.
+assert_one_line() {
+    [[ $1 == "detshim: "* && $1 != *$'\n'* ]] || fail "expected one line from detshim, got: $1" ||
+        return
+    assert_contains "$1" "$2"
+}
+
+require_command() {
+    command -v "$1" >/dev/null || skip "$1 is not installed"
+}
+
+require_translator() {
+    [ "$(uname -m)" = x86_64 ] || skip "instructions:soft needs x86-64"
+}

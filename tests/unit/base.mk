@@ -1,0 +1,1 @@
+$(UNIT)/text_test: $(call unit_objects,shim/base/text.c)
