@@ -1,0 +1,17 @@
+# The detshim command. It shares the counters, and the base that they need, with the shim.
+
+TOOL_SOURCES := $(wildcard tools/*.c tools/*/*.c shim/counter/*.c shim/counter/*.S) \
+	shim/base/system.c shim/base/text.c
+TOOL_SOURCES := $(filter-out %_$(OTHER_ARCHITECTURE).c %_$(OTHER_ARCHITECTURE).S,$(TOOL_SOURCES))
+TOOL_OBJECTS := $(TOOL_SOURCES:%=$(BUILD)/tool-objects/%.o)
+TOOL_FLAGS := -DMACHINE='"$(MACHINE)"'
+TOOL_LIBRARIES := -ldw -lelf -liberty -lzstd -ljansson -lpfm -lm
+
+$(BUILD)/tool-objects/%.o: % | check-build-packages
+	@mkdir -p $(@D)
+	$(CC) $(COMMON_FLAGS) $(CPPFLAGS) $(CFLAGS) $(TOOL_FLAGS) -MMD -MP -c $< -o $@
+
+$(BUILD)/detshim: $(TOOL_OBJECTS)
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(TOOL_LIBRARIES) -o $@
+
+-include $(TOOL_OBJECTS:.o=.d)

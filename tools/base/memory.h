@@ -1,0 +1,38 @@
+/* Allocation that cannot fail (libiberty's xmalloc family exits with status 1), and arrays that
+ * grow. */
+#ifndef TOOLS_BASE_MEMORY_H
+#define TOOLS_BASE_MEMORY_H
+
+#define HAVE_DECL_BASENAME 1
+#include <libiberty/libiberty.h>
+
+#include <stddef.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+/* Makes room for one more item. The capacity is implied: the count rounded up to a power of two. */
+static inline void *array_with_room(void *items, size_t count, size_t item_size)
+{
+    return (count & (count - 1)) == 0 ? xrealloc(items, (count ? 2 * count : 1) * item_size)
+                                      : items;
+}
+
+/* For an array that starts as NULL with a count of 0, and grows in no other way. The value must
+ * not point into the array. */
+#define APPEND(items, count, ...)                                                                  \
+    do {                                                                                           \
+        (items) = array_with_room((items), (count), sizeof(__typeof__(*(items))));                 \
+        (items)[count] = (__VA_ARGS__);                                                            \
+        (count)++;                                                                                 \
+    } while (0)
+
+/* A zeroed array for a pointer variable. */
+#define NEW_ARRAY(pointer, count) xcalloc((count), sizeof(__typeof__(*(pointer))))
+
+#define SORT(items, count, compare)                                                                \
+    ((count) > 1 ? qsort((items), (count), sizeof(__typeof__(*(items))), (compare)) : (void)0)
+
+/* -1, 0 or 1, for qsort. */
+#define COMPARE(left, right) (((left) > (right)) - ((left) < (right)))
+
+#endif
