@@ -6,7 +6,9 @@
 #define HAVE_DECL_BASENAME 1
 #include <libiberty/libiberty.h>
 
+#include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
