@@ -1,0 +1,80 @@
+/* Between an event and perf_event_open. */
+#include "shim/counter/event.h"
+
+#include "shim/base/system.h"
+#include "shim/counter/event_devices.h"
+#include "shim/counter/event_names.h"
+
+#include <errno.h>
+#include <linux/perf_event.h>
+
+void event_to_attributes(const struct event *event, struct perf_event_attr *attributes)
+{
+    *attributes = (struct perf_event_attr){
+        .size = sizeof *attributes,
+        .type = event->type,
+        .config = event->config[0],
+        .config1 = event->config[1],
+        .config2 = event->config[2],
+        .exclude_user = !!(event->flags & EVENT_EXCLUDE_USER),
+        .exclude_kernel = !!(event->flags & EVENT_EXCLUDE_KERNEL),
+        .exclude_hv = !!(event->flags & EVENT_EXCLUDE_HYPERVISOR),
+        .exclude_host = !!(event->flags & EVENT_EXCLUDE_HOST),
+        .exclude_guest = !!(event->flags & EVENT_EXCLUDE_GUEST),
+        .exclude_idle = !!(event->flags & EVENT_EXCLUDE_IDLE),
+    };
+}
+
+bool event_needs_kernel(const struct event *event)
+{
+    const uint64_t config = event->config[0];
+    return event->type == PERF_TYPE_TRACEPOINT ||
+           (event->type == PERF_TYPE_SOFTWARE &&
+            (config == PERF_COUNT_SW_CONTEXT_SWITCHES || config == PERF_COUNT_SW_CPU_MIGRATIONS ||
+             config == EVENT_CGROUP_SWITCHES));
+}
+
+bool event_is_time(const struct event *event)
+{
+    return event->type == PERF_TYPE_SOFTWARE && (event->config[0] == PERF_COUNT_SW_CPU_CLOCK ||
+                                                 event->config[0] == PERF_COUNT_SW_TASK_CLOCK);
+}
+
+bool event_retreat_to_user_mode(struct event *event, int64_t error)
+{
+    if ((error != -EACCES && error != -EPERM) ||
+        event->flags & (EVENT_LEVELS_GIVEN | EVENT_EXCLUDE_KERNEL) || event_needs_kernel(event))
+        return false;
+    event->flags |= EVENT_EXCLUDE_KERNEL | EVENT_EXCLUDE_HYPERVISOR;
+    return true;
+}
+
+static void explain_denial(const struct event *event, struct text *message)
+{
+    const uint64_t needed = event->flags & EVENT_EXCLUDE_KERNEL ? 2 : 1;
+    char buffer[16] = "";
+    uint64_t level = 0;
+    system_read_file("/proc/sys/kernel/perf_event_paranoid", buffer, sizeof buffer);
+    if (span_to_number(span_trim(span_of(buffer)), &level) && level > needed)
+        text_format(message, "not permitted; run `sudo sysctl kernel.perf_event_paranoid=%lu`",
+                    needed);
+    else
+        text_append(message, "not permitted; a container may need --cap-add PERFMON");
+}
+
+void event_explain_refusal(const struct event *event, int64_t error, struct text *message)
+{
+    struct event_device cores[EVENT_MAX_CORE_DEVICES];
+    if (event->flags & EVENT_ON_CORE && !event_devices_of_cores(&(struct event_context){0}, cores))
+        text_append(message, "this machine has no hardware counters");
+    else if (error == -EACCES || error == -EPERM)
+        explain_denial(event, message);
+    else if (error == -ENOENT || error == -EOPNOTSUPP || error == -ENODEV)
+        text_append(message, "this CPU or kernel lacks the event");
+    else if (error == -EINVAL)
+        text_append(message, "the kernel cannot count it for one program, or with these modifiers");
+    else if (error == -EMFILE)
+        text_append(message, "too many open files; raise `ulimit -n`");
+    else
+        text_format(message, "perf_event_open: %s", system_error_text(error));
+}
