@@ -6,11 +6,12 @@
 #define SHIM_COUNTER_COUNTER_H
 
 #include "shim/base/text.h"
+#include "shim/counter/perf.h"
 
 #include <stdbool.h>
 #include <stdint.h>
 
-enum { COUNTER_PAGES_PER_THREAD = 2, COUNTER_NAME_SIZE = 96 };
+enum { COUNTER_PAGES_PER_THREAD = 3, COUNTER_NAME_SIZE = 96, COUNTER_EVENT_NAME_SIZE = 32 };
 
 /* One thread's counter. The runtime zeroes it and sets `pages` and `thread_id` before `open`. */
 struct counter_thread {
@@ -22,17 +23,45 @@ struct counter_thread {
      * to map over. */
     void *pages;
     uint64_t resumed_at; /* the raw reading at the last resume */
+
+    /* Private to shim/counter. */
+    struct hardware_state *state;
+    const struct counter_choice *choice;
+    struct perf_descriptor descriptor;
+    uint64_t idle_time;
+};
+
+enum counter_kind {
+    COUNTER_MINUS_INTERRUPTS,
+    COUNTER_TRANSLATED,
+    COUNTER_INSTRUCTIONS,
+    COUNTER_MINUS_EXCEPTIONS,
+    COUNTER_CPU_TIME,
+    COUNTER_WALL_TIME,
+    COUNTER_ZERO,
+    COUNTER_NAMED_KINDS,
+    /* Any perf event, read from its register or, where that is not allowed, by system call. */
+    COUNTER_EVENT_BY_REGISTER = COUNTER_NAMED_KINDS,
+    COUNTER_EVENT_BY_DESCRIPTOR,
 };
 
 /* What was settled when the run's first process chose the counter. It is plain data, passed on to
  * every later image, so that choosing and self-testing happen once a run. */
 struct counter_choice {
-    uint32_t kind; /* private to shim/counter */
+    uint8_t kind;       /* enum counter_kind */
+    uint8_t serializer; /* enum serializer */
+    bool exact;
+    bool mixed_cores;          /* the machine has more than one type of core */
+    uint32_t interrupt_config; /* the raw event to subtract */
+    struct perf_code code;
+    char event_name[COUNTER_EVENT_NAME_SIZE];
 };
+_Static_assert(sizeof(struct counter_choice) <= 64, "it travels in the environment");
 
 struct counter {
     char name[COUNTER_NAME_SIZE];
-    const char *unit; /* see TRACE_FACT_UNIT */
+    const char *unit;       /* see TRACE_FACT_UNIT */
+    const char *serializer; /* the instruction before each register read; NULL if none is read */
     bool exact;
     /* The translator keeps `count`, and the functions below serve only threads that have left it.
      */
@@ -68,6 +97,9 @@ bool counter_choose(const struct counter_request *request, struct counter_choice
 
 /* The counter for a choice, made in this process or inherited. Called once in each image. */
 const struct counter *counter_activate(const struct counter_choice *choice);
+
+/* The name of a kind below COUNTER_NAMED_KINDS. */
+const char *counter_kind_name(enum counter_kind kind);
 
 /* Whether a variable, such as "DETSHIM_COUNTER", is one that counter_choose reads. */
 bool counter_knows_variable(struct span variable);

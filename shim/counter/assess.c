@@ -1,0 +1,293 @@
+#include "shim/counter/assess.h"
+
+#include "shim/base/system.h"
+
+#include <errno.h>
+#include <string.h>
+
+enum { ZEN_INTERRUPTS_AND_EXCEPTIONS = 0x0420, ARM_INSTRUCTIONS = 0x08 };
+
+#if defined(__x86_64__)
+static const bool interrupts_overcount = true;
+#else
+static const bool interrupts_overcount = false;
+#endif
+
+static struct span setting(char *const *environment, const char *prefix)
+{
+    for (; environment && *environment; environment++) {
+        const char *const value = string_after(*environment, prefix);
+        if (value)
+            return span_trim(span_of(value));
+    }
+    return span_of("");
+}
+
+static bool parse_serializer(struct span value, enum serializer *serializer, struct text *message)
+{
+    for (*serializer = 0; *serializer < SERIALIZER_COUNT; ++*serializer)
+        if (span_equals_ignoring_case(value, serializer_name(*serializer)))
+            return true;
+    text_format(message, SERIALIZER_VARIABLE ": unknown instruction '%.*s'; use ",
+                (int)value.length, value.data);
+    for (enum serializer known = 0; known < SERIALIZER_COUNT; known++)
+        text_format(message, "%s%s", known == 0 ? "" : ", ", serializer_name(known));
+    return false;
+}
+
+/* As perf writes a raw event, such as r01cb or r01cb:u, or as a number, such as 0x01cb. */
+static bool parse_raw_event(struct span value, uint32_t *config, struct text *message)
+{
+    struct span digits = value;
+    if (digits.length > 2 &&
+        span_equals_ignoring_case((struct span){digits.data + digits.length - 2, 2}, ":u"))
+        digits.length -= 2;
+    size_t prefix = 0;
+    if (span_equals_ignoring_case((struct span){digits.data, 1}, "r"))
+        prefix = 1;
+    else if (digits.length > 2 && span_equals_ignoring_case((struct span){digits.data, 2}, "0x"))
+        prefix = 2;
+    digits = (struct span){digits.data + prefix, digits.length - prefix};
+
+    uint64_t number = 0;
+    if (prefix == 0 || !span_to_number_in_base(digits, 16, &number) || number == 0 ||
+        number > UINT32_MAX) {
+        text_format(message,
+                    INTERRUPT_EVENT_VARIABLE ": '%.*s' is not a raw event; write it like r01cb",
+                    (int)value.length, value.data);
+        return false;
+    }
+    *config = (uint32_t)number;
+    return true;
+}
+
+bool hardware_settings_read(char *const *environment, struct hardware_settings *settings,
+                            struct text *message)
+{
+    *settings = (struct hardware_settings){.serializer = SERIALIZER_DEFAULT};
+    const struct span serializer = setting(environment, SERIALIZER_VARIABLE "=");
+    const struct span event = setting(environment, INTERRUPT_EVENT_VARIABLE "=");
+    return (serializer.length == 0 ||
+            parse_serializer(serializer, &settings->serializer, message)) &&
+           (event.length == 0 || parse_raw_event(event, &settings->interrupt_config, message));
+}
+
+struct interrupt_event assess_interrupt_event(const struct cpu_identity *cpu,
+                                              const struct core_type *core,
+                                              const struct hardware_settings *settings)
+{
+    struct interrupt_event event = *cpu_interrupt_event(cpu);
+    const bool efficiency_core = core->mixed && strcmp(core->name, "cpu_core") != 0;
+    if (efficiency_core && event.evidence > EVIDENCE_GUESSED)
+        event.evidence = EVIDENCE_GUESSED;
+    if (settings->interrupt_config != 0 && settings->interrupt_config != event.config) {
+        event.config = settings->interrupt_config;
+        event.evidence = EVIDENCE_GUESSED;
+    }
+    return event;
+}
+
+static bool can_open(const struct perf_code *code, struct text *remark)
+{
+    const int32_t descriptor = perf_open(code, PERF_NO_LEADER);
+    if (descriptor < 0)
+        perf_explain(descriptor, remark);
+    else
+        SYSTEM_CALL(SYS_close, descriptor);
+    return descriptor >= 0;
+}
+
+static bool can_serialize(const struct cpu_identity *cpu, enum serializer serializer,
+                          struct text *remark)
+{
+    if (cpu->has_serialize || strcmp(serializer_name(serializer), "serialize") != 0)
+        return true;
+    text_append(remark, "this CPU has no `serialize` instruction; unset " SERIALIZER_VARIABLE);
+    return false;
+}
+
+static bool choose_subtracted_event(const struct interrupt_event *event,
+                                    struct counter_choice *choice, struct text *remark)
+{
+    if (!interrupts_overcount) {
+        text_append(remark, "it exists on x86-64 alone; use instructions:u");
+        return false;
+    }
+    if (choice->kind == COUNTER_MINUS_EXCEPTIONS) {
+        choice->interrupt_config = ZEN_INTERRUPTS_AND_EXCEPTIONS;
+        if (!event->zen)
+            text_append(remark, "r0420 exists on AMD Zen alone; use instructions-minus-irqs:u");
+        return event->zen;
+    }
+    choice->interrupt_config = event->config;
+    if (event->evidence == EVIDENCE_NO_EVENT)
+        text_format(remark,
+                    "no event is known to count interrupts on this CPU (%s); name one "
+                    "in " INTERRUPT_EVENT_VARIABLE ", or use instructions:soft",
+                    event->core);
+    return event->evidence != EVIDENCE_NO_EVENT;
+}
+
+static void explain_inexact(const struct assessment *assessment, bool subtracts,
+                            struct text *remark)
+{
+    const struct self_test *const test = &assessment->self_test;
+    if (test->flagged_loops != 0)
+        perf_explain(-EBUSY, remark);
+    else if (subtracts && test->interrupts == 0)
+        text_format(remark,
+                    "the self-test saw no interrupt on event r%04x; name the right one "
+                    "in " INTERRUPT_EVENT_VARIABLE ", or use instructions:soft",
+                    assessment->choice.interrupt_config);
+    else
+        text_format(remark, "the self-test was off by %ld in %lu instructions%s", test->deviation,
+                    test->expected, interrupts_overcount ? "; instructions:soft is exact" : "");
+}
+
+/* Sets `available` and `exact`. */
+static void put_to_the_test(struct assessment *assessment, enum self_test_length length,
+                            struct text *remark)
+{
+    const bool subtracts = assessment->choice.kind != COUNTER_INSTRUCTIONS;
+    const struct self_test *const test = &assessment->self_test;
+    const int32_t error = self_test_run(&assessment->choice, length, &assessment->self_test);
+    if (error != 0 || test->flagged_loops == test->loops) {
+        hardware_explain(error != 0 ? error : -EBUSY, remark);
+        return;
+    }
+    assessment->self_tested = length != SELF_TEST_GLANCE;
+    if (!self_test_counts(test)) {
+        text_format(remark,
+                    "the counter opens but counted %ld of %lu instructions; in a virtual machine, "
+                    "check the host's PMU virtualisation",
+                    (int64_t)test->expected + test->deviation, test->expected);
+        return;
+    }
+    assessment->available = true;
+    if (!subtracts && interrupts_overcount)
+        return;
+    assessment->choice.exact = !assessment->self_tested || self_test_is_exact(test, subtracts);
+    if (!assessment->choice.exact)
+        explain_inexact(assessment, subtracts, remark);
+}
+
+static void check_spec_lock_map(struct assessment *assessment, struct text *remark)
+{
+    assessment->spec_lock_map = self_test_spec_lock_map();
+    if (assessment->spec_lock_map != SPEC_LOCK_MAP_ON)
+        return;
+    assessment->choice.exact = false;
+    text_format(remark,
+                "%sSpecLockMap is on, so this Zen CPU overcounts after locked instructions; to "
+                "turn it off until the next boot, set bit 54 of MSR 0xc0011020 on every CPU of "
+                "the host: `sudo modprobe msr && sudo wrmsr -a 0xc0011020 $(($(sudo rdmsr -c "
+                "0xc0011020) | 1 << 54))`",
+                remark->length != 0 ? "; also, " : "");
+}
+
+/* A glance is enough where nothing is claimed, or where the vendor vouches for the event. */
+static enum self_test_length test_needed(enum counter_kind kind, const struct cpu_identity *cpu,
+                                         const struct interrupt_event *event)
+{
+    if (kind == COUNTER_INSTRUCTIONS && interrupts_overcount)
+        return SELF_TEST_GLANCE;
+    const bool documented =
+        kind == COUNTER_MINUS_INTERRUPTS && event->evidence == EVIDENCE_DOCUMENTED;
+    return documented && !cpu->in_guest ? SELF_TEST_GLANCE : SELF_TEST_BRIEF;
+}
+
+/* Chooses a type of core for the event and moves there. */
+static void visit_cores(struct assessment *assessment, struct cpu_set *home)
+{
+    struct perf_code *const code = &assessment->choice.code;
+    cores_choose(cores_raw_type(code), &assessment->core);
+    assessment->choice.mixed_cores = assessment->core.mixed;
+    cores_direct(&assessment->core, code);
+    if (assessment->core.mixed && cpu_set_of_thread(0, home))
+        cpu_set_apply(0, &assessment->core.cpus);
+}
+
+static void leave_cores(const struct assessment *assessment, const struct cpu_set *home)
+{
+    if (assessment->core.mixed)
+        cpu_set_apply(0, home);
+}
+
+static struct perf_code instructions_code(void)
+{
+#if defined(__aarch64__)
+    /* Older kernels cannot point a generic event at one type of core. */
+    struct core_type core;
+    cores_choose(PERF_TYPE_RAW, &core);
+    if (core.mixed)
+        return (struct perf_code){
+            .type = core.perf_type, .config = ARM_INSTRUCTIONS, .exclusions = PERF_USER_ONLY};
+#endif
+    return (struct perf_code){
+        .type = PERF_TYPE_HARDWARE,
+        .config = PERF_COUNT_HW_INSTRUCTIONS,
+        .exclusions = PERF_USER_ONLY,
+    };
+}
+
+void assess_instructions(enum counter_kind kind, const struct hardware_settings *settings,
+                         bool thorough, struct assessment *assessment, struct text *remark)
+{
+    *assessment = (struct assessment){
+        .choice = {.kind = (uint8_t)kind,
+                   .serializer = (uint8_t)settings->serializer,
+                   .code = instructions_code()},
+    };
+    /* First, since on most machines this one system call settles it. */
+    if (!can_open(&assessment->choice.code, remark))
+        return;
+    struct cpu_identity cpu;
+    cpu_identify(&cpu);
+    if (!can_serialize(&cpu, settings->serializer, remark))
+        return;
+
+    struct cpu_set home;
+    visit_cores(assessment, &home);
+    const struct interrupt_event event = assess_interrupt_event(&cpu, &assessment->core, settings);
+    if (kind == COUNTER_INSTRUCTIONS ||
+        choose_subtracted_event(&event, &assessment->choice, remark))
+        put_to_the_test(assessment, thorough ? SELF_TEST_THOROUGH : test_needed(kind, &cpu, &event),
+                        remark);
+    if (assessment->available && event.zen)
+        check_spec_lock_map(assessment, remark);
+    leave_cores(assessment, &home);
+}
+
+static bool counts_on_cores(const struct perf_code *code)
+{
+    if (code->type < PERF_TYPE_MAX)
+        return cores_raw_type(code) >= PERF_TYPE_RAW && code->type != PERF_TYPE_BREAKPOINT;
+    struct core_type core;
+    cores_choose(code->type, &core);
+    return !core.mixed || core.perf_type == code->type;
+}
+
+void assess_event(const struct perf_code *code, const struct hardware_settings *settings,
+                  struct assessment *assessment, struct text *remark)
+{
+    *assessment = (struct assessment){
+        .choice = {.kind = COUNTER_EVENT_BY_DESCRIPTOR,
+                   .serializer = (uint8_t)settings->serializer,
+                   .code = *code},
+    };
+    assessment->available = can_open(code, remark);
+    if (!assessment->available || !counts_on_cores(code))
+        return;
+    struct cpu_identity cpu;
+    cpu_identify(&cpu);
+    assessment->available = can_serialize(&cpu, settings->serializer, remark);
+    if (!assessment->available)
+        return;
+
+    struct cpu_set home;
+    visit_cores(assessment, &home);
+    assessment->choice.kind = COUNTER_EVENT_BY_REGISTER;
+    if (self_test_open_only(&assessment->choice) != 0)
+        assessment->choice.kind = COUNTER_EVENT_BY_DESCRIPTOR;
+    leave_cores(assessment, &home);
+}

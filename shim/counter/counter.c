@@ -1,0 +1,192 @@
+/* The counter behind each choice. All but those of hardware.c are here. */
+#include "shim/counter/counter.h"
+
+#include "include/detshim_trace.h"
+#include "shim/base/system.h"
+#include "shim/counter/hardware.h"
+
+#include <time.h>
+
+#define NO_READING UINT64_MAX
+
+static struct counter_choice active_choice;
+
+static int32_t open_nothing(struct counter_thread *thread)
+{
+    (void)thread;
+    return 0;
+}
+
+static void close_nothing(struct counter_thread *thread, bool forked)
+{
+    (void)thread;
+    (void)forked;
+}
+
+static void read_nothing(struct counter_thread *thread)
+{
+    (void)thread;
+}
+
+static bool read_other_unchanged(const struct counter_thread *thread, uint64_t *count)
+{
+    *count = thread->count;
+    return true;
+}
+
+static void flag_untranslated(struct counter_thread *thread)
+{
+    thread->flags |= TRACE_FLAG_UNTRANSLATED;
+}
+
+static bool count_up_to(const struct counter_thread *thread, uint64_t reading, uint64_t *count)
+{
+    /* A forked child's CPU time starts again from zero. */
+    if (reading == NO_READING || thread->resumed_at == NO_READING || reading < thread->resumed_at)
+        return false;
+    *count = thread->count + (reading - thread->resumed_at);
+    return true;
+}
+
+static void pause_at(struct counter_thread *thread, uint64_t reading)
+{
+    if (!count_up_to(thread, reading, &thread->count))
+        thread->flags |= TRACE_FLAG_COUNTER_OFF;
+}
+
+/* `thread_id` 0 is the caller. */
+static uint64_t read_clock(int32_t thread_id)
+{
+    /* How the kernel numbers the clock of one thread's scheduled time. */
+    enum { THREAD_ID_SHIFT = 3, SCHEDULED_TIME_OF_THREAD = 6 };
+    const uint32_t thread_clock =
+        ~(uint32_t)thread_id << THREAD_ID_SHIFT | SCHEDULED_TIME_OF_THREAD;
+    const int64_t now = system_clock(
+        active_choice.kind == COUNTER_WALL_TIME ? CLOCK_MONOTONIC : (int32_t)thread_clock);
+    return now < 0 ? NO_READING : (uint64_t)now;
+}
+
+static void pause_clock(struct counter_thread *thread)
+{
+    pause_at(thread, read_clock(0));
+}
+
+static void resume_clock(struct counter_thread *thread)
+{
+    thread->resumed_at = read_clock(0);
+}
+
+static bool read_other_clock(const struct counter_thread *thread, uint64_t *count)
+{
+    return count_up_to(thread, read_clock(thread->thread_id), count);
+}
+
+static int32_t open_descriptor(struct counter_thread *thread)
+{
+    return perf_descriptor_open(&thread->descriptor, &active_choice.code);
+}
+
+static void close_descriptor(struct counter_thread *thread, bool forked)
+{
+    (void)forked;
+    perf_descriptor_close(&thread->descriptor);
+}
+
+static void pause_descriptor(struct counter_thread *thread)
+{
+    struct perf_reading reading = {.total = NO_READING};
+    perf_descriptor_read(&thread->descriptor, &reading);
+    pause_at(thread, reading.total);
+    if (reading.idle_time != thread->idle_time)
+        thread->flags |= TRACE_FLAG_COUNTER_OFF;
+}
+
+/* If the program has closed the descriptor, the event is opened again. */
+static void resume_descriptor(struct counter_thread *thread)
+{
+    struct perf_reading reading = {.total = NO_READING};
+    if (!perf_descriptor_read(&thread->descriptor, &reading)) {
+        perf_descriptor_close(&thread->descriptor);
+        if (open_descriptor(thread) == 0)
+            perf_descriptor_read(&thread->descriptor, &reading);
+    }
+    thread->resumed_at = reading.total;
+    thread->idle_time = reading.idle_time;
+}
+
+static bool read_other_descriptor(const struct counter_thread *thread, uint64_t *count)
+{
+    struct perf_reading reading;
+    return perf_descriptor_read(&thread->descriptor, &reading) &&
+           reading.idle_time == thread->idle_time && count_up_to(thread, reading.total, count);
+}
+
+static int32_t open_hardware(struct counter_thread *thread)
+{
+    return hardware_open(thread, &active_choice);
+}
+
+static const char *unit_of(const struct counter_choice *choice)
+{
+    if (choice->kind == COUNTER_CPU_TIME || choice->kind == COUNTER_WALL_TIME)
+        return "nanoseconds";
+    if (choice->kind < COUNTER_CPU_TIME)
+        return "instructions";
+    const bool is_clock = choice->code.type == PERF_TYPE_SOFTWARE &&
+                          (choice->code.config == PERF_COUNT_SW_CPU_CLOCK ||
+                           choice->code.config == PERF_COUNT_SW_TASK_CLOCK);
+    return is_clock ? "nanoseconds" : "events";
+}
+
+static void bind_functions(struct counter *counter)
+{
+    switch ((enum counter_kind)active_choice.kind) {
+    case COUNTER_ZERO:
+        break;
+    case COUNTER_TRANSLATED:
+        counter->translated = true;
+        counter->pause = counter->resume = flag_untranslated;
+        break;
+    case COUNTER_CPU_TIME:
+    case COUNTER_WALL_TIME:
+        counter->pause = pause_clock;
+        counter->resume = resume_clock;
+        counter->read_other = read_other_clock;
+        break;
+    case COUNTER_EVENT_BY_DESCRIPTOR:
+        counter->open = open_descriptor;
+        counter->close = close_descriptor;
+        counter->pause = pause_descriptor;
+        counter->resume = resume_descriptor;
+        counter->read_other = read_other_descriptor;
+        break;
+    case COUNTER_MINUS_INTERRUPTS:
+    case COUNTER_INSTRUCTIONS:
+    case COUNTER_MINUS_EXCEPTIONS:
+    case COUNTER_EVENT_BY_REGISTER:
+        counter->needs_calibration = active_choice.kind != COUNTER_EVENT_BY_REGISTER;
+        counter->open = open_hardware;
+        hardware_bind(&active_choice, counter);
+        break;
+    }
+}
+
+const struct counter *counter_activate(const struct counter_choice *choice)
+{
+    static struct counter counter;
+    active_choice = *choice;
+    counter = (struct counter){
+        .unit = unit_of(choice),
+        .exact = choice->exact,
+        .open = open_nothing,
+        .close = close_nothing,
+        .pause = read_nothing,
+        .resume = read_nothing,
+        .read_other = read_other_unchanged,
+    };
+    struct text name = text_in(counter.name, sizeof counter.name);
+    text_append(&name, choice->kind < COUNTER_NAMED_KINDS ? counter_kind_name(choice->kind)
+                                                          : choice->event_name);
+    bind_functions(&counter);
+    return &counter;
+}
