@@ -1,5 +1,6 @@
 #include "shim/counter/assess.h"
 
+#include "include/detshim_trace.h"
 #include "shim/base/system.h"
 
 #include <errno.h>
@@ -87,14 +88,11 @@ struct interrupt_event assess_interrupt_event(const struct cpu_identity *cpu,
     return event;
 }
 
-static bool can_open(const struct perf_code *code, struct text *remark)
+/* Returns 0 or -errno. */
+static int32_t try_opening(const struct perf_code *code)
 {
     const int32_t descriptor = perf_open(code, PERF_NO_LEADER);
-    if (descriptor < 0)
-        perf_explain(descriptor, remark);
-    else
-        SYSTEM_CALL(SYS_close, descriptor);
-    return descriptor >= 0;
+    return descriptor < 0 ? descriptor : (int32_t)SYSTEM_CALL(SYS_close, descriptor);
 }
 
 static bool can_serialize(const struct cpu_identity *cpu, enum serializer serializer,
@@ -239,8 +237,11 @@ void assess_instructions(enum counter_kind kind, const struct hardware_settings 
                    .code = instructions_code()},
     };
     /* First, since on most machines this one system call settles it. */
-    if (!can_open(&assessment->choice.code, remark))
+    const int32_t error = try_opening(&assessment->choice.code);
+    if (error != 0) {
+        perf_explain(error, remark);
         return;
+    }
     struct cpu_identity cpu;
     cpu_identify(&cpu);
     if (!can_serialize(&cpu, settings->serializer, remark))
@@ -258,25 +259,66 @@ void assess_instructions(enum counter_kind kind, const struct hardware_settings 
     leave_cores(assessment, &home);
 }
 
-static bool counts_on_cores(const struct perf_code *code)
+static struct perf_code code_of(const struct event *event)
 {
-    if (code->type < PERF_TYPE_MAX)
-        return cores_raw_type(code) >= PERF_TYPE_RAW && code->type != PERF_TYPE_BREAKPOINT;
-    struct core_type core;
-    cores_choose(code->type, &core);
-    return !core.mixed || core.perf_type == code->type;
+    static const uint32_t exclusions[][2] = {
+        {EVENT_EXCLUDE_USER, PERF_EXCLUDE_USER},
+        {EVENT_EXCLUDE_KERNEL, PERF_EXCLUDE_KERNEL},
+        {EVENT_EXCLUDE_HYPERVISOR, PERF_EXCLUDE_HYPERVISOR},
+        {EVENT_EXCLUDE_HOST, PERF_EXCLUDE_HOST},
+        {EVENT_EXCLUDE_GUEST, PERF_EXCLUDE_GUEST},
+        {EVENT_EXCLUDE_IDLE, PERF_EXCLUDE_IDLE},
+    };
+    struct perf_code code = {
+        .type = event->type, .config = event->config[0], .config1 = event->config[1]};
+    for (size_t row = 0; row < ARRAY_LENGTH(exclusions); row++)
+        if (event->flags & exclusions[row][0])
+            code.exclusions |= exclusions[row][1];
+    return code;
 }
 
-void assess_event(const struct perf_code *code, const struct hardware_settings *settings,
+/* Runs are compared by this name, so one that must be cut ends in a digest of what it counts. */
+static void name_choice(struct counter_choice *choice, const struct event *event, bool retreated)
+{
+    enum { DIGEST_SIZE = sizeof "~12345678" };
+    struct text name = text_in(choice->event_name, sizeof choice->event_name);
+    text_format(&name, "%s%s", event->name, retreated ? ":u" : "");
+    if (!name.overflowed)
+        return;
+    name = text_in(choice->event_name, sizeof choice->event_name);
+    text_format(&name, "%.*s~%08x", COUNTER_EVENT_NAME_SIZE - DIGEST_SIZE, event->name,
+                trace_checksum(&choice->code, sizeof choice->code));
+}
+
+/* Like perf, it settles for user mode where the kernel's is forbidden, and says so in the name. */
+static bool settle_event(struct event event, struct counter_choice *choice, struct text *remark)
+{
+    if (event.config[2] != 0) {
+        text_append(remark, "it needs config2; count it with DETSHIM_EVENTS or `detshim stat`");
+        return false;
+    }
+    choice->code = code_of(&event);
+    int32_t error = try_opening(&choice->code);
+    const bool retreated = event_retreat_to_user_mode(&event, error);
+    if (retreated) {
+        choice->code = code_of(&event);
+        error = try_opening(&choice->code);
+    }
+    if (error != 0)
+        event_explain_refusal(&event, error, remark);
+    name_choice(choice, &event, retreated);
+    return error == 0;
+}
+
+void assess_event(const struct event *event, const struct hardware_settings *settings,
                   struct assessment *assessment, struct text *remark)
 {
     *assessment = (struct assessment){
         .choice = {.kind = COUNTER_EVENT_BY_DESCRIPTOR,
-                   .serializer = (uint8_t)settings->serializer,
-                   .code = *code},
+                   .serializer = (uint8_t)settings->serializer},
     };
-    assessment->available = can_open(code, remark);
-    if (!assessment->available || !counts_on_cores(code))
+    assessment->available = settle_event(*event, &assessment->choice, remark);
+    if (!assessment->available || !(event->flags & EVENT_ON_CORE))
         return;
     struct cpu_identity cpu;
     cpu_identify(&cpu);

@@ -4,6 +4,7 @@
 
 #include "shim/counter/cores.h"
 #include "shim/counter/cpu.h"
+#include "shim/counter/event.h"
 #include "shim/counter/hardware.h"
 #include "shim/counter/self_test.h"
 
@@ -35,7 +36,7 @@ void assess_instructions(enum counter_kind kind, const struct hardware_settings 
                          bool thorough, struct assessment *assessment, struct text *remark);
 
 /* For any perf event. */
-void assess_event(const struct perf_code *code, const struct hardware_settings *settings,
+void assess_event(const struct event *event, const struct hardware_settings *settings,
                   struct assessment *assessment, struct text *remark);
 
 /* The table's row for the cores in use, or the user's override. */

@@ -117,10 +117,19 @@ static bool choose_automatically(const struct chooser *chooser)
     return choose_kind(chooser, COUNTER_CPU_TIME);
 }
 
-static bool reject_unknown(const struct chooser *chooser, struct span name)
+static bool choose_event(const struct chooser *chooser, struct span name)
 {
-    text_format(chooser->message, "DETSHIM_COUNTER: unknown counter '%.*s'; use auto",
-                (int)name.length, name.data);
+    char buffer[REMARK_SIZE];
+    struct text remark = text_in(buffer, sizeof buffer);
+    const struct event_context context = {.environment = chooser->request->environment};
+    struct event event;
+    if (event_parse(&context, name, &event, &remark)) {
+        struct assessment assessment;
+        assess_event(&event, &chooser->settings, &assessment, &remark);
+        return adopt(chooser, &assessment, event.name, &remark);
+    }
+    text_format(chooser->message, "DETSHIM_COUNTER: %s; besides events there are auto",
+                remark.data);
     for (enum counter_kind kind = 0; kind < COUNTER_NAMED_KINDS; kind++)
         text_format(chooser->message, ", %s", counter_kind_name(kind));
     return false;
@@ -138,5 +147,5 @@ bool counter_choose(const struct counter_request *request, struct counter_choice
     for (enum counter_kind kind = 0; kind < COUNTER_NAMED_KINDS; kind++)
         if (span_equals_ignoring_case(name, counter_kind_name(kind)))
             return choose_kind(&chooser, kind);
-    return reject_unknown(&chooser, name);
+    return choose_event(&chooser, name);
 }

@@ -31,6 +31,9 @@ int32_t perf_open(const struct perf_code *code, int32_t leader)
         .exclude_user = (code->exclusions & PERF_EXCLUDE_USER) != 0,
         .exclude_kernel = (code->exclusions & PERF_EXCLUDE_KERNEL) != 0,
         .exclude_hv = (code->exclusions & PERF_EXCLUDE_HYPERVISOR) != 0,
+        .exclude_host = (code->exclusions & PERF_EXCLUDE_HOST) != 0,
+        .exclude_guest = (code->exclusions & PERF_EXCLUDE_GUEST) != 0,
+        .exclude_idle = (code->exclusions & PERF_EXCLUDE_IDLE) != 0,
     };
     return (int32_t)SYSTEM_CALL(SYS_perf_event_open, &attributes, 0, -1, leader,
                                 PERF_FLAG_FD_CLOEXEC);
