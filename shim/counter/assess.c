@@ -146,7 +146,7 @@ static void explain_inexact(const struct assessment *assessment, bool subtracts,
 static void put_to_the_test(struct assessment *assessment, enum self_test_length length,
                             struct text *remark)
 {
-    const bool subtracts = assessment->choice.kind != COUNTER_INSTRUCTIONS;
+    const bool subtracts = counter_kind_subtracts(assessment->choice.kind);
     const struct self_test *const test = &assessment->self_test;
     const int32_t error = self_test_run(&assessment->choice, length, &assessment->self_test);
     if (error != 0 || test->flagged_loops == test->loops) {
@@ -178,7 +178,7 @@ static void check_spec_lock_map(struct assessment *assessment, struct text *rema
     text_format(remark,
                 "%sSpecLockMap is on, so this Zen CPU overcounts after locked instructions; to "
                 "turn it off until the next boot, set bit 54 of MSR 0xc0011020 on every CPU of "
-                "the host: `sudo modprobe msr && sudo wrmsr -a 0xc0011020 $(($(sudo rdmsr -c "
+                "the host, with msr-tools: `sudo modprobe msr && sudo wrmsr -a 0xc0011020 $(($(sudo rdmsr -c "
                 "0xc0011020) | 1 << 54))`",
                 remark->length != 0 ? "; also, " : "");
 }

@@ -11,6 +11,8 @@
 #define SERIALIZER_VARIABLE "DETSHIM_SERIALIZE"
 #define INTERRUPT_EVENT_VARIABLE "DETSHIM_IRQ_EVENT"
 
+enum { COUNTER_REMARK_SIZE = 512 };
+
 struct hardware_settings {
     enum serializer serializer;
     uint32_t interrupt_config; /* 0: as the table says */

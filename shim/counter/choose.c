@@ -4,8 +4,6 @@
 
 #include <string.h>
 
-enum { REMARK_SIZE = 512 };
-
 struct chooser {
     const struct counter_request *request;
     struct hardware_settings settings;
@@ -77,7 +75,7 @@ static bool choose_kind(const struct chooser *chooser, enum counter_kind kind)
         *chooser->choice = (struct counter_choice){.kind = (uint8_t)kind};
         return true;
     }
-    char buffer[REMARK_SIZE];
+    char buffer[COUNTER_REMARK_SIZE];
     struct text remark = text_in(buffer, sizeof buffer);
     struct assessment assessment;
     assess_instructions(kind, &chooser->settings, false, &assessment, &remark);
@@ -88,7 +86,7 @@ static bool choose_kind(const struct chooser *chooser, enum counter_kind kind)
  * one step from having it, and no self-test could have shown the fault. */
 static bool choose_automatically(const struct chooser *chooser)
 {
-    char buffer[REMARK_SIZE];
+    char buffer[COUNTER_REMARK_SIZE];
     struct text remark = text_in(buffer, sizeof buffer);
     struct assessment assessment;
     assess_instructions(COUNTER_MINUS_INTERRUPTS, &chooser->settings, false, &assessment, &remark);
@@ -119,7 +117,7 @@ static bool choose_automatically(const struct chooser *chooser)
 
 static bool choose_event(const struct chooser *chooser, struct span name)
 {
-    char buffer[REMARK_SIZE];
+    char buffer[COUNTER_REMARK_SIZE];
     struct text remark = text_in(buffer, sizeof buffer);
     const struct event_context context = {.environment = chooser->request->environment};
     struct event event;

@@ -101,6 +101,11 @@ const struct counter *counter_activate(const struct counter_choice *choice);
 /* The name of a kind below COUNTER_NAMED_KINDS. */
 const char *counter_kind_name(enum counter_kind kind);
 
+static inline bool counter_kind_subtracts(enum counter_kind kind)
+{
+    return kind == COUNTER_MINUS_INTERRUPTS || kind == COUNTER_MINUS_EXCEPTIONS;
+}
+
 /* Whether a variable, such as "DETSHIM_COUNTER", is one that counter_choose reads. */
 bool counter_knows_variable(struct span variable);
 

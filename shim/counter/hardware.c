@@ -72,9 +72,7 @@ static struct hardware_state stateless;
 
 static uint32_t event_count(const struct counter_choice *choice)
 {
-    const bool subtracts =
-        choice->kind == COUNTER_MINUS_INTERRUPTS || choice->kind == COUNTER_MINUS_EXCEPTIONS;
-    return subtracts ? MAX_EVENTS : 1;
+    return counter_kind_subtracts(choice->kind) ? MAX_EVENTS : 1;
 }
 
 static const struct hardware_reader *reader_for(const struct counter_choice *choice)

@@ -54,7 +54,8 @@ void hardware_finish_pause(struct counter_thread *thread, int64_t overshoot);
 /* Readies the fast path for another try at resuming. False: the next interval goes uncounted. */
 bool hardware_rearm(struct counter_thread *thread, uint32_t attempt);
 
-/* Runs exactly two instructions for each iteration, of which there is at least one, and returns. */
+/* Runs exactly KNOWN_LOOP_LENGTH instructions an iteration, at least once, and returns. */
+enum { KNOWN_LOOP_LENGTH = 2 };
 void hardware_known_loop(uint64_t iterations);
 
 #endif

@@ -7,7 +7,6 @@
 #include <time.h>
 
 enum {
-    INSTRUCTIONS_PER_ITERATION = 2,
     FIRST_ITERATIONS = 256,
     EMPTY_LOOPS = 5,
     /* Loops grow to this many nanoseconds, so that nearly every interrupt lands inside one. */
@@ -62,16 +61,24 @@ __attribute__((noinline)) static int64_t measure(struct bench *bench, uint64_t i
     bench->counter.resume(thread);
     hardware_known_loop(iterations);
     bench->counter.pause(thread);
-    return (int64_t)(thread->count - iterations * INSTRUCTIONS_PER_ITERATION);
+    return (int64_t)(thread->count - iterations * KNOWN_LOOP_LENGTH);
+}
+
+static int64_t measure_empty_loop(struct bench *bench)
+{
+    volatile uint64_t one = 1; /* a constant would get its own copy of `measure` */
+    int64_t overhead = measure(bench, one);
+    for (uint32_t retry = 0; retry < EMPTY_LOOPS && bench->thread.flags != 0; retry++)
+        overhead = measure(bench, one);
+    return overhead;
 }
 
 /* The median, since an interrupt or a page fault may spoil any one. */
 static int64_t measure_overhead(struct bench *bench)
 {
-    volatile uint64_t one = 1; /* a constant would get its own copy of `measure` */
     int64_t sorted[EMPTY_LOOPS];
     for (uint32_t filled = 0; filled < EMPTY_LOOPS; filled++) {
-        const int64_t overhead = measure(bench, one);
+        const int64_t overhead = measure_empty_loop(bench);
         uint32_t at = filled;
         for (; at > 0 && sorted[at - 1] > overhead; at--)
             sorted[at] = sorted[at - 1];
@@ -85,18 +92,15 @@ static int64_t magnitude(int64_t value)
     return value < 0 ? -value : value;
 }
 
-static void add_loop(struct bench *bench, uint64_t iterations, int64_t overhead,
-                     struct self_test *result)
+void self_test_add(struct self_test *result, uint64_t expected, int64_t deviation, bool flagged)
 {
-    const int64_t deviation = measure(bench, iterations) - overhead;
     result->loops++;
-    if (bench->thread.flags != 0) {
+    if (flagged) {
         result->flagged_loops++;
         return;
     }
-    result->expected += iterations * INSTRUCTIONS_PER_ITERATION;
+    result->expected += expected;
     result->deviation += deviation;
-    result->interrupts += bench->thread.interrupts;
     if (magnitude(deviation) > magnitude(result->worst))
         result->worst = deviation;
 }
@@ -118,7 +122,9 @@ static void run_loops(struct bench *bench, const struct plan *plan, struct self_
     while (result->loops < plan->loops ||
            (result->interrupts < plan->interrupts && now >= 0 && now < deadline)) {
         const int64_t start = now;
-        add_loop(bench, iterations, overhead, result);
+        const int64_t deviation = measure(bench, iterations) - overhead;
+        self_test_add(result, iterations * KNOWN_LOOP_LENGTH, deviation, bench->thread.flags != 0);
+        result->interrupts += bench->thread.interrupts;
         now = system_clock(CLOCK_THREAD_CPUTIME_ID);
         if (now - start < LOOP_TIME && iterations < UINT32_MAX)
             iterations *= 2;

@@ -16,12 +16,15 @@ struct self_test {
     int64_t worst;     /* the deviation of largest size in one loop */
     uint64_t interrupts;
     uint32_t loops;
-    uint32_t flagged_loops; /* the counter was off; they are in none of the sums */
+    uint32_t flagged_loops; /* the counter was off; they add no deviation */
 };
 
 /* For a choice that counts instructions in hardware. Returns 0 or an error of hardware_open. */
 int32_t self_test_run(const struct counter_choice *choice, enum self_test_length length,
                       struct self_test *result);
+
+/* Enters one more loop. */
+void self_test_add(struct self_test *result, uint64_t expected, int64_t deviation, bool flagged);
 
 /* Whether the counter follows the loops at all. */
 bool self_test_counts(const struct self_test *result);

@@ -301,6 +301,8 @@ void call_leave(struct model_thread *thread, struct user_regs_struct *registers)
         leave_open(thread, (int64_t)registers->rax);
     else if (number == SYS_mmap)
         leave_map(thread, (int64_t)registers->rax);
+    if (number == SYS_close || number == SYS_munmap)
+        pmu_collect();
     /* Arguments that were redirected must look untouched. These two calls set them by right. */
     if (number != SYS_rt_sigreturn && number != SYS_execve) {
         registers->rdi = thread->entry.rdi;

@@ -1,7 +1,7 @@
 /* A model of an x86-64 PMU and of the kernel code that drives it, for machines that have none.
  *
  * It supervises a program through ptrace. It answers perf_event_open for hardware events with a
- * memory file that stands for the event's page, and from then on single-steps the thread: the steps
+ * memory file that stands for the event's page, and single-steps a thread that has one: the steps
  * are the true count, and rdpmc and cpuid are emulated. The program under test is not changed. */
 #ifndef TESTS_PMU_MODEL_H
 #define TESTS_PMU_MODEL_H
@@ -110,6 +110,7 @@ struct model_thread {
     struct model_thread *next;
     pid_t id;
     bool stepped;
+    uint64_t eventless_steps;
     bool descheduled;
     uint64_t outage_left; /* instructions for which others still hold the counters */
 
@@ -135,6 +136,7 @@ extern struct model_event *events;
 void pmu_add(struct model_event *event);
 /* Forgets the events that nobody has open or mapped. */
 void pmu_collect(void);
+bool pmu_has_events(const struct model_thread *thread);
 void pmu_detach(const struct model_thread *thread);
 /* Takes a thread's events off hardware and puts back those that should be on, as the kernel does.
  */

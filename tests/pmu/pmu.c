@@ -195,6 +195,14 @@ void pmu_add(struct model_event *event)
     *end = event;
 }
 
+bool pmu_has_events(const struct model_thread *thread)
+{
+    for (const struct model_event *event = events; event; event = event->next)
+        if (event->thread == thread->id)
+            return true;
+    return false;
+}
+
 void pmu_detach(const struct model_thread *thread)
 {
     for (struct model_event *event = events; event; event = event->next)

@@ -1,5 +1,6 @@
 /* Follows every thread of the program: from system call to system call at first, and an instruction
- * at a time once it has had a hardware event. */
+ * at a time while it has a hardware event. Not every CPU can trap cpuid, so stepping goes on for a
+ * while after the last event or cpuid. */
 #include "tests/pmu/model.h"
 
 #include <err.h>
@@ -16,6 +17,7 @@
 
 enum {
     CALL_STOP = SIGTRAP | 0x80,
+    LINGERING_STEPS = 8000,
     TRAP_FLAG = 0x100,
     SYSCALL_LENGTH = 2,
     /* Each as the little-endian number of its bytes. */
@@ -155,13 +157,14 @@ static bool emulate_rdpmc(const struct model_thread *thread, struct user_regs_st
 }
 
 /* False if the instruction is left to the real CPU. */
-static bool emulate(const struct model_thread *thread, struct user_regs_struct *registers,
+static bool emulate(struct model_thread *thread, struct user_regs_struct *registers,
                     uint64_t code)
 {
     if ((uint16_t)code == RDPMC)
         return emulate_rdpmc(thread, registers);
     if ((uint16_t)code == CPUID) {
         emulate_cpuid(registers);
+        thread->eventless_steps = 0;
         registers->rip += 2;
         return true;
     }
@@ -241,6 +244,9 @@ static void on_step(struct model_thread *thread, struct user_regs_struct *regist
     if (!thread->entering_handler && !unfinished)
         retire(thread, thread->step_locks);
     thread->entering_handler = false;
+    thread->eventless_steps = pmu_has_events(thread) ? 0 : thread->eventless_steps + 1;
+    if (thread->eventless_steps > LINGERING_STEPS && !options.step_from_start)
+        thread->stepped = false;
     proceed(thread, registers, false, 0);
 }
 

@@ -1,0 +1,2 @@
+#!/bin/sh
+"$DETSHIM" doctor --json >doctor.json
