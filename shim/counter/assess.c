@@ -259,26 +259,9 @@ void assess_instructions(enum counter_kind kind, const struct hardware_settings 
     leave_cores(assessment, &home);
 }
 
-static struct perf_code code_of(const struct event *event)
-{
-    static const uint32_t exclusions[][2] = {
-        {EVENT_EXCLUDE_USER, PERF_EXCLUDE_USER},
-        {EVENT_EXCLUDE_KERNEL, PERF_EXCLUDE_KERNEL},
-        {EVENT_EXCLUDE_HYPERVISOR, PERF_EXCLUDE_HYPERVISOR},
-        {EVENT_EXCLUDE_HOST, PERF_EXCLUDE_HOST},
-        {EVENT_EXCLUDE_GUEST, PERF_EXCLUDE_GUEST},
-        {EVENT_EXCLUDE_IDLE, PERF_EXCLUDE_IDLE},
-    };
-    struct perf_code code = {
-        .type = event->type, .config = event->config[0], .config1 = event->config[1]};
-    for (size_t row = 0; row < ARRAY_LENGTH(exclusions); row++)
-        if (event->flags & exclusions[row][0])
-            code.exclusions |= exclusions[row][1];
-    return code;
-}
-
 /* Runs are compared by this name, so one that must be cut ends in a digest of what it counts. */
-static void name_choice(struct counter_choice *choice, const struct event *event, bool retreated)
+static void name_choice(struct counter_choice *choice, const struct event_spec *event,
+                        bool retreated)
 {
     enum { DIGEST_SIZE = sizeof "~12345678" };
     struct text name = text_in(choice->event_name, sizeof choice->event_name);
@@ -291,17 +274,18 @@ static void name_choice(struct counter_choice *choice, const struct event *event
 }
 
 /* Like perf, it settles for user mode where the kernel's is forbidden, and says so in the name. */
-static bool settle_event(struct event event, struct counter_choice *choice, struct text *remark)
+static bool settle_event(struct event_spec event, struct counter_choice *choice,
+                         struct text *remark)
 {
     if (event.config[2] != 0) {
-        text_append(remark, "it needs config2; count it with DETSHIM_EVENTS or `detshim stat`");
+        text_append(remark, "it needs config2; count it with `detshim stat`");
         return false;
     }
-    choice->code = code_of(&event);
+    choice->code = event_to_code(&event);
     int32_t error = try_opening(&choice->code);
     const bool retreated = event_retreat_to_user_mode(&event, error);
     if (retreated) {
-        choice->code = code_of(&event);
+        choice->code = event_to_code(&event);
         error = try_opening(&choice->code);
     }
     if (error != 0)
@@ -310,7 +294,7 @@ static bool settle_event(struct event event, struct counter_choice *choice, stru
     return error == 0;
 }
 
-void assess_event(const struct event *event, const struct hardware_settings *settings,
+void assess_event(const struct event_spec *event, const struct hardware_settings *settings,
                   struct assessment *assessment, struct text *remark)
 {
     *assessment = (struct assessment){

@@ -38,7 +38,7 @@ void assess_instructions(enum counter_kind kind, const struct hardware_settings 
                          bool thorough, struct assessment *assessment, struct text *remark);
 
 /* For any perf event. */
-void assess_event(const struct event *event, const struct hardware_settings *settings,
+void assess_event(const struct event_spec *event, const struct hardware_settings *settings,
                   struct assessment *assessment, struct text *remark);
 
 /* The table's row for the cores in use, or the user's override. */

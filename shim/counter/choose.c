@@ -120,7 +120,7 @@ static bool choose_event(const struct chooser *chooser, struct span name)
     char buffer[COUNTER_REMARK_SIZE];
     struct text remark = text_in(buffer, sizeof buffer);
     const struct event_context context = {.environment = chooser->request->environment};
-    struct event event;
+    struct event_spec event;
     if (event_parse(&context, name, &event, &remark)) {
         struct assessment assessment;
         assess_event(&event, &chooser->settings, &assessment, &remark);

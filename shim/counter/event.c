@@ -7,7 +7,6 @@
 #include "shim/counter/event_names.h"
 #include "shim/counter/event_terms.h"
 
-#include <linux/perf_event.h>
 #include <string.h>
 
 enum {
@@ -35,7 +34,7 @@ static const struct modifier modifiers[] = {
     {"pPsSwW:", 0, 0},
 };
 
-static bool apply_modifiers(struct span letters, struct event *event, struct text *reason)
+static bool apply_modifiers(struct span letters, struct event_spec *event, struct text *reason)
 {
     uint32_t included = event->flags & EVENT_LEVELS_GIVEN ? ~event->flags & LEVELS : 0;
     for (size_t i = 0; i < letters.length; i++) {
@@ -75,7 +74,7 @@ static const char *find_levels(struct span name)
 }
 
 static enum event_lookup with_modifiers(enum event_lookup result, struct span letters,
-                                        struct event *event, struct text *reason)
+                                        struct event_spec *event, struct text *reason)
 {
     if (result != EVENT_FOUND)
         return result;
@@ -88,7 +87,7 @@ static enum event_lookup with_modifiers(enum event_lookup result, struct span le
 
 /* Names without a colon of their own. */
 static enum event_lookup find_plain(const struct event_context *context, struct span name,
-                                    struct event *event, struct text *reason)
+                                    struct event_spec *event, struct text *reason)
 {
     if (event_terms_is_term(name))
         return event_terms_encode(context, span_of(""), name, event, reason) ? EVENT_FOUND
@@ -103,7 +102,7 @@ static enum event_lookup find_plain(const struct event_context *context, struct 
 
 /* Tracepoints and libpfm4's names. */
 static enum event_lookup find_compound(const struct event_context *context, struct span name,
-                                       struct event *event, struct text *reason)
+                                       struct event_spec *event, struct text *reason)
 {
     const struct span letters = split_off(&name, find_levels(name));
     enum event_lookup result = event_find_tracepoint(name, event);
@@ -114,7 +113,7 @@ static enum event_lookup find_compound(const struct event_context *context, stru
 }
 
 static enum event_lookup find_with_device(const struct event_context *context, struct span text,
-                                          struct event *event, struct text *reason)
+                                          struct event_spec *event, struct text *reason)
 {
     struct span terms = split_off(&text, memchr(text.data, '/', text.length));
     terms = (struct span){terms.data + 1, terms.length - 1};
@@ -126,7 +125,7 @@ static enum event_lookup find_with_device(const struct event_context *context, s
 }
 
 static enum event_lookup find(const struct event_context *context, struct span text,
-                              struct event *event, struct text *reason)
+                              struct event_spec *event, struct text *reason)
 {
     if (memchr(text.data, '/', text.length))
         return find_with_device(context, text, event, reason);
@@ -164,10 +163,10 @@ static void explain(enum event_lookup result, struct span item, const struct tex
         text_format(message, " (%s)", reason->data);
 }
 
-bool event_list_encode(const struct event_list *list, struct span item, struct event *event,
+bool event_list_encode(const struct event_list *list, struct span item, struct event_spec *event,
                        struct text *message)
 {
-    *event = (struct event){
+    *event = (struct event_spec){
         .group = list->group_rest.data ? list->group_count : 0,
         .vendor = list->context->vendor,
     };
@@ -189,7 +188,7 @@ bool event_list_encode(const struct event_list *list, struct span item, struct e
     return true;
 }
 
-bool event_parse(const struct event_context *context, struct span text, struct event *event,
+bool event_parse(const struct event_context *context, struct span text, struct event_spec *event,
                  struct text *message)
 {
     const size_t length_before = message->length;

@@ -4,6 +4,7 @@
 #define SHIM_COUNTER_EVENT_H
 
 #include "shim/base/text.h"
+#include "shim/counter/perf.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -30,7 +31,7 @@ enum event_flag {
 };
 
 /* Plain data: it may be copied to another process. */
-struct event {
+struct event_spec {
     char name[EVENT_NAME_SIZE];          /* as it was written, cut if need be */
     uint64_t config[EVENT_CONFIG_WORDS]; /* config, config1 and config2 of perf_event_attr */
     uint32_t type;                       /* of perf_event_attr */
@@ -51,7 +52,7 @@ struct event_context {
     enum event_vendor vendor; /* encode for that vendor, whatever this machine is */
     const char *devices;      /* in place of /sys/bus/event_source/devices */
     /* Looks a name up in libpfm4. If NULL, the `detshim` command is run to do it. */
-    enum event_lookup (*library)(struct span name, struct event *event, struct text *message);
+    enum event_lookup (*library)(struct span name, struct event_spec *event, struct text *message);
 };
 
 /* A comma-separated list that is being read. Set `context` and `rest`, and zero the others. */
@@ -68,28 +69,46 @@ struct event_list {
 bool event_list_next(struct event_list *list, struct span *item, struct text *message);
 
 /* Encodes the item that event_list_next has just returned. */
-bool event_list_encode(const struct event_list *list, struct span item, struct event *event,
+bool event_list_encode(const struct event_list *list, struct span item, struct event_spec *event,
                        struct text *message);
 
 /* Exactly one event. False, with the bad part and the remedy in `message`, on anything else. */
-bool event_parse(const struct event_context *context, struct span text, struct event *event,
+bool event_parse(const struct event_context *context, struct span text, struct event_spec *event,
                  struct text *message);
 
 /* Zeroes the attributes, then sets size, type, the configs and the exclude bits. */
-struct perf_event_attr;
-void event_to_attributes(const struct event *event, struct perf_event_attr *attributes);
+void event_to_attributes(const struct event_spec *event, struct perf_event_attr *attributes);
+
+/* Without config2. */
+struct perf_code event_to_code(const struct event_spec *event);
 
 /* Whether it happens only in the kernel, so that counting user mode alone would always give 0. */
-bool event_needs_kernel(const struct event *event);
+bool event_needs_kernel(const struct event_spec *event);
 
 /* Whether it counts nanoseconds. */
-bool event_is_time(const struct event *event);
+bool event_is_time(const struct event_spec *event);
+
+/* Whether it is bound to count nothing, as `context-switches:u` is. If so, says why. */
+bool event_is_futile(const struct event_spec *event, struct text *message);
+
+/* The event's value in resource usage, which needs no permission. False if that lacks the event.
+ * Page faults then include those that the kernel takes on the program's behalf. */
+struct rusage;
+bool event_from_usage(const struct event_spec *event, const struct rusage *usage, uint64_t *value);
 
 /* After the kernel refused an event with `error`: restricts it to user mode and returns true, if
  * that may help, was not ruled out by a modifier, and leaves something to count. */
-bool event_retreat_to_user_mode(struct event *event, int64_t error);
+bool event_retreat_to_user_mode(struct event_spec *event, int64_t error);
 
 /* Why perf_event_open gave `error` for this event, and the remedy. */
-void event_explain_refusal(const struct event *event, int64_t error, struct text *message);
+void event_explain_refusal(const struct event_spec *event, int64_t error, struct text *message);
+
+/* Counts a failure to read an event, and says whether to open it afresh: at once, and then ever
+ * more rarely, so that an event that cannot be had costs little. */
+static inline bool event_retry_is_due(uint32_t *failures)
+{
+    ++*failures;
+    return (*failures & (*failures - 1)) == 0;
+}
 
 #endif

@@ -103,7 +103,7 @@ static void run_command(const char *const *arguments, char *const *environment, 
     system_set_signal_mask(mask);
 }
 
-static enum event_lookup refuse_further_lookup(struct span name, struct event *event,
+static enum event_lookup refuse_further_lookup(struct span name, struct event_spec *event,
                                                struct text *reason)
 {
     (void)name;
@@ -112,7 +112,8 @@ static enum event_lookup refuse_further_lookup(struct span name, struct event *e
     return EVENT_UNKNOWN;
 }
 
-static enum event_lookup interpret(const char *answer, struct event *event, struct text *reason)
+static enum event_lookup interpret(const char *answer, struct event_spec *event,
+                                   struct text *reason)
 {
     if (string_after(answer, "detshim: unknown event"))
         return EVENT_UNKNOWN;
@@ -125,7 +126,7 @@ static enum event_lookup interpret(const char *answer, struct event *event, stru
     }
     char unused[1];
     struct text ignored = text_in(unused, sizeof unused);
-    struct event numeric;
+    struct event_spec numeric;
     const struct event_context context = {.library = refuse_further_lookup};
     if (!string_after(answer, "type=") ||
         !event_parse(&context, span_of(answer), &numeric, &ignored)) {
@@ -139,7 +140,7 @@ static enum event_lookup interpret(const char *answer, struct event *event, stru
 }
 
 enum event_lookup event_command_find(const struct event_context *context, struct span name,
-                                     struct event *event, struct text *reason)
+                                     struct event_spec *event, struct text *reason)
 {
     char path_buffer[PATH_MAX];
     struct text path = text_in(path_buffer, sizeof path_buffer);

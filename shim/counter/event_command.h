@@ -8,6 +8,6 @@
 /* Runs `detshim events --numeric NAME`, from the folder of the file that holds this code or from
  * ../bin. With EVENT_UNKNOWN, `reason` may say that the command could not be asked. */
 enum event_lookup event_command_find(const struct event_context *context, struct span name,
-                                     struct event *event, struct text *reason);
+                                     struct event_spec *event, struct text *reason);
 
 #endif

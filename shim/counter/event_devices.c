@@ -4,7 +4,6 @@
 
 #include <dirent.h>
 #include <fcntl.h>
-#include <linux/perf_event.h>
 #include <string.h>
 
 enum { PATH_SIZE = 512 };
@@ -144,7 +143,7 @@ bool event_device_defining(const struct event_context *context, struct span name
     return found;
 }
 
-enum event_lookup event_find_tracepoint(struct span name, struct event *event)
+enum event_lookup event_find_tracepoint(struct span name, struct event_spec *event)
 {
     static const char *const roots[] = {"/sys/kernel/tracing", "/sys/kernel/debug/tracing"};
     struct span subsystem;

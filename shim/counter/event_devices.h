@@ -7,6 +7,9 @@
 
 enum { EVENT_MAX_CORE_DEVICES = 4, EVENT_DEVICE_NAME_SIZE = 64, EVENT_DEVICE_FILE_SIZE = 256 };
 
+/* A generic event names the core type that is to count it in the upper half of its config. */
+enum { EVENT_GENERIC_DEVICE_SHIFT = 32 };
+
 struct event_device {
     char name[EVENT_DEVICE_NAME_SIZE];
     uint32_t type;
@@ -46,6 +49,6 @@ bool event_device_defining(const struct event_context *context, struct span name
                            struct event_device *device);
 
 /* SUBSYSTEM:NAME. */
-enum event_lookup event_find_tracepoint(struct span name, struct event *event);
+enum event_lookup event_find_tracepoint(struct span name, struct event_spec *event);
 
 #endif

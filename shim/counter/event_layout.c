@@ -1,10 +1,7 @@
 #include "shim/counter/event_layout.h"
 
 #include "shim/base/system.h"
-
-#if defined(__x86_64__)
-#include <cpuid.h>
-#endif
+#include "shim/counter/cpu.h"
 
 #define TERM(name, bits, meaning)                                                                  \
     {                                                                                              \
@@ -65,9 +62,14 @@ enum event_vendor event_vendor_resolve(enum event_vendor vendor)
     if (vendor != EVENT_VENDOR_HOST)
         return vendor;
 #if defined(__x86_64__)
-    uint32_t words[4];
-    __cpuid(0, words[0], words[1], words[2], words[3]);
-    return words[1] == signature_AMD_ebx ? EVENT_VENDOR_AMD : EVENT_VENDOR_INTEL;
+    /* In a virtual machine, asking the CPU takes many microseconds. */
+    static enum event_vendor host;
+    if (host == EVENT_VENDOR_HOST) {
+        struct cpu_identity cpu;
+        cpu_identify(&cpu);
+        host = cpu.vendor == CPU_AMD ? EVENT_VENDOR_AMD : EVENT_VENDOR_INTEL;
+    }
+    return host;
 #else
     return EVENT_VENDOR_ARM;
 #endif
@@ -89,7 +91,7 @@ const struct event_field *event_layout_term(const struct event_layout *layout, s
 }
 
 static uint64_t field_value(const struct event_field *field, struct event_bits bits,
-                            const struct event *event)
+                            const struct event_spec *event)
 {
     switch (field->source) {
     case EVENT_FIELD_TERM:
@@ -103,7 +105,7 @@ static uint64_t field_value(const struct event_field *field, struct event_bits b
     }
 }
 
-uint64_t event_layout_register(const struct event_layout *layout, const struct event *event)
+uint64_t event_layout_register(const struct event_layout *layout, const struct event_spec *event)
 {
     uint64_t words[EVENT_CONFIG_WORDS] = {0};
     for (size_t i = 0; i < layout->field_count; i++) {

@@ -40,7 +40,7 @@ const struct event_layout *event_layout_of(enum event_vendor vendor);
 const struct event_field *event_layout_term(const struct event_layout *layout, struct span name);
 
 /* What the kernel writes to the register in order to count the event. */
-uint64_t event_layout_register(const struct event_layout *layout, const struct event *event);
+uint64_t event_layout_register(const struct event_layout *layout, const struct event_spec *event);
 
 bool event_bits_parse(struct span notation, struct event_bits *bits);
 /* False if the value does not fit. */

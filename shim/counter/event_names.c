@@ -2,8 +2,6 @@
 
 #include "shim/base/system.h"
 
-#include <linux/perf_event.h>
-
 /* In the tables below, spellings are separated by spaces and the usual one is first. */
 struct generic_event {
     const char *spellings;
@@ -109,7 +107,7 @@ static bool take_word(struct span *name, const char *const *words, size_t count,
     return false;
 }
 
-static enum event_lookup find_cache_event(struct span name, struct event *event,
+static enum event_lookup find_cache_event(struct span name, struct event_spec *event,
                                           struct text *message)
 {
     struct span rest = name;
@@ -136,7 +134,7 @@ static enum event_lookup find_cache_event(struct span name, struct event *event,
     return EVENT_FOUND;
 }
 
-enum event_lookup event_names_find(struct span name, struct event *event, struct text *message)
+enum event_lookup event_names_find(struct span name, struct event_spec *event, struct text *message)
 {
     for (size_t i = 0; i < ARRAY_LENGTH(generic_events); i++) {
         if (name.length && match_spelling(name, generic_events[i].spellings) == name.length) {

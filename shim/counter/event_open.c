@@ -6,9 +6,9 @@
 #include "shim/counter/event_names.h"
 
 #include <errno.h>
-#include <linux/perf_event.h>
+#include <sys/resource.h>
 
-void event_to_attributes(const struct event *event, struct perf_event_attr *attributes)
+void event_to_attributes(const struct event_spec *event, struct perf_event_attr *attributes)
 {
     *attributes = (struct perf_event_attr){
         .size = sizeof *attributes,
@@ -25,7 +25,25 @@ void event_to_attributes(const struct event *event, struct perf_event_attr *attr
     };
 }
 
-bool event_needs_kernel(const struct event *event)
+struct perf_code event_to_code(const struct event_spec *event)
+{
+    static const uint32_t exclusions[][2] = {
+        {EVENT_EXCLUDE_USER, PERF_EXCLUDE_USER},
+        {EVENT_EXCLUDE_KERNEL, PERF_EXCLUDE_KERNEL},
+        {EVENT_EXCLUDE_HYPERVISOR, PERF_EXCLUDE_HYPERVISOR},
+        {EVENT_EXCLUDE_HOST, PERF_EXCLUDE_HOST},
+        {EVENT_EXCLUDE_GUEST, PERF_EXCLUDE_GUEST},
+        {EVENT_EXCLUDE_IDLE, PERF_EXCLUDE_IDLE},
+    };
+    struct perf_code code = {
+        .type = event->type, .config = event->config[0], .config1 = event->config[1]};
+    for (size_t row = 0; row < ARRAY_LENGTH(exclusions); row++)
+        if (event->flags & exclusions[row][0])
+            code.exclusions |= exclusions[row][1];
+    return code;
+}
+
+bool event_needs_kernel(const struct event_spec *event)
 {
     const uint64_t config = event->config[0];
     return event->type == PERF_TYPE_TRACEPOINT ||
@@ -34,13 +52,53 @@ bool event_needs_kernel(const struct event *event)
              config == EVENT_CGROUP_SWITCHES));
 }
 
-bool event_is_time(const struct event *event)
+bool event_is_time(const struct event_spec *event)
 {
     return event->type == PERF_TYPE_SOFTWARE && (event->config[0] == PERF_COUNT_SW_CPU_CLOCK ||
                                                  event->config[0] == PERF_COUNT_SW_TASK_CLOCK);
 }
 
-bool event_retreat_to_user_mode(struct event *event, int64_t error)
+bool event_is_futile(const struct event_spec *event, struct text *message)
+{
+    const bool futile = event->type == PERF_TYPE_SOFTWARE && event_needs_kernel(event) &&
+                        event->flags & EVENT_EXCLUDE_KERNEL;
+    if (futile)
+        text_append(message, "it happens only in the kernel; leave out the ':u'");
+    return futile;
+}
+
+static uint64_t nanoseconds_of(struct timeval time)
+{
+    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_usec * 1000;
+}
+
+bool event_from_usage(const struct event_spec *event, const struct rusage *usage, uint64_t *value)
+{
+    if (event->type != PERF_TYPE_SOFTWARE || event->flags & EVENT_LEVELS_GIVEN)
+        return false;
+    switch (event->config[0]) {
+    case PERF_COUNT_SW_CPU_CLOCK:
+    case PERF_COUNT_SW_TASK_CLOCK:
+        *value = nanoseconds_of(usage->ru_utime) + nanoseconds_of(usage->ru_stime);
+        return true;
+    case PERF_COUNT_SW_PAGE_FAULTS:
+        *value = (uint64_t)(usage->ru_minflt + usage->ru_majflt);
+        return true;
+    case PERF_COUNT_SW_PAGE_FAULTS_MIN:
+        *value = (uint64_t)usage->ru_minflt;
+        return true;
+    case PERF_COUNT_SW_PAGE_FAULTS_MAJ:
+        *value = (uint64_t)usage->ru_majflt;
+        return true;
+    case PERF_COUNT_SW_CONTEXT_SWITCHES:
+        *value = (uint64_t)(usage->ru_nvcsw + usage->ru_nivcsw);
+        return true;
+    default:
+        return false;
+    }
+}
+
+bool event_retreat_to_user_mode(struct event_spec *event, int64_t error)
 {
     if ((error != -EACCES && error != -EPERM) ||
         event->flags & (EVENT_LEVELS_GIVEN | EVENT_EXCLUDE_KERNEL) || event_needs_kernel(event))
@@ -49,7 +107,7 @@ bool event_retreat_to_user_mode(struct event *event, int64_t error)
     return true;
 }
 
-static void explain_denial(const struct event *event, struct text *message)
+static void explain_denial(const struct event_spec *event, struct text *message)
 {
     const uint64_t needed = event->flags & EVENT_EXCLUDE_KERNEL ? 2 : 1;
     char buffer[16] = "";
@@ -62,7 +120,7 @@ static void explain_denial(const struct event *event, struct text *message)
         text_append(message, "not permitted; a container may need --cap-add PERFMON");
 }
 
-void event_explain_refusal(const struct event *event, int64_t error, struct text *message)
+void event_explain_refusal(const struct event_spec *event, int64_t error, struct text *message)
 {
     struct event_device cores[EVENT_MAX_CORE_DEVICES];
     if (event->flags & EVENT_ON_CORE && !event_devices_of_cores(&(struct event_context){0}, cores))

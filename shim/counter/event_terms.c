@@ -5,22 +5,18 @@
 #include "shim/counter/event_layout.h"
 #include "shim/counter/event_names.h"
 
-#include <linux/perf_event.h>
 #include <string.h>
-
-/* A generic event names the core type that is to count it in the upper half of its config. */
-enum { GENERIC_DEVICE_SHIFT = 32 };
 
 struct encoder {
     const struct event_context *context;
     struct event_device device;
     /* In place of a core PMU that this machine lacks; otherwise sysfs describes the fields. */
     const struct event_layout *layout;
-    struct event *event;
+    struct event_spec *event;
     struct text *message;
 };
 
-enum event_lookup event_terms_raw(struct span name, struct event *event, struct text *message)
+enum event_lookup event_terms_raw(struct span name, struct event_spec *event, struct text *message)
 {
     if (name.length < 2 || (name.data[0] != 'r' && name.data[0] != 'R'))
         return EVENT_UNKNOWN;
@@ -142,7 +138,7 @@ static enum event_lookup apply_field(const struct encoder *encoder, struct span 
     return EVENT_FOUND;
 }
 
-static void rename_event(struct event *event, struct span name)
+static void rename_event(struct event_spec *event, struct span name)
 {
     if (name.length > 2 && name.data[0] == '\'' && name.data[name.length - 1] == '\'')
         name = (struct span){name.data + 1, name.length - 2};
@@ -198,7 +194,7 @@ static enum event_lookup apply_definition(const struct encoder *encoder, struct 
 
 static enum event_lookup apply_generic_name(const struct encoder *encoder, struct span name)
 {
-    struct event generic = {0};
+    struct event_spec generic = {0};
     const enum event_lookup result = event_names_find(name, &generic, encoder->message);
     if (result != EVENT_FOUND)
         return result;
@@ -209,7 +205,7 @@ static enum event_lookup apply_generic_name(const struct encoder *encoder, struc
     encoder->event->config[0] = generic.config[0];
     struct event_device cores[EVENT_MAX_CORE_DEVICES];
     if (!is_software && event_devices_of_cores(encoder->context, cores) > 1)
-        encoder->event->config[0] |= (uint64_t)encoder->device.type << GENERIC_DEVICE_SHIFT;
+        encoder->event->config[0] |= (uint64_t)encoder->device.type << EVENT_GENERIC_DEVICE_SHIFT;
     return EVENT_FOUND;
 }
 
@@ -291,7 +287,7 @@ static bool encode_generic_with_settings(const struct encoder *encoder, struct s
 }
 
 bool event_terms_encode(const struct event_context *context, struct span device_name,
-                        struct span terms, struct event *event, struct text *message)
+                        struct span terms, struct event_spec *event, struct text *message)
 {
     struct encoder encoder = {.context = context, .event = event, .message = message};
     if (!choose_device(&encoder, device_name, terms))
@@ -312,7 +308,7 @@ bool event_terms_encode(const struct event_context *context, struct span device_
 }
 
 enum event_lookup event_terms_defined(const struct event_context *context, struct span name,
-                                      struct event *event, struct text *message)
+                                      struct event_spec *event, struct text *message)
 {
     struct encoder encoder = {.context = context, .event = event, .message = message};
     if (!event_device_defining(context, name, &encoder.device))

@@ -5,15 +5,15 @@
 #include "shim/counter/event.h"
 
 /* `r` and hexadecimal digits. Sets the config alone. */
-enum event_lookup event_terms_raw(struct span name, struct event *event, struct text *message);
+enum event_lookup event_terms_raw(struct span name, struct event_spec *event, struct text *message);
 
 /* Terms for the named PMU. With an empty name, they are for the CPU's cores. */
 bool event_terms_encode(const struct event_context *context, struct span device_name,
-                        struct span terms, struct event *event, struct text *message);
+                        struct span terms, struct event_spec *event, struct text *message);
 
 /* An event that some PMU defines in sysfs, written without that PMU. */
 enum event_lookup event_terms_defined(const struct event_context *context, struct span name,
-                                      struct event *event, struct text *message);
+                                      struct event_spec *event, struct text *message);
 
 /* Whether it is `name=value`, or a name such as `edge` that some vendor's register has. */
 bool event_terms_is_term(struct span text);

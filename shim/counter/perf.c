@@ -127,19 +127,27 @@ static int32_t open_for_user_access(const struct perf_code *code, int32_t leader
 #endif
 }
 
+int32_t perf_map(int32_t descriptor, void *address)
+{
+    const int64_t mapped = SYSTEM_CALL(SYS_mmap, address, perf_page_size(), PROT_READ,
+                                       MAP_SHARED | MAP_FIXED, descriptor, 0);
+    if (!system_failed(mapped))
+        return 0;
+    perf_unmap(address, 1); /* a failed MAP_FIXED may leave a hole */
+    /* Here EPERM means the locked-memory limit, which the rest of the kernel calls EAGAIN. */
+    return mapped == -EPERM ? -EAGAIN : (int32_t)mapped;
+}
+
 int32_t perf_open_mapped(const struct perf_code *code, int32_t leader, void *address)
 {
     const int32_t descriptor = open_for_user_access(code, leader);
     if (descriptor < 0)
         return descriptor;
-    const int64_t mapped = SYSTEM_CALL(SYS_mmap, address, perf_page_size(), PROT_READ,
-                                       MAP_SHARED | MAP_FIXED, descriptor, 0);
-    if (!system_failed(mapped))
+    const int32_t error = perf_map(descriptor, address);
+    if (error == 0)
         return descriptor;
     SYSTEM_CALL(SYS_close, descriptor);
-    perf_unmap(address, 1); /* a failed MAP_FIXED may leave a hole */
-    /* Here EPERM means the locked-memory limit, which the rest of the kernel calls EAGAIN. */
-    return mapped == -EPERM ? -EAGAIN : (int32_t)mapped;
+    return error;
 }
 
 void perf_unmap(void *address, size_t pages)
@@ -196,10 +204,9 @@ static int32_t duplicate_high(int32_t descriptor)
     return (int32_t)SYSTEM_CALL(SYS_fcntl, descriptor, F_DUPFD_CLOEXEC, lowest);
 }
 
-int32_t perf_descriptor_open(struct perf_descriptor *descriptor, const struct perf_code *code)
+int32_t perf_descriptor_adopt(struct perf_descriptor *descriptor, int32_t low)
 {
     *descriptor = (struct perf_descriptor){0};
-    const int32_t low = perf_open(code, PERF_NO_LEADER);
     if (low < 0)
         return low;
     uint64_t id = 0;
@@ -212,7 +219,12 @@ int32_t perf_descriptor_open(struct perf_descriptor *descriptor, const struct pe
     return 0;
 }
 
-static bool is_still_ours(const struct perf_descriptor *descriptor)
+int32_t perf_descriptor_open(struct perf_descriptor *descriptor, const struct perf_code *code)
+{
+    return perf_descriptor_adopt(descriptor, perf_open(code, PERF_NO_LEADER));
+}
+
+bool perf_descriptor_is_ours(const struct perf_descriptor *descriptor)
 {
     uint64_t id = 0;
     return descriptor->id != 0 &&
@@ -225,7 +237,7 @@ bool perf_descriptor_read(const struct perf_descriptor *descriptor, struct perf_
     struct {
         uint64_t total, time_enabled, time_running;
     } values = {0};
-    if (!is_still_ours(descriptor) ||
+    if (!perf_descriptor_is_ours(descriptor) ||
         SYSTEM_CALL(SYS_read, descriptor->number, &values, sizeof values) != sizeof values)
         return false;
     *reading = (struct perf_reading){
@@ -237,7 +249,7 @@ bool perf_descriptor_read(const struct perf_descriptor *descriptor, struct perf_
 
 void perf_descriptor_close(struct perf_descriptor *descriptor)
 {
-    if (is_still_ours(descriptor))
+    if (perf_descriptor_is_ours(descriptor))
         SYSTEM_CALL(SYS_close, descriptor->number);
     *descriptor = (struct perf_descriptor){0};
 }

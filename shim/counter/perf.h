@@ -43,6 +43,9 @@ bool perf_read_setting(const char *path, int64_t *value);
 
 size_t perf_page_size(void);
 
+/* Maps an event's page over `address`. Returns 0 or -errno. */
+int32_t perf_map(int32_t descriptor, void *address);
+
 /* Like perf_open, and maps the event's page over `address`. The page keeps the event alive, so the
  * descriptor may be closed once the group is whole. A forked child has a hole in its place. */
 int32_t perf_open_mapped(const struct perf_code *code, int32_t leader, void *address);
@@ -90,6 +93,9 @@ struct perf_descriptor {
 
 /* Returns 0 or -errno. */
 int32_t perf_descriptor_open(struct perf_descriptor *descriptor, const struct perf_code *code);
+/* Likewise for the result of any perf_event_open, which it closes. */
+int32_t perf_descriptor_adopt(struct perf_descriptor *descriptor, int32_t low);
+bool perf_descriptor_is_ours(const struct perf_descriptor *descriptor);
 /* From any thread. False if the descriptor is lost, or the event has lost its counter. */
 bool perf_descriptor_read(const struct perf_descriptor *descriptor, struct perf_reading *reading);
 void perf_descriptor_close(struct perf_descriptor *descriptor);

@@ -2,15 +2,10 @@
 
 #include "shim/base/system.h"
 #include "shim/counter/event_devices.h"
-#include "shim/counter/event_layout.h"
 
 #include <string.h>
 
-#if defined(__x86_64__)
-#include <cpuid.h>
-#endif
-
-enum { METRIC_WHOLE = 255, LEVEL_1_EVENTS = 5 };
+enum { METRIC_WHOLE = 255 };
 
 struct topdown_event {
     const char *name;
@@ -29,14 +24,14 @@ static const struct topdown_event metrics_events[TOPDOWN_MAX_EVENTS] = {
     {"topdown-mem-bound", 0x8700},
 };
 
-static const struct topdown_event intel_events[LEVEL_1_EVENTS] = {
+static const struct topdown_event intel_events[TOPDOWN_LEVEL_1_EVENTS] = {
     {"cpu_clk_unhalted.thread_p", 0x003c},    {"idq_uops_not_delivered.core", 0x019c},
     {"uops_retired.retire_slots", 0x02c2},    {"uops_issued.any", 0x010e},
     {"int_misc.recovery_cycles", 0x0100010d},
 };
 static const uint64_t recovery_before_skylake = 0x0100030d;
 
-static const struct topdown_event zen_events[LEVEL_1_EVENTS] = {
+static const struct topdown_event zen_events[TOPDOWN_LEVEL_1_EVENTS] = {
     {"ls_not_halted_cyc", 0x0076},
     {"de_no_dispatch_per_slot.no_ops_from_frontend", 0x1000001a0},
     {"de_no_dispatch_per_slot.backend_stalls", 0x100001ea0},
@@ -49,25 +44,12 @@ static const uint8_t sandy_bridge_to_broadwell[] = {0x2a, 0x2d, 0x3a, 0x3e, 0x3c
                                                     0x45, 0x46, 0x3d, 0x47, 0x4f, 0x56};
 static const uint8_t skylake_to_comet_lake[] = {0x4e, 0x5e, 0x55, 0x8e, 0x9e, 0xa5, 0xa6};
 
-struct topdown_cpu topdown_host_cpu(void)
+static bool is_intel_among(const struct cpu_identity *cpu, const uint8_t *models, size_t count)
 {
-    struct topdown_cpu cpu = {.vendor = event_vendor_resolve(EVENT_VENDOR_HOST)};
-#if defined(__x86_64__)
-    uint32_t words[4];
-    __cpuid(1, words[0], words[1], words[2], words[3]);
-    cpu.family = (words[0] >> 8 & 0xf) + (words[0] >> 20 & 0xff);
-    cpu.model = (words[0] >> 4 & 0xf) | (words[0] >> 12 & 0xf0);
-#endif
-    return cpu;
+    return cpu->vendor == CPU_INTEL && cpu->family == 6 && memchr(models, (int)cpu->model, count);
 }
 
-static bool is_intel_among(const struct topdown_cpu *cpu, const uint8_t *models, size_t count)
-{
-    return cpu->vendor == EVENT_VENDOR_INTEL && cpu->family == 6 &&
-           memchr(models, (int)cpu->model, count);
-}
-
-static bool is_before_skylake(const struct topdown_cpu *cpu)
+static bool is_before_skylake(const struct cpu_identity *cpu)
 {
     return is_intel_among(cpu, sandy_bridge_to_broadwell, sizeof sandy_bridge_to_broadwell);
 }
@@ -82,7 +64,7 @@ static bool defines(const struct event_context *context, const struct event_devi
 
 static enum topdown_method method_for(const struct event_context *context,
                                       const struct event_device *device,
-                                      const struct topdown_cpu *cpu)
+                                      const struct cpu_identity *cpu)
 {
     if (defines(context, device, TOPDOWN_SLOTS) && defines(context, device, TOPDOWN_RETIRING_SLOTS))
         return defines(context, device, TOPDOWN_HEAVY_OPERATION_SLOTS) ? TOPDOWN_METRICS_LEVEL_2
@@ -90,7 +72,7 @@ static enum topdown_method method_for(const struct event_context *context,
     if (is_before_skylake(cpu) ||
         is_intel_among(cpu, skylake_to_comet_lake, sizeof skylake_to_comet_lake))
         return TOPDOWN_INTEL_GENERIC;
-    if (cpu->vendor != EVENT_VENDOR_AMD)
+    if (cpu->vendor != CPU_AMD)
         return TOPDOWN_NONE;
     if (cpu->family == 0x19 &&
         ((cpu->model >= 0x10 && cpu->model <= 0x1f) || (cpu->model >= 0x60 && cpu->model <= 0xaf)))
@@ -105,7 +87,7 @@ static const struct topdown_event *events_of(enum topdown_method method)
     return method == TOPDOWN_INTEL_GENERIC ? intel_events : zen_events;
 }
 
-bool topdown_choose(const struct event_context *context, const struct topdown_cpu *cpu,
+bool topdown_choose(const struct event_context *context, const struct cpu_identity *cpu,
                     struct topdown_plan *plan, struct text *message)
 {
     struct event_device cores[EVENT_MAX_CORE_DEVICES];
@@ -121,7 +103,7 @@ bool topdown_choose(const struct event_context *context, const struct topdown_cp
     }
     *plan = (struct topdown_plan){.method = method, .event_count = topdown_event_count(method)};
     for (uint32_t i = 0; i < plan->event_count; i++) {
-        struct event *const event = &plan->events[i];
+        struct event_spec *const event = &plan->events[i];
         struct text name = text_in(event->name, sizeof event->name);
         text_format(&name, "%s:u", events_of(method)[i].name);
         event->type = cores[0].type;
@@ -138,12 +120,17 @@ uint32_t topdown_event_count(enum topdown_method method)
 {
     if (method == TOPDOWN_NONE || method > TOPDOWN_ZEN_5)
         return 0;
-    return method == TOPDOWN_METRICS_LEVEL_2 ? TOPDOWN_MAX_EVENTS : LEVEL_1_EVENTS;
+    return method == TOPDOWN_METRICS_LEVEL_2 ? TOPDOWN_MAX_EVENTS : TOPDOWN_LEVEL_1_EVENTS;
 }
 
 bool topdown_uses_metrics(enum topdown_method method)
 {
     return method == TOPDOWN_METRICS || method == TOPDOWN_METRICS_LEVEL_2;
+}
+
+uint64_t topdown_metrics_config(enum topdown_metrics_event event)
+{
+    return metrics_events[event].config;
 }
 
 /* In 255ths of a slot. The slots register has 48 bits, so this cannot overflow. */

@@ -2,6 +2,7 @@
 #ifndef SHIM_COUNTER_TOPDOWN_H
 #define SHIM_COUNTER_TOPDOWN_H
 
+#include "shim/counter/cpu.h"
 #include "shim/counter/event.h"
 
 /* Traces store these numbers. Each method's events are in the order of the enum beside it. */
@@ -28,6 +29,9 @@ enum topdown_metrics_event {
     TOPDOWN_MAX_EVENTS,
 };
 
+/* Level 1 takes five events by every method. */
+enum { TOPDOWN_LEVEL_1_EVENTS = 5 };
+
 enum topdown_intel_event {
     TOPDOWN_INTEL_CYCLES,
     TOPDOWN_INTEL_UNDELIVERED,
@@ -48,13 +52,7 @@ enum topdown_zen_event {
 struct topdown_plan {
     uint32_t method; /* enum topdown_method */
     uint32_t event_count;
-    struct event events[TOPDOWN_MAX_EVENTS];
-};
-
-struct topdown_cpu {
-    enum event_vendor vendor;
-    uint32_t family;
-    uint32_t model;
+    struct event_spec events[TOPDOWN_MAX_EVENTS];
 };
 
 /* The two registers, as rdpmc gives them. Both count from the last reset. */
@@ -63,14 +61,13 @@ struct topdown_sample {
     uint64_t metrics; /* a byte for each category: its share of `slots`, in 255ths */
 };
 
-struct topdown_cpu topdown_host_cpu(void);
-
 /* False, with the reason in `message`, if the CPU has no TopDown that we know. */
-bool topdown_choose(const struct event_context *context, const struct topdown_cpu *cpu,
+bool topdown_choose(const struct event_context *context, const struct cpu_identity *cpu,
                     struct topdown_plan *plan, struct text *message);
 
 uint32_t topdown_event_count(enum topdown_method method);
 bool topdown_uses_metrics(enum topdown_method method);
+uint64_t topdown_metrics_config(enum topdown_metrics_event event);
 
 /* The slots between two samples, by enum topdown_metrics_event. Rounding in the register can make
  * one negative; it is left so, or sums would drift upwards. */

@@ -3,7 +3,7 @@
 EVENT_DEVICES := $(BUILD)/tests/events/devices
 EVENT_PARSER := $(call unit_objects,shim/base/text.c shim/base/system.c \
 	$(addprefix shim/counter/,event.c event_command.c event_devices.c event_layout.c event_list.c \
-	event_names.c event_open.c event_terms.c topdown.c))
+	event_names.c event_open.c event_terms.c topdown.c cpu_$(ARCHITECTURE).c))
 
 $(EVENT_DEVICES): tests/events/make-devices
 	$< $@

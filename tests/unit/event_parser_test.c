@@ -19,11 +19,11 @@ static const struct event_context intel = {.vendor = EVENT_VENDOR_INTEL, .librar
 static const struct event_context amd = {.vendor = EVENT_VENDOR_AMD, .library = library_find};
 static const struct event_context hybrid = {.devices = "hybrid", .library = library_find};
 
-static struct event parsed(const struct event_context *context, const char *text)
+static struct event_spec parsed(const struct event_context *context, const char *text)
 {
     char buffer[512];
     struct text message = text_in(buffer, sizeof buffer);
-    struct event event;
+    struct event_spec event;
     if (!event_parse(context, span_of(text), &event, &message))
         fail_msg("%s: %s", text, buffer);
     return event;
@@ -32,7 +32,7 @@ static struct event parsed(const struct event_context *context, const char *text
 static void expect(const struct event_context *context, const char *text, uint32_t type,
                    uint64_t config)
 {
-    const struct event event = parsed(context, text);
+    const struct event_spec event = parsed(context, text);
     if (event.type != type || event.config[0] != config)
         fail_msg("%s: type %u, config %#lx", text, event.type, event.config[0]);
 }
@@ -46,7 +46,7 @@ static const char *split(const struct event_context *context, const char *text)
     struct text message = text_in(message_buffer, sizeof message_buffer);
     struct event_list list = {.context = context, .rest = span_of(text)};
     struct span item;
-    struct event event;
+    struct event_spec event;
     while (event_list_next(&list, &item, &message) &&
            event_list_encode(&list, item, &event, &message))
         text_format(&names, "[%s]%u", event.name, event.group);
@@ -83,7 +83,7 @@ static void generic_names_agree_with_libpfm(void **state)
         struct text message = text_in(unused, sizeof unused);
         if (!event_names_at(index, &text))
             break;
-        struct event theirs = {0};
+        struct event_spec theirs = {0};
         if (library_find(span_of(name), &theirs, &message) != EVENT_FOUND)
             continue;
         expect(&intel, name, theirs.type, theirs.config[0]);
@@ -194,14 +194,14 @@ static void one_event_means_one(void **state)
     for (size_t i = 0; i < ARRAY_LENGTH(texts); i++) {
         char buffer[256];
         struct text message = text_in(buffer, sizeof buffer);
-        assert_false(event_parse(&intel, span_of(texts[i]), &(struct event){0}, &message));
+        assert_false(event_parse(&intel, span_of(texts[i]), &(struct event_spec){0}, &message));
         assert_true(message.length > 0);
     }
 }
 
 /* Takes the event apart with our layout, spells it as terms, and has the parser put it together.
  * The register that results must be the one that libpfm4 would program by itself. */
-static void compare_with_register(const struct library_model *model, const struct event *named)
+static void compare_with_register(const struct library_model *model, const struct event_spec *named)
 {
     const struct event_layout *const layout = event_layout_of(model->vendor);
     char buffer[512];
@@ -214,7 +214,8 @@ static void compare_with_register(const struct library_model *model, const struc
                         event_bits_load(bits, named->config));
     }
     text_append(&text, ":u");
-    const struct event ours = parsed(model->vendor == EVENT_VENDOR_AMD ? &amd : &intel, buffer);
+    const struct event_spec ours =
+        parsed(model->vendor == EVENT_VENDOR_AMD ? &amd : &intel, buffer);
 
     uint64_t codes[4] = {0};
     pfm_pmu_encode_arg_t request = {.codes = codes, .count = 4, .size = sizeof request};
@@ -245,7 +246,7 @@ static void registers_agree_with_libpfm(void **state)
 static void retreat_keeps_the_meaning(void **state)
 {
     (void)state;
-    struct event event = parsed(&intel, "page-faults");
+    struct event_spec event = parsed(&intel, "page-faults");
     assert_false(event_retreat_to_user_mode(&event, -ENOENT));
     assert_true(event_retreat_to_user_mode(&event, -EACCES));
     assert_true(event.flags & EVENT_EXCLUDE_KERNEL);

@@ -86,7 +86,7 @@ static enum event_vendor vendor_of(int32_t event_index)
                : EVENT_VENDOR_HOST;
 }
 
-static int32_t encode(const char *name, struct event *event)
+static int32_t encode(const char *name, struct event_spec *event)
 {
     struct perf_event_attr attributes = {0};
     pfm_perf_encode_arg_t request = {.attr = &attributes, .size = sizeof request};
@@ -115,7 +115,7 @@ static struct span find_bad_attribute(char *name)
         char *const end = start + strcspn(start, ":.");
         const char separator = *end;
         *end = '\0';
-        const int32_t result = encode(name, &(struct event){0});
+        const int32_t result = encode(name, &(struct event_spec){0});
         *end = separator;
         if (!separator || (result != PFM_SUCCESS && result != PFM_ERR_UMASK))
             return (struct span){start, (size_t)(end - start)};
@@ -134,7 +134,7 @@ static void explain(int32_t error, char *name, struct text *message)
                 pfm_strerror(error));
 }
 
-enum event_lookup library_find(struct span name, struct event *event, struct text *message)
+enum event_lookup library_find(struct span name, struct event_spec *event, struct text *message)
 {
     /* Given a comma, libpfm4 would encode the first name alone. */
     if (!initialise() || !name.length || memchr(name.data, ',', name.length))

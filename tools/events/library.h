@@ -13,12 +13,12 @@ struct library_model {
 };
 
 struct library_name {
-    struct event event;
+    struct event_spec event;
     const char *description;
 };
 
 /* For event_context.library. A name may start with any model, as in `skl::uops_issued.any`. */
-enum event_lookup library_find(struct span name, struct event *event, struct text *message);
+enum event_lookup library_find(struct span name, struct event_spec *event, struct text *message);
 
 /* This machine's, with names looked up in libpfm4. */
 struct event_context library_context(void);

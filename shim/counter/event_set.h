@@ -1,0 +1,75 @@
+/* DETSHIM_EVENTS: further events, counted over each stretch from one of a thread's markers to its
+ * next. The marker's own work lies between two stretches and is in neither. */
+#ifndef SHIM_COUNTER_EVENT_SET_H
+#define SHIM_COUNTER_EVENT_SET_H
+
+#include "shim/counter/topdown_group.h"
+
+enum {
+    EVENT_SET_MAX_NAMED = 16,
+    /* TopDown by ordinary events adds members, and by the metrics register it adds columns. */
+    EVENT_SET_MAX_MEMBERS = EVENT_SET_MAX_NAMED + TOPDOWN_LEVEL_1_EVENTS,
+    EVENT_SET_MAX_COLUMNS = EVENT_SET_MAX_NAMED + TOPDOWN_MAX_EVENTS + 1,
+};
+
+enum event_access {
+    EVENT_BY_REGISTER, /* or by descriptor, on a thread that cannot have that */
+    EVENT_BY_DESCRIPTOR,
+    EVENT_BY_USAGE, /* getrusage or the thread's clock, where perf events are not permitted */
+};
+
+struct event_member {
+    struct perf_code code;
+    uint32_t access; /* enum event_access */
+    char name[EVENT_NAME_SIZE];
+};
+
+/* What was settled when the run started. Plain data, like struct counter_choice. */
+struct event_set {
+    uint32_t named_count; /* the members that the user named come first */
+    uint32_t member_count;
+    uint32_t topdown_method; /* enum topdown_method */
+    struct topdown_group_choice topdown_group;
+    struct event_member members[EVENT_SET_MAX_MEMBERS];
+};
+
+/* Parses the setting and tries each event on this thread. False, with the cause and the remedy in
+ * `message`, if it is invalid or an event cannot be had. Otherwise a message is a warning. */
+bool event_set_choose(const char *setting, char *const *environment, struct event_set *set,
+                      struct text *message);
+
+/* One for each member, then with the metrics register one for each of the method's events, and
+ * topdown_uncertainty. */
+uint32_t event_set_column_count(const struct event_set *set);
+
+struct event_channel {
+    bool mapped;
+    bool started; /* `start` is good */
+    uint32_t failures;
+    struct perf_descriptor descriptor;
+    struct perf_reading start;
+};
+
+/* One thread's events. Starts as zeros but for `pages`: event_set_page_count pages of address
+ * space to map over. The events are opened by the first event_reader_start. */
+struct event_reader {
+    uint8_t *pages;
+    bool open;
+    struct event_channel channels[EVENT_SET_MAX_MEMBERS];
+    struct topdown_group topdown;
+};
+
+uint32_t event_set_page_count(const struct event_set *set);
+
+/* Starts a stretch, on the reader's own thread. */
+void event_reader_start(struct event_reader *reader, const struct event_set *set);
+
+/* Ends it and gives each column's count. Returns a bit for each column that is not known: it had
+ * no counter all the time, a context switch spoilt it, or no stretch was started. */
+uint64_t event_reader_stop(struct event_reader *reader, const struct event_set *set,
+                           uint64_t counts[EVENT_SET_MAX_COLUMNS]);
+
+/* From any thread, or a forked child, once the owner will not use it. It may be started again. */
+void event_reader_close(struct event_reader *reader, const struct event_set *set);
+
+#endif
