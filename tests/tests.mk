@@ -6,7 +6,7 @@
 #                                  $(UNIT)/NAME: $(call unit_objects,shim/base/text.c)
 #                                  $(UNIT)/NAME: UNIT_LIBRARIES := -lzstd
 #   tests/programs/NAME.c, .cc a program for the end-to-end tests, built as $(PROGRAMS)/NAME, and
-#                              also as NAME.so if it has an `#ifdef PLUGIN` part. Add flags with
+#                              also as NAME.so if it has a part that depends on PLUGIN. Add flags with
 #                                  $(PROGRAMS)/NAME: PROGRAM_FLAGS += -static
 #   tests/hosts/NAME.c, .cc    likewise, as $(HOSTS)/NAME
 #   tests/end-to-end/NAME.bats see helpers.bash there
@@ -26,7 +26,7 @@ UNIT_SOURCES := $(filter-out $(FOREIGN_SOURCES),\
 	$(call sources_with,cmocka_run_group_tests,$(wildcard tests/unit/*.c)))
 PROGRAM_SOURCES := $(filter-out $(FOREIGN_SOURCES),\
 	$(wildcard $(foreach folder,tests/programs tests/hosts,$(folder)/*.c $(folder)/*.cc)))
-PLUGIN_SOURCES := $(call sources_with,^.ifdef PLUGIN,$(PROGRAM_SOURCES))
+PLUGIN_SOURCES := $(call sources_with,^.ifn*def PLUGIN,$(PROGRAM_SOURCES))
 
 TESTS := $(UNIT_SOURCES) $(wildcard tests/end-to-end/*.bats)
 TEST_INPUTS := $(call built_from,$(PROGRAM_SOURCES)) \

@@ -13,6 +13,7 @@ ifneq ($(filter lint,$(MAKECMDGOALS)),)
 FILES := $(shell find .ci $(wildcard hooks include shim tests tools) -type f)
 LINT_SOURCES := $(filter %.c %.cc,$(FILES))
 LINT_HEADERS := $(filter %.h,$(FILES))
+LINT_PYTHON := $(filter %.py,$(FILES))
 LINT_ASSEMBLY := $(filter %.S,$(FILES))
 LINT_SCRIPTS := $(sort $(filter %.bats %.bash,$(FILES)) \
 	$(shell awk 'FNR == 1 && /^.!.*[\/ ](ba)?sh$$/ { print FILENAME } { nextfile }' $(FILES)))
@@ -22,7 +23,7 @@ endif
 passed = $(1:%=$(LINT)/%.passed)
 
 .PHONY: lint
-lint: $(call passed,$(LINT_SOURCES) $(LINT_HEADERS) $(LINT_SCRIPTS))
+lint: $(call passed,$(LINT_SOURCES) $(LINT_HEADERS) $(LINT_SCRIPTS) $(LINT_PYTHON))
 	@tests/lint/check-layers $(LINT_SOURCES) $(LINT_HEADERS) $(LINT_ASSEMBLY)
 
 $(LINT)/shim/%.c.passed $(LINT)/hooks/%.c.passed: LINT_FLAGS += $(SHIM_FLAGS)
@@ -43,4 +44,8 @@ $(call passed,$(LINT_HEADERS)): $(LINT)/%.passed: % .clang-format | check-lint-p
 $(call passed,$(LINT_SCRIPTS)): $(LINT)/%.passed: % .shellcheckrc | check-lint-packages
 	@echo "lint $<"
 	@shellcheck $<
+	@mkdir -p $(@D) && touch $@
+
+$(call passed,$(LINT_PYTHON)): $(LINT)/%.passed: % | check-lint-packages
+	@pyflakes3 $<
 	@mkdir -p $(@D) && touch $@
