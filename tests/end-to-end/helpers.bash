@@ -97,3 +97,32 @@ require_command() {
 require_translator() {
     [ "$(uname -m)" = x86_64 ] || skip "instructions:soft needs x86-64"
 }
+
+# The counters that the shim's behaviour is checked under: the translator, and one without it.
+COUNTERS=(cpu-time)
+[ "$(uname -m)" != x86_64 ] || COUNTERS+=(instructions:soft)
+
+# record_runs TIMES FOLDER ...: runs under the translator, into FOLDER/N. Each run's output goes to
+# FOLDER.N.out. They are moved there only at the end: programs list their folder.
+record_runs() {
+    local number aside=$BATS_TEST_TMPDIR/runs
+    require_translator
+    mkdir "$aside" "$aside/traces"
+    for number in $(seq "$1"); do
+        record_soft "$aside/traces/$number" "${@:3}" >"$aside/$2.$number.out" </dev/null
+    done
+    mv "$aside/traces" "$2"
+    mv "$aside"/*.out .
+    rmdir "$aside"
+}
+
+# assert_no_noise FOLDER: the runs in it agree in every interval.
+assert_no_noise() {
+    query aggregate "$1" -e '.aligned and .intervals > 0 and .exact_intervals == .intervals and
+        .total.min == .total.max' >/dev/null || fail "$("$DETSHIM" aggregate "$1" 2>&1)"
+}
+
+# library_path NAME: of an installed library, such as libjemalloc.so; nothing if there is none.
+library_path() {
+    PATH=$PATH:/sbin ldconfig -p | awk -v name="$1" 'index($1, name) == 1 && !found++ { print $NF }'
+}

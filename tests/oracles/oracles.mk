@@ -1,0 +1,3 @@
+ifeq ($(ARCHITECTURE),x86_64)
+TEST_INPUTS += $(BUILD)/tests/oracles/single-step_x86_64
+endif
