@@ -22,7 +22,7 @@ $(BUILD)/packages-installed.mk: install-packages
 	@mkdir -p $(@D) && touch $@
 endif
 
-.PHONY: deps install-packages $(patsubst %,check-%-packages,build test lint bench)
+.PHONY: deps install-packages $(patsubst %,check-%-packages,build test demo lint bench)
 install-packages:
 	@$(MANAGE_PACKAGES) install $(WANTED_LISTS)
 deps: $(if $(MAKE_RESTARTS),,install-packages)
@@ -34,5 +34,5 @@ check-build-packages:
 	@$(if $(IS_NATIVE_BUILD),$(MANAGE_PACKAGES) check $(call package_lists,build),:)
 check-test-packages:
 	@$(if $(IS_NATIVE_BUILD),GOAL=test $(MANAGE_PACKAGES) check $(TEST_LISTS),:)
-check-lint-packages check-bench-packages: check-%-packages:
+check-demo-packages check-lint-packages check-bench-packages: check-%-packages:
 	@GOAL=$* $(MANAGE_PACKAGES) check $(call package_lists,$*)

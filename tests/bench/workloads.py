@@ -1,0 +1,60 @@
+"""The programs that are measured. Each function prepares its input and gives the command."""
+import subprocess
+from pathlib import Path
+from typing import Callable
+
+from measuring import SCRATCH, Command
+
+SOURCES = Path(__file__).resolve().parent.parent / "workloads"
+# The system's own: one that is earlier on PATH is often a version manager's shell script.
+PYTHON = "/usr/bin/python3"
+
+Workloads = dict[str, Callable[[], Command]]
+
+
+def sqlite() -> Command:
+    return Command(["sqlite3", ":memory:", f".read '{SOURCES / 'index.sql'}'"])
+
+
+def compression() -> Command:
+    (SCRATCH / "binary").write_bytes(Path(PYTHON).read_bytes()[:3_000_000])
+    return Command(["xz", "-T1", "-6", "-c", "binary"])
+
+
+def compiler() -> Command:
+    subprocess.run(["g++", "-E", SOURCES / "containers.cc", "-o", SCRATCH / "input.ii"], check=True)
+    path = subprocess.check_output(["g++", "-print-prog-name=cc1plus"], text=True).strip()
+    return Command([path, "-quiet", "-fpreprocessed", "-O0", "input.ii", "-o", "/dev/null"])
+
+
+def containers() -> Command:
+    program = SCRATCH / "containers"
+    if not program.exists():
+        subprocess.run(["g++", "-O2", "-g", SOURCES / "containers.cc", "-o", program], check=True)
+    return Command([program])
+
+
+def lines() -> str:
+    numbers = range(1_500_000)
+    (SCRATCH / "lines").write_text("".join(f"{n * 2654435761 % 2**32} {n}\n" for n in numbers))
+    return "lines"
+
+
+COUNTING: Workloads = {
+    "python": lambda: Command([PYTHON, SOURCES / "dicts.py"]),
+    "sqlite": sqlite,
+    "xz": compression,
+    "cc1plus": compiler,
+    "perl": lambda: Command(["perl", SOURCES / "hashes.pl"]),
+}
+FURTHER: Workloads = {
+    "sort": lambda: Command(["sort", "--parallel=1", "-S", "400M", lines()], ["LC_ALL=C"]),
+    "awk": lambda: Command(["awk", "-f", SOURCES / "words.awk", lines()]),
+    "bash": lambda: Command(["bash", SOURCES / "loops.bash"]),
+    "python-calls": lambda: Command([PYTHON, SOURCES / "calls.py"]),
+}
+TRACING: Workloads = {
+    "containers": containers,
+    "python": lambda: Command([PYTHON, SOURCES / "dicts.py"], ["PYTHONMALLOC=malloc"]),
+    "sqlite": sqlite,
+}
