@@ -29,7 +29,7 @@ deps: $(if $(MAKE_RESTARTS),,install-packages)
 	@:
 
 # The lists describe this machine, so they say nothing about a cross build.
-IS_NATIVE_BUILD := $(filter $(shell uname -m),$(or $(ARCHITECTURE),%))
+IS_NATIVE_BUILD := $(filter $(or $(ARCHITECTURE),%),$(shell uname -m))
 check-build-packages:
 	@$(if $(IS_NATIVE_BUILD),$(MANAGE_PACKAGES) check $(call package_lists,build),:)
 check-test-packages:
