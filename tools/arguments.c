@@ -17,7 +17,7 @@ _Noreturn void usage_error(const struct arguments *arguments, const char *format
 {
     va_list values;
     va_start(values, format);
-    char *const problem = xvasprintf(format, values);
+    char *const problem = string_format_list(format, values);
     va_end(values);
     message_error("%s; see `detshim %s --help`", problem, arguments->command->name);
     free(problem);
@@ -38,6 +38,15 @@ static const struct command_option *option_at(const struct command *command, siz
     return index < count_options(command) ? &command->options[index] : &help_option;
 }
 
+static void print_lines(const char *lines, int32_t first_indent, int32_t indent)
+{
+    for (const char *line = lines; line && *line;) {
+        const size_t length = strcspn(line, "\n");
+        printf("%*s%.*s\n", line == lines ? first_indent : indent, "", (int32_t)length, line);
+        line += length + (line[length] != '\0');
+    }
+}
+
 static void print_option_help(const struct command_option *option)
 {
     int32_t width = option->letter ? printf("  -%c, ", option->letter) : printf("      ");
@@ -48,7 +57,7 @@ static void print_option_help(const struct command_option *option)
         putchar('\n');
         width = 0;
     }
-    printf("%*s%s\n", HELP_COLUMN - width, "", option->help);
+    print_lines(option->help, HELP_COLUMN - width, HELP_COLUMN);
 }
 
 static void print_help(const struct command *command)
@@ -61,11 +70,7 @@ static void print_help(const struct command *command)
     for (size_t index = 0; index <= count_options(command); index++)
         print_option_help(option_at(command, index));
     printf("\nExamples:\n");
-    for (const char *line = command->examples; line && *line;) {
-        const size_t length = strcspn(line, "\n");
-        printf("  %.*s\n", (int32_t)length, line);
-        line += length + (line[length] != '\0');
-    }
+    print_lines(command->examples, 2, 2);
 }
 
 /* The command's options in the two forms that getopt_long wants. */

@@ -14,7 +14,8 @@ char *installation_find_library(void)
     *strrchr(command_folder, '/') = '\0';
     char *library = NULL;
     for (size_t index = 0; !library && index < ARRAY_LENGTH(folders); index++) {
-        char *const candidate = xasprintf("%s/%s/libdetshim.so", command_folder, folders[index]);
+        char *const candidate =
+            string_format("%s/%s/libdetshim.so", command_folder, folders[index]);
         library = realpath(candidate, NULL);
         free(candidate);
     }

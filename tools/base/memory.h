@@ -6,11 +6,16 @@
 #define HAVE_DECL_BASENAME 1
 #include <libiberty/libiberty.h>
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <sys/param.h>
+
+/* A new string; free it. libiberty's xasprintf is of no use here: it misreads %z. */
+char *string_format(const char *format, ...) __attribute__((format(printf, 1, 2)));
+char *string_format_list(const char *format, va_list values) __attribute__((format(printf, 1, 0)));
 
 /* Makes room for one more item. The capacity is implied: the count rounded up to a power of two. */
 static inline void *array_with_room(void *items, size_t count, size_t item_size)

@@ -16,9 +16,10 @@ static bool progress_visible;
 __attribute__((format(printf, 2, 0))) static void print_line(const char *prefix, const char *format,
                                                              va_list values)
 {
-    char *const raw = xvasprintf(format, values);
+    char *const raw = string_format_list(format, values);
     char *const line = unicode_printable(raw);
     progress_clear();
+    fflush(stdout); /* keeps the order where both streams go to one place */
     fprintf(stderr, "detshim: %s%s\n", prefix, line);
     free(line);
     free(raw);

@@ -20,8 +20,8 @@ char *shorten_text(const char *text, size_t width)
     const char *tail = text + unicode_prefix_size(text, full_width - tail_width);
     if (unicode_width(tail) > tail_width) /* a wide character lies across the cut */
         tail = text + unicode_prefix_size(text, full_width - tail_width + 1);
-    return xasprintf("%.*s" ELLIPSIS "%s", (int32_t)unicode_prefix_size(text, head_width), text,
-                     tail);
+    return string_format("%.*s" ELLIPSIS "%s", (int32_t)unicode_prefix_size(text, head_width), text,
+                         tail);
 }
 
 /* The size of what starts here and only looks like brackets, or 0. */
@@ -88,7 +88,7 @@ static char *without_outer_scopes(const char *symbol, size_t width)
     for (const char *next; !fits(kept, kept == symbol ? width : width - 1) &&
                            (next = after_outer_scope(kept)) && after_outer_scope(next);)
         kept = next;
-    return xasprintf("%s%s", kept == symbol ? "" : ELLIPSIS, kept);
+    return string_format("%s%s", kept == symbol ? "" : ELLIPSIS, kept);
 }
 
 static void replace(char **text, char *replacement)

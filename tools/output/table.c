@@ -6,7 +6,7 @@
 #include "tools/output/markdown.h"
 #include "tools/output/shorten.h"
 
-enum { COLUMN_GAP = 2, NARROWEST_TEXT = 10, MARKDOWN_TEXT_WIDTH = 100 };
+enum { COLUMN_GAP = 2, NARROWEST_TEXT = 10, COMFORTABLE_TEXT = 20, MARKDOWN_TEXT_WIDTH = 100 };
 
 void table_add(struct table *table, const char *text)
 {
@@ -23,7 +23,7 @@ void table_add_format(struct table *table, const char *format, ...)
 {
     va_list values;
     va_start(values, format);
-    char *const text = xvasprintf(format, values);
+    char *const text = string_format_list(format, values);
     va_end(values);
     table_add(table, text);
     free(text);
@@ -50,11 +50,11 @@ static size_t *natural_widths(const struct table *table)
 
 static bool may_shrink(const struct column *column)
 {
-    return column->kind == COLUMN_TEXT || column->kind == COLUMN_SYMBOL;
+    return column->kind != COLUMN_NUMBER && column->kind != COLUMN_LABEL;
 }
 
-/* Takes from the widest column that can give, until the table fits or none can. */
-static void fit_widths(const struct table *table, size_t *widths, size_t room)
+/* Takes from the widest column that can give, and returns whether the table came to fit. */
+static bool shrink_widths(const struct table *table, size_t *widths, size_t room, size_t narrowest)
 {
     size_t total = 0;
     for (size_t column = 0; column < table->column_count; column++)
@@ -63,17 +63,32 @@ static void fit_widths(const struct table *table, size_t *widths, size_t room)
         size_t *widest = NULL;
         for (size_t column = 0; column < table->column_count; column++)
             if (may_shrink(&table->columns[column]) &&
-                widths[column] > (widest ? *widest : NARROWEST_TEXT))
+                widths[column] > (widest ? *widest : narrowest))
                 widest = &widths[column];
         if (!widest)
-            return;
+            return false;
         --*widest;
     }
+    return true;
+}
+
+static size_t *fitted_widths(const struct table *table, size_t room)
+{
+    size_t *widths = natural_widths(table);
+    if (shrink_widths(table, widths, room, COMFORTABLE_TEXT))
+        return widths;
+    free(widths);
+    widths = natural_widths(table);
+    for (size_t column = 0; column < table->column_count; column++)
+        if (table->columns[column].kind == COLUMN_DETAIL)
+            widths[column] = 0;
+    shrink_widths(table, widths, room, NARROWEST_TEXT);
+    return widths;
 }
 
 static char *fitted_text(const struct column *column, const char *text, size_t width)
 {
-    return column->kind == COLUMN_SYMBOL ? shorten_symbol(text, width) : shorten_text(text, width);
+    return column->kind == COLUMN_TEXT ? shorten_text(text, width) : shorten_symbol(text, width);
 }
 
 /* `cells` is NULL for the headings. Blanks are held back so that no line ends in them. */
@@ -131,8 +146,7 @@ static void table_free(struct table *table)
 
 void table_print(struct table *table, FILE *stream)
 {
-    size_t *const widths = natural_widths(table);
-    fit_widths(table, widths, terminal_width(stream));
+    size_t *const widths = fitted_widths(table, terminal_width(stream));
     if (table->cell_count > 0)
         print_row(table, NULL, widths, stream);
     for (size_t end = table->column_count; end <= table->cell_count; end += table->column_count)

@@ -11,6 +11,7 @@ enum column_kind {
     COLUMN_LABEL,  /* to the left, never shortened */
     COLUMN_TEXT,   /* to the left; loses its middle if it must */
     COLUMN_SYMBOL, /* to the left; loses parameters, template arguments and scopes first */
+    COLUMN_DETAIL, /* likewise, but left out where there is little room */
 };
 
 struct column {

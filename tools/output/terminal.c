@@ -64,7 +64,7 @@ void terminal_paragraph(FILE *stream, enum style label_style, const char *label,
 {
     va_list values;
     va_start(values, format);
-    char *const raw = xvasprintf(format, values);
+    char *const raw = string_format_list(format, values);
     va_end(values);
     char *const text = unicode_printable(raw);
     const size_t indent = unicode_width(label);

@@ -1,0 +1,136 @@
+#include "tools/analysis/conditions.h"
+
+#include "shim/base/system.h"
+#include "tools/analysis/ending.h"
+#include "tools/base/number_map.h"
+
+static const struct condition {
+    const char *key;
+    const char *label;
+    const char *remedy;
+} facts[] = {
+    {TRACE_FACT_SEED, "the seed", "give every run the same --seed"},
+    {TRACE_FACT_DEFUSE, "DETSHIM_DEFUSE", "give every run the same --defuse"},
+    {TRACE_FACT_RANDOM_FROM, "DETSHIM_RANDOM_FROM", "give every run the same --random-from"},
+    {TRACE_FACT_HOOKS, "DETSHIM_HOOKS", "give every run the same --hooks"},
+    {TRACE_FACT_STACK, "DETSHIM_STACK", "give every run the same --stack"},
+    {TRACE_FACT_MARKERS, "DETSHIM_MARKERS", "give every run the same --markers"},
+    {TRACE_FACT_EVENTS, "DETSHIM_EVENTS", "give every run the same --events"},
+    {TRACE_FACT_VERSION, "the version of detshim", "record every run with one version"},
+    {TRACE_FACT_CPU, "the CPU", "libc picks its routines by CPU, so record on one kind"},
+    {TRACE_FACT_ASLR, "ASLR", "record with it off in every run"},
+    {TRACE_FACT_CWD, "the working directory (cwd)", "start every run in the same one"},
+    {TRACE_FACT_AFFINITY, "the CPU affinity", "pin every run alike, as with taskset"},
+    {TRACE_FACT_STACK_LIMIT, "the stack limit", "give every run the same `ulimit -s`"},
+    {TRACE_FACT_ENVIRONMENT_DIGEST, "the environment's digest",
+     "start every run with the same variables, as with `env -i`"},
+    {TRACE_FACT_ENVIRONMENT_SIZE, "the environment's size",
+     "start every run with the same variables, as with `env -i`"},
+};
+
+static const struct condition command = {"command", "the command line",
+                                         "give every run the same arguments"};
+static const struct condition binary = {"binary", "a binary", "record every run with one build"};
+static const struct condition ending = {"ending", "the way that the program ended",
+                                        "see that every run gets as far"};
+
+struct comparison {
+    struct condition_changes *changes;
+    const struct image *first;
+    const struct image *other;
+    size_t other_index;
+};
+
+const struct condition_change *conditions_find(const struct condition_changes *changes,
+                                               const char *key)
+{
+    for (size_t index = 0; index < changes->count; index++)
+        if (strcmp(changes->items[index].key, key) == 0)
+            return &changes->items[index];
+    return NULL;
+}
+
+static void compare(const struct comparison *comparison, const struct condition *condition,
+                    const char *first_value, const char *other_value)
+{
+    struct condition_changes *const changes = comparison->changes;
+    if (strcmp(first_value, other_value) != 0 && !conditions_find(changes, condition->key))
+        APPEND(changes->items, changes->count,
+               (struct condition_change){condition->key,
+                                         condition->label,
+                                         condition->remedy,
+                                         comparison->first,
+                                         {first_value, other_value},
+                                         comparison->other_index});
+}
+
+static const char *describe_build(const struct module *module)
+{
+    return catalog_format(module->catalog, "%s, build id %.12s", module->name,
+                          module->key.build_id);
+}
+
+static void compare_binaries(const struct comparison *comparison)
+{
+    struct number_map by_name = {0};
+    for (size_t index = comparison->first->module_count; index-- > 1;) {
+        struct module *const module = comparison->first->modules[index].module;
+        number_map_insert(&by_name, (uintptr_t)module->name)->pointer = module;
+        number_map_insert(&by_name, (uintptr_t)module)->pointer = module;
+    }
+    for (size_t index = 1; index < comparison->other->module_count; index++) {
+        const struct module *const module = comparison->other->modules[index].module;
+        const struct number_entry *const namesake =
+            number_map_find(&by_name, (uintptr_t)module->name);
+        if (namesake && !number_map_find(&by_name, (uintptr_t)module))
+            compare(comparison, &binary, describe_build(namesake->pointer), describe_build(module));
+    }
+    number_map_free(&by_name);
+}
+
+/* A child's arguments and environment follow from its parent's, and often hold the random name of
+ * a temporary file, so they are compared only in the first process. */
+static void compare_images(const struct comparison *comparison, bool is_first_process)
+{
+    const struct image *const first = comparison->first;
+    const struct image *const other = comparison->other;
+    for (size_t index = 0; is_first_process && index < ARRAY_LENGTH(facts); index++)
+        compare(comparison, &facts[index], image_fact(first, facts[index].key),
+                image_fact(other, facts[index].key));
+    if (is_first_process)
+        compare(comparison, &command, image_command(first), image_command(other));
+    if (is_first_process || strcmp(image_program(first), image_program(other)) == 0) {
+        compare_binaries(comparison);
+        if (ending_has_status(first) || ending_has_status(other))
+            compare(comparison, &ending, ending_outcome(first), ending_outcome(other));
+    }
+}
+
+void conditions_compare(struct condition_changes *changes, const struct run *first,
+                        const struct run *other, size_t other_index)
+{
+    struct number_map by_key = {0};
+    for (size_t index = 1; index < other->image_count; index++)
+        number_map_insert(&by_key, image_map_key(other->images[index]->header.identity.key))
+            ->pointer = other->images[index];
+    compare_images(&(struct comparison){changes, first->images[0], other->images[0], other_index},
+                   true);
+    for (size_t index = 1; index < first->image_count; index++) {
+        const struct image *const image = first->images[index];
+        const struct number_entry *const match =
+            number_map_find(&by_key, image_map_key(image->header.identity.key));
+        if (match)
+            compare_images(&(struct comparison){changes, image, match->pointer, other_index},
+                           false);
+    }
+    number_map_free(&by_key);
+}
+
+const struct run *conditions_other_counter(struct run *const *runs, size_t run_count)
+{
+    const char *const counter = run_fact(runs[0], TRACE_FACT_COUNTER);
+    for (size_t index = 1; index < run_count; index++)
+        if (strcmp(run_fact(runs[index], TRACE_FACT_COUNTER), counter) != 0)
+            return runs[index];
+    return NULL;
+}

@@ -1,0 +1,34 @@
+/* The conditions that runs were made under: settings, surroundings and binaries. */
+#ifndef TOOLS_ANALYSIS_CONDITIONS_H
+#define TOOLS_ANALYSIS_CONDITIONS_H
+
+#include "tools/reader/run.h"
+
+/* All strings last as long as the catalog. */
+struct condition_change {
+    const char *key;           /* a fact's key, or "command", "binary" or "ending" */
+    const char *label;         /* for people */
+    const char *remedy;        /* for people */
+    const struct image *image; /* the process in which it shows, in the first of the two runs */
+    const char *values[2];
+    size_t other_run; /* for the caller to set */
+};
+
+struct condition_changes {
+    struct condition_change *items;
+    size_t count;
+};
+
+/* Adds what differs between the runs' processes, unless something with its key is listed already.
+ * Free the items. */
+void conditions_compare(struct condition_changes *changes, const struct run *first,
+                        const struct run *other, size_t other_index);
+
+/* NULL if there is none with the key. */
+const struct condition_change *conditions_find(const struct condition_changes *changes,
+                                               const char *key);
+
+/* The first run whose counter is not that of `runs[0]`, or NULL. */
+const struct run *conditions_other_counter(struct run *const *runs, size_t run_count);
+
+#endif

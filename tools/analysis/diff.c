@@ -1,0 +1,190 @@
+#include "tools/analysis/diff.h"
+
+#include "tools/analysis/conditions.h"
+#include "tools/analysis/ending.h"
+
+static const char *const side_names[SIDES] = {"base", "new"};
+
+static enum change_status status_of(struct range base, struct range new)
+{
+    if (new.min > base.max)
+        return CHANGE_GREW;
+    if (new.max < base.min)
+        return CHANGE_SHRANK;
+    return range_middle(base) == range_middle(new) ? CHANGE_NONE : CHANGE_WITHIN_NOISE;
+}
+
+static struct change change_of(const struct summary_row *base, const struct summary_row *new)
+{
+    struct change change = {.name = base ? base->name : new->name};
+    if (base)
+        memcpy(change.ranges[SIDE_BASE], base->ranges, sizeof base->ranges);
+    if (new)
+        memcpy(change.ranges[SIDE_NEW], new->ranges, sizeof new->ranges);
+    change.status = !base  ? CHANGE_ADDED
+                    : !new ? CHANGE_REMOVED
+                           : status_of(base->ranges[MEASURE_COUNT], new->ranges[MEASURE_COUNT]);
+    return change;
+}
+
+static uint64_t distance(const struct change *change, enum measure measure)
+{
+    const uint64_t base = change_value(change, SIDE_BASE, measure);
+    const uint64_t new = change_value(change, SIDE_NEW, measure);
+    return MAX(base, new) - MIN(base, new);
+}
+
+bool change_is_visible(const struct change *change)
+{
+    for (size_t measure = 0; measure < MEASURES; measure++)
+        if (distance(change, (enum measure)measure) > 0)
+            return true;
+    return false;
+}
+
+static int compare_changes(const void *left_change, const void *right_change)
+{
+    const struct change *const left = left_change;
+    const struct change *const right = right_change;
+    for (size_t measure = 0; measure < MEASURES; measure++) {
+        const int order =
+            COMPARE(distance(right, (enum measure)measure), distance(left, (enum measure)measure));
+        if (order)
+            return order;
+    }
+    return strcmp(left->name, right->name);
+}
+
+static struct changes match_rows(const struct summary_table *base, const struct summary_table *new)
+{
+    struct changes changes = {0};
+    for (const struct summary_row *row = base->rows; row; row = row->hh.next)
+        APPEND(changes.items, changes.count, change_of(row, summary_find(new, row->name)));
+    for (const struct summary_row *row = new->rows; row; row = row->hh.next)
+        if (!summary_find(base, row->name))
+            APPEND(changes.items, changes.count, change_of(NULL, row));
+    SORT(changes.items, changes.count, compare_changes);
+    return changes;
+}
+
+__attribute__((format(printf, 2, 3))) static void declare_unfit(struct diff *diff,
+                                                                const char *format, ...)
+{
+    va_list values;
+    va_start(values, format);
+    char *const reason = string_format_list(format, values);
+    va_end(values);
+    warnings_add(&diff->warnings, "%s", reason);
+    if (!diff->unfit_for_gate)
+        diff->unfit_for_gate = catalog_string(diff->sides[0].runs[0]->catalog, span_of(reason));
+    free(reason);
+}
+
+static size_t count_abrupt_endings(const struct run *run)
+{
+    size_t count = 0;
+    for (size_t index = 0; index < run->image_count; index++)
+        count += run->images[index]->header.ending == TRACE_ENDING_NONE;
+    return count;
+}
+
+/* A program that stops early has a lower count, which must not pass for an improvement. */
+static void check_ending(struct diff *diff, const struct run *run)
+{
+    const struct run *const base = diff->sides[SIDE_BASE].runs[0];
+    const char *const expected = ending_outcome(ending_of_first_process(base));
+    const struct image *const last = ending_of_first_process(run);
+    struct condition_changes changes = {0};
+    conditions_compare(&changes, base, run, 0);
+    const struct condition_change *const child = conditions_find(&changes, "ending");
+    if (strcmp(expected, ending_outcome(last)) != 0)
+        declare_unfit(diff, "the program ended differently: %s in %s, but %s in %s", expected,
+                      base->path, ending_outcome(last), run->path);
+    else if (last->header.ending == TRACE_ENDING_NONE)
+        declare_unfit(diff, "the program was killed or crashed in %s", run->path);
+    else if (child)
+        declare_unfit(diff, "process %s (%s) ended differently: %s in %s, but %s in %s",
+                      child->image->id, image_program(child->image), child->values[0], base->path,
+                      child->values[1], run->path);
+    else if (count_abrupt_endings(run) > count_abrupt_endings(base))
+        declare_unfit(diff, "more processes were killed or crashed in %s than in %s", run->path,
+                      base->path);
+    free(changes.items);
+}
+
+/* Runs of two builds in one folder would pass for noise, and hide a regression. */
+static void check_side_is_uniform(struct diff *diff, enum side side)
+{
+    const struct summary *const summary = &diff->sides[side];
+    struct condition_changes changes = {0};
+    for (size_t index = 1; index < summary->run_count; index++)
+        conditions_compare(&changes, summary->runs[0], summary->runs[index], index);
+    const struct condition_change *mixed = conditions_find(&changes, "binary");
+    mixed = mixed ? mixed : conditions_find(&changes, "command");
+    if (mixed)
+        declare_unfit(diff,
+                      "the %s runs are not all of one thing: %s differs among them (%s and %s); "
+                      "record into an empty folder",
+                      side_names[side], mixed->label, mixed->values[0], mixed->values[1]);
+    free(changes.items);
+}
+
+static void check_side(struct diff *diff, enum side side)
+{
+    const struct summary *const summary = &diff->sides[side];
+    warnings_add_all(&diff->warnings, side == SIDE_BASE ? "base: " : "new: ", &summary->warnings);
+    if (!summary->complete)
+        declare_unfit(diff, "the %s data is incomplete", side_names[side]);
+    if (summary->flagged)
+        declare_unfit(diff, "the %s data has flagged intervals", side_names[side]);
+    check_side_is_uniform(diff, side);
+    for (size_t index = 0; index < summary->run_count; index++)
+        check_ending(diff, summary->runs[index]);
+}
+
+/* The binaries and their arguments are what a user changes on purpose. */
+static void warn_of_conditions(struct diff *diff)
+{
+    struct condition_changes changes = {0};
+    conditions_compare(&changes, diff->sides[SIDE_BASE].runs[0], diff->sides[SIDE_NEW].runs[0], 0);
+    for (size_t index = 0; index < changes.count; index++) {
+        const struct condition_change *const change = &changes.items[index];
+        if (strcmp(change->key, "binary") != 0 && strcmp(change->key, "command") != 0 &&
+            strcmp(change->key, "ending") != 0)
+            warnings_add(&diff->warnings, "%s differs: '%s' in the base, '%s' in the new; %s",
+                         change->label, change->values[0], change->values[1], change->remedy);
+    }
+    free(changes.items);
+}
+
+struct diff diff_build(struct run *const *runs, size_t base_count, size_t run_count,
+                       struct filter filter)
+{
+    struct diff diff = {.sides = {summary_build(runs, base_count, filter, SUMMARY_WITH_CALLERS),
+                                  summary_build(runs + base_count, run_count - base_count, filter,
+                                                SUMMARY_WITH_CALLERS)},
+                        .total.name = "total"};
+    const struct summary *const base = &diff.sides[SIDE_BASE];
+    const struct summary *const new = &diff.sides[SIDE_NEW];
+    diff.total.ranges[SIDE_BASE][MEASURE_COUNT] = base->total;
+    diff.total.ranges[SIDE_NEW][MEASURE_COUNT] = new->total;
+    diff.total.status = status_of(base->total, new->total);
+    diff.regions = match_rows(&base->regions, &new->regions);
+    diff.allocator = match_rows(&base->allocator, &new->allocator);
+    diff.callers = match_rows(&base->callers, &new->callers);
+    check_side(&diff, SIDE_BASE);
+    check_side(&diff, SIDE_NEW);
+    warn_of_conditions(&diff);
+    warnings_add_all(&diff.warnings, "", &runs[0]->catalog->warnings);
+    return diff;
+}
+
+void diff_free(struct diff *diff)
+{
+    summary_free(&diff->sides[SIDE_BASE]);
+    summary_free(&diff->sides[SIDE_NEW]);
+    free(diff->regions.items);
+    free(diff->allocator.items);
+    free(diff->callers.items);
+    warnings_free(&diff->warnings);
+}

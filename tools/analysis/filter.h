@@ -1,0 +1,22 @@
+/* Which part of a run to look at. Each field is a name or a glob, or NULL for everything. */
+#ifndef TOOLS_ANALYSIS_FILTER_H
+#define TOOLS_ANALYSIS_FILTER_H
+
+#include "tools/reader/image.h"
+
+struct filter {
+    const char *process; /* by id, program or pid */
+    const char *thread;  /* by id, name or kernel thread id */
+    const char *region;  /* what runs while such a region is open */
+    const char *module;  /* calls with such a module anywhere in their stack */
+};
+
+bool pattern_matches(const char *pattern, const char *text);
+
+bool filter_is_set(const struct filter *filter);
+bool filter_takes_image(const struct filter *filter, const struct image *image);
+bool filter_takes_thread(const struct filter *filter, const struct thread *thread);
+bool filter_takes_module(const struct filter *filter, const struct module *module);
+bool filter_takes_stack(const struct filter *filter, const struct stack *stack);
+
+#endif

@@ -1,0 +1,37 @@
+/* Whether a diff's growth is within limits. */
+#ifndef TOOLS_ANALYSIS_GATE_H
+#define TOOLS_ANALYSIS_GATE_H
+
+#include "tools/analysis/diff.h"
+
+/* A number in the counter's unit, or the fraction amount / divisor of the base. */
+struct limit {
+    char *name; /* of a region, a glob or "total"; NULL for all that have no limit of their own */
+    const char *text; /* as it was given, without the name */
+    uint64_t amount;
+    uint64_t divisor; /* 0 for a plain number */
+};
+
+struct breach {
+    const struct change *change;
+    const struct limit *limit;
+};
+
+enum verdict { VERDICT_PASSED, VERDICT_FAILED, VERDICT_REFUSED };
+
+/* Starts zeroed. */
+struct gate {
+    struct limit *limits; /* where several name a row, the last holds */
+    size_t limit_count;
+    enum verdict verdict;
+    const char *refusal; /* why, for VERDICT_REFUSED */
+    struct breach *breaches;
+    size_t breach_count;
+};
+
+/* "500", "0.1%" or either after "NAME=". False if it is none of these. The text must last. */
+bool gate_add_limit(struct gate *gate, const char *text);
+void gate_judge(struct gate *gate, const struct diff *diff);
+void gate_free(struct gate *gate);
+
+#endif

@@ -1,0 +1,59 @@
+#include "tools/analysis/heap.h"
+
+static void *release(struct heap *heap, uint64_t address)
+{
+    struct number_entry *const block = address ? number_map_find(&heap->blocks, address) : NULL;
+    if (!block)
+        return NULL;
+    void *const owner = block->pointer;
+    heap->live_bytes -= block->number;
+    number_map_remove(&heap->blocks, block);
+    return owner;
+}
+
+static void *release_by_resize(struct heap *heap, const struct event *call)
+{
+    if (call->old_address == 0 || (call->address == 0 && call->size != 0))
+        return NULL;
+    struct number_entry *const awaited =
+        call->address == call->old_address
+            ? NULL
+            : number_map_find(&heap->resizes_awaited, call->old_address);
+    if (!awaited)
+        return release(heap, call->old_address);
+    if (--awaited->number == 0)
+        number_map_remove(&heap->resizes_awaited, awaited);
+    return NULL;
+}
+
+static void allocate(struct heap *heap, const struct event *call, void *owner)
+{
+    struct number_entry *const block = number_map_insert(&heap->blocks, call->address);
+    if (UNLIKELY(block->pointer) && heap->threaded)
+        number_map_insert(&heap->resizes_awaited, call->address)->number++;
+    heap->live_bytes -= block->number;
+    if (!owner) {
+        number_map_remove(&heap->blocks, block);
+        return;
+    }
+    block->number = call->size;
+    block->pointer = owner;
+    heap->live_bytes += call->size;
+    heap->peak_bytes = MAX(heap->peak_bytes, heap->live_bytes);
+}
+
+void *heap_apply(struct heap *heap, const struct event *call, void *owner)
+{
+    if (call->kind == EVENT_RELEASE)
+        return release(heap, call->address);
+    void *const released = call->kind == EVENT_RESIZE ? release_by_resize(heap, call) : NULL;
+    if (call->address != 0)
+        allocate(heap, call, owner);
+    return released;
+}
+
+void heap_free(struct heap *heap)
+{
+    number_map_free(&heap->blocks);
+    number_map_free(&heap->resizes_awaited);
+}

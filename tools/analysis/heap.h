@@ -1,0 +1,25 @@
+/* The live blocks of one process image, from its allocator calls in merged order. Blocks that it
+ * did not allocate itself, as after a fork, are unknown here, and freeing them changes nothing. */
+#ifndef TOOLS_ANALYSIS_HEAP_H
+#define TOOLS_ANALYSIS_HEAP_H
+
+#include "tools/base/number_map.h"
+#include "tools/reader/events.h"
+
+/* Starts zeroed. */
+struct heap {
+    struct number_map blocks; /* address to size and owner */
+    /* Addresses that were handed out again before the resize that released them was recorded, and
+     * how many times. */
+    struct number_map resizes_awaited;
+    bool threaded; /* set by the user if the image has several threads */
+    uint64_t live_bytes;
+    uint64_t peak_bytes;
+};
+
+/* Follows one allocator call. The block that it makes, if any, is tracked if it has an owner.
+ * Returns the owner of the block that it released, or NULL. */
+void *heap_apply(struct heap *heap, const struct event *call, void *owner);
+void heap_free(struct heap *heap);
+
+#endif

@@ -1,0 +1,323 @@
+#include "tools/analysis/profile.h"
+
+#include "tools/analysis/audit.h"
+#include "tools/analysis/heap.h"
+#include "tools/base/message.h"
+#include "tools/reader/merge.h"
+
+enum { EVENTS_BETWEEN_PROGRESS = 1 << 20 };
+
+struct thread_state {
+    struct region_stack regions;
+    struct thread_row row;
+    bool selected;
+    bool used_allocator;
+};
+
+struct builder {
+    struct profile *profile;
+    bool with_heap;
+    struct audit audit;
+    struct heap heap;                   /* of the image being read */
+    struct allocator_row *by_function;  /* by the name's index */
+    struct random_row **random_by_name; /* likewise */
+    struct site **by_stack;             /* by the stack's index */
+    uint64_t bytes_done;
+    uint64_t bytes_in_all;
+};
+
+COLD static struct site *add_site(struct builder *builder, const struct event *call)
+{
+    struct profile *const profile = builder->profile;
+    struct site **const first = &builder->by_stack[call->stack->index];
+    struct site *const site = pool_zeroed(&profile->pool, sizeof *site);
+    *site = (struct site){.stack = call->stack,
+                          .function = call->name,
+                          .selected = filter_takes_stack(&profile->filter, call->stack),
+                          .next = *first};
+    APPEND(profile->sites, profile->site_count, site);
+    return *first = site;
+}
+
+/* NULL if the filter leaves it out. */
+static struct site *site_of(struct builder *builder, const struct event *call)
+{
+    struct site *site = builder->by_stack[call->stack->index];
+    while (site && site->function != call->name)
+        site = site->next;
+    if (!site)
+        site = add_site(builder, call);
+    return site->selected ? site : NULL;
+}
+
+static void count_allocator_call(struct builder *builder, struct thread_state *thread,
+                                 const struct event *call, bool selected)
+{
+    const bool releases = call->kind == EVENT_RELEASE;
+    struct site *const site = selected && !releases ? site_of(builder, call) : NULL;
+    struct site *const freed = builder->with_heap ? heap_apply(&builder->heap, call, site) : NULL;
+    thread->used_allocator = true;
+    /* A release has no stack, so it belongs to the module that its block does. */
+    if (releases ? !selected || (builder->profile->filter.module && !freed) : !site)
+        return;
+    const struct cost cost = {1, call->address ? call->size : 0, call->inner.count};
+    struct allocator_row *const row = &builder->by_function[call->name->index];
+    row->function = call->name;
+    row->failed_calls += call->address == 0 && call->size != 0;
+    cost_add(&row->cost, cost);
+    cost_add(&thread->regions.tally.allocator, cost);
+    if (site)
+        cost_add(&site->cost, cost);
+    else if (freed)
+        freed->release_count += cost.count;
+}
+
+static void count_draw(struct builder *builder, const struct event *draw)
+{
+    struct profile *const profile = builder->profile;
+    if (!filter_takes_module(&profile->filter, draw->module) &&
+        !filter_takes_stack(&profile->filter, draw->stack))
+        return;
+    struct random_row **const first = &builder->random_by_name[draw->name->index];
+    struct random_row *row = *first;
+    while (row && (row->module != draw->module || row->defused != draw->defused))
+        row = row->next;
+    if (!row) {
+        row = pool_zeroed(&profile->pool, sizeof *row);
+        *row =
+            (struct random_row){draw->name, draw->module, draw->defused, {0}, draw->stack, *first};
+        *first = row;
+        APPEND(profile->random, profile->random_count, row);
+    }
+    cost_add(&row->cost, (struct cost){1, draw->size, draw->inner.count});
+}
+
+static void count_intervals(struct builder *builder, struct thread_state *thread,
+                            const struct event *event)
+{
+    struct tally *const tally = &thread->regions.tally;
+    tally->count += event->gap.count + event->inner.count;
+    thread->row.intervals += 1U + event_has_inner(event);
+    thread->row.interrupts += event->gap.interrupts + event->inner.interrupts;
+    if (UNLIKELY(event->gap.flags | event->inner.flags)) {
+        tally->flagged_intervals += (uint64_t)(event->gap.flags != 0) + (event->inner.flags != 0);
+        audit_flags(&builder->audit, event);
+    }
+}
+
+static void count_event(struct builder *builder, struct thread_state *thread,
+                        const struct event *event)
+{
+    const bool selected = thread->selected && region_stack_is_selected(&thread->regions);
+    if (selected && event_has_gap(event))
+        count_intervals(builder, thread, event);
+    if (LIKELY(event_is_allocator_call(event))) {
+        count_allocator_call(builder, thread, event, selected);
+        return;
+    }
+    if (event->kind == EVENT_RANDOM && selected)
+        count_draw(builder, event);
+    if (event->kind == EVENT_THREAD_END)
+        thread->row.cut_off = event->cut_off;
+    if (thread->selected) {
+        region_stack_apply(&thread->regions, event);
+        audit_event(&builder->audit, thread->row.thread, event);
+    }
+}
+
+static void tally_add(struct tally *sum, const struct tally *more)
+{
+    sum->count += more->count;
+    sum->flagged_intervals += more->flagged_intervals;
+    cost_add(&sum->allocator, more->allocator);
+}
+
+static void add_threads(struct builder *builder, struct thread_state *threads,
+                        struct process_row *process)
+{
+    struct profile *const profile = builder->profile;
+    size_t allocator_users = 0;
+    for (size_t index = 0; index < process->image->thread_count; index++) {
+        struct thread_row *const row = &threads[index].row;
+        allocator_users += threads[index].used_allocator;
+        if (row->intervals == 0)
+            continue;
+        row->tally = threads[index].regions.tally;
+        tally_add(&process->tally, &row->tally);
+        profile->intervals += row->intervals;
+        profile->interrupts += row->interrupts;
+        APPEND(profile->threads, profile->thread_count, *row);
+    }
+    process->peak_exact = allocator_users <= 1;
+    builder->audit.allocator_used |= allocator_users > 0;
+}
+
+static void add_unfreed(struct builder *builder, struct process_row *process)
+{
+    struct heap *const heap = &builder->heap;
+    size_t cursor = 0;
+    for (const struct number_entry *block; (block = number_map_next(&heap->blocks, &cursor));) {
+        struct site *const site = block->pointer;
+        site->unfreed.blocks++;
+        site->unfreed.bytes += block->number;
+    }
+    process->unfreed = (struct unfreed){heap->blocks.count, heap->live_bytes};
+    process->peak_bytes = heap->peak_bytes;
+}
+
+static void add_process(struct profile *profile, const struct process_row *process)
+{
+    tally_add(&profile->total, &process->tally);
+    profile->unfreed.blocks += process->unfreed.blocks;
+    profile->unfreed.bytes += process->unfreed.bytes;
+    profile->peak_bytes = MAX(profile->peak_bytes, process->peak_bytes);
+    profile->peak_exact &= process->peak_exact;
+    APPEND(profile->processes, profile->process_count, *process);
+}
+
+static void count_events(struct builder *builder, const struct image *image,
+                         struct thread_state *threads)
+{
+    struct merge merge = merge_open(image);
+    size_t thread_index;
+    uint64_t events = 0;
+    for (const struct event *event; (event = merge_next(&merge, &thread_index));) {
+        count_event(builder, &threads[thread_index], event);
+        if (UNLIKELY(events++ % EVENTS_BETWEEN_PROGRESS == 0))
+            progress_show("Reading", builder->bytes_done + merge_bytes_read(&merge),
+                          builder->bytes_in_all);
+    }
+    merge_close(&merge);
+    builder->bytes_done += image->source.size;
+}
+
+static void count_image(struct builder *builder, const struct image *image)
+{
+    struct profile *const profile = builder->profile;
+    struct thread_state *const threads = NEW_ARRAY(threads, image->thread_count);
+    for (size_t index = 0; index < image->thread_count; index++) {
+        const struct thread *const thread = &image->threads[index];
+        threads[index].regions = region_stack_new(&profile->region_table, thread);
+        threads[index].row.thread = thread;
+        threads[index].selected = filter_takes_thread(&profile->filter, thread);
+    }
+    builder->heap = (struct heap){.threaded = image->thread_count > 1};
+    count_events(builder, image, threads);
+
+    struct process_row process = {.image = image};
+    const size_t earlier_threads = profile->thread_count;
+    add_threads(builder, threads, &process);
+    add_unfreed(builder, &process);
+    if (profile->thread_count > earlier_threads)
+        add_process(profile, &process);
+    heap_free(&builder->heap);
+    free(threads);
+}
+
+/* Costliest first. Under the `zero` counter, calls and bytes decide. */
+static int compare_costs(const struct cost *left, const struct cost *right)
+{
+    if (left->count != right->count)
+        return COMPARE(right->count, left->count);
+    return left->calls != right->calls ? COMPARE(right->calls, left->calls)
+                                       : COMPARE(right->bytes, left->bytes);
+}
+
+static int compare_allocator_rows(const void *left_row, const void *right_row)
+{
+    const struct allocator_row *const left = left_row;
+    const struct allocator_row *const right = right_row;
+    const int order = compare_costs(&left->cost, &right->cost);
+    return order ? order : strcmp(left->function->text, right->function->text);
+}
+
+static int compare_sites(const void *left_site, const void *right_site)
+{
+    const struct site *const left = *(struct site *const *)left_site;
+    const struct site *const right = *(struct site *const *)right_site;
+    const int order = compare_costs(&left->cost, &right->cost);
+    return order ? order : COMPARE(left->stack->index, right->stack->index);
+}
+
+static int compare_regions(const void *left_region, const void *right_region)
+{
+    const struct region *const left = *(struct region *const *)left_region;
+    const struct region *const right = *(struct region *const *)right_region;
+    return left->total.count != right->total.count ? COMPARE(right->total.count, left->total.count)
+                                                   : strcmp(left->name->text, right->name->text);
+}
+
+static int compare_random_rows(const void *left_row, const void *right_row)
+{
+    const struct random_row *const left = *(struct random_row *const *)left_row;
+    const struct random_row *const right = *(struct random_row *const *)right_row;
+    if (left->cost.bytes != right->cost.bytes)
+        return COMPARE(right->cost.bytes, left->cost.bytes);
+    const int order = strcmp(left->source->text, right->source->text);
+    return order ? order : strcmp(left->module->name, right->module->name);
+}
+
+static void collect_rows(struct builder *builder)
+{
+    struct profile *const profile = builder->profile;
+    for (size_t index = 0; index < profile->region_table.size; index++) {
+        struct region *const region = profile->region_table.by_name[index];
+        if (builder->by_function[index].function)
+            APPEND(profile->allocator, profile->allocator_count, builder->by_function[index]);
+        if (region && region->calls > 0)
+            APPEND(profile->regions, profile->region_count, region);
+        if (region && region->marks > 0)
+            APPEND(profile->marks, profile->mark_count, region);
+    }
+    SORT(profile->allocator, profile->allocator_count, compare_allocator_rows);
+    SORT(profile->sites, profile->site_count, compare_sites);
+    while (profile->site_count > 0 && profile->sites[profile->site_count - 1]->cost.calls == 0)
+        profile->site_count--;
+    SORT(profile->regions, profile->region_count, compare_regions);
+    SORT(profile->marks, profile->mark_count, compare_regions);
+    SORT(profile->random, profile->random_count, compare_random_rows);
+}
+
+struct profile *profile_build(const struct run *run, struct filter filter, enum profile_depth depth)
+{
+    const struct catalog *const catalog = run->catalog;
+    struct profile *const profile = xmalloc(sizeof *profile);
+    *profile = (struct profile){.run = run,
+                                .filter = filter,
+                                .peak_exact = true,
+                                .region_table = region_table_new(catalog, filter.region)};
+    struct builder builder = {.profile = profile,
+                              .with_heap = depth == PROFILE_WITH_HEAP || filter.module,
+                              .audit = audit_start(run),
+                              .bytes_in_all = run_size(run)};
+    builder.by_function = NEW_ARRAY(builder.by_function, catalog->name_count);
+    builder.random_by_name = NEW_ARRAY(builder.random_by_name, catalog->name_count);
+    builder.by_stack = NEW_ARRAY(builder.by_stack, catalog->stack_count);
+    for (size_t index = 0; index < run->image_count; index++)
+        if (filter_takes_image(&filter, run->images[index]))
+            count_image(&builder, run->images[index]);
+
+    collect_rows(&builder);
+    profile->matched = profile->thread_count > 0 &&
+                       (!filter.module || profile->site_count + profile->random_count > 0);
+    audit_finish(&builder.audit, profile);
+    free(builder.by_function);
+    free(builder.random_by_name);
+    free(builder.by_stack);
+    return profile;
+}
+
+void profile_free(struct profile *profile)
+{
+    free(profile->allocator);
+    free(profile->sites);
+    free(profile->regions);
+    free(profile->marks);
+    free(profile->random);
+    free(profile->processes);
+    free(profile->threads);
+    warnings_free(&profile->warnings);
+    region_table_free(&profile->region_table);
+    pool_free(&profile->pool);
+    free(profile);
+}

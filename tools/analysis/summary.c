@@ -1,0 +1,97 @@
+#include "tools/analysis/summary.h"
+
+#include "tools/analysis/callers.h"
+
+const struct summary_row *summary_find(const struct summary_table *table, const char *name)
+{
+    struct summary_row *row;
+    HASH_FIND_PTR(table->rows, &name, row);
+    return row;
+}
+
+static void add_to_row(struct summary *summary, struct summary_table *table, const char *name,
+                       struct cost cost, uint64_t self)
+{
+    struct summary_row *row = (struct summary_row *)summary_find(table, name);
+    if (!row) {
+        row = pool_zeroed(&summary->pool, sizeof *row);
+        row->name = name;
+        HASH_ADD_PTR(table->rows, name, row);
+    }
+    row->current[MEASURE_COUNT] += cost.count;
+    row->current[MEASURE_SELF] += self;
+    row->current[MEASURE_CALLS] += cost.calls;
+    row->current[MEASURE_BYTES] += cost.bytes;
+}
+
+static void end_run(struct summary_table *table, bool is_first)
+{
+    for (struct summary_row *row = table->rows; row; row = row->hh.next) {
+        for (size_t measure = 0; measure < MEASURES; measure++) {
+            range_include(&row->ranges[measure], row->current[measure], is_first);
+            row->current[measure] = 0;
+        }
+    }
+}
+
+static void add_rows(struct summary *summary, const struct profile *profile,
+                     enum summary_depth depth)
+{
+    for (size_t index = 0; index < profile->region_count; index++) {
+        const struct region *const region = profile->regions[index];
+        const struct cost cost = {region->calls, region->total.allocator.bytes,
+                                  region->total.count};
+        add_to_row(summary, &summary->regions, region->name->text, cost, region->self);
+    }
+    for (size_t index = 0; index < profile->allocator_count; index++) {
+        const struct allocator_row *const row = &profile->allocator[index];
+        add_to_row(summary, &summary->allocator, row->function->text, row->cost, 0);
+    }
+    for (size_t index = 0; depth == SUMMARY_WITH_CALLERS && index < profile->site_count; index++) {
+        const struct site *const site = profile->sites[index];
+        const struct caller caller = caller_of(site->stack);
+        add_to_row(summary, &summary->callers, caller_function(&caller), site->cost, 0);
+    }
+}
+
+static void add_run(struct summary *summary, const struct profile *profile, bool is_first)
+{
+    summary->matched |= profile->matched;
+    summary->exact &= profile->exact;
+    summary->complete &= profile->complete;
+    summary->flagged |= profile->total.flagged_intervals > 0;
+    for (size_t index = 0; index < profile->random_count; index++)
+        summary->real_randomness |= !profile->random[index]->defused;
+    warnings_add_all(&summary->warnings, "", &profile->warnings);
+    range_include(&summary->total, profile->total.count, is_first);
+    end_run(&summary->regions, is_first);
+    end_run(&summary->allocator, is_first);
+    end_run(&summary->callers, is_first);
+}
+
+struct summary summary_build(struct run *const *runs, size_t run_count, struct filter filter,
+                             enum summary_depth depth)
+{
+    struct summary summary = {
+        .runs = runs, .run_count = run_count, .exact = true, .complete = true};
+    for (size_t index = 0; index < run_count; index++) {
+        struct profile *const profile = profile_build(runs[index], filter, PROFILE_WITHOUT_HEAP);
+        add_rows(&summary, profile, depth);
+        add_run(&summary, profile, index == 0);
+        if (index == 0)
+            summary.first = profile;
+        else
+            profile_free(profile);
+    }
+    return summary;
+}
+
+void summary_free(struct summary *summary)
+{
+    HASH_CLEAR(hh, summary->regions.rows);
+    HASH_CLEAR(hh, summary->allocator.rows);
+    HASH_CLEAR(hh, summary->callers.rows);
+    pool_free(&summary->pool);
+    warnings_free(&summary->warnings);
+    profile_free(summary->first);
+}

@@ -1,0 +1,69 @@
+/* Several runs of one thing, as the range of each number over them. */
+#ifndef TOOLS_ANALYSIS_SUMMARY_H
+#define TOOLS_ANALYSIS_SUMMARY_H
+
+#include "tools/analysis/profile.h"
+
+struct range {
+    uint64_t min;
+    uint64_t max;
+};
+
+/* Twice the noise, which is written ±(max - min) / 2. */
+static inline uint64_t range_spread(struct range range)
+{
+    return range.max - range.min;
+}
+
+static inline uint64_t range_middle(struct range range)
+{
+    return range.min + range_spread(range) / 2;
+}
+
+static inline void range_include(struct range *range, uint64_t value, bool is_first)
+{
+    range->min = is_first ? value : MIN(range->min, value);
+    range->max = is_first ? value : MAX(range->max, value);
+}
+
+enum measure { MEASURE_COUNT, MEASURE_SELF, MEASURE_CALLS, MEASURE_BYTES, MEASURES };
+
+/* A run that lacks the row counts as 0. */
+struct summary_row {
+    const char *name; /* the catalog's */
+    struct range ranges[MEASURES];
+    uint64_t current[MEASURES]; /* of the run being added */
+    UT_hash_handle hh;
+};
+
+struct summary_table {
+    struct summary_row *rows; /* a uthash table by the name's address, in order of arrival */
+};
+
+struct summary {
+    struct run *const *runs;
+    size_t run_count;
+    struct profile *first; /* the first run's */
+    bool matched;          /* by the filter, in some run */
+    bool exact;            /* every run */
+    bool complete;         /* every run */
+    bool flagged;          /* some run */
+    bool real_randomness;  /* some run drew some that was not defused */
+    struct warnings warnings;
+    struct range total;
+    struct summary_table regions; /* MEASURE_COUNT is a region's total */
+    struct summary_table allocator;
+    struct summary_table callers; /* by function, if asked for */
+    struct pool pool;
+};
+
+enum summary_depth { SUMMARY_WITHOUT_CALLERS, SUMMARY_WITH_CALLERS };
+
+struct summary summary_build(struct run *const *runs, size_t run_count, struct filter filter,
+                             enum summary_depth depth);
+void summary_free(struct summary *summary);
+
+/* NULL if no run has it. */
+const struct summary_row *summary_find(const struct summary_table *table, const char *name);
+
+#endif

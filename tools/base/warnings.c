@@ -1,0 +1,71 @@
+#include "tools/base/warnings.h"
+
+#include "tools/base/memory.h"
+#include "tools/base/numbers.h"
+
+#include <string.h>
+
+static bool holds(const struct warnings *warnings, const char *text)
+{
+    for (size_t index = 0; index < warnings->count; index++)
+        if (strcmp(warnings->texts[index], text) == 0)
+            return true;
+    return false;
+}
+
+void warnings_add(struct warnings *warnings, const char *format, ...)
+{
+    if (warnings->count == MAX_WARNINGS)
+        return;
+    va_list values;
+    va_start(values, format);
+    char *const text = warnings->count == MAX_WARNINGS - 1
+                           ? xstrdup("further warnings are left out")
+                           : string_format_list(format, values);
+    va_end(values);
+    if (holds(warnings, text))
+        free(text);
+    else
+        APPEND(warnings->texts, warnings->count, text);
+}
+
+void warnings_add_all(struct warnings *warnings, const char *prefix, const struct warnings *others)
+{
+    for (size_t index = 0; index < others->count; index++)
+        warnings_add(warnings, "%s%s", prefix, others->texts[index]);
+}
+
+void warnings_free(struct warnings *warnings)
+{
+    for (size_t index = 0; index < warnings->count; index++)
+        free(warnings->texts[index]);
+    free(warnings->texts);
+    *warnings = (struct warnings){0};
+}
+
+void subjects_add(struct subjects *subjects, const char *format, ...)
+{
+    if (++subjects->count > NAMED_SUBJECTS)
+        return;
+    va_list values;
+    va_start(values, format);
+    char *const subject = string_format_list(format, values);
+    va_end(values);
+    char *const earlier = subjects->first_few;
+    subjects->first_few =
+        string_format("%s%s%s", earlier ? earlier : "", earlier ? ", " : "", subject);
+    free(earlier);
+    free(subject);
+}
+
+void warnings_add_about(struct warnings *warnings, struct subjects *subjects, const char *problem,
+                        const char *advice)
+{
+    if (subjects->count > NAMED_SUBJECTS)
+        warnings_add(warnings, "%s: %s and %s more. %s", problem, subjects->first_few,
+                     number_grouped(subjects->count - NAMED_SUBJECTS).text, advice);
+    else if (subjects->count > 0)
+        warnings_add(warnings, "%s: %s. %s", problem, subjects->first_few, advice);
+    free(subjects->first_few);
+    *subjects = (struct subjects){0};
+}

@@ -1,0 +1,94 @@
+#include "tools/output/diff.h"
+#include "tools/base/numbers.h"
+#include "tools/commands/shared.h"
+
+static struct gate gate_wanted(const struct arguments *arguments)
+{
+    struct gate gate = {0};
+    size_t cursor = 0;
+    for (const char *limit; (limit = arguments_next(arguments, "fail-above", &cursor));)
+        if (!gate_add_limit(&gate, limit))
+            usage_error(arguments,
+                        "--fail-above takes a limit such as 500, 0.1%% or REGION=2%%, not '%s'",
+                        limit);
+    return gate;
+}
+
+/* The verdict goes to stderr too, for when the result is sent to a file. */
+static int32_t status_of_gate(const struct gate *gate, const struct diff *diff)
+{
+    if (gate->verdict == VERDICT_REFUSED)
+        message_error("the gate cannot judge: %s", gate->refusal);
+    if (gate->verdict == VERDICT_FAILED)
+        message_error("the gate failed on %zu count%s; first, %s", gate->breach_count,
+                      plural(gate->breach_count), diff_breach_text(diff, &gate->breaches[0]));
+    return gate->verdict == VERDICT_PASSED   ? STATUS_OK
+           : gate->verdict == VERDICT_FAILED ? STATUS_GATE_FAILED
+                                             : STATUS_BAD_INPUT;
+}
+
+static int32_t show_diff(const struct diff *diff, struct gate *gate,
+                         const struct arguments *arguments)
+{
+    const struct summary *const sides = diff->sides;
+    if (!shared_check_filter(&sides[SIDE_BASE].first->filter,
+                             sides[SIDE_BASE].matched || sides[SIDE_NEW].matched))
+        return STATUS_BAD_INPUT;
+    if (gate->limit_count > 0)
+        gate_judge(gate, diff);
+    if (arguments_has(arguments, "json"))
+        diff_print_json(diff, gate, stdout);
+    else if (arguments_has(arguments, "markdown"))
+        diff_print_markdown(diff, gate, shared_top(arguments), stdout);
+    else
+        diff_print_text(diff, gate, shared_top(arguments), stdout);
+    return status_of_gate(gate, diff);
+}
+
+static int32_t run_diff(const struct arguments *arguments)
+{
+    shared_top(arguments); /* a usage error comes before any work */
+    if (arguments_has(arguments, "json") && arguments_has(arguments, "markdown"))
+        usage_error(arguments, "--json and --markdown exclude each other");
+    struct gate gate = gate_wanted(arguments);
+    struct run_list list = run_list_new();
+    int32_t status = STATUS_BAD_INPUT;
+    const size_t base_count = run_list_add(&list, arguments->operands[0]) ? list.count : 0;
+    if (base_count > 0 && run_list_add(&list, arguments->operands[1]) &&
+        shared_check_one_counter(list.items, list.count)) {
+        struct diff diff = diff_build(list.items, base_count, list.count, shared_filter(arguments));
+        status = show_diff(&diff, &gate, arguments);
+        diff_free(&diff);
+    }
+    run_list_free(&list);
+    gate_free(&gate);
+    return status;
+}
+
+static const struct command diff_command = {
+    .name = "diff",
+    .position = 40,
+    .operands = "BASE NEW",
+    .summary = "Show what changed between two runs, and gate on it",
+    .description =
+        "A side may be a folder or a pack of several runs; a change within their noise is no\n"
+        "regression. A LIMIT is a count or a percentage, for the total and for every region,\n"
+        "or NAME=LIMIT for one region, a glob of them or `total`. A gate exits 3 if it fails,\n"
+        "and 1 if data is incomplete or flagged or the program ended differently.\n",
+    .examples = "detshim diff base new\n"
+                "detshim diff base.pack new --fail-above 0.1% --markdown\n"
+                "detshim diff base new --fail-above 1% --fail-above parse=500\n",
+    .options =
+        (const struct command_option[]){
+            {"fail-above", 0, "LIMIT", "exit with status 3 on more growth; may be repeated"},
+            {"markdown", 0, NULL, "print Markdown, for a pull request's comment"},
+            JSON_OPTION,
+            TOP_OPTION,
+            FILTER_OPTIONS,
+            {0},
+        },
+    .min_operands = 2,
+    .max_operands = 2,
+    .run = run_diff,
+};
+REGISTER_COMMAND(diff_command)

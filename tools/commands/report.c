@@ -1,0 +1,72 @@
+#include "tools/output/report.h"
+#include "tools/commands/shared.h"
+
+static enum caller_order order_wanted(const struct arguments *arguments)
+{
+    static const char *const names[] = {[CALLERS_BY_COUNT] = "count",
+                                        [CALLERS_BY_CALLS] = "calls",
+                                        [CALLERS_BY_BYTES] = "bytes",
+                                        [CALLERS_BY_UNFREED] = "unfreed"};
+    const char *const wanted = arguments_text(arguments, "sort");
+    for (size_t order = 0; order < ARRAY_LENGTH(names); order++)
+        if (!wanted || strcmp(wanted, names[order]) == 0)
+            return (enum caller_order)order;
+    usage_error(arguments, "--sort takes count, calls, bytes or unfreed, not '%s'", wanted);
+}
+
+static struct report_layout layout_wanted(const struct arguments *arguments)
+{
+    return (struct report_layout){shared_top(arguments), order_wanted(arguments),
+                                  arguments_has(arguments, "stacks")};
+}
+
+int32_t show_report(const struct run *run, const struct arguments *arguments, FILE *stream)
+{
+    const struct filter filter = shared_filter(arguments);
+    struct profile *const profile = profile_build(run, filter, PROFILE_WITH_HEAP);
+    const bool matched = shared_check_filter(&filter, profile->matched);
+    if (matched && arguments_has(arguments, "json"))
+        report_print_json(profile, stream);
+    else if (matched)
+        report_print_text(profile, layout_wanted(arguments), stream);
+    profile_free(profile);
+    return matched ? STATUS_OK : STATUS_BAD_INPUT;
+}
+
+static int32_t run_report(const struct arguments *arguments)
+{
+    layout_wanted(arguments); /* a usage error comes before any work */
+    struct run_list list = run_list_new();
+    const struct run *const run =
+        shared_add_runs(&list, arguments) ? shared_choose_run(&list, arguments) : NULL;
+    const int32_t status = run ? show_report(run, arguments, stdout) : STATUS_BAD_INPUT;
+    run_list_free(&list);
+    return status;
+}
+
+static const struct command report_command = {
+    .name = "report",
+    .position = 20,
+    .operands = "[RUN]",
+    .summary = "Show a run's totals, regions, allocator calls, threads and randomness",
+    .description =
+        "A call site is the first line beyond the allocator's wrappers and the standard\n"
+        "libraries; \"Through\" names the function that it called.\n",
+    .examples = "detshim report\n"
+                "detshim report base --sort bytes --top 20\n"
+                "detshim report base --region parse --thread main --stacks\n"
+                "detshim report base --json | jq .total\n",
+    .options =
+        (const struct command_option[]){
+            JSON_OPTION,
+            TOP_OPTION,
+            {"sort", 0, "KEY", "order call sites by count (default), calls, bytes or unfreed"},
+            {"stacks", 0, NULL, "show each call site's costliest stack"},
+            FILTER_OPTIONS,
+            WHICH_RUN_OPTION,
+            {0},
+        },
+    .max_operands = 1,
+    .run = run_report,
+};
+REGISTER_COMMAND(report_command)

@@ -1,0 +1,45 @@
+/* Options and steps that several of the commands which read runs have. */
+#ifndef TOOLS_COMMANDS_SHARED_H
+#define TOOLS_COMMANDS_SHARED_H
+
+#include "tools/analysis/filter.h"
+#include "tools/command.h"
+#include "tools/reader/run.h"
+
+#include <stdio.h>
+
+/* clang-format off */
+#define TOP_OPTION {"top", 0, "N", "show N rows in each table (default 8; 0 for all)"}
+#define WHICH_RUN_OPTION \
+    {"run", 0, "N", "of several runs, take the Nth from the oldest (default: the newest)"}
+#define REQUIRE_EXACT_OPTION {"require-exact", 0, NULL, "exit with status 3 on any noise"}
+#define THREAD_FILTER_OPTIONS \
+    {"process", 0, "GLOB", "only processes with this id, program name or pid"}, \
+    {"thread", 0, "GLOB", "only threads with this id or name"}, \
+    {"region", 0, "GLOB", "only what runs inside such a region"}
+#define FILTER_OPTIONS THREAD_FILTER_OPTIONS, \
+    {"module", 0, "GLOB", "only calls with such a library or program in their stack"}
+/* clang-format on */
+
+size_t shared_top(const struct arguments *arguments);
+struct filter shared_filter(const struct arguments *arguments);
+
+/* Those that return false or NULL print one line first. */
+
+/* Adds the runs of every operand, or the newest if there is none. */
+bool shared_add_runs(struct run_list *list, const struct arguments *arguments);
+/* The one that WHICH_RUN_OPTION asks for. If it had to choose, a warning in the catalog says so. */
+const struct run *shared_choose_run(const struct run_list *list, const struct arguments *arguments);
+bool shared_check_one_counter(struct run *const *runs, size_t run_count);
+/* `matched` is a profile's or a summary's. */
+bool shared_check_filter(const struct filter *filter, bool matched);
+
+/* To stderr, for a command whose results have no place for them. */
+void shared_print_warnings(const struct warnings *warnings);
+
+/* The bodies of `report` and `aggregate`, which `run` ends with. They return an exit status. */
+int32_t show_report(const struct run *run, const struct arguments *arguments, FILE *stream);
+int32_t show_aggregate(struct run *const *runs, size_t run_count, const struct arguments *arguments,
+                       FILE *stream);
+
+#endif

@@ -1,0 +1,68 @@
+#include "tools/launch/environment.h"
+
+#include "shim/base/text.h"
+#include "tools/base/installation.h"
+#include "tools/base/memory.h"
+#include "tools/base/message.h"
+
+#include <string.h>
+#include <unistd.h>
+
+struct environment environment_copy(void)
+{
+    struct environment environment = {0};
+    for (char **variable = environ; *variable; variable++)
+        APPEND(environment.variables, environment.count, xstrdup(*variable));
+    APPEND(environment.variables, environment.count, NULL);
+    return environment;
+}
+
+void environment_free(struct environment *environment)
+{
+    for (size_t index = 0; index < environment->count; index++)
+        free(environment->variables[index]);
+    free(environment->variables);
+}
+
+void environment_set(struct environment *environment, const char *name, const char *value)
+{
+    size_t index = 0;
+    for (; environment->variables[index]; index++) {
+        const char *const rest = string_after(environment->variables[index], name);
+        if (rest && *rest == '=')
+            break;
+    }
+    if (!environment->variables[index])
+        APPEND(environment->variables, environment->count, NULL);
+    free(environment->variables[index]);
+    environment->variables[index] = string_format("%s=%s", name, value);
+}
+
+static void prepend_to_list(struct environment *environment, const char *name, const char *item)
+{
+    const char *const earlier = getenv(name);
+    char *const list = earlier && *earlier ? string_format("%s:%s", item, earlier) : xstrdup(item);
+    environment_set(environment, name, list);
+    free(list);
+}
+
+/* The loader splits LD_PRELOAD at spaces, but not LD_LIBRARY_PATH. Nothing can hold a colon. */
+bool environment_preload_shim(struct environment *environment)
+{
+    char *const library = installation_find_library();
+    const bool usable = library && !strchr(library, ':');
+    if (!library) {
+        message_error("cannot find libdetshim.so beside this command or in ../lib; build it with "
+                      "`make`, or install detshim again");
+    } else if (!usable) {
+        message_error("cannot preload %s, as its path has a colon; move it", library);
+    } else if (strchr(library, ' ')) {
+        prepend_to_list(environment, "LD_PRELOAD", path_last_part(library));
+        *strrchr(library, '/') = '\0';
+        prepend_to_list(environment, "LD_LIBRARY_PATH", library);
+    } else {
+        prepend_to_list(environment, "LD_PRELOAD", library);
+    }
+    free(library);
+    return usable;
+}

@@ -1,0 +1,20 @@
+/* The environment that a program is started with: a copy of the command's own, with changes. */
+#ifndef TOOLS_LAUNCH_ENVIRONMENT_H
+#define TOOLS_LAUNCH_ENVIRONMENT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+struct environment {
+    char **variables; /* the last is NULL */
+    size_t count;     /* with that one */
+};
+
+struct environment environment_copy(void);
+void environment_free(struct environment *environment);
+void environment_set(struct environment *environment, const char *name, const char *value);
+
+/* Puts libdetshim.so first in LD_PRELOAD. If it cannot, prints one line and returns false. */
+bool environment_preload_shim(struct environment *environment);
+
+#endif

@@ -1,0 +1,68 @@
+#include "tools/launch/folders.h"
+
+#include "shim/base/text.h"
+#include "tools/base/memory.h"
+#include "tools/base/message.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static void report_failure(const char *path)
+{
+    message_error("cannot write to the folder %s: %s; choose another with -o", path,
+                  strerror(errno));
+}
+
+bool folder_create(const char *path)
+{
+    char *const partial = string_format("%s/", path);
+    bool made = true;
+    for (char *slash = partial; made && (slash = strchr(slash + 1, '/'));) {
+        *slash = '\0';
+        made = mkdir(partial, ACCESSPERMS) == 0 || errno == EEXIST;
+        *slash = '/';
+    }
+    made = made && access(partial, W_OK | X_OK) == 0;
+    if (!made)
+        report_failure(path);
+    free(partial);
+    return made;
+}
+
+static uint64_t highest_number(const char *parent, const char *prefix)
+{
+    uint64_t highest = 0;
+    DIR *const folder = opendir(parent);
+    for (const struct dirent *entry; folder && (entry = readdir(folder));) {
+        const char *const digits = string_after(entry->d_name, prefix);
+        uint64_t number;
+        if (digits && span_to_number_in_base(span_of(digits), 10, &number) && number < UINT32_MAX)
+            highest = MAX(highest, number);
+    }
+    if (folder)
+        closedir(folder);
+    return highest;
+}
+
+char *folder_create_numbered(const char *parent, const char *prefix, int32_t digits)
+{
+    if (!folder_create(parent))
+        return NULL;
+    const char *const separator = parent[strlen(parent) - 1] == '/' ? "" : "/";
+    for (uint64_t number = highest_number(parent, prefix) + 1;; number++) {
+        char *const path =
+            string_format("%s%s%s%0*" PRIu64, parent, separator, prefix, digits, number);
+        if (mkdir(path, ACCESSPERMS) == 0)
+            return path;
+        const bool taken = errno == EEXIST;
+        if (!taken)
+            report_failure(path);
+        free(path);
+        if (!taken)
+            return NULL;
+    }
+}
