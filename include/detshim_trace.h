@@ -230,6 +230,7 @@ static inline uint32_t trace_checksum(const void *data, size_t size)
 #define TRACE_FACT_COUNTER "counter"
 #define TRACE_FACT_UNIT "unit"   /* "instructions", "nanoseconds" or "events" */
 #define TRACE_FACT_EXACT "exact" /* "1" if the counter is good to ±1 an interval, else "0" */
+#define TRACE_FACT_SERIALIZER "serializer" /* only for counters that are read from a register */
 #define TRACE_FACT_CPU "cpu"
 #define TRACE_FACT_PROGRAM "program"   /* the path that was executed */
 #define TRACE_FACT_ARGUMENT "argument" /* one for each, from argv[0] */

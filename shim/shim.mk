@@ -23,9 +23,10 @@ $(BUILD)/shim-objects/%.o: % | check-build-packages
 	@mkdir -p $(@D)
 	$(CC) $(COMMON_FLAGS) $(CPPFLAGS) $(CFLAGS) $(SHIM_FLAGS) -MMD -MP -c $< -o $@
 
-$(BUILD)/libdetshim.so: $(SHIM_OBJECTS)
+$(BUILD)/libdetshim.so: $(SHIM_OBJECTS) shim/exports.map
 	$(CC) $(CFLAGS) $(LDFLAGS) -shared -nostartfiles -Wl,-soname,libdetshim.so \
-		-Wl,-z,initfirst,-z,now,-z,defs,-z,nodelete,-z,noexecstack,-Bsymbolic $^ -o $@
+		-Wl,-z,initfirst,-z,now,-z,defs,-z,nodelete,-z,noexecstack,-Bsymbolic \
+		-Wl,--version-script=shim/exports.map $(SHIM_OBJECTS) -o $@
 
 .PHONY: check-build-packages
 -include $(SHIM_OBJECTS:.o=.d)

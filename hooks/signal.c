@@ -1,0 +1,26 @@
+/* libc's functions that install signal handlers. */
+#include "shim/handlers.h"
+#include "shim/hooks.h"
+
+static void leave_sigaction(struct thread *thread, struct call *call)
+{
+    struct sigaction *const old =
+        (int32_t)call->result == 0 ? (struct sigaction *)call->arguments[2] : NULL;
+    handlers_after_change(thread, call, old ? (uintptr_t *)&old->sa_handler : NULL,
+                          old ? &old->sa_flags : NULL);
+}
+
+static void leave_signal(struct thread *thread, struct call *call)
+{
+    handlers_after_change(thread, call, &call->result, NULL);
+}
+
+#define INSTALLER(name, leave_handler)                                                             \
+    HOOK(name, .enter = handlers_before_change, .leave = (leave_handler), .untranslated_only = true)
+
+INSTALLER(sigaction, leave_sigaction);
+INSTALLER(signal, leave_signal);
+INSTALLER(bsd_signal, leave_signal);
+INSTALLER(sysv_signal, leave_signal);
+/* What `signal` means under strict ISO C. NOLINTNEXTLINE(*-reserved-identifier,cert-dcl*) */
+INSTALLER(__sysv_signal, leave_signal);

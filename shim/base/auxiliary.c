@@ -1,0 +1,25 @@
+#include "shim/base/auxiliary.h"
+
+#include "shim/base/system.h"
+
+#include <elf.h>
+
+static uint64_t values[64];
+
+void auxiliary_start(char *const *environment)
+{
+    while (*environment)
+        environment++;
+    /* Each variable that has been removed in place leaves one more null. */
+    while (!*environment)
+        environment++;
+    for (const Elf64_auxv_t *entry = (const Elf64_auxv_t *)environment; entry->a_type != AT_NULL;
+         entry++)
+        if (entry->a_type < ARRAY_LENGTH(values))
+            values[entry->a_type] = entry->a_un.a_val;
+}
+
+uint64_t auxiliary_value(uint32_t type)
+{
+    return type < ARRAY_LENGTH(values) ? values[type] : 0;
+}

@@ -1,0 +1,13 @@
+/* The auxiliary vector, which the kernel leaves behind the environment. */
+#ifndef SHIM_BASE_AUXILIARY_H
+#define SHIM_BASE_AUXILIARY_H
+
+#include <stdint.h>
+
+/* `environment` must be the array that the process started with. */
+void auxiliary_start(char *const *environment);
+
+/* The value for an AT_ type, or 0. */
+uint64_t auxiliary_value(uint32_t type);
+
+#endif

@@ -1,0 +1,18 @@
+/* The kernel's list of the process's mappings. */
+#ifndef SHIM_BASE_MAPPINGS_H
+#define SHIM_BASE_MAPPINGS_H
+
+#include "shim/base/text.h"
+
+struct mapping {
+    uintptr_t start;
+    uintptr_t end;
+    int32_t protection;
+    bool shared;
+    struct span path; /* valid during the visit */
+};
+
+/* In order of address. False if the list cannot be read. */
+bool mappings_visit(void (*visit)(const struct mapping *mapping, void *argument), void *argument);
+
+#endif

@@ -1,0 +1,133 @@
+#include "shim/base/memory.h"
+
+#include "shim/base/system.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/mman.h>
+
+enum {
+    KEPT_CAPACITY = 1 << 30,
+    STACK_SIZE = 256 << 10,
+    SMALLEST_GROWTH = 64 << 10,
+    HUGE_PAGE = 2 << 20,
+    /* From this size on, an area grows by huge pages: fewer faults and fewer TLB misses. */
+    HUGE_PAGE_THRESHOLD = 512 << 10,
+    PLACEMENT_TRIES = 64,
+};
+
+size_t memory_page_size;
+
+static uintptr_t next_address;
+static struct area kept;
+
+static uintptr_t claim_addresses(size_t size)
+{
+    return __atomic_fetch_add(&next_address, size, __ATOMIC_RELAXED);
+}
+
+static int64_t map_at(uintptr_t address, size_t size, int32_t protection, int32_t placement)
+{
+    return SYSTEM_CALL(SYS_mmap, address, size, protection,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | placement, -1, 0);
+}
+
+/* The kernel places the executable at two thirds of the address space, and everything else
+ * downwards from the top or, in the legacy layout, upwards from a third. A quarter is clear of
+ * all those, and of the sanitizers' shadow memory. */
+void memory_start(size_t page_size)
+{
+    const uintptr_t stack = (uintptr_t)__builtin_frame_address(0);
+    memory_page_size = page_size;
+    next_address = UINT64_C(1) << (62 - __builtin_clzll(stack));
+    area_open(&kept, KEPT_CAPACITY, PROT_READ | PROT_WRITE);
+}
+
+void *memory_map(size_t size, int32_t protection)
+{
+    size = round_up(size, memory_page_size);
+    for (uint32_t tries = 0; tries < PLACEMENT_TRIES; tries++) {
+        const int64_t result = map_at(claim_addresses(size), size, protection, MAP_FIXED_NOREPLACE);
+        if (result != -EEXIST)
+            return system_failed(result) ? NULL : (void *)result;
+        claim_addresses((size_t)HUGE_PAGE << (tries / 4));
+    }
+    return NULL;
+}
+
+void memory_vacate(void *pages, size_t size)
+{
+    map_at((uintptr_t)pages, size, PROT_NONE, MAP_FIXED);
+}
+
+/* Takes no lock, so that a fork cannot catch it half done. Threads that race to map the same
+ * piece find it there. */
+void *memory_keep(size_t size)
+{
+    size = round_up(size, 16);
+    if (size >= SMALLEST_GROWTH)
+        return memory_map(size, PROT_READ | PROT_WRITE);
+    const size_t start = __atomic_fetch_add(&kept.used, size, __ATOMIC_RELAXED);
+    size_t mapped = 0;
+    while ((mapped = __atomic_load_n(&kept.mapped, __ATOMIC_ACQUIRE)) < start + size) {
+        if (mapped == kept.capacity)
+            return NULL;
+        const int64_t result = map_at((uintptr_t)kept.base + mapped, SMALLEST_GROWTH,
+                                      kept.protection, MAP_FIXED_NOREPLACE);
+        if (system_failed(result) && result != -EEXIST)
+            return NULL;
+        __atomic_compare_exchange_n(&kept.mapped, &mapped, mapped + SMALLEST_GROWTH, false,
+                                    __ATOMIC_RELEASE, __ATOMIC_RELAXED);
+    }
+    return kept.base + start;
+}
+
+char *memory_keep_string(const char *string, size_t length)
+{
+    char *const copy = memory_keep(length + 1);
+    return copy ? memcpy(copy, string, length) : NULL;
+}
+
+void *memory_map_stack(void)
+{
+    claim_addresses(memory_page_size); /* left unmapped, as the guard */
+    uint8_t *const stack = memory_map(STACK_SIZE, PROT_READ | PROT_WRITE);
+    return stack ? stack + STACK_SIZE : NULL;
+}
+
+void area_open(struct area *area, size_t capacity, int32_t protection)
+{
+    capacity = round_up(capacity, memory_page_size);
+    /* The base is chosen so that the part past the threshold is aligned for huge pages. */
+    const uintptr_t claimed = claim_addresses(capacity + HUGE_PAGE);
+    const uintptr_t base = round_up(claimed + HUGE_PAGE_THRESHOLD, HUGE_PAGE) - HUGE_PAGE_THRESHOLD;
+    *area = (struct area){.base = (uint8_t *)base, .capacity = capacity, .protection = protection};
+}
+
+bool area_grow(struct area *area, size_t size)
+{
+    if (size > area->capacity - area->used)
+        return false;
+    while (area->mapped - area->used < size) {
+        const bool huge = area->mapped >= HUGE_PAGE_THRESHOLD;
+        size_t growth = huge ? HUGE_PAGE : area->mapped ? area->mapped : SMALLEST_GROWTH;
+        if (growth > area->capacity - area->mapped)
+            growth = area->capacity - area->mapped;
+        const uintptr_t end = (uintptr_t)area->base + area->mapped;
+        if (system_failed(map_at(end, growth, area->protection, MAP_FIXED_NOREPLACE)))
+            return false;
+        if (huge)
+            SYSTEM_CALL(SYS_madvise, end, growth, MADV_HUGEPAGE);
+        area->mapped += growth;
+    }
+    return true;
+}
+
+void *area_take(struct area *area, size_t size)
+{
+    size = round_up(size, 8);
+    if (!area_has_room(area, size))
+        return NULL;
+    area->used += size;
+    return area->base + area->used - size;
+}

@@ -1,0 +1,54 @@
+/* The shim's memory. All of it lies in one area far from the program's mappings, so that its growth
+ * never moves them. Only what is in use is mapped, which keeps it small under RLIMIT_AS. Nothing
+ * is given back: users recycle what they have. Every function here is safe across fork. */
+#ifndef SHIM_BASE_MEMORY_H
+#define SHIM_BASE_MEMORY_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+extern size_t memory_page_size;
+
+static inline size_t round_up(size_t size, size_t power_of_two)
+{
+    return (size + power_of_two - 1) & -power_of_two;
+}
+
+void memory_start(size_t page_size);
+
+/* Zeroed pages with the given PROT_ bits, or NULL. PROT_NONE holds a place to map over later. */
+void *memory_map(size_t size, int32_t protection);
+
+/* Puts inaccessible pages in the place of whatever is mapped there. */
+void memory_vacate(void *pages, size_t size);
+
+/* Zeroed and aligned to 16 bytes, for the life of the process; or NULL. */
+void *memory_keep(size_t size);
+char *memory_keep_string(const char *string, size_t length);
+
+/* A stack for the shim's own work, with a guard page. Returns its top, or NULL. */
+void *memory_map_stack(void);
+
+/* A buffer that grows at its end and never moves. */
+struct area {
+    uint8_t *base;
+    size_t capacity;
+    size_t mapped;
+    size_t used;
+    int32_t protection;
+};
+
+void area_open(struct area *area, size_t capacity, int32_t protection);
+bool area_grow(struct area *area, size_t size);
+
+/* Makes sure that `size` bytes can be written at base + used. */
+static inline bool area_has_room(struct area *area, size_t size)
+{
+    return area->mapped - area->used >= size || area_grow(area, size);
+}
+
+/* Aligned to 8 bytes and not zeroed; or NULL. */
+void *area_take(struct area *area, size_t size);
+
+#endif

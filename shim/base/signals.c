@@ -1,0 +1,139 @@
+#include "shim/base/signals.h"
+
+#include "shim/base/system.h"
+
+#include <string.h>
+
+enum {
+    FIRST_REAL_TIME_SIGNAL = 32,
+    /* In si_errno, which nothing else uses: this signal only holds a place in the kernel's queue.
+     */
+    PLACEHOLDER = 0x64736864,
+};
+
+static const uint64_t changed_flags = SA_SIGINFO | (uint32_t)SA_RESETHAND;
+
+struct signal_actions signal_actions;
+
+static int64_t kernel_action(int32_t signal, const struct kernel_action *wanted,
+                             struct kernel_action *old)
+{
+    return SYSTEM_CALL(SYS_rt_sigaction, signal, wanted, old, sizeof wanted->mask);
+}
+
+static bool is_function(uintptr_t handler)
+{
+    return handler != (uintptr_t)SIG_DFL && handler != (uintptr_t)SIG_IGN;
+}
+
+uint64_t signal_flags_as_asked(uint64_t kernel_flags, uint64_t asked_flags)
+{
+    return (kernel_flags & ~changed_flags) | (asked_flags & changed_flags);
+}
+
+int64_t signal_change_action(struct signal_actions *actions, int32_t signal,
+                             const struct kernel_action *wanted, struct kernel_action *old)
+{
+    if (signal <= 0 || signal >= SIGNAL_LIMIT)
+        return kernel_action(signal, wanted, old);
+    const struct kernel_action before = actions->asked[signal];
+    struct kernel_action wrapped;
+    if (wanted && is_function(wanted->handler) && wanted->handler != actions->entry) {
+        actions->asked[signal] = *wanted;
+        wrapped = *wanted;
+        wrapped.handler = actions->entry;
+        /* A signal that is put off is delivered twice, so the reset is done by hand. */
+        wrapped.flags = (wanted->flags & ~changed_flags) | SA_SIGINFO;
+        wanted = &wrapped;
+    }
+    const int64_t result = kernel_action(signal, wanted, old);
+    if (result == 0 && old && old->handler == actions->entry) {
+        old->handler = before.handler;
+        old->flags = signal_flags_as_asked(old->flags, before.flags);
+    }
+    return result;
+}
+
+void signal_adopt_action(struct signal_actions *actions, int32_t signal)
+{
+    struct kernel_action current = {0};
+    if (kernel_action(signal, NULL, &current) == 0 && is_function(current.handler) &&
+        current.handler != actions->entry)
+        signal_change_action(actions, signal, &current, NULL);
+}
+
+uintptr_t signal_take_handler(struct signal_actions *actions, int32_t signal)
+{
+    struct kernel_action action = actions->asked[signal];
+    const uintptr_t handler = action.handler;
+    if (action.flags & (uint32_t)SA_RESETHAND) {
+        action.handler = (uintptr_t)SIG_DFL;
+        kernel_action(signal, &action, NULL);
+    }
+    return handler;
+}
+
+void signal_hold_all(struct signal_hold *hold)
+{
+    const uint64_t mask = system_block_signals();
+    if (!hold->held) {
+        hold->mask = mask;
+        hold->held = true;
+    }
+}
+
+void signal_release(struct signal_hold *hold)
+{
+    hold->held = false;
+    system_set_signal_mask(hold->mask);
+}
+
+bool signal_is_fault(const siginfo_t *info)
+{
+    const int32_t signal = info->si_signo;
+    return info->si_code > 0 && (signal == SIGSEGV || signal == SIGBUS || signal == SIGILL ||
+                                 signal == SIGFPE || signal == SIGTRAP || signal == SIGSYS);
+}
+
+/* A real-time signal that is queued again goes behind others of its number, which must not overtake
+ * it. So its contents wait in the backlog, a placeholder goes into the queue, and each delivery
+ * hands over the oldest contents. The backlog has one entry for each placeholder. */
+void signal_defer(struct signal_hold *hold, siginfo_t *info, ucontext_t *context)
+{
+    system_block_signals();
+    if (signal_is_fault(info)) {
+        kernel_action(info->si_signo, &(struct kernel_action){0}, NULL);
+        return;
+    }
+    if (info->si_signo >= FIRST_REAL_TIME_SIGNAL && info->si_errno != PLACEHOLDER &&
+        hold->backlog_length < SIGNAL_BACKLOG) {
+        memcpy(hold->backlog[hold->backlog_length++], info, sizeof hold->backlog[0]);
+        info->si_errno = PLACEHOLDER;
+    }
+    SYSTEM_CALL(SYS_rt_tgsigqueueinfo, SYSTEM_CALL(SYS_getpid), SYSTEM_CALL(SYS_gettid),
+                info->si_signo, info);
+    uint64_t *const mask = (uint64_t *)&context->uc_sigmask;
+    hold->mask = *mask;
+    hold->held = true;
+    *mask = UINT64_MAX;
+}
+
+void signal_restore_order(struct signal_hold *hold, siginfo_t *info)
+{
+    if (!hold->backlog_length)
+        return;
+    signal_hold_all(hold); /* a nested signal_defer would change the backlog */
+    uint32_t oldest = 0;
+    while (oldest < hold->backlog_length && (int32_t)hold->backlog[oldest][0] != info->si_signo)
+        oldest++;
+    if (oldest == hold->backlog_length)
+        return;
+    uint64_t due[SIGNAL_INFO_WORDS];
+    memcpy(due, hold->backlog[oldest], sizeof due);
+    hold->backlog_length--;
+    memmove(hold->backlog[oldest], hold->backlog[oldest + 1],
+            (hold->backlog_length - oldest) * sizeof due);
+    if (info->si_errno != PLACEHOLDER)
+        memcpy(hold->backlog[hold->backlog_length++], info, sizeof due);
+    memcpy(info, due, sizeof due);
+}

@@ -1,0 +1,96 @@
+/* The path of an intercepted call, and the rules for all code inside the process.
+ *
+ * A hook's stub goes to hook_entry, which keeps a `struct call` on the program's stack, passes the
+ * gate, calls the target, and passes the gate again. Behind the gate the counter is paused, the
+ * stack is private, and the program's signal handlers are held off. Code that runs there:
+ *
+ *   - calls nothing in libc and makes system calls directly, so errno stays as it is;
+ *   - takes memory only from shim/base/memory.h;
+ *   - leaves vector registers alone, and calls libraries through library_call;
+ *   - never stops the program: it warns once, notes the loss in the trace, and goes on. */
+#ifndef SHIM_CALL_H
+#define SHIM_CALL_H
+
+/* Offsets in struct call, for assembly. */
+#define CALL_STACK_ARGUMENT 0
+#define CALL_ARGUMENT(index) (8 + 8 * (index))
+#define CALL_HOOK 56
+#define CALL_TARGET 64
+#define CALL_RESULT 72
+#define CALL_FRAME_POINTER 80
+#define CALL_RETURN_ADDRESS 152
+
+#define GATE_ENTER 0
+#define GATE_LEAVE 1
+
+#ifndef __ASSEMBLER__
+
+#include "include/detshim_trace.h"
+#include "shim/stack/stacks.h"
+
+struct thread;
+struct hook;
+
+struct call {
+    uintptr_t stack_argument; /* the seventh, where the target expects it */
+    uintptr_t arguments[6];   /* `enter` may change these and `target` */
+    struct hook *hook;
+    uintptr_t target;
+    uintptr_t result; /* `leave` may change it */
+    uintptr_t frame_pointer;
+    /* The thread's counter when the call was entered. */
+    uint64_t count;
+    uint64_t interrupts;
+    uint32_t flags;
+    bool ignored;     /* `leave` is not to be called */
+    uint64_t kept[5]; /* for the hook, between `enter` and `leave` */
+    uintptr_t return_address;
+};
+
+typedef void hook_handler(struct thread *thread, struct call *call);
+
+struct hook {
+    const char *symbol; /* NULL if it stands for no function of the program */
+    void (*stub)(void);
+    hook_handler *enter;
+    hook_handler *leave;
+    /* The translator sees what this hook is for at the system call, and goes straight past it. */
+    bool untranslated_only;
+    /* For allocator functions; see shim/heap.h. */
+    const struct allocator_function *allocator;
+
+    /* Filled in at the start. */
+    uintptr_t real;       /* the next definition of the symbol */
+    uintptr_t real_start; /* the bounds of the object that has it */
+    uintptr_t real_end;
+    uint8_t number; /* in the trace */
+    struct name *name;
+};
+
+static inline struct stack_place call_place(const struct call *call)
+{
+    return (struct stack_place){call->return_address - 1, (uintptr_t)(call + 1),
+                                &call->frame_pointer};
+}
+
+#pragma GCC visibility push(hidden)
+
+/* Entered by a jump, with the hook in a scratch register. */
+void hook_entry(void);
+/* The same for a function that returns twice: it passes the gate once and jumps to the target. */
+void hook_entry_without_return(void);
+/* Where the target returns to. */
+extern const uint8_t hook_return[];
+/* A target that returns at once. */
+void hook_nothing(void);
+
+void hook_gate(struct call *call, uintptr_t side);
+
+void call_on_stack(struct thread *thread, struct call *call, uintptr_t side,
+                   void (*function)(struct thread *thread, struct call *call, uintptr_t side),
+                   void *stack_top);
+
+#pragma GCC visibility pop
+
+#endif
+#endif

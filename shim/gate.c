@@ -1,0 +1,174 @@
+/* hook_gate serves untranslated threads. The translator never runs it, and calls gate_handle. */
+#include "shim/gate.h"
+
+#include "shim/children.h"
+#include "shim/handlers.h"
+#include "shim/hooks.h"
+#include "shim/process.h"
+#include "shim/thread_life.h"
+#include "shim/trace/file.h"
+
+#define CHECK_OFFSET(member, offset)                                                               \
+    _Static_assert(offsetof(struct call, member) == (size_t)(offset), #member)
+
+CHECK_OFFSET(arguments, CALL_ARGUMENT(0));
+CHECK_OFFSET(hook, CALL_HOOK);
+CHECK_OFFSET(target, CALL_TARGET);
+CHECK_OFFSET(result, CALL_RESULT);
+CHECK_OFFSET(frame_pointer, CALL_FRAME_POINTER);
+CHECK_OFFSET(return_address, CALL_RETURN_ADDRESS);
+_Static_assert(sizeof(struct call) % 16 == 0, "the stack stays aligned");
+
+struct gate_overhead gate_overhead;
+
+void gate_handle(struct thread *thread, struct call *call, uintptr_t side)
+{
+    const struct hook *const hook = call->hook;
+    if (side == GATE_LEAVE) {
+        if (!call->ignored && hook->leave)
+            hook->leave(thread, call);
+        return;
+    }
+    call->target = hook->real;
+    call->count = thread->counter.count;
+    call->interrupts = thread->counter.interrupts;
+    call->flags = thread->counter.flags;
+    call->ignored = false;
+    if (hook->enter)
+        hook->enter(thread, call);
+}
+
+static void take_off_overhead(struct thread *thread, const struct call *call, uintptr_t side)
+{
+    const uint64_t overhead = side == GATE_ENTER ? gate_overhead.between_calls
+                              : call->target == (uintptr_t)hook_nothing
+                                  ? gate_overhead.within_call + gate_overhead.of_nothing
+                                  : gate_overhead.within_call;
+    /* The sum may dip below zero at a thread's start, where there was no earlier call to leave. */
+    thread->counter.count -= overhead < thread->counter.count ? overhead : thread->counter.count;
+}
+
+/* A signal that came to the alternate stack while the thread was on its private one would be put on
+ * top of the handler that is running there. */
+static void work(struct thread *thread, struct call *call, uintptr_t side,
+                 void (*function)(struct thread *thread, struct call *call, uintptr_t side))
+{
+    if (UNLIKELY((uintptr_t)call - (uintptr_t)thread->signal_stack.ss_sp <
+                 thread->signal_stack.ss_size))
+        signal_hold_all(&thread->signals);
+    call_on_stack(thread, call, side, function, thread->stack_top);
+}
+
+static inline void set_busy(struct thread *thread)
+{
+    thread->hazards |= HAZARD_BUSY;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+}
+
+static inline void clear_busy(struct thread *thread)
+{
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    thread->hazards &= ~(uint32_t)HAZARD_BUSY;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    if (UNLIKELY(thread->signals.held))
+        signal_release(&thread->signals);
+}
+
+static void pass_by(struct call *call, uintptr_t side)
+{
+    if (side == GATE_LEAVE)
+        return;
+    if (!call->hook->real)
+        hook_resolve(call->hook);
+    call->target = call->hook->real;
+    call->ignored = true;
+    if (call->hook == &delivery_hook)
+        handlers_pass_by(current_thread, call);
+}
+
+static void begin_thread(struct thread *thread, struct call *call, uintptr_t side)
+{
+    (void)side;
+    thread_life_begin(thread, call);
+}
+
+static void restart_after_fork(struct thread *thread, struct call *call, uintptr_t side)
+{
+    (void)call, (void)side;
+    children_notice_fork(thread);
+}
+
+static void take_back_from_borrower(struct thread *thread, struct call *call, uintptr_t side)
+{
+    (void)call, (void)side;
+    children_record_spawn(thread, thread);
+}
+
+/* Signals are blocked while the thread has no state to put them off with. */
+static struct thread *adopt_thread(struct call *call)
+{
+    const uint64_t mask = system_block_signals();
+    struct thread *const thread = thread_life_find(call);
+    if (!thread) {
+        system_set_signal_mask(mask);
+        return NULL;
+    }
+    thread->signals.mask = mask;
+    thread->signals.held = true;
+    set_busy(thread);
+    current_thread = thread;
+    work(thread, call, GATE_ENTER, begin_thread);
+    process.counter->resume(&thread->counter);
+    clear_busy(thread);
+    return thread;
+}
+
+/* Returns the thread if the usual path can be taken after all. */
+COLD static struct thread *pass_unusually(struct call *call, uintptr_t side)
+{
+    struct thread *const thread = current_thread;
+    if (process.started && !thread && *process.recording) {
+        struct thread *const adopted = adopt_thread(call);
+        if (adopted)
+            return adopted;
+    }
+    if (!thread || thread->hazards & HAZARD_BUSY) {
+        if (thread && call->hook != &delivery_hook)
+            trace_file_note_loss(TRACE_LOSS_REENTRY, "a signal handler that was installed behind "
+                                                     "libc's back interrupted a hook");
+        pass_by(call, side);
+        return NULL;
+    }
+    set_busy(thread);
+    if (!*process.recording) {
+        work(thread, call, side, restart_after_fork);
+        process.counter->resume(&thread->counter);
+        /* Whatever was under way belongs to the parent's trace. */
+        call->ignored = true;
+    } else if (SYSTEM_CALL(SYS_getpid) == process.id) {
+        thread->hazards &= ~(uint32_t)HAZARD_LENT;
+        work(thread, call, side, take_back_from_borrower);
+    } else {
+        /* The counter is the lender's, so the child's calls are recorded with no count. */
+        work(thread, call, side, gate_handle);
+        clear_busy(thread);
+        return NULL;
+    }
+    clear_busy(thread);
+    return thread;
+}
+
+/* Its callers are in assembly, and the translator knows it by its address. */
+__attribute__((noinline, used)) void hook_gate(struct call *call, uintptr_t side)
+{
+    struct thread *thread = current_thread;
+    if (UNLIKELY(!thread || thread->hazards || !*process.recording) &&
+        !(thread = pass_unusually(call, side)))
+        return;
+    set_busy(thread);
+    process.counter->pause(&thread->counter);
+    take_off_overhead(thread, call, side);
+    work(thread, call, side, gate_handle);
+    process.counter->resume(&thread->counter);
+    clear_busy(thread);
+}

@@ -1,0 +1,22 @@
+/* The gate between the program and the shim; see shim/call.h. */
+#ifndef SHIM_GATE_H
+#define SHIM_GATE_H
+
+#include "shim/thread.h"
+
+/* The shim's own instructions that a hardware counter sees, which the gate takes off. */
+struct gate_overhead {
+    uint64_t between_calls; /* from the leaving of one call to the entering of the next */
+    uint64_t within_call;   /* from entering to leaving, the target aside */
+    uint64_t of_nothing;    /* of hook_nothing */
+};
+
+extern struct gate_overhead gate_overhead;
+
+/* Runs the hook's handler. The caller has made the surroundings that shim/call.h promises. */
+void gate_handle(struct thread *thread, struct call *call, uintptr_t side);
+
+/* Measures gate_overhead, on an untranslated thread whose counter is running. */
+void gate_calibrate(struct thread *thread);
+
+#endif

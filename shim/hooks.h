@@ -1,0 +1,52 @@
+/* Declaring hooks, and finding the functions that they stand in front of. */
+#ifndef SHIM_HOOKS_H
+#define SHIM_HOOKS_H
+
+#include "shim/call.h"
+
+#if defined(__x86_64__)
+#define HOOK_STUB_CODE(hook, entry) "lea " hook "(%rip), %rax\njmp " entry "\n"
+#else
+#define HOOK_STUB_CODE(hook, entry) "adrp x9, " hook "\nadd x9, x9, :lo12:" hook "\nb " entry "\n"
+#endif
+
+#define HOOK_FUNCTION(symbol, hook, entry)                                                         \
+    ".globl " symbol "\n.type " symbol ", %function\n" symbol                                      \
+    ":\n.cfi_startproc\n" HOOK_STUB_CODE(hook, entry) ".cfi_endproc\n.size " symbol                \
+                                                      ", . - " symbol "\n"
+
+#define HOOK_DEFINE(name, entry, export, ...)                                                      \
+    __attribute__((visibility("hidden"))) void name##_stub(void);                                  \
+    struct hook name##_hook __attribute__((used)) = {.stub = name##_stub, __VA_ARGS__};            \
+    static struct hook *const name##_listed __attribute__((used, section("detshim_hooks"))) =      \
+        &name##_hook;                                                                              \
+    __asm__(".pushsection .text\n.balign 16\n.hidden " #name                                       \
+            "_stub\n" export HOOK_FUNCTION(#name "_stub", #name "_hook", #entry) ".popsection")
+
+#define HOOK_EXPORT(name) ".globl " #name "\n.type " #name ", %function\n" #name ":\n"
+
+/* Exports `name` in front of its next definition. The rest initialises its `struct hook`. */
+#define HOOK(name, ...)                                                                            \
+    HOOK_DEFINE(name, hook_entry, HOOK_EXPORT(name), .symbol = #name, __VA_ARGS__)
+#define HOOK_WITHOUT_RETURN(name, ...)                                                             \
+    HOOK_DEFINE(name, hook_entry_without_return, HOOK_EXPORT(name), .symbol = #name, __VA_ARGS__)
+
+/* Defines only name_stub and name_hook, for a function that the shim hands out as a callback. */
+#define CALLBACK_HOOK(name, ...) HOOK_DEFINE(name, hook_entry, "", __VA_ARGS__)
+
+#pragma GCC visibility push(hidden)
+extern struct hook *const hooks_begin[] __asm__("__start_detshim_hooks");
+extern struct hook *const hooks_end[] __asm__("__stop_detshim_hooks");
+#pragma GCC visibility pop
+
+/* Fills in `real`: the next definition after the shim's, or hook_nothing. It works from the moment
+ * that the shim is relocated. */
+void hook_resolve(struct hook *hook);
+
+/* The next definition of a function after the shim's, or 0. */
+uintptr_t hooks_find_next(const char *symbol);
+
+/* libc's own definition, whatever stands in front of it; or 0. */
+uintptr_t hooks_find_in_libc(const char *symbol);
+
+#endif

@@ -1,0 +1,68 @@
+/* Cutting a thread's count into the intervals that records carry. */
+#ifndef SHIM_INTERVALS_H
+#define SHIM_INTERVALS_H
+
+#include "shim/thread.h"
+
+/* The thread's counter at one moment. */
+struct instant {
+    uint64_t count;
+    uint64_t interrupts;
+    uint32_t flags;
+};
+
+struct intervals {
+    uint64_t gap;
+    uint64_t inner;
+};
+
+static inline struct instant instant_of_entry(const struct call *call)
+{
+    return (struct instant){call->count, call->interrupts, call->flags};
+}
+
+static inline struct instant instant_now(const struct thread *thread)
+{
+    return (struct instant){thread->counter.count, thread->counter.interrupts,
+                            thread->counter.flags};
+}
+
+void intervals_write_note(struct thread *thread, struct instant entry, struct instant end);
+
+/* Takes the gap up to `entry` and the interval from there to `end`, for a record that is written
+ * next. Records of calls made in between, by a signal handler, have taken their part already. */
+static inline struct intervals intervals_take(struct thread *thread, struct instant entry,
+                                              struct instant end)
+{
+    if (UNLIKELY(end.flags || end.interrupts != thread->recorded_interrupts))
+        intervals_write_note(thread, entry, end);
+    const uint64_t start = thread->recorded_count;
+    const uint64_t last = end.count > start ? end.count : start;
+    const uint64_t middle = entry.count < start ? start : entry.count < last ? entry.count : last;
+    thread->recorded_count = last;
+    return (struct intervals){middle - start, last - middle};
+}
+
+/* Whether a call is made by the function that the thread's open call is in, as reallocarray calls
+ * realloc: by a tail call, or from the same object further down the stack. */
+static inline bool is_inner_call(const struct thread *thread, const struct stack_place *place)
+{
+    const struct hook *const open = thread->open_hook;
+    return UNLIKELY(thread->open_call) && place->stack_pointer <= (uintptr_t)thread->open_call &&
+           (place->address + 1 == (uintptr_t)hook_return ||
+            (place->address >= open->real_start && place->address < open->real_end));
+}
+
+/* Makes the call the open one. False, and the call is ignored, if it is an inner call. */
+static inline bool open_call(struct thread *thread, struct call *call)
+{
+    const struct stack_place place = call_place(call);
+    call->ignored = is_inner_call(thread, &place);
+    if (call->ignored)
+        return false;
+    thread->open_call = call;
+    thread->open_hook = call->hook;
+    return true;
+}
+
+#endif

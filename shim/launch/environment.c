@@ -1,0 +1,196 @@
+#include "shim/launch/environment.h"
+
+#include "shim/settings.h"
+#include "shim/stack/modules.h"
+
+#include <string.h>
+#include <sys/mman.h>
+
+enum { MOST_SETTINGS = 32, MOST_ADDITIONS = MOST_SETTINGS + 8, STORAGE_CAPACITY = 64 << 20 };
+
+#define JEMALLOC_OPTIONS "dirty_decay_ms:-1,muzzy_decay_ms:-1"
+
+/* A new environment under construction. */
+struct copy {
+    char **entries;
+    size_t count;
+    struct area *storage;
+    bool failed;
+};
+
+static char *carried_settings[MOST_SETTINGS + 1];
+static const char *shim_path = "";
+
+void environment_start(char *const *environment)
+{
+    size_t count = 0;
+    for (; *environment && count < MOST_SETTINGS; environment++)
+        if (string_after(*environment, SETTING_PREFIX) && !settings_is_unknown(*environment) &&
+            !string_after(*environment, "DETSHIM_DIR="))
+            carried_settings[count++] = memory_keep_string(*environment, strlen(*environment));
+    for (const struct link_map *object = _r_debug.r_map; object; object = object->l_next)
+        if (address_is_in_shim((uintptr_t)object->l_ld))
+            shim_path = module_path(object);
+}
+
+/* Asks the kernel once for each page. */
+static bool is_readable(const void *address, uintptr_t *known_page)
+{
+    const uintptr_t page = (uintptr_t)address & -memory_page_size;
+    if (page != *known_page && system_is_readable(page, 1))
+        *known_page = page;
+    return page && page == *known_page;
+}
+
+static bool is_readable_environment(char *const *environment)
+{
+    uintptr_t array_page = 0;
+    uintptr_t string_page = 0;
+    for (; is_readable(environment, &array_page); environment++) {
+        if (!*environment)
+            return true;
+        if (!is_readable(*environment, &string_page))
+            return false;
+    }
+    return false;
+}
+
+static bool names_shim(struct span item)
+{
+    const char *name = item.data + item.length;
+    while (name > item.data && name[-1] != '/')
+        name--;
+    item = (struct span){name, (size_t)(item.data + item.length - name)};
+    return span_equals_ignoring_case(item, path_last_part(shim_path)) ||
+           span_glob_matches(item, "libdetshim.so");
+}
+
+bool environment_preloads_shim(char *const *environment)
+{
+    const char *const value =
+        is_readable_environment(environment) ? environment_find(environment, "LD_PRELOAD") : NULL;
+    struct span list = span_of(value ? value : "");
+    for (struct span item; span_next_item(&list, " :", &item);)
+        if (names_shim(item))
+            return true;
+    return false;
+}
+
+/* Takes the place of the entry for the same variable, if there is one. */
+static void put(struct copy *copy, char *entry)
+{
+    copy->failed |= !entry;
+    if (!entry)
+        return;
+    const size_t name_length = (size_t)(strchr(entry, '=') + 1 - entry);
+    size_t place = 0;
+    while (place < copy->count && strncmp(copy->entries[place], entry, name_length) != 0)
+        place++;
+    copy->entries[place] = entry;
+    copy->count += place == copy->count;
+    copy->entries[copy->count] = NULL;
+}
+
+static struct text new_entry(struct copy *copy, size_t size)
+{
+    static char nowhere[1];
+    char *const entry = area_take(copy->storage, size);
+    copy->failed |= !entry;
+    return entry ? text_in(entry, size) : text_in(nowhere, sizeof nowhere);
+}
+
+static void put_text(struct copy *copy, const struct text *entry)
+{
+    put(copy, entry->length ? entry->data : NULL);
+}
+
+/* jemalloc takes the last of each option, so the user's own come after. */
+static void stop_jemalloc_purging(struct copy *copy, const char *variable)
+{
+    const char *own = environment_find(copy->entries, variable);
+    own = own ? own : "";
+    if (string_after(own, JEMALLOC_OPTIONS))
+        return;
+    struct text entry =
+        new_entry(copy, strlen(variable) + sizeof JEMALLOC_OPTIONS + strlen(own) + 2);
+    text_format(&entry, "%s=" JEMALLOC_OPTIONS "%s%s", variable, *own ? "," : "", own);
+    put_text(copy, &entry);
+}
+
+/* The second name of jemalloc's variable is for Rust programs that build it with a prefix. mimalloc
+ * renamed its options in version 2.1. */
+static void stop_purging(struct copy *copy)
+{
+    static char purge_delay[] = "MIMALLOC_PURGE_DELAY=-1";
+    static char allow_decommit[] = "MIMALLOC_ALLOW_DECOMMIT=0";
+    stop_jemalloc_purging(copy, "MALLOC_CONF");
+    stop_jemalloc_purging(copy, "_RJEM_MALLOC_CONF");
+    if (!environment_find(copy->entries, "MIMALLOC_PURGE_DELAY") &&
+        !environment_find(copy->entries, "MIMALLOC_RESET_DELAY"))
+        put(copy, purge_delay);
+    if (!environment_find(copy->entries, "MIMALLOC_ALLOW_DECOMMIT") &&
+        !environment_find(copy->entries, "MIMALLOC_DECOMMIT_DELAY"))
+        put(copy, allow_decommit);
+}
+
+/* A relative path would be lost at the program's first chdir. LD_PRELOAD has no way to quote. */
+static void make_shim_path_absolute(struct copy *copy)
+{
+    const char *const value = environment_find(copy->entries, "LD_PRELOAD");
+    if (!value || shim_path[0] != '/' || strchr(shim_path, ' ') || strchr(shim_path, ':'))
+        return;
+    struct span list = span_of(value);
+    for (struct span item; span_next_item(&list, " :", &item);) {
+        if (!names_shim(item) || item.data[0] == '/' || !memchr(item.data, '/', item.length))
+            continue;
+        struct text entry =
+            new_entry(copy, sizeof "LD_PRELOAD=" + strlen(value) + strlen(shim_path));
+        text_format(&entry, "LD_PRELOAD=%.*s%s%s", (int)(item.data - value), value, shim_path,
+                    item.data + item.length);
+        put_text(copy, &entry);
+        return;
+    }
+}
+
+static void add_missing_settings(struct copy *copy)
+{
+    for (char *const *setting = carried_settings; *setting; setting++) {
+        char name[64];
+        struct text text = text_in(name, sizeof name);
+        text_append_span(&text,
+                         (struct span){*setting, (size_t)(strchr(*setting, '=') - *setting)});
+        if (!environment_find(copy->entries, name))
+            put(copy, *setting);
+    }
+}
+
+char **environment_extend(char *const *environment, const struct inheritance *inheritance,
+                          bool restarting, struct area *storage)
+{
+    size_t count = 0;
+    while (environment[count])
+        count++;
+    if (!storage->base)
+        area_open(storage, STORAGE_CAPACITY, PROT_READ | PROT_WRITE);
+    storage->used = 0;
+    struct copy copy = {
+        .entries = area_take(storage, (count + MOST_ADDITIONS + 1) * sizeof(char *)),
+        .storage = storage,
+    };
+    if (!copy.entries)
+        return NULL;
+    for (; *environment; environment++)
+        if (!restarting || !string_after(*environment, "DETSHIM_DIR="))
+            copy.entries[copy.count++] = *environment;
+    copy.entries[copy.count] = NULL;
+    /* An exec that names a folder of its own starts a new run, with settings of its own. */
+    if (!environment_find(copy.entries, "DETSHIM_DIR")) {
+        add_missing_settings(&copy);
+        if (settings.defuse & DEFUSE_PURGE)
+            stop_purging(&copy);
+    }
+    if (restarting)
+        make_shim_path_absolute(&copy);
+    put(&copy, inheritance_spell(inheritance, storage));
+    return copy.failed ? NULL : copy.entries;
+}

@@ -1,0 +1,19 @@
+/* The environment that a followed exec gets. */
+#ifndef SHIM_LAUNCH_ENVIRONMENT_H
+#define SHIM_LAUNCH_ENVIRONMENT_H
+
+#include "shim/launch/inheritance.h"
+
+/* Notes this image's settings and the shim's own path. */
+void environment_start(char *const *environment);
+
+/* False also if the array or one of its strings cannot be read. */
+bool environment_preloads_shim(char *const *environment);
+
+/* A copy that also has the inheritance, the settings that it lacks, and those that stop timed
+ * purging; or NULL. `storage` is emptied first. `restarting`: it is for this same image, which
+ * gives up DETSHIM_DIR and makes the shim's path absolute. */
+char **environment_extend(char *const *environment, const struct inheritance *inheritance,
+                          bool restarting, struct area *storage);
+
+#endif

@@ -1,0 +1,13 @@
+/* Executing the image once more, before any of its code has run: to switch ASLR off and to give it
+ * the shim's variables. */
+#ifndef SHIM_LAUNCH_RESTART_H
+#define SHIM_LAUNCH_RESTART_H
+
+#include "shim/launch/inheritance.h"
+
+bool aslr_is_on(void);
+
+/* Returns only if the system forbids it, with everything as it was. */
+void restart_image(char **arguments, char **environment, struct inheritance *inheritance);
+
+#endif

@@ -1,0 +1,69 @@
+#include "shim/process.h"
+
+#include "shim/heap.h"
+#include "shim/heap_order.h"
+#include "shim/launch/inheritance.h"
+#include "shim/trace/facts.h"
+#include "shim/trace/file.h"
+
+#include <sys/mman.h>
+
+static const bool not_yet;
+static bool *wiped_by_fork;
+
+struct process process = {.recording = &not_yet};
+
+static void start_file(struct trace_identity identity)
+{
+    process.id = (int32_t)SYSTEM_CALL(SYS_getpid);
+    trace_file_create(process.folder, process.run_id, &identity);
+    process.identity = identity;
+    if (definitions_start()) {
+        frames_forget_all();
+        rules_start();
+    }
+    facts_write();
+    heap_define_functions();
+    inheritance_show(NULL);
+}
+
+struct thread *process_start(struct trace_identity identity)
+{
+    if (!(wiped_by_fork = memory_map(sizeof *wiped_by_fork, PROT_READ | PROT_WRITE)))
+        return NULL;
+    SYSTEM_CALL(SYS_madvise, wiped_by_fork, memory_page_size, MADV_WIPEONFORK);
+    start_file(identity);
+    struct thread *const thread = thread_prepare(process.identity);
+    if (!thread)
+        return NULL;
+    thread->translated = process.counter->translated;
+    thread_begin(thread);
+    *wiped_by_fork = true;
+    process.recording = wiped_by_fork;
+    process.started = true;
+    return thread;
+}
+
+void process_restart(struct thread *thread, struct trace_identity identity)
+{
+    start_file(identity);
+    heap_order_restart();
+    threads_restart(thread, process.identity);
+    process.exit_handlers_ran = false;
+    *wiped_by_fork = true;
+}
+
+void process_end(struct thread *thread, enum trace_ending ending, uint64_t status)
+{
+    threads_cut_off(thread);
+    thread_finish(thread);
+    definitions_seal();
+    trace_header->exit_status = (uint8_t)status;
+    trace_header->ending = ending;
+}
+
+void process_go_on(struct thread *thread)
+{
+    trace_header->ending = TRACE_ENDING_NONE;
+    thread->stream.chunk->thread_ended = false;
+}

@@ -1,0 +1,41 @@
+/* Defusing and recording draws of randomness.
+ *
+ * The real function or system call always runs, so errors, short counts and cancellation are the
+ * kernel's own. What it delivered is then overwritten from the thread's stream. */
+#ifndef SHIM_RANDOM_H
+#define SHIM_RANDOM_H
+
+#include "shim/intervals.h"
+
+struct draw {
+    const char *source; /* a string constant */
+    struct stack_place place;
+    struct instant entry;
+    /* Filled in by random_attribute. */
+    struct module *module;
+    bool defused;
+};
+
+/* Each logical thread has its own stream, which the seed decides. */
+uint64_t random_first_state(uint64_t key);
+
+/* The next bytes of the thread's stream. */
+void random_fill(struct thread *thread, void *buffer, size_t size);
+
+/* Finds whom the draw is for. Returns whether it is to be defused. */
+bool random_attribute(struct thread *thread, struct draw *draw);
+
+void random_record(struct thread *thread, const struct draw *draw, size_t size);
+
+/* Attributes, defuses and records a draw that has filled one buffer. */
+void random_draw(struct thread *thread, struct draw *draw, void *buffer, size_t size);
+
+/* The draw that a hook's call is. */
+struct draw random_draw_of(const struct call *call);
+
+hook_handler random_enter;
+
+/* Replaces the bytes that the kernel gave the image at AT_RANDOM. */
+void random_start(uint64_t key);
+
+#endif

@@ -1,0 +1,55 @@
+#include "shim/stack/frames.h"
+
+#include "shim/base/table.h"
+
+struct listed_frame {
+    struct frame frame;
+    UT_hash_handle hh;
+};
+
+static struct listed_frame *frames;
+
+struct frame *frame_at(uintptr_t address)
+{
+    struct listed_frame *listed = NULL;
+    HASH_FIND(hh, frames, &address, sizeof address, listed);
+    if (listed)
+        return &listed->frame;
+    if (!(listed = memory_keep(sizeof *listed)))
+        return NULL;
+    listed->frame.address = address;
+    listed->frame.module = module_at(address);
+    listed->frame.rule = rule_at(listed->frame.module, address);
+    HASH_ADD(hh, frames, frame.address, sizeof address, listed);
+    return &listed->frame;
+}
+
+uint32_t frame_id(struct frame *frame)
+{
+    if (!frame)
+        return 0;
+    if (!trace_id_is_current(frame->id)) {
+        const uint32_t module = module_id(frame->module);
+        frame->id = DEFINE_ID(TRACE_FRAME, NUMBER(module),
+                              NUMBER(frame->address - (module ? frame->module->bias : 0)));
+    }
+    return frame->id.number;
+}
+
+/* Frames outside any module go too: a module may yet be loaded where generated code was. */
+void frames_drop_unloaded(void)
+{
+    struct listed_frame *listed = NULL;
+    struct listed_frame *next = NULL;
+    HASH_ITER(hh, frames, listed, next)
+    {
+        if (!listed->frame.module || listed->frame.module->unloaded)
+            HASH_DELETE(hh, frames, listed);
+    }
+}
+
+void frames_forget_all(void)
+{
+    frames = NULL;
+    modules_forget_all();
+}

@@ -1,0 +1,263 @@
+/* libunwind is never let loose on a real stack. It takes one step through its remote interface, in
+ * which registers and loaded words are symbols, and the result is read back as a rule. So it takes
+ * no loader lock, opens no pipe, keeps no cache to go stale, and cannot fault. */
+#include "shim/stack/rules.h"
+
+#include "shim/base/library.h"
+#include "shim/base/memory.h"
+
+#include <errno.h>
+#include <libunwind.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#if defined(__x86_64__)
+#define UNWIND_LIBRARY "libunwind-x86_64.so.8"
+enum { FRAME_POINTER = UNW_X86_64_RBP };
+#else
+#define UNWIND_LIBRARY "libunwind-aarch64.so.8"
+enum { FRAME_POINTER = UNW_AARCH64_X29 };
+#endif
+
+#define QUOTE(name) #name
+#define SYMBOL_NAME(name) QUOTE(name)
+
+/* A symbolic value is its symbol's number times 2^SYMBOL_SHIFT plus a small offset. */
+enum symbol { SYMBOL_STACK_POINTER = 1, SYMBOL_FRAME_POINTER, SYMBOL_OTHER, SYMBOL_FIRST_LOAD };
+enum { SYMBOL_SHIFT = 48, MOST_LOADS = 64 };
+
+/* The start of .eh_frame_hdr as every linker writes it. */
+struct unwind_index {
+    uint8_t version;
+    uint8_t section_encoding;
+    uint8_t count_encoding;
+    uint8_t table_encoding;
+    int32_t section;
+    uint32_t count;
+    int32_t table[];
+};
+
+enum pointer_encoding {
+    ENCODED_SIZE_MASK = 0x07,
+    ENCODED_UNSIGNED_32 = 0x03,
+    ENCODED_SIGNED_32_FROM_INDEX = 0x3b,
+};
+
+struct trial {
+    const struct module *module;
+    uintptr_t address;
+    uint64_t loads[MOST_LOADS]; /* the symbolic address of each */
+    uint32_t load_count;
+    struct unwind_rule rule;
+};
+
+static struct {
+    __typeof__(unw_create_addr_space) *create_space;
+    __typeof__(unw_init_remote) *start;
+    __typeof__(unw_step) *step;
+    __typeof__(unw_get_reg) *get_register;
+    int (*search_table)(unw_addr_space_t space, unw_word_t address, unw_dyn_info_t *table,
+                        unw_proc_info_t *info, int need_unwind_info, void *trial);
+    unw_addr_space_t space;
+} libunwind;
+
+static uint64_t value_of(uint64_t symbol)
+{
+    return symbol << SYMBOL_SHIFT;
+}
+
+static uint64_t symbol_of(uint64_t value)
+{
+    return (value + (UINT64_C(1) << 31)) >> SYMBOL_SHIFT;
+}
+
+/* Any error but "no information", after which libunwind would guess. */
+static int find_procedure(unw_addr_space_t space, unw_word_t address, unw_proc_info_t *info,
+                          int need_unwind_info, void *argument)
+{
+    const struct module *const module = ((const struct trial *)argument)->module;
+    const struct unwind_index *const index = module->unwind_index;
+    if (!index || index->version != 1 || !index->count ||
+        (index->section_encoding & ENCODED_SIZE_MASK) != ENCODED_UNSIGNED_32 ||
+        index->count_encoding != ENCODED_UNSIGNED_32 ||
+        index->table_encoding != ENCODED_SIGNED_32_FROM_INDEX || address < module->start ||
+        address >= module->end)
+        return -UNW_EINVAL;
+    unw_dyn_info_t table = {
+        .start_ip = module->start,
+        .end_ip = module->end,
+        .format = UNW_INFO_FORMAT_REMOTE_TABLE,
+        .u.rti = {.segbase = (uintptr_t)index,
+                  .table_len = index->count,
+                  .table_data = (uintptr_t)index->table},
+    };
+    return libunwind.search_table(space, address, &table, info, need_unwind_info, argument) < 0
+               ? -UNW_EINVAL
+               : 0;
+}
+
+static void release_procedure(unw_addr_space_t space, unw_proc_info_t *info, void *argument)
+{
+    (void)space, (void)info, (void)argument;
+}
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): libunwind fixes the type. */
+static int find_dynamic_list(unw_addr_space_t space, unw_word_t *address, void *argument)
+{
+    (void)space, (void)address, (void)argument;
+    return -UNW_ENOINFO;
+}
+
+static int access_memory(unw_addr_space_t space, unw_word_t address, unw_word_t *value, int write,
+                         void *argument)
+{
+    struct trial *const trial = argument;
+    (void)space, (void)write;
+    if (!symbol_of(address)) {
+        /* Outside the module it only follows pointers to personality routines. */
+        *value = 0;
+        if (address >= trial->module->start && address < trial->module->end)
+            memcpy(value, (const void *)address, sizeof *value);
+        return 0;
+    }
+    uint32_t load = 0;
+    while (load < trial->load_count && trial->loads[load] != address)
+        load++;
+    if (load == MOST_LOADS)
+        return -UNW_ENOMEM;
+    trial->loads[load] = address;
+    trial->load_count += load == trial->load_count;
+    *value = value_of(SYMBOL_FIRST_LOAD + load);
+    return 0;
+}
+
+static int access_register(unw_addr_space_t space, unw_regnum_t name, unw_word_t *value, int write,
+                           void *argument)
+{
+    (void)space, (void)write;
+    *value = name == UNW_REG_IP      ? ((const struct trial *)argument)->address
+             : name == UNW_REG_SP    ? value_of(SYMBOL_STACK_POINTER)
+             : name == FRAME_POINTER ? value_of(SYMBOL_FRAME_POINTER)
+                                     : value_of(SYMBOL_OTHER);
+    return 0;
+}
+
+/* `loaded` is the one load that a rule can make, or 0. */
+static struct rule_operand operand_for(uint64_t value, uint64_t loaded)
+{
+    const uint64_t symbol = symbol_of(value);
+    const int64_t offset = (int64_t)(value - value_of(symbol));
+    const enum rule_base base = offset != (int32_t)offset        ? BASE_NONE
+                                : symbol == SYMBOL_STACK_POINTER ? BASE_STACK_POINTER
+                                : symbol == SYMBOL_FRAME_POINTER ? BASE_FRAME_POINTER
+                                : loaded && symbol == loaded     ? BASE_LOADED
+                                                                 : BASE_NONE;
+    return (struct rule_operand){(int32_t)offset, (uint8_t)base};
+}
+
+/* Where a value was loaded from. */
+static struct rule_operand slot_of(const struct trial *trial, uint64_t value, uint64_t loaded)
+{
+    const uint64_t load = symbol_of(value) - SYMBOL_FIRST_LOAD;
+    if (load >= trial->load_count || value != value_of(symbol_of(value)))
+        return (struct rule_operand){0};
+    return operand_for(trial->loads[load], loaded);
+}
+
+static void try_step(void *argument)
+{
+    struct trial *const trial = argument;
+    unw_cursor_t cursor;
+    unw_word_t stack_pointer = 0;
+    unw_word_t return_address = 0;
+    unw_word_t frame_pointer = 0;
+    if (libunwind.start(&cursor, libunwind.space, trial) < 0 || libunwind.step(&cursor) <= 0 ||
+        libunwind.get_register(&cursor, UNW_REG_SP, &stack_pointer) < 0 ||
+        libunwind.get_register(&cursor, UNW_REG_IP, &return_address) < 0)
+        return;
+    libunwind.get_register(&cursor, FRAME_POINTER, &frame_pointer);
+    struct unwind_rule rule = {0};
+    rule.loaded_from = slot_of(trial, value_of(symbol_of(stack_pointer)), 0);
+    const uint64_t loaded = rule.loaded_from.base ? symbol_of(stack_pointer) : 0;
+    rule.stack_pointer = operand_for(stack_pointer, loaded);
+    rule.return_slot = slot_of(trial, return_address, loaded);
+    rule.frame_pointer_slot = frame_pointer == value_of(SYMBOL_FRAME_POINTER)
+                                  ? (struct rule_operand){.base = BASE_UNCHANGED}
+                                  : slot_of(trial, frame_pointer, loaded);
+    if (rule.return_slot.base)
+        trial->rule = rule;
+}
+
+struct unwind_rule rule_at(const struct module *module, uintptr_t address)
+{
+    struct trial trial = {.module = module, .address = address};
+    if (module && libunwind.space)
+        library_call(try_step, &trial);
+    return trial.rule;
+}
+
+static void *map_memory(void *address, size_t size)
+{
+    (void)address;
+    void *const memory = memory_map(size, PROT_READ | PROT_WRITE);
+    return memory ? memory : MAP_FAILED;
+}
+
+/* Later versions map their memory through syscall(). */
+static void *make_system_call(int64_t number, void *address, size_t size)
+{
+    return number == SYS_mmap ? map_memory(address, size) : MAP_FAILED;
+}
+
+/* Also stands for sysconf, which is asked nothing else. */
+static size_t page_size(void)
+{
+    return memory_page_size;
+}
+
+static int64_t do_nothing(void)
+{
+    return 0;
+}
+
+static void create_space(void *unused)
+{
+    (void)unused;
+    unw_accessors_t accessors = {
+        .find_proc_info = find_procedure,
+        .put_unwind_info = release_procedure,
+        .get_dyn_info_list_addr = find_dynamic_list,
+        .access_mem = access_memory,
+        .access_reg = access_register,
+    };
+    libunwind.space = libunwind.create_space(&accessors, 0);
+}
+
+#define FIND(library, member, function)                                                            \
+    (libunwind.member =                                                                            \
+         (__typeof__(libunwind.member))elf_find_address(library, SYMBOL_NAME(function)))
+
+int32_t rules_start(void)
+{
+    static const struct library_import imports[] = {
+        LIBRARY_IMPORT("mmap", map_memory),
+        LIBRARY_IMPORT("mmap64", map_memory),
+        LIBRARY_IMPORT("syscall", make_system_call),
+        LIBRARY_IMPORT("getpagesize", page_size),
+        LIBRARY_IMPORT("sysconf", page_size),
+        LIBRARY_IMPORT("getenv", do_nothing),
+        {NULL, NULL},
+    };
+    struct elf_object library;
+    libunwind.space = NULL;
+    const int32_t result = library_load(&library, UNWIND_LIBRARY, imports);
+    if (result < 0)
+        return result;
+    if (!FIND(&library, create_space, unw_create_addr_space) ||
+        !FIND(&library, start, unw_init_remote) || !FIND(&library, step, unw_step) ||
+        !FIND(&library, get_register, unw_get_reg) ||
+        !FIND(&library, search_table, UNW_OBJ(dwarf_search_unwind_table)))
+        return -ENOEXEC;
+    library_call(create_space, NULL);
+    return libunwind.space ? 0 : -ENOMEM;
+}

@@ -1,0 +1,293 @@
+#include "shim/stack/stacks.h"
+
+#include "shim/settings.h"
+
+/* uthash's own memory goes with the stacks, so that all can be dropped at once. */
+#define TABLE_ALLOCATE(size) area_take(&stacks->storage, size)
+#include "shim/base/table.h"
+
+#include <sys/mman.h>
+
+enum {
+    SET_BITS = 11,
+    WAYS = 4,
+    FRAME_SLOT_BITS = 12,
+    READABLE_SLOTS = 64,
+    PAGE_SHIFT = 12, /* of the smallest page */
+    /* When a thread's stacks outgrow this, they are forgotten and defined again as they recur. */
+    STORAGE_CAPACITY = 256 << 20,
+    /* Frames of the shim are walked but not kept, so a walk may be longer than its stack. */
+    MOST_STEPS = TRACE_MAX_FRAMES + 32,
+    MOST_CHECKS = 3 * MOST_STEPS + 1,
+    MOST_RUNTIME_FRAMES = 32,
+};
+
+/* A load that a walk made. The offset is from its first stack pointer, and so is the value if it is
+ * itself an address on the stack; the lowest bit of the offset says so. */
+struct check {
+    int64_t offset;
+    uint64_t value;
+};
+
+enum { CHECK_IS_RELATIVE = 1 };
+
+struct known_stack {
+    UT_hash_handle hh;
+    uint32_t id;
+    uint32_t check_count;
+    /* The first has the starting address, the second the starting frame pointer if that was used.
+     */
+    struct check checks[];
+};
+
+enum { CHECK_ADDRESS, CHECK_FRAME_POINTER, FIRST_LOAD };
+
+struct way {
+    uintptr_t tag;
+    const struct known_stack *stack;
+};
+
+struct stack_tables {
+    struct way sets[1 << SET_BITS][WAYS]; /* by starting place, the latest first */
+    struct frame *frames[1 << FRAME_SLOT_BITS];
+    uintptr_t readable_pages[READABLE_SLOTS];
+};
+
+struct walk {
+    struct stack_tables *tables;
+    const struct stack_place *place;
+    uintptr_t address;
+    uintptr_t stack_pointer;
+    /* The frame pointer is loaded only if a rule needs it: elsewhere it holds any value at all. */
+    uintptr_t frame_pointer_slot;
+    bool frame_pointer_checked;
+    uint32_t check_count;
+    struct check checks[MOST_CHECKS];
+};
+
+static uint64_t spread(uint64_t value, uint32_t bits)
+{
+    return value * UINT64_C(0x9e3779b97f4a7c15) >> (64 - bits);
+}
+
+static struct frame *find_frame(struct stack_tables *tables, uintptr_t address)
+{
+    struct frame **const slot = &tables->frames[spread(address, FRAME_SLOT_BITS)];
+    if (UNLIKELY(!*slot || (*slot)->address != address)) {
+        lock_take(&definitions_lock);
+        *slot = frame_at(address);
+        lock_release(&definitions_lock);
+    }
+    return *slot;
+}
+
+/* Unwind information can be wrong, and a coroutine's stack can end in anything. */
+static bool is_readable(struct stack_tables *tables, uintptr_t address)
+{
+    const uintptr_t page = address >> PAGE_SHIFT;
+    uintptr_t *const slot = &tables->readable_pages[page % READABLE_SLOTS];
+    if (address % sizeof(uintptr_t) || !page)
+        return false;
+    if (UNLIKELY(*slot != page) && system_is_readable(address, sizeof(uintptr_t)))
+        *slot = page;
+    return *slot == page;
+}
+
+static bool load(struct walk *walk, uintptr_t address, bool relative, uintptr_t *value)
+{
+    if (!is_readable(walk->tables, address))
+        return false;
+    const uintptr_t origin = walk->place->stack_pointer;
+    *value = *(const uintptr_t *)address;
+    walk->checks[walk->check_count++] =
+        (struct check){(int64_t)(address - origin) | (relative ? CHECK_IS_RELATIVE : 0),
+                       *value - (relative ? origin : 0)};
+    return true;
+}
+
+static bool load_frame_pointer(struct walk *walk, uintptr_t *value)
+{
+    const bool first = walk->frame_pointer_slot == (uintptr_t)walk->place->frame_pointer;
+    if (!first && !walk->frame_pointer_checked) {
+        walk->frame_pointer_checked = load(walk, walk->frame_pointer_slot, true, value);
+        return walk->frame_pointer_checked;
+    }
+    *value = *(const uintptr_t *)walk->frame_pointer_slot;
+    if (first)
+        walk->checks[CHECK_FRAME_POINTER] =
+            (struct check){CHECK_IS_RELATIVE, *value - walk->place->stack_pointer};
+    return true;
+}
+
+/* 0 if it cannot be had. */
+static uintptr_t evaluate(struct walk *walk, struct rule_operand operand, uintptr_t loaded)
+{
+    uintptr_t base = operand.base == BASE_STACK_POINTER ? walk->stack_pointer : loaded;
+    if (operand.base == BASE_NONE ||
+        (operand.base == BASE_FRAME_POINTER && !load_frame_pointer(walk, &base)))
+        return 0;
+    return base + (uintptr_t)(intptr_t)operand.offset;
+}
+
+static bool step(struct walk *walk, const struct unwind_rule *rule)
+{
+    uintptr_t loaded = 0;
+    uintptr_t return_address = 0;
+    if (UNLIKELY(rule->loaded_from.base) &&
+        !load(walk, evaluate(walk, rule->loaded_from, 0), true, &loaded))
+        return false;
+    const uintptr_t stack_pointer = evaluate(walk, rule->stack_pointer, loaded);
+    if (!stack_pointer ||
+        !load(walk, evaluate(walk, rule->return_slot, loaded), false, &return_address))
+        return false;
+    if (rule->frame_pointer_slot.base != BASE_UNCHANGED) {
+        walk->frame_pointer_slot = evaluate(walk, rule->frame_pointer_slot, loaded);
+        walk->frame_pointer_checked = false;
+    }
+    walk->stack_pointer = stack_pointer;
+    walk->address = return_address - !rule_is_signal_frame(rule);
+    return return_address != 0;
+}
+
+/* Fills `frames` from the innermost and returns how many. */
+static size_t walk_stack(struct walk *walk, struct stack_tables *tables,
+                         const struct stack_place *place, struct frame **frames, size_t depth)
+{
+    walk->tables = tables;
+    walk->place = place;
+    walk->address = place->address;
+    walk->stack_pointer = place->stack_pointer;
+    walk->frame_pointer_slot = (uintptr_t)place->frame_pointer;
+    walk->frame_pointer_checked = false;
+    walk->checks[CHECK_ADDRESS] = (struct check){0, place->address};
+    walk->checks[CHECK_FRAME_POINTER] = (struct check){0};
+    walk->check_count = FIRST_LOAD;
+    size_t count = 0;
+    for (size_t steps = 1; steps < MOST_STEPS; steps++) {
+        struct frame *const frame = find_frame(tables, walk->address);
+        if (!frame)
+            break;
+        if (!frame->module || !frame->module->is_shim)
+            frames[count++] = frame;
+        if (count == depth || !step(walk, &frame->rule))
+            break;
+    }
+    return count;
+}
+
+/* The loads come in the walk's order, so each is one that a walk would also have made. */
+static inline bool matches(const struct known_stack *stack, const struct stack_place *place)
+{
+    const uintptr_t origin = place->stack_pointer;
+    const struct check *check = &stack->checks[CHECK_FRAME_POINTER];
+    if (stack->checks[CHECK_ADDRESS].value != place->address ||
+        (check->offset && *place->frame_pointer - origin != check->value))
+        return false;
+    for (check++; check < stack->checks + stack->check_count; check++) {
+        const uintptr_t relative = (uintptr_t)check->offset & CHECK_IS_RELATIVE;
+        const uintptr_t word = *(const uintptr_t *)(origin + (uintptr_t)check->offset - relative);
+        if (word - (origin & -relative) != check->value)
+            return false;
+    }
+    return true;
+}
+
+static void forget_stacks(struct stacks *stacks)
+{
+    memset(stacks->tables->sets, 0, sizeof stacks->tables->sets);
+    stacks->known = NULL;
+    stacks->storage.used = 0;
+}
+
+COLD static bool refresh(struct stacks *stacks)
+{
+    const uint32_t generation = __atomic_load_n(&modules_generation, __ATOMIC_ACQUIRE);
+    if (stacks->tables) {
+        forget_stacks(stacks);
+        if (generation != stacks->modules_generation)
+            memset(stacks->tables->frames, 0, sizeof stacks->tables->frames);
+    } else {
+        if (!(stacks->tables = memory_map(sizeof *stacks->tables, PROT_READ | PROT_WRITE)))
+            return false;
+        area_open(&stacks->storage, STORAGE_CAPACITY, PROT_READ | PROT_WRITE);
+    }
+    stacks->modules_generation = generation;
+    stacks->file = definitions_file;
+    return true;
+}
+
+static inline bool is_ready(struct stacks *stacks)
+{
+    return LIKELY(stacks->file == definitions_file &&
+                  stacks->modules_generation ==
+                      __atomic_load_n(&modules_generation, __ATOMIC_RELAXED)) ||
+           refresh(stacks);
+}
+
+static uint32_t define_stack(struct frame *const *frames, size_t count)
+{
+    struct field fields[1 + TRACE_MAX_FRAMES];
+    fields[0] = NUMBER(count);
+    lock_take(&definitions_lock);
+    for (size_t i = 0; i < count; i++)
+        fields[1 + i] = NUMBER(frame_id(frames[i]));
+    const struct trace_id id = definitions_next_id(
+        TRACE_STACK, stream_write_fields(&definitions, TRACE_STACK, fields, 1 + count));
+    lock_release(&definitions_lock);
+    return id.number;
+}
+
+__attribute__((noinline)) static const struct known_stack *learn(struct stacks *stacks,
+                                                                 const struct stack_place *place)
+{
+    struct walk walk;
+    struct frame *frames[TRACE_MAX_FRAMES];
+    const size_t count = walk_stack(&walk, stacks->tables, place, frames, settings.stack_depth);
+    const uint32_t size = walk.check_count * (uint32_t)sizeof(struct check);
+    uint32_t hash = 0;
+    struct known_stack *stack = NULL;
+    HASH_VALUE(walk.checks, size, hash);
+    HASH_FIND_BYHASHVALUE(hh, stacks->known, walk.checks, size, hash, stack);
+    if (stack)
+        return stack;
+    if (!area_has_room(&stacks->storage, sizeof *stack + size))
+        forget_stacks(stacks);
+    if (!(stack = area_take(&stacks->storage, sizeof *stack + size)))
+        return NULL;
+    stack->id = define_stack(frames, count);
+    stack->check_count = walk.check_count;
+    memcpy(stack->checks, walk.checks, size);
+    HASH_ADD_KEYPTR_BYHASHVALUE(hh, stacks->known, stack->checks, size, hash, stack);
+    return stack;
+}
+
+uint32_t stacks_capture(struct stacks *stacks, const struct stack_place *place)
+{
+    if (!settings.stack_depth || !is_ready(stacks))
+        return 0;
+    const uintptr_t tag = place->stack_pointer;
+    struct way *const set = stacks->tables->sets[spread(place->address + (tag << 20), SET_BITS)];
+    size_t way = 0;
+    while (way < WAYS && !(set[way].tag == tag && matches(set[way].stack, place)))
+        way++;
+    const struct known_stack *const stack = way < WAYS ? set[way].stack : learn(stacks, place);
+    if (!stack)
+        return 0;
+    for (way = way < WAYS ? way : WAYS - 1; way; way--)
+        set[way] = set[way - 1];
+    set[0] = (struct way){tag, stack};
+    return stack->id;
+}
+
+struct module *stacks_find_client(struct stacks *stacks, const struct stack_place *place)
+{
+    struct walk walk;
+    struct frame *frames[MOST_RUNTIME_FRAMES];
+    const size_t count = is_ready(stacks)
+                             ? walk_stack(&walk, stacks->tables, place, frames, MOST_RUNTIME_FRAMES)
+                             : 0;
+    for (size_t i = 0; i < count; i++)
+        if (!frames[i]->module || !frames[i]->module->runtime || i + 1 == count)
+            return frames[i]->module;
+    return NULL;
+}

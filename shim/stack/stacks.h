@@ -1,0 +1,35 @@
+/* Capturing call stacks. Each thread has its own tables, so a known stack takes no lock.
+ *
+ * A walk is a function of the starting registers and of the words that it loads. A known stack
+ * keeps those loads, so that meeting it again costs one comparison for each and no unwinding. */
+#ifndef SHIM_STACK_STACKS_H
+#define SHIM_STACK_STACKS_H
+
+#include "shim/base/memory.h"
+#include "shim/stack/frames.h"
+
+/* Where a walk starts. */
+struct stack_place {
+    uintptr_t address; /* within the instruction: a return address less one */
+    uintptr_t stack_pointer;
+    const uintptr_t *frame_pointer;
+};
+
+struct stack_tables;
+
+/* Starts zeroed, and may pass from a thread that has ended to a new one. */
+struct stacks {
+    struct stack_tables *tables;
+    struct known_stack *known;
+    struct area storage;
+    uint32_t modules_generation;
+    uint32_t file;
+};
+
+/* The stack's id in the trace; 0 if stacks are off or there is no memory. */
+uint32_t stacks_capture(struct stacks *stacks, const struct stack_place *place);
+
+/* The innermost module on the stack that is not a language's runtime, or else the outermost. */
+struct module *stacks_find_client(struct stacks *stacks, const struct stack_place *place);
+
+#endif

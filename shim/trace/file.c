@@ -1,0 +1,222 @@
+#include "shim/trace/file.h"
+
+#include "shim/base/lock.h"
+#include "shim/base/memory.h"
+#include "shim/base/system.h"
+#include "shim/base/text.h"
+#include "shim/identity.h"
+#include "shim/messages.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/statfs.h>
+#include <time.h>
+
+enum {
+    /* Left free for the program's own writes; half of a disk that is smaller than twice this. */
+    DISK_RESERVE = 64 << 20,
+    /* The first process may take this much regardless, so that the run can say what it lost. */
+    ESSENTIAL_PAGES = 3,
+};
+
+static struct trace_header stand_in;
+struct trace_header *trace_header = &stand_in;
+
+static struct lock lock;
+static char path[PATH_MAX];
+static struct stat created;
+static bool growing;
+/* A mapping of the page just past the end of the file, from which the next chunk is extended. */
+static void *anchor;
+/* The nearest ancestor's header that a fork has left mapped, for a child with no file to tell. */
+static struct trace_header *inherited_header;
+static bool warned;
+
+void trace_file_note_loss(enum trace_loss loss, const char *cause)
+{
+    bool known = __atomic_fetch_or(&trace_header->losses, loss, __ATOMIC_RELAXED);
+    if (trace_header == &stand_in && inherited_header)
+        known = __atomic_fetch_or(&inherited_header->losses, TRACE_LOSS_CHILD, __ATOMIC_RELAXED);
+    if (!known && !__atomic_exchange_n(&warned, true, __ATOMIC_RELAXED))
+        message_print("warning: records are missing from %s: %s", path, cause);
+}
+
+static void stop(int64_t error)
+{
+    growing = false;
+    trace_file_note_loss(error == -ENOSPC || error == -EDQUOT ? TRACE_LOSS_DISK_FULL
+                         : error == -EFBIG                    ? TRACE_LOSS_FILE_LIMIT
+                         : error == -ENOMEM                   ? TRACE_LOSS_MEMORY
+                                                              : TRACE_LOSS_FILE_ERROR,
+                         system_error_text(error));
+}
+
+static bool disk_has_room(size_t growth)
+{
+    struct statfs disk = {0};
+    if (SYSTEM_CALL(SYS_statfs, path, &disk) < 0 || !disk.f_blocks)
+        return true;
+    const uint64_t half = disk.f_blocks * (uint64_t)disk.f_bsize / 2;
+    return disk.f_bavail * (uint64_t)disk.f_bsize >=
+           growth + (half < DISK_RESERVE ? half : DISK_RESERVE);
+}
+
+/* Growing past RLIMIT_FSIZE raises a signal, so the limit is looked at first. */
+static int64_t lengthen(uint64_t size, size_t growth, enum trace_origin origin)
+{
+    struct stat now = {0};
+    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+    const int64_t result = SYSTEM_CALL(SYS_newfstatat, AT_FDCWD, path, &now, AT_SYMLINK_NOFOLLOW);
+    if (result < 0)
+        return result;
+    if (now.st_dev != created.st_dev || now.st_ino != created.st_ino)
+        return -ESTALE;
+    SYSTEM_CALL(SYS_prlimit64, 0, RLIMIT_FSIZE, 0, &limit);
+    if (size + growth > limit.rlim_cur)
+        return -EFBIG;
+    const bool essential =
+        origin == TRACE_ORIGIN_FIRST && size + growth <= ESSENTIAL_PAGES * memory_page_size;
+    if (!essential && !disk_has_room(growth))
+        return -ENOSPC;
+    return SYSTEM_CALL(SYS_truncate, path, size + growth);
+}
+
+/* Kernels before 5.14 cannot populate, but when they store into a page that has no block they too
+ * report an error instead of raising a signal. */
+static int64_t allocate_blocks(uint8_t *pages, size_t size)
+{
+    const int64_t result = SYSTEM_CALL(SYS_madvise, pages, size, MADV_POPULATE_WRITE);
+    if (result != -EINVAL)
+        return result == -EFAULT ? -ENOSPC : result;
+    for (uint8_t *page = pages; page < pages + size; page += memory_page_size) {
+        if (SYSTEM_CALL(SYS_clock_getres, CLOCK_MONOTONIC, page) < 0)
+            return -ENOSPC;
+        memset(page, 0, sizeof(struct timespec));
+    }
+    return 0;
+}
+
+static int64_t move_mapping(void *from, size_t old_size, size_t size, void *to)
+{
+    const int64_t result =
+        SYSTEM_CALL(SYS_mremap, from, old_size, size, MREMAP_MAYMOVE | MREMAP_FIXED, to);
+    return system_failed(result) ? result : 0;
+}
+
+/* The chunk is made ready beside the anchor, and replaces the window's contents only then. */
+static int64_t map_next(void *window, size_t size)
+{
+    static uint8_t *workbench;
+    if (!workbench && !(workbench = memory_map(TRACE_WINDOW_SIZE + memory_page_size, PROT_NONE)))
+        return -ENOMEM;
+    int64_t result = move_mapping(anchor, 0, size + memory_page_size, workbench);
+    if (result == 0)
+        result = allocate_blocks(workbench, size);
+    if (result == 0)
+        result = move_mapping(workbench + size, memory_page_size, memory_page_size, anchor);
+    return result == 0 ? move_mapping(workbench, size, size, window) : result;
+}
+
+void *trace_file_reserve_window(void)
+{
+    return memory_map(TRACE_WINDOW_SIZE, PROT_NONE);
+}
+
+struct trace_chunk *trace_file_add_chunk(void *window, size_t size, const struct trace_chunk *start)
+{
+    struct trace_chunk *chunk = NULL;
+    lock_take(&lock);
+    if (growing) {
+        const uint64_t end = trace_header->file_size;
+        int64_t result = window ? lengthen(end, size, trace_header->identity.origin) : -ENOMEM;
+        if (result == 0 && (result = map_next(window, size)) < 0)
+            SYSTEM_CALL(SYS_truncate, path, end);
+        if (result == 0) {
+            chunk = window;
+            *chunk = *start;
+            chunk->size = (uint32_t)size;
+            __atomic_store_n(&trace_header->file_size, end + size, __ATOMIC_RELEASE);
+        } else {
+            stop(result);
+        }
+    }
+    lock_release(&lock);
+    return chunk;
+}
+
+static int64_t create_exclusively(const char *folder, uint64_t run_id,
+                                  struct trace_identity *identity)
+{
+    for (uint32_t arrival = 1;; arrival++) {
+        struct text name = text_in(path, sizeof path);
+        text_format(&name, "%s/%016lx-%016lx" TRACE_FILE_SUFFIX, folder, run_id, identity->key);
+        const int64_t file = name.overflowed
+                                 ? -ENAMETOOLONG
+                                 : SYSTEM_CALL(SYS_openat, AT_FDCWD, path,
+                                               O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+        if (file != -EEXIST)
+            return file;
+        *identity = identity_of_child(identity->creator_key, arrival, TRACE_ORIGIN_UNSEEN);
+    }
+}
+
+static int64_t map_header(int64_t file, enum trace_origin origin, struct trace_header **header)
+{
+    uint8_t *const pages = memory_map(2 * memory_page_size, PROT_NONE);
+    if (!pages)
+        return -ENOMEM;
+    /* The program's umask must not take away the owner's right to lengthen it. */
+    SYSTEM_CALL(SYS_fchmod, file, 0600);
+    SYSTEM_CALL(SYS_fstat, file, &created);
+    int64_t result = lengthen(0, memory_page_size, origin);
+    if (result == 0)
+        result = SYSTEM_CALL(SYS_mmap, pages, 2 * memory_page_size, PROT_READ | PROT_WRITE,
+                             MAP_SHARED | MAP_FIXED, file, 0);
+    if (!system_failed(result))
+        result = allocate_blocks(pages, memory_page_size);
+    if (result < 0)
+        SYSTEM_CALL(SYS_ftruncate, file, 0);
+    anchor = pages + memory_page_size;
+    *header = (struct trace_header *)pages;
+    return result;
+}
+
+void trace_file_create(const char *folder, uint64_t run_id, struct trace_identity *identity)
+{
+    lock_reset(&lock);
+    if (trace_header != &stand_in)
+        inherited_header = trace_header;
+    trace_header = &stand_in;
+    growing = false;
+    if (!*folder) {
+        warned = true;
+        return;
+    }
+    struct trace_header *header = NULL;
+    const int64_t file = create_exclusively(folder, run_id, identity);
+    const int64_t result = file < 0 ? file : map_header(file, identity->origin, &header);
+    if (file >= 0)
+        SYSTEM_CALL(SYS_close, file);
+    if (result < 0 || !header) {
+        stop(result);
+        return;
+    }
+    *header = (struct trace_header){
+        .magic = TRACE_MAGIC,
+        .version = TRACE_VERSION,
+        .header_size = (uint32_t)memory_page_size,
+        .run_id = run_id,
+        .start_time = (uint64_t)system_clock(CLOCK_REALTIME),
+        .identity = *identity,
+        .pid = (uint32_t)SYSTEM_CALL(SYS_getpid),
+        .file_size = memory_page_size,
+    };
+    header->checksum = trace_checksum(header, offsetof(struct trace_header, checksum));
+    trace_header = header;
+    growing = true;
+}

@@ -1,0 +1,35 @@
+/* This image's trace file.
+ *
+ * It is written through shared mappings, so what is stored is in the file however the process ends.
+ * No descriptor is kept, since the program may close or reuse any: the file grows by name, and new
+ * parts are mapped by extending an old mapping. Blocks are allocated before they are touched, so a
+ * full disk is an error here and not a signal in the program. */
+#ifndef SHIM_TRACE_FILE_H
+#define SHIM_TRACE_FILE_H
+
+#include "include/detshim_trace.h"
+
+#include <stdbool.h>
+
+enum { TRACE_WINDOW_SIZE = 256 << 10 };
+
+/* Never NULL: without a file it is private memory. */
+extern struct trace_header *trace_header;
+
+/* Starts a file for this image, in place of any that a fork has inherited. If the identity is taken
+ * already, it becomes the next free one of an unseen child. With no folder, or on failure, nothing
+ * is recorded. */
+void trace_file_create(const char *folder, uint64_t run_id, struct trace_identity *identity);
+
+/* Address space for trace_file_add_chunk to map into, or NULL. */
+void *trace_file_reserve_window(void);
+
+/* Appends a chunk of `size` bytes, a multiple of the page size, and maps it at the window. NULL
+ * once recording has stopped. The window's former contents stay in that case. */
+struct trace_chunk *trace_file_add_chunk(void *window, size_t size,
+                                         const struct trace_chunk *start);
+
+/* Notes that records are missing, and warns the first time. */
+void trace_file_note_loss(enum trace_loss loss, const char *cause);
+
+#endif

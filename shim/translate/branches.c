@@ -1,0 +1,191 @@
+/* The translation of instructions that pass control.
+ *
+ * Calls and returns stay real calls and returns, so that the CPU predicts them. For an instant the
+ * stack slot holds an address in the cache; the destination's first instruction puts the program's
+ * own return address there, from r10. */
+#include "shim/translate/builder.h"
+
+enum { TABLE_VALUE = sizeof(uint64_t) }; /* a target's place in the cache follows its key */
+
+static void emit_direct_jump(struct builder *builder, uintptr_t target)
+{
+    emit_open_jump(&builder->code);
+    builder_add_exit(builder, EXIT_BRANCH, target);
+}
+
+static void mark_next_instruction(struct builder *builder, const struct step *step)
+{
+    builder->state = (struct point){.offset = (uint32_t)(step->offset + step->shape.length) &
+                                              FRAGMENT_MOST_BYTES};
+}
+
+/* The instruction has only an 8-bit displacement, so it branches to a longer jump nearby. */
+static void emit_loop(struct builder *builder, const struct step *step, const uint8_t *bytes,
+                      uintptr_t target)
+{
+    uint8_t **const code = &builder->code;
+    emit_bytes(code, bytes, step->shape.length);
+    uint8_t *const taken = *code;
+    mark_next_instruction(builder, step);
+    builder_mark(builder);
+    uint8_t *const not_taken = emit_skip(code);
+    emit_land(code, taken);
+    builder_mark_repair(builder, REPAIR_TAKEN);
+    emit_direct_jump(builder, target);
+    emit_land(code, not_taken);
+    builder->state.repair = REPAIR_NONE;
+}
+
+/* With the target in r10 and its index in rcx, goes to the routine for misses unless it is there.
+ */
+static void emit_key_test(struct builder *builder, uint32_t table, uint32_t miss_routine)
+{
+    uint8_t **const code = &builder->code;
+    emit_load_from_table(code, RCX, table);
+    emit_add(code, RCX, R10);
+    uint8_t *const hit = emit_skip_if_rcx_is_zero(code);
+    emit_jump_through_thread(code, miss_routine);
+    emit_land(code, hit);
+}
+
+/* The target is in r10 and rcx is spilled. */
+static void emit_jump_lookup(struct builder *builder)
+{
+    uint8_t **const code = &builder->code;
+    emit_index_of_target(code);
+    emit_key_test(builder, THREAD_JUMPS, THREAD_JUMP_MISS_ROUTINE);
+    emit_index_of_target(code);
+    emit_load_from_table(code, R10, THREAD_JUMPS + TABLE_VALUE);
+    builder_mark_repair(builder, REPAIR_CODE_IN_R10);
+    builder_restore(builder);
+    emit_jump_to_register(code, R10);
+}
+
+/* From here the branch has happened, as far as a signal can tell. */
+static void mark_jumping(struct builder *builder, enum repair repair)
+{
+    builder->state.ahead = 0;
+    builder_mark_repair(builder, repair);
+}
+
+static void emit_return_step(struct builder *builder, const struct step *step, const uint8_t *bytes)
+{
+    uint8_t **const code = &builder->code;
+    if (step->shape.immediate_size) {
+        uint16_t released = 0;
+        __builtin_memcpy(&released, bytes + step->shape.immediate_at, sizeof released);
+        emit_load_from_stack(code, R10);
+        emit_add_constant(code, RSP, released + (int32_t)sizeof(uintptr_t));
+        mark_jumping(builder, REPAIR_JUMPING);
+        builder_spill(builder, RCX);
+        emit_jump_lookup(builder);
+        return;
+    }
+    emit_pop(code, R10);
+    mark_jumping(builder, REPAIR_JUMPING);
+    builder_spill(builder, RCX);
+    emit_index_of_target(code);
+    emit_push_from_table(code, THREAD_RETURNS + TABLE_VALUE);
+    builder_mark_repair(builder, REPAIR_RETURNING);
+    emit_key_test(builder, THREAD_RETURNS, THREAD_RETURN_MISS_ROUTINE);
+    builder_restore(builder);
+    emit_return(code);
+}
+
+/* Leaves the target in r10 and rcx spilled. */
+static void emit_target_load(struct builder *builder, const struct instruction *branch,
+                             uintptr_t pc)
+{
+    uint8_t storage[LONGEST_INSTRUCTION + 1];
+    const uint32_t borrowed = branch->shape.used & BORROWED_REGISTERS;
+    const struct instruction load = operand_make_load(branch, borrowed ? RCX : R10, storage);
+    if (borrowed) {
+        builder_spill(builder, RCX);
+        builder_lend(builder, borrowed);
+        builder_copy(builder, &load, 0);
+        builder_take_back(builder, 0);
+        builder_mark(builder);
+        emit_move(&builder->code, R10, RCX);
+        return;
+    }
+    builder_copy(builder, &load,
+                 load.shape.rip_relative ? decode_operand_address(&branch->shape, branch->bytes, pc)
+                                         : 0);
+    if (builder->state.spilled) {
+        builder_restore(builder);
+        builder_mark(builder);
+    }
+    builder_spill(builder, RCX);
+}
+
+static void emit_after_call(struct builder *builder, const struct step *step)
+{
+    mark_next_instruction(builder, step);
+    builder_enter(builder, ENTRY_RETURN);
+}
+
+static void emit_dispatch(struct builder *builder, const struct shape *shape, uintptr_t pc)
+{
+    const bool usual =
+        shape->kind == INSTRUCTION_SYSTEM_CALL && shape->length == SYSTEM_CALL_LENGTH;
+    const uint32_t number =
+        builder_add_exit(builder, usual ? EXIT_SYSTEM_CALL : EXIT_INSTRUCTION, pc);
+    emit_load_constant(&builder->code, R10, number);
+    emit_jump_through_thread(&builder->code, THREAD_EXIT_ROUTINE);
+}
+
+void branches_emit_open_calls(struct builder *builder)
+{
+    for (size_t i = 0; i < builder->open_call_count; i++) {
+        emit_retarget(builder->open_calls[i], builder->code);
+        builder->state = (struct point){.offset = FRAGMENT_MOST_BYTES, .spilled = RCX};
+        builder_mark_repair(builder, REPAIR_CALLING);
+        emit_store_on_stack(&builder->code, RCX, 0);
+        builder_mark_repair(builder, REPAIR_JUMPING);
+        emit_jump_lookup(builder);
+    }
+}
+
+void branches_emit(struct builder *builder, const struct step *step)
+{
+    uint8_t **const code = &builder->code;
+    const struct instruction instruction = {step->shape, builder->plan->bytes + step->offset};
+    const uint8_t *const bytes = instruction.bytes;
+    const uintptr_t pc = builder->plan->start + step->offset;
+    const uintptr_t next = pc + step->shape.length;
+    switch (step->shape.kind) {
+    case INSTRUCTION_BRANCH:
+        emit_open_branch(code, bytes[step->shape.immediate_at - 1] & CONDITION_MASK);
+        builder_add_exit(builder, EXIT_BRANCH, decode_branch_target(&step->shape, bytes, pc));
+        break;
+    case INSTRUCTION_LOOP:
+        emit_loop(builder, step, bytes, decode_branch_target(&step->shape, bytes, pc));
+        break;
+    case INSTRUCTION_JUMP:
+        emit_direct_jump(builder, decode_branch_target(&step->shape, bytes, pc));
+        break;
+    case INSTRUCTION_CALL:
+        emit_load_constant(code, R10, next);
+        emit_open_call(code);
+        builder_add_exit(builder, EXIT_CALL, decode_branch_target(&step->shape, bytes, pc));
+        emit_after_call(builder, step);
+        break;
+    case INSTRUCTION_INDIRECT_CALL:
+        emit_target_load(builder, &instruction, pc);
+        emit_load_constant(code, RCX, next);
+        emit_open_call(code);
+        builder->open_calls[builder->open_call_count++] = *code;
+        emit_after_call(builder, step);
+        break;
+    case INSTRUCTION_INDIRECT_JUMP:
+        emit_target_load(builder, &instruction, pc);
+        mark_jumping(builder, REPAIR_JUMPING);
+        emit_jump_lookup(builder);
+        break;
+    case INSTRUCTION_RETURN:
+        emit_return_step(builder, step, bytes);
+        break;
+    default:
+        emit_dispatch(builder, &step->shape, pc);
+    }
+}

@@ -1,0 +1,47 @@
+/* The second half of making a fragment: writing its code, points and exits. */
+#ifndef SHIM_TRANSLATE_BUILDER_H
+#define SHIM_TRANSLATE_BUILDER_H
+
+#include "shim/translate/operand.h"
+#include "shim/translate/plan.h"
+
+struct builder {
+    const struct plan *plan;
+    struct fragment *fragment;
+    uint8_t *code;
+    /* The program's state at `code`. Its changes take effect at the next builder_mark. */
+    struct point state;
+    struct point *last_point;
+    uint8_t *last_point_code;
+    struct entry joined; /* the middle of a block that the last exit leads to, if any */
+    /* Indirect calls, whose lookups go behind the fragment. */
+    uint8_t *open_calls[FRAGMENT_MOST_STEPS];
+    size_t open_call_count;
+};
+
+/* Translates a plan. The cache must have room. The fragment starts with an entry of that kind. */
+struct fragment *builder_build(const struct plan *plan, enum entry_kind kind);
+
+/* The rest is shared by builder.c and branches.c. */
+
+void builder_mark(struct builder *builder);
+void builder_mark_repair(struct builder *builder, enum repair repair);
+/* Marks an entry and emits the store that a call or return leaves to its destination. */
+void builder_enter(struct builder *builder, enum entry_kind kind);
+/* Records an exit whose branch has just been emitted. */
+uint32_t builder_add_exit(struct builder *builder, enum exit_kind kind, uintptr_t target);
+
+void builder_spill(struct builder *builder, enum machine_register name);
+void builder_restore(struct builder *builder);
+/* Gives the program its values of those borrowed registers, and takes them back. */
+void builder_lend(struct builder *builder, uint32_t registers);
+void builder_take_back(struct builder *builder, uint32_t written);
+/* `address` is what a RIP-relative operand means. */
+void builder_copy(struct builder *builder, const struct instruction *instruction,
+                  uintptr_t address);
+
+/* Emits a step of kind INSTRUCTION_BRANCH or later, other than INSTRUCTION_HALT. */
+void branches_emit(struct builder *builder, const struct step *step);
+void branches_emit_open_calls(struct builder *builder);
+
+#endif

@@ -1,0 +1,236 @@
+#include "shim/translate/dispatch.h"
+
+#include "shim/base/auxiliary.h"
+#include "shim/base/elf.h"
+#include "shim/base/system.h"
+#include "shim/translate/builder.h"
+#include "shim/translate/code_map.h"
+#include "shim/translate/targets.h"
+
+#include <sys/mman.h>
+
+static struct translated_thread *first_thread;
+
+/* The vDSO retries its clock readings at random, so it counts for nothing. */
+static void exclude_vdso(void)
+{
+    const Elf64_Ehdr *const header = (const Elf64_Ehdr *)auxiliary_value(AT_SYSINFO_EHDR);
+    const Elf64_Phdr *const code = header ? elf_find_segment(header, PT_LOAD) : NULL;
+    if (code)
+        translate_exclude((uintptr_t)header, (uintptr_t)header + code->p_memsz);
+}
+
+const char *translate_prepare(size_t cache_size)
+{
+    if (first_thread)
+        return NULL;
+    const char *const problem = decode_start();
+    if (problem)
+        return problem;
+    if (!cache_start(cache_size) || !(first_thread = translated_thread_take()))
+        return "it cannot map its code cache; allow writable and executable memory, and raise any "
+               "limit on address space";
+    return NULL;
+}
+
+bool dispatch_prepare_first(const struct translate_client *client, void *owner)
+{
+    if (!first_thread)
+        return false;
+    translate_client = client;
+    exclude_vdso();
+    code_map_start();
+    signals_start();
+    first_thread->owner = owner;
+    first_thread->gs_base = gs_base_read();
+    translated_thread_install(first_thread);
+    return true;
+}
+
+void translate_forget(uintptr_t start, uintptr_t end)
+{
+    struct translated_thread *const thread = translated_thread_current();
+    const bool in_cache = thread && thread->in_cache;
+    if (thread)
+        translated_thread_lock(thread);
+    else
+        lock_take(&translate_lock);
+    cache_drop_range(start, end);
+    if (!thread)
+        code_map_replace(start, end - start, PROT_NONE, false);
+    if (in_cache)
+        thread->in_cache = true;
+    lock_release(&translate_lock);
+}
+
+void dispatch_give_up(struct translated_thread *thread, const char *reason)
+{
+    signal_hold_all(&thread->signals);
+    translate_client->leaving(thread->owner, thread->count, thread->pc, reason);
+    thread->use = THREAD_NATIVE;
+    gs_base_write(thread->gs_base);
+}
+
+void dispatch_leave(struct translated_thread *thread, const char *reason)
+{
+    dispatch_give_up(thread, reason);
+    signal_release(&thread->signals);
+    routine_go_native(thread);
+}
+
+_Noreturn static void meet_obstacle(struct translated_thread *thread, enum obstacle obstacle)
+{
+    static const char *const reasons[] = {
+        [OBSTACLE_UNREADABLE] = "the code is execute-only",
+        [OBSTACLE_UNKNOWN_INSTRUCTION] = "the decoder does not know the instruction",
+        [OBSTACLE_UNSUPPORTED_INSTRUCTION] = "the instruction cannot be translated",
+        [OBSTACLE_NO_ROOM] = "there is no memory for translated code",
+    };
+    if (obstacle == OBSTACLE_NOT_CODE) {
+        /* The CPU raises the very fault that the program would have had. */
+        thread->faulting = true;
+        thread->destination = thread->pc;
+        routine_resume();
+    }
+    thread->may_come_back = obstacle == OBSTACLE_UNKNOWN_INSTRUCTION;
+    dispatch_leave(thread, reasons[obstacle]);
+}
+
+/* The entry has nothing ahead. Without one, releases the lock and does not return. */
+static struct entry find_or_translate(struct translated_thread *thread, enum entry_kind kind)
+{
+    static struct plan plan;
+    const struct entry entry = cache_find(thread->pc, kind);
+    if (entry.code && !entry.ahead)
+        return entry;
+    const enum obstacle obstacle =
+        cache_has_room() || cache_flush() ? plan_fragment(&plan, thread->pc) : OBSTACLE_NO_ROOM;
+    if (obstacle != OBSTACLE_NONE) {
+        lock_release(&translate_lock);
+        meet_obstacle(thread, obstacle);
+    }
+    struct fragment *const fragment = builder_build(&plan, kind);
+    return (struct entry){cache.code.base + fragment->code, fragment, 0};
+}
+
+/* The dispatcher has made the store that an entry for a call or return starts with. */
+_Noreturn static void enter(struct translated_thread *thread, struct entry entry,
+                            enum entry_kind kind)
+{
+    static const uint8_t prologue_sizes[] = {[ENTRY_CALL] = 4, [ENTRY_RETURN] = 5};
+    thread->destination = (uintptr_t)entry.code + prologue_sizes[kind];
+    thread->in_cache = true;
+    lock_release(&translate_lock);
+    routine_resume();
+}
+
+_Noreturn static void follow_indirect(struct translated_thread *thread, enum entry_kind kind)
+{
+    translated_thread_lock(thread);
+    const struct entry entry = find_or_translate(thread, kind);
+    entry.fragment->in_tables = true;
+    targets_add(thread, kind == ENTRY_RETURN ? TARGETS_OF_RETURNS : TARGETS_OF_JUMPS, thread->pc,
+                entry.code);
+    enter(thread, entry, kind);
+}
+
+/* System calls come this way, so a known place is reached without the lock. */
+void dispatch_continue(struct translated_thread *thread)
+{
+    __atomic_store_n(&thread->in_cache, true, __ATOMIC_SEQ_CST);
+    thread->destination = (uintptr_t)targets_find(thread, TARGETS_OF_JUMPS, thread->pc);
+    if (thread->destination)
+        routine_resume();
+    follow_indirect(thread, ENTRY_PLAIN);
+}
+
+_Noreturn static void follow_instruction(struct translated_thread *thread, bool counted)
+{
+    struct shape shape;
+    const uint8_t *const bytes = (const uint8_t *)thread->pc;
+    /* The trie reads only as far as the instruction goes, and this one is in the trie. */
+    const bool still_there = decode(bytes, LONGEST_INSTRUCTION, &shape) == DECODE_DONE &&
+                             shape.kind >= INSTRUCTION_SYSTEM_CALL;
+    if (!still_there)
+        cache_drop_range(thread->pc, thread->pc + 1);
+    lock_release(&translate_lock);
+    if (still_there)
+        emulate_instruction(thread, &shape, bytes, counted);
+    dispatch_continue(thread);
+}
+
+_Noreturn static void follow_exit(struct translated_thread *thread)
+{
+    /* Copied while the thread still keeps a flush from reusing the memory. */
+    const uint32_t number = (uint32_t)thread->detail;
+    const struct fragment_exit taken = *cache_exit(number);
+    const bool counted = cache_fragment(taken.fragment)->counted;
+    const uint32_t generation = cache.generation;
+    thread->pc = taken.target;
+    thread->count -= taken.surplus;
+    if (taken.kind == EXIT_SYSTEM_CALL)
+        system_calls_make(thread, SYSTEM_CALL_LENGTH, counted);
+    translated_thread_lock(thread);
+    if (taken.kind == EXIT_INSTRUCTION)
+        follow_instruction(thread, counted);
+    /* An exit with a surplus fits no other entry than the one that it has lost. */
+    if ((taken.kind == EXIT_CHANGED || taken.surplus) && generation == cache.generation)
+        cache_drop(cache_fragment(taken.fragment));
+    const enum entry_kind kind = taken.kind == EXIT_CALL ? ENTRY_CALL : ENTRY_PLAIN;
+    const struct entry entry = find_or_translate(thread, kind);
+    if (generation == cache.generation && !cache_fragment(taken.fragment)->dropped &&
+        !cache_exit(number)->linked)
+        cache_link(number, entry);
+    enter(thread, entry, kind);
+}
+
+void dispatch_service(uintptr_t first, uintptr_t second, struct translated_thread *thread)
+{
+    translate_client->serve(thread->owner, thread->count, first, second);
+}
+
+_Noreturn static void serve_and_return(struct translated_thread *thread)
+{
+    dispatch_service(thread->registers[RDI], thread->registers[RSI], thread);
+    thread->pc = *(const uintptr_t *)thread->registers[RSP];
+    thread->registers[RSP] += sizeof(uintptr_t);
+    dispatch_continue(thread);
+}
+
+static void note_blocked_signals(struct translated_thread *thread)
+{
+    if (!thread->signals.held) {
+        thread->signals.mask = thread->mask_on_entry;
+        thread->signals.held = true;
+    }
+    thread->on_signal_stack = thread->registers[RSP] - (uintptr_t)thread->signal_stack.ss_sp <=
+                              thread->signal_stack.ss_size;
+}
+
+void dispatch(struct translated_thread *thread)
+{
+    if (thread->reason != REASON_EXIT)
+        __atomic_store_n(&thread->in_cache, false, __ATOMIC_RELEASE);
+    if (thread->on_signal_stack)
+        note_blocked_signals(thread);
+    switch (thread->reason) {
+    case REASON_EXIT:
+        follow_exit(thread);
+    case REASON_RETURN:
+    case REASON_JUMP:
+        thread->pc = thread->detail;
+        follow_indirect(thread, thread->reason == REASON_RETURN ? ENTRY_RETURN : ENTRY_PLAIN);
+    case REASON_SERVE:
+        serve_and_return(thread);
+    case REASON_SYSTEM_CALL_DONE:
+        system_calls_complete(thread);
+        break;
+    default:
+        break;
+    }
+    if (thread->call_unreported) {
+        thread->call_unreported = false;
+        translate_client->after_system_call(thread->owner, &thread->call);
+    }
+    dispatch_continue(thread);
+}

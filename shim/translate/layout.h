@@ -1,0 +1,52 @@
+/* Offsets in struct translated_thread, for assembly. thread.c checks them against the structure. */
+#ifndef SHIM_TRANSLATE_LAYOUT_H
+#define SHIM_TRANSLATE_LAYOUT_H
+
+#define THREAD_REGISTER(number) (8 * (number))
+#define THREAD_RAX THREAD_REGISTER(0)
+#define THREAD_RCX THREAD_REGISTER(1)
+#define THREAD_RDX THREAD_REGISTER(2)
+#define THREAD_RBX THREAD_REGISTER(3)
+#define THREAD_RSP THREAD_REGISTER(4)
+#define THREAD_RBP THREAD_REGISTER(5)
+#define THREAD_RSI THREAD_REGISTER(6)
+#define THREAD_RDI THREAD_REGISTER(7)
+#define THREAD_FLAGS 128
+#define THREAD_PC 136
+#define THREAD_COUNT 144
+#define THREAD_SELF 152
+#define THREAD_STACK_TOP 160
+#define THREAD_DESTINATION 168
+#define THREAD_REASON 176
+#define THREAD_DETAIL 184
+#define THREAD_ON_SIGNAL_STACK 192
+#define THREAD_MASK_ON_ENTRY 200
+#define THREAD_GS_BASE 208
+#define THREAD_EXIT_ROUTINE 216
+#define THREAD_RETURN_MISS_ROUTINE 224
+#define THREAD_JUMP_MISS_ROUTINE 232
+#define THREAD_SERVE_ROUTINE 240
+#define THREAD_CALL_NUMBER 248
+#define THREAD_CALL_ARGUMENT(index) (256 + 8 * (index))
+#define THREAD_CALL_RESULT 304
+#define THREAD_SIGNALS_HELD 336
+#define THREAD_SIGNAL_MASK 344
+
+/* The tables of indirect targets follow the structure; see targets.h. */
+#define TARGETS_FIRST_SIZE (8 * 65536 + 4096)
+#define TARGETS_SECOND_SIZE (4 * 65536)
+#define THREAD_RETURNS 8192
+#define THREAD_MORE_RETURNS (THREAD_RETURNS + TARGETS_FIRST_SIZE)
+#define THREAD_JUMPS (THREAD_MORE_RETURNS + TARGETS_SECOND_SIZE)
+#define THREAD_MORE_JUMPS (THREAD_JUMPS + TARGETS_FIRST_SIZE)
+#define THREAD_SIZE (THREAD_MORE_JUMPS + TARGETS_SECOND_SIZE)
+
+/* Why a thread is in the dispatcher, and what THREAD_DETAIL then holds. */
+#define REASON_EXIT 0             /* the number of a fragment's exit */
+#define REASON_RETURN 1           /* the address returned to */
+#define REASON_JUMP 2             /* the address jumped to */
+#define REASON_SERVE 3            /* nothing: it has reached the gate */
+#define REASON_SYSTEM_CALL_DONE 4 /* nothing */
+#define REASON_CONTINUE 5         /* nothing: the saved state is complete */
+
+#endif

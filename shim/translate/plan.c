@@ -1,0 +1,119 @@
+#include "shim/translate/plan.h"
+
+#include "shim/base/system.h"
+#include "shim/translate/code_map.h"
+#include "shim/translate/thread.h"
+
+#include <string.h>
+
+static struct {
+    uintptr_t start;
+    uintptr_t end;
+} excluded[64];
+static size_t excluded_count;
+
+bool translate_exclude(uintptr_t start, uintptr_t end)
+{
+    if (excluded_count == ARRAY_LENGTH(excluded))
+        return false;
+    excluded[excluded_count].start = start;
+    excluded[excluded_count].end = end;
+    __atomic_store_n(&excluded_count, excluded_count + 1, __ATOMIC_RELEASE);
+    return true;
+}
+
+bool plan_is_counted(uintptr_t pc)
+{
+    for (size_t i = 0; i < excluded_count; i++)
+        if (pc >= excluded[i].start && pc < excluded[i].end)
+            return false;
+    return true;
+}
+
+static bool has_direct_target(const struct shape *shape)
+{
+    return shape->kind == INSTRUCTION_BRANCH || shape->kind == INSTRUCTION_LOOP ||
+           shape->kind == INSTRUCTION_JUMP;
+}
+
+static void start_block_at(struct plan *plan, uintptr_t offset)
+{
+    for (size_t i = 0; i < plan->step_count && plan->steps[i].offset <= offset; i++)
+        plan->steps[i].starts_block |= plan->steps[i].offset == offset;
+}
+
+/* In changeable code a store may rewrite the very next instruction, so it ends its block. */
+static void divide_into_blocks(struct plan *plan)
+{
+    size_t block_length = 0;
+    for (size_t i = 0; i < plan->step_count; i++) {
+        struct step *const step = &plan->steps[i];
+        const struct shape *const before = i ? &step[-1].shape : NULL;
+        step->starts_block |= !before || before->kind >= INSTRUCTION_ENDS_BLOCK ||
+                              (plan->changeable && before->writes_memory) ||
+                              block_length == BLOCK_MOST_STEPS;
+        block_length = step->starts_block ? 1 : block_length + 1;
+        if (!has_direct_target(&step->shape))
+            continue;
+        const uintptr_t target =
+            decode_branch_target(&step->shape, plan->bytes + step->offset, step->offset);
+        if (target < plan->size)
+            start_block_at(plan, target);
+    }
+}
+
+static enum obstacle decode_step(struct plan *plan, size_t available)
+{
+    struct step *const step = &plan->steps[plan->step_count];
+    const enum decode_result result =
+        decode(plan->bytes + plan->size, available - plan->size, &step->shape);
+    if (result != DECODE_DONE)
+        return result == DECODE_CUT_SHORT ? OBSTACLE_NOT_CODE : OBSTACLE_UNKNOWN_INSTRUCTION;
+    if (step->shape.kind == INSTRUCTION_UNSUPPORTED)
+        return OBSTACLE_UNSUPPORTED_INSTRUCTION;
+    step->offset = (uint16_t)plan->size;
+    step->starts_block = false;
+    plan->size += step->shape.length;
+    plan->step_count++;
+    return OBSTACLE_NONE;
+}
+
+/* An obstacle further on only ends the fragment: the program may never get there. */
+static enum obstacle take_steps(struct plan *plan, size_t available)
+{
+    bool covered = false;
+    const size_t limit =
+        cache_next_start(plan->start, plan->start + available, &covered) - plan->start;
+    while (plan->size < limit && plan->step_count < FRAGMENT_MOST_STEPS) {
+        if (covered && cache_find(plan->start + plan->size, ENTRY_PLAIN).code)
+            break;
+        const enum obstacle obstacle = decode_step(plan, available);
+        if (obstacle != OBSTACLE_NONE)
+            return plan->step_count ? OBSTACLE_NONE : obstacle;
+        if (plan->steps[plan->step_count - 1].shape.kind >= INSTRUCTION_JUMP)
+            break;
+    }
+    return OBSTACLE_NONE;
+}
+
+enum obstacle plan_fragment(struct plan *plan, uintptr_t pc)
+{
+    plan->start = pc;
+    plan->size = plan->step_count = 0;
+    plan->changeable = false;
+    plan->counted = plan_is_counted(pc);
+    plan->continuation = plan->counted ? pc : translate_client->redirect(pc);
+    if (plan->continuation != pc || pc == translate_client->gate)
+        return OBSTACLE_NONE;
+
+    size_t available = FRAGMENT_MOST_BYTES;
+    const enum code_kind kind = code_map_look_up(pc, &available);
+    if (kind < CODE_STABLE)
+        return kind == CODE_NONE ? OBSTACLE_NOT_CODE : OBSTACLE_UNREADABLE;
+    plan->changeable = kind == CODE_CHANGEABLE;
+    memcpy(plan->bytes, (const void *)pc, available);
+    const enum obstacle obstacle = take_steps(plan, available);
+    plan->continuation = pc + plan->size;
+    divide_into_blocks(plan);
+    return obstacle;
+}

@@ -1,0 +1,40 @@
+/* The first half of making a fragment: which instructions it takes, and where its blocks start. */
+#ifndef SHIM_TRANSLATE_PLAN_H
+#define SHIM_TRANSLATE_PLAN_H
+
+#include "shim/translate/cache.h"
+
+struct step {
+    struct shape shape;
+    uint16_t offset;
+    bool starts_block;
+};
+
+struct plan {
+    uintptr_t start;
+    /* Where control goes after the last step, unless that step says otherwise. With no steps at
+     * all, the fragment is only another way into code that is translated elsewhere. */
+    uintptr_t continuation;
+    size_t size;
+    size_t step_count;
+    bool counted;
+    bool changeable; /* each block must first check that its bytes are still the same */
+    struct step steps[FRAGMENT_MOST_STEPS];
+    uint8_t bytes[FRAGMENT_MOST_BYTES + LONGEST_INSTRUCTION + 1];
+};
+
+/* Why there is no fragment for an address. */
+enum obstacle {
+    OBSTACLE_NONE,
+    OBSTACLE_NOT_CODE,
+    OBSTACLE_UNREADABLE,
+    OBSTACLE_UNKNOWN_INSTRUCTION,
+    OBSTACLE_UNSUPPORTED_INSTRUCTION,
+    OBSTACLE_NO_ROOM,
+};
+
+enum obstacle plan_fragment(struct plan *plan, uintptr_t pc);
+
+bool plan_is_counted(uintptr_t pc);
+
+#endif

@@ -1,0 +1,110 @@
+/* A translated thread's state. GS points at it. */
+#ifndef SHIM_TRANSLATE_THREAD_H
+#define SHIM_TRANSLATE_THREAD_H
+
+#include "shim/base/lock.h"
+#include "shim/base/signals.h"
+#include "shim/translate/layout.h"
+#include "shim/translate/translate.h"
+
+/* In the order of their encodings. */
+enum machine_register {
+    RAX,
+    RCX,
+    RDX,
+    RBX,
+    RSP,
+    RBP,
+    RSI,
+    RDI,
+    R8,
+    R9,
+    R10,
+    R11,
+    R12,
+    R13,
+    R14,
+    R15,
+    REGISTER_COUNT,
+};
+
+enum { BORROWED_REGISTERS = 1 << R10 | 1 << R11 };
+
+enum processor_flag {
+    FLAG_CARRY = 1 << 0,
+    FLAG_TRAP = 1 << 8,
+    FLAG_DIRECTION = 1 << 10,
+    FLAG_RESUME = 1 << 16,
+    FLAGS_ARITHMETIC = 0x8d5,
+};
+
+enum thread_use { THREAD_FREE, THREAD_TRANSLATED, THREAD_NATIVE };
+
+struct translated_thread {
+    /* The program's state while the thread is in the dispatcher. In the cache, the places of r10
+     * and r11 are still their homes, and those of the other registers serve for spills. */
+    uint64_t registers[REGISTER_COUNT];
+    uint64_t flags;
+    uint64_t pc;
+    uint64_t count;
+
+    struct translated_thread *self;
+    void *stack_top;
+    uintptr_t destination;
+    uint64_t reason;
+    uint64_t detail;
+    /* Nonzero while a handler may be running on the alternate signal stack. The kernel would
+     * overwrite its frame if a signal found the thread on another stack, so signals are blocked
+     * before the switch, and the mask that was in force is left in `mask_on_entry`. */
+    uint64_t on_signal_stack;
+    uint64_t mask_on_entry;
+    uint64_t gs_base; /* the program's */
+    /* The cache is too far from the shim's code for a direct jump. */
+    void (*exit_routine)(void);
+    void (*return_miss_routine)(void);
+    void (*jump_miss_routine)(void);
+    void (*serve_routine)(void);
+    struct translate_system_call call;
+    struct signal_hold signals;
+
+    /* Assembly does not use the rest. */
+    struct translated_thread *next;
+    void *owner;
+    uint32_t use;       /* enum thread_use */
+    int32_t id;         /* the kernel's */
+    bool in_cache;      /* it may be running, or about to run, code in the cache */
+    bool faulting;      /* it was sent to `pc` itself, where nothing can be executed */
+    bool may_come_back; /* it has left at an instruction that may turn out to be invalid */
+    bool borrower;      /* its creator recycles this state */
+    bool call_counted;
+    bool call_unreported; /* the client has yet to hear how `call` ended */
+    uint8_t call_length;
+    enum translate_task task;
+    stack_t signal_stack;
+    struct signal_actions *actions;
+    struct signal_actions own_actions;
+};
+
+/* Guards the cache, the list of threads, their tables of targets and the map of code. */
+extern struct lock translate_lock;
+extern struct translated_thread *translated_threads;
+extern const struct translate_client *translate_client;
+
+/* A state that is free, or a new one; NULL without memory. Its tables may already hold targets. */
+struct translated_thread *translated_thread_take(void);
+
+/* Makes the state the calling thread's. */
+void translated_thread_install(struct translated_thread *thread);
+
+/* The calling thread's state, or NULL if it is not translated. */
+struct translated_thread *translated_thread_current(void);
+
+/* Takes translate_lock from the dispatcher. Whoever holds it may be waiting for this thread to
+ * leave the cache. */
+void translated_thread_lock(struct translated_thread *thread);
+
+uint64_t gs_base_read(void);
+void gs_base_write(uint64_t base);
+bool gs_base_has_instructions(void);
+
+#endif

@@ -1,0 +1,85 @@
+/* The binary translator: runs a thread from a cache of translated code and counts its instructions.
+ *
+ * Instructions are copied unchanged but for branches and RIP-relative operands. The program's stack
+ * holds only what it would hold natively, and flags and vector registers are never touched. Two
+ * registers are borrowed: r11 holds the count and r10 is scratch. The program's values of both live
+ * in the thread's state, behind GS, and are swapped in around the instructions that name them.
+ *
+ * Every function of the client is called natively, on a private stack, with the program's signal
+ * handlers held off. It must leave vector registers alone. */
+#ifndef SHIM_TRANSLATE_TRANSLATE_H
+#define SHIM_TRANSLATE_TRANSLATE_H
+
+#include <signal.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct translate_system_call {
+    uint64_t number;
+    uint64_t arguments[6];
+    int64_t result;
+    /* Where it is made from. Not to be changed. */
+    uintptr_t pc;
+    uintptr_t stack_pointer;
+    uintptr_t frame_pointer;
+};
+
+enum translate_task {
+    TRANSLATE_THREAD,
+    TRANSLATE_BORROWER, /* another process in the same memory, as after vfork */
+    TRANSLATE_FORK,
+};
+
+/* `owner` is the client's state for the calling thread, and `count` that thread's count so far. */
+struct translate_client {
+    /* A function of two arguments and no result that is not translated: `serve` runs instead. */
+    uintptr_t gate;
+    void (*serve)(void *owner, uint64_t count, uintptr_t first, uintptr_t second);
+
+    /* Where a jump to an uncounted address should go instead; the same address for most. */
+    uintptr_t (*redirect)(uintptr_t address);
+
+    /* May change the arguments. Returns true if it has answered the call itself. */
+    bool (*before_system_call)(void *owner, uint64_t count, struct translate_system_call *call);
+    /* A call that a signal kept from running has the result -EINTR here, and is made again. */
+    void (*after_system_call)(void *owner, struct translate_system_call *call);
+
+    /* In the creator: returns the new task's owner. For a fork that is the creator's own. */
+    void *(*before_task)(void *owner, enum translate_task task);
+    /* In the new task, whose count starts at 0. */
+    void (*in_new_task)(void *owner, enum translate_task task);
+    /* In the creator. `id` is the new task's, or -errno. `gone`: a borrower has given back the
+     * memory, by exec or by ending. */
+    void (*after_task)(void *owner, void *created, enum translate_task task, int64_t id, bool gone);
+
+    /* The thread goes on natively from `pc`. */
+    void (*leaving)(void *owner, uint64_t count, uintptr_t pc, const char *reason);
+    /* It did not after all: the instruction at `pc` faulted at once. */
+    void (*stayed)(void *owner);
+    /* Takes the signals of threads that are not translated, as a handler would. */
+    void (*native_signal)(int signal, siginfo_t *info, void *context);
+
+    /* For rdrand and rdseed. Returns false to have the instruction itself supply the value. */
+    bool (*draw)(void *owner, uint64_t count, const char *instruction, size_t size,
+                 const struct translate_system_call *place, uint64_t *value);
+};
+
+/* Loads the decoder and maps the cache. Returns NULL, or why translation cannot work here. */
+const char *translate_prepare(size_t cache_size);
+
+/* Leaves code out of the counts, along with any direct jump into it. Call it before the code
+ * first runs. False if there are too many such ranges. */
+bool translate_exclude(uintptr_t start, uintptr_t end);
+
+/* Returns to its caller in translated code. From then on the thread and all that it creates are
+ * translated. False if that could not be done. */
+bool translate_start(const struct translate_client *client, void *owner);
+
+/* For code that was changed or unmapped by other means than a translated thread's system call. */
+void translate_forget(uintptr_t start, uintptr_t end);
+
+/* For a child that an untranslated thread has forked. */
+void translate_after_native_fork(void);
+
+#endif

@@ -1,0 +1,224 @@
+#include "shim/translated.h"
+
+#include "shim/children.h"
+#include "shim/gate.h"
+#include "shim/handlers.h"
+#include "shim/heap_order.h"
+#include "shim/hooks.h"
+#include "shim/messages.h"
+#include "shim/process.h"
+#include "shim/random.h"
+#include "shim/settings.h"
+#include "shim/thread_start.h"
+#include "shim/translate/translate.h"
+
+#include <string.h>
+
+extern const char shim_start[] __asm__("__ehdr_start") __attribute__((visibility("hidden")));
+extern const char shim_code_end[] __asm__("__etext") __attribute__((visibility("hidden")));
+
+static void serve(void *owner, uint64_t count, uintptr_t call, uintptr_t side)
+{
+    struct thread *const thread = owner;
+    thread->counter.count = count;
+    gate_handle(thread, (struct call *)call, side);
+}
+
+static bool is_needed(const struct hook *hook)
+{
+    return !hook->untranslated_only && (!hook->allocator || settings.hooks & HOOKS_ALLOC);
+}
+
+static uintptr_t redirect(uintptr_t address)
+{
+    for (struct hook *const *hook = hooks_begin; hook < hooks_end; hook++)
+        if ((uintptr_t)(*hook)->stub == address && !is_needed(*hook))
+            return (*hook)->real;
+    return address;
+}
+
+static bool is_borrower(const struct thread *thread)
+{
+    return thread->identity.origin == TRACE_ORIGIN_VFORK;
+}
+
+static void end_thread(struct thread *thread)
+{
+    thread_finish(thread);
+    heap_order_pass_milestone();
+    if (!is_borrower(thread))
+        thread_set_state(thread, THREAD_UNUSED);
+}
+
+static void extend_environment(struct thread *thread, uint64_t *arguments)
+{
+    arguments[2] = (uintptr_t)children_before_exec(thread, (const char *)arguments[0],
+                                                   (char *const *)arguments[2]);
+}
+
+static bool before_system_call(void *owner, uint64_t count, struct translate_system_call *call)
+{
+    struct thread *const thread = owner;
+    thread->counter.count = count;
+    thread_store_totals(thread);
+    switch (call->number) {
+    case SYS_munmap:
+        modules_note_unmapping(call->arguments[0], call->arguments[1]);
+        break;
+    case SYS_execve:
+    case SYS_execveat:
+        extend_environment(thread, call->arguments + (call->number == SYS_execveat));
+        break;
+    case SYS_exit:
+        end_thread(thread);
+        break;
+    case SYS_exit_group:
+        if (is_borrower(thread))
+            thread_finish(thread);
+        else
+            process_end(thread,
+                        process.exit_handlers_ran ? TRACE_ENDING_EXIT : TRACE_ENDING_IMMEDIATE_EXIT,
+                        call->arguments[0]);
+        break;
+    default:
+        break;
+    }
+    return false;
+}
+
+static struct draw draw_at(const struct thread *thread, const struct translate_system_call *place,
+                           const char *source)
+{
+    return (struct draw){
+        .source = source,
+        .place = {place->pc, place->stack_pointer, &place->frame_pointer},
+        .entry = instant_now(thread),
+    };
+}
+
+static void after_system_call(void *owner, struct translate_system_call *call)
+{
+    struct thread *const thread = owner;
+    if (call->number == SYS_execve || call->number == SYS_execveat)
+        children_after_failed_exec(thread);
+}
+
+static bool draw_for_instruction(void *owner, uint64_t count, const char *instruction, size_t size,
+                                 const struct translate_system_call *place, uint64_t *value)
+{
+    struct thread *const thread = owner;
+    thread->counter.count = count;
+    struct draw draw = draw_at(thread, place, instruction);
+    random_draw(thread, &draw, value, size);
+    return draw.defused;
+}
+
+static void *before_task(void *owner, enum translate_task task)
+{
+    struct thread *const creator = owner;
+    if (task == TRANSLATE_FORK) {
+        children_before_fork(creator);
+        return creator;
+    }
+    struct thread *const thread = thread_prepare(thread_next_child(
+        creator, task == TRANSLATE_THREAD ? TRACE_ORIGIN_THREAD : TRACE_ORIGIN_VFORK));
+    if (!thread)
+        return NULL;
+    thread->translated = true;
+    if (task == TRANSLATE_THREAD)
+        thread_start_expect(thread);
+    return thread;
+}
+
+static void in_new_task(void *owner, enum translate_task task)
+{
+    if (task == TRANSLATE_FORK)
+        children_notice_fork(owner);
+    else
+        thread_begin(owner);
+    if (task == TRANSLATE_THREAD)
+        thread_start_announce(owner);
+}
+
+static void after_task(void *owner, void *created, enum translate_task task, int64_t id, bool gone)
+{
+    if (task == TRANSLATE_FORK) {
+        children_after_fork(owner, id);
+    } else if (gone) {
+        children_record_spawn(owner, created);
+        thread_set_state(created, THREAD_UNUSED);
+    } else if (task == TRANSLATE_THREAD) {
+        thread_start_wait(owner, created);
+    }
+}
+
+static void go_untranslated(struct thread *thread)
+{
+    thread->translated = false;
+    process.counter->open(&thread->counter);
+    thread->counter.flags |= TRACE_FLAG_UNTRANSLATED;
+    thread_store_totals(thread);
+}
+
+/* Nothing is printed: the instruction may yet turn out to be one that only faults. */
+static void leaving(void *owner, uint64_t count, uintptr_t pc, const char *reason)
+{
+    struct thread *const thread = owner;
+    thread->counter.count = count;
+    lock_take(&definitions_lock);
+    const uint32_t frame = frame_id(frame_at(pc));
+    lock_release(&definitions_lock);
+    thread->before_leaving = stream_reserve(&thread->stream, strlen(reason) + 32);
+    STREAM_WRITE(&thread->stream, TRACE_UNTRANSLATED, NUMBER(frame), TEXT(reason));
+    go_untranslated(thread);
+    current_thread = thread;
+}
+
+static void stayed(void *owner)
+{
+    struct thread *const thread = owner;
+    if (thread->before_leaving)
+        stream_commit(&thread->stream, thread->before_leaving);
+    thread->translated = true;
+    thread->counter.flags &= ~(uint32_t)TRACE_FLAG_UNTRANSLATED;
+    thread_store_totals(thread);
+    current_thread = NULL;
+}
+
+static struct translate_client client = {
+    .serve = serve,
+    .redirect = redirect,
+    .before_system_call = before_system_call,
+    .after_system_call = after_system_call,
+    .before_task = before_task,
+    .in_new_task = in_new_task,
+    .after_task = after_task,
+    .leaving = leaving,
+    .stayed = stayed,
+    .native_signal = (void (*)(int, siginfo_t *, void *))delivery_stub,
+    .draw = draw_for_instruction,
+};
+
+const char *translated_prepare(void)
+{
+    return translate_prepare(settings.code_cache_size);
+}
+
+bool translated_start(struct thread *thread)
+{
+    const char *const problem = translated_prepare();
+    client.gate = (uintptr_t)hook_gate;
+    if (!problem && translate_exclude((uintptr_t)shim_start, (uintptr_t)shim_code_end) &&
+        translate_start(&client, thread))
+        return true;
+    message_warn("this process is not counted: the translator cannot run: %s",
+                 problem ? problem : "it has too many ranges to leave out");
+    go_untranslated(thread);
+    return false;
+}
+
+void translated_after_fork(const struct thread *thread)
+{
+    if (!thread->translated)
+        translate_after_native_fork();
+}
