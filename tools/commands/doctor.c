@@ -1,0 +1,224 @@
+/* detshim doctor: which counters work on this machine, and how to mend the rest. */
+#include "tools/base/memory.h"
+#include "tools/base/numbers.h"
+#include "tools/command.h"
+#include "tools/doctor/machine.h"
+#include "tools/doctor/translator.h"
+#include "tools/output/json.h"
+#include "tools/output/table.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+
+struct diagnosis {
+    struct assessment counters[COUNTER_NAMED_KINDS];
+    char reasons[COUNTER_NAMED_KINDS][COUNTER_REMARK_SIZE];
+    struct machine machine;
+    enum counter_kind default_kind;
+};
+
+static struct diagnosis diagnosis;
+
+static void assess_translator(struct assessment *assessment, struct text *reason)
+{
+    assessment->available = translator_self_test(&assessment->self_test, reason);
+    assessment->self_tested = assessment->available;
+    assessment->choice.exact = assessment->available && assessment->self_test.worst == 0 &&
+                               assessment->self_test.flagged_loops == 0;
+    if (assessment->available && !assessment->choice.exact)
+        text_append(reason, "the self-test failed, which is a fault in detshim; please report it");
+}
+
+static void assess(enum counter_kind kind, const struct hardware_settings *settings)
+{
+    struct assessment *const assessment = &diagnosis.counters[kind];
+    struct text reason = text_in(diagnosis.reasons[kind], sizeof diagnosis.reasons[kind]);
+    if (kind == COUNTER_TRANSLATED)
+        assess_translator(assessment, &reason);
+    else if (kind >= COUNTER_CPU_TIME)
+        assessment->available = true;
+    else
+        assess_instructions(kind, settings, true, assessment, &reason);
+}
+
+static const char *translator_obstacle(void)
+{
+    return diagnosis.counters[COUNTER_TRANSLATED].available ? NULL
+                                                            : diagnosis.reasons[COUNTER_TRANSLATED];
+}
+
+/* Asks the library's own code, so that the answer cannot differ from the library's. */
+static enum counter_kind automatic_kind(void)
+{
+    const struct counter_request request = {"auto", environ, translator_obstacle};
+    struct counter_choice choice = {0};
+    char warning[COUNTER_REMARK_SIZE];
+    struct text message = text_in(warning, sizeof warning);
+    counter_choose(&request, &choice, &message);
+    return choice.kind;
+}
+
+static void diagnose(const struct hardware_settings *settings)
+{
+    assess(COUNTER_TRANSLATED, settings); /* first: its process should start with no counter open */
+    for (enum counter_kind kind = 0; kind < COUNTER_NAMED_KINDS; kind++)
+        if (kind != COUNTER_TRANSLATED)
+            assess(kind, settings);
+    machine_examine(settings, &diagnosis.counters[COUNTER_INSTRUCTIONS], &diagnosis.machine);
+    diagnosis.default_kind = automatic_kind();
+}
+
+static void add_self_test(json_t *counter, const struct self_test *test)
+{
+    json_t *const object = json_add_object(counter, "self_test");
+    json_set_count(object, "loops", test->loops);
+    json_set_count(object, "flagged_loops", test->flagged_loops);
+    json_set_count(object, "expected", test->expected);
+    json_object_set_new(object, "deviation", json_integer(test->deviation));
+    json_object_set_new(object, "worst_deviation", json_integer(test->worst));
+    json_set_count(object, "interrupts", test->interrupts);
+}
+
+static void print_json(void)
+{
+    json_t *const document = json_document();
+    json_set_text(document, "default_counter", counter_kind_name(diagnosis.default_kind));
+    json_t *const counters = json_add_array(document, "counters");
+    for (enum counter_kind kind = 0; kind < COUNTER_NAMED_KINDS; kind++) {
+        const struct assessment *const assessment = &diagnosis.counters[kind];
+        json_t *const counter = json_append_object(counters);
+        json_set_text(counter, "name", counter_kind_name(kind));
+        json_set_flag(counter, "available", assessment->available);
+        json_set_text(counter, "reason", diagnosis.reasons[kind]);
+        json_set_flag(counter, "exact", assessment->choice.exact);
+        if (assessment->self_tested)
+            add_self_test(counter, &assessment->self_test);
+    }
+    json_t *const machine = json_add_object(document, "machine");
+    json_t *const warnings = json_add_array(document, "warnings");
+    for (size_t at = 0; at < diagnosis.machine.count; at++) {
+        const struct finding *const finding = &diagnosis.machine.findings[at];
+        json_set_text(machine, finding->key, finding->value);
+        if (finding->advice)
+            json_array_append_new(warnings, json_text(finding->advice));
+    }
+    json_print(document, stdout);
+}
+
+static void print_machine(void)
+{
+    for (size_t at = 0; at < diagnosis.machine.count; at++) {
+        const struct finding *const finding = &diagnosis.machine.findings[at];
+        char label[32];
+        snprintf(label, sizeof label, "%-21s", finding->label);
+        terminal_paragraph(stdout, STYLE_BOLD, label, "%s%s%s", finding->value,
+                           finding->advice ? ": " : "", finding->advice ? finding->advice : "");
+    }
+}
+
+static void add_deviation(struct table *table, int64_t deviation)
+{
+    table_add(table, number_change((uint64_t)MAX(-deviation, 0), (uint64_t)MAX(deviation, 0)).text);
+}
+
+static void add_counter_row(struct table *table, enum counter_kind kind)
+{
+    const struct assessment *const assessment = &diagnosis.counters[kind];
+    table_add(table, counter_kind_name(kind));
+    if (!assessment->available)
+        table_add(table, "unavailable");
+    else
+        table_add(table, assessment->choice.exact ? "available, exact" : "available");
+    table_style_last(table, assessment->available ? STYLE_GOOD : STYLE_BAD);
+    if (assessment->self_tested) {
+        table_add_number(table, assessment->self_test.expected);
+        add_deviation(table, assessment->self_test.deviation);
+        add_deviation(table, assessment->self_test.worst);
+    }
+    if (assessment->self_tested && counter_kind_subtracts(kind))
+        table_add_number(table, assessment->self_test.interrupts);
+    while (table->cell_count % table->column_count != 0)
+        table_add(table, "");
+}
+
+static void print_counters(void)
+{
+    static const struct column columns[] = {
+        {"Counter", COLUMN_LABEL},    {"State", COLUMN_LABEL},       {"Self-test", COLUMN_NUMBER},
+        {"Deviation", COLUMN_NUMBER}, {"Worst loop", COLUMN_NUMBER}, {"Subtracted", COLUMN_NUMBER},
+    };
+    struct table table = TABLE_OF(columns);
+    for (enum counter_kind kind = 0; kind < COUNTER_NAMED_KINDS; kind++)
+        add_counter_row(&table, kind);
+    table_print(&table, stdout);
+}
+
+/* A reason is given once, for all the counters that share it. */
+static void print_reason(enum counter_kind first)
+{
+    char buffer[COUNTER_NAMED_KINDS * COUNTER_NAME_SIZE];
+    struct text names = text_in(buffer, sizeof buffer);
+    for (enum counter_kind kind = 0; kind < COUNTER_NAMED_KINDS; kind++) {
+        if (strcmp(diagnosis.reasons[kind], diagnosis.reasons[first]) != 0)
+            continue;
+        if (kind < first)
+            return;
+        text_format(&names, "%s%s", kind == first ? "" : ", ", counter_kind_name(kind));
+    }
+    terminal_print(stdout, STYLE_WARNING, "\n%s\n", buffer);
+    terminal_paragraph(stdout, STYLE_PLAIN, "  ", "%s", diagnosis.reasons[first]);
+}
+
+static void print_text(void)
+{
+    print_machine();
+    putchar('\n');
+    print_counters();
+    for (enum counter_kind kind = 0; kind < COUNTER_NAMED_KINDS; kind++)
+        if (diagnosis.reasons[kind][0])
+            print_reason(kind);
+    putchar('\n');
+    terminal_paragraph(stdout, STYLE_BOLD, "Default counter: ", "%s",
+                       counter_kind_name(diagnosis.default_kind));
+}
+
+static int32_t run_doctor(const struct arguments *arguments)
+{
+    if (arguments_has(arguments, LOOPS_OPTION)) {
+        translator_run_loops();
+        return STATUS_OK;
+    }
+    char buffer[COUNTER_REMARK_SIZE];
+    struct text problem = text_in(buffer, sizeof buffer);
+    struct hardware_settings settings;
+    if (!hardware_settings_read(environ, &settings, &problem))
+        usage_error(arguments, "%s", buffer);
+    diagnose(&settings);
+    if (arguments_has(arguments, "json"))
+        print_json();
+    else
+        print_text();
+    machine_free(&diagnosis.machine);
+    return STATUS_OK;
+}
+
+static const struct command doctor = {
+    .name = "doctor",
+    .position = 100,
+    .operands = "",
+    .summary = "say which counters work here, and how to mend the rest",
+    .description =
+        "Describes the machine, and counts loops of known length with each instruction counter.\n"
+        "Exits with status 0 whichever counters are missing. Paste its output into a bug report.\n",
+    .examples = "detshim doctor\n"
+                "DETSHIM_IRQ_EVENT=r01cb detshim doctor\n",
+    .options =
+        (const struct command_option[]){
+            JSON_OPTION,
+            {LOOPS_OPTION, 0, NULL, "only run the loops, as regions for `detshim run` to record"},
+            {0},
+        },
+    .run = run_doctor,
+};
+REGISTER_COMMAND(doctor)

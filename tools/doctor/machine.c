@@ -1,0 +1,160 @@
+#include "tools/doctor/machine.h"
+
+#include "include/detshim_trace.h"
+#include "shim/base/system.h"
+#include "tools/base/memory.h"
+
+#include <gnu/libc-version.h>
+#include <inttypes.h>
+#include <sys/personality.h>
+#include <sys/resource.h>
+#include <sys/utsname.h>
+
+/* Takes over the value. */
+static struct finding *add(struct machine *machine, const char *key, const char *label, char *value)
+{
+    struct finding *const finding = &machine->findings[machine->count++];
+    *finding = (struct finding){.key = key, .label = label};
+    finding->value = value;
+    return finding;
+}
+
+static void examine_software(struct machine *machine)
+{
+    struct utsname system = {0};
+    uname(&system);
+    add(machine, "version", "detshim", xstrdup(DETSHIM_VERSION));
+    add(machine, "system", "System",
+        xasprintf("%s %s %s, glibc %s", system.sysname, system.release, system.machine,
+                  gnu_get_libc_version()));
+}
+
+static void examine_cpu(const struct core_type *core, struct machine *machine)
+{
+    char buffer[128];
+    struct text description = text_in(buffer, sizeof buffer);
+    counter_describe_cpu(&description);
+    add(machine, "cpu", "CPU", xstrdup(buffer));
+    if (core->mixed)
+        add(machine, "core_type", "Core type",
+            xasprintf("%s, to which counted programs are confined", core->name));
+}
+
+#if defined(__x86_64__)
+
+static void examine_counters(const struct hardware_settings *settings,
+                             const struct assessment *instructions, struct machine *machine)
+{
+    static const char *const spec_lock_map[] = {
+        [SPEC_LOCK_MAP_UNKNOWN] = "unknown",
+        [SPEC_LOCK_MAP_OFF] = "off",
+        [SPEC_LOCK_MAP_ON] = "on",
+    };
+    struct cpu_identity cpu;
+    cpu_identify(&cpu);
+    const char *const hypervisor = cpu.hypervisor[0] ? cpu.hypervisor : "unnamed";
+    add(machine, "hypervisor", "Hypervisor", xstrdup(cpu.in_guest ? hypervisor : "none"));
+    add(machine, "cpuid_counters", "Counters in CPUID",
+        xasprintf("%u general, %u fixed", cpu.general_counters, cpu.fixed_counters));
+
+    const struct interrupt_event event =
+        assess_interrupt_event(&cpu, &instructions->core, settings);
+    add(machine, "interrupt_event", "Interrupt event",
+        event.evidence == EVIDENCE_NO_EVENT
+            ? xasprintf("none (%s)", event.core)
+            : xasprintf("r%04x (%s, %s)", event.config, event.core,
+                        settings->interrupt_config ? "set by " INTERRUPT_EVENT_VARIABLE
+                                                   : evidence_name(event.evidence)));
+    if (event.zen)
+        add(machine, "spec_lock_map", "SpecLockMap",
+            xstrdup(spec_lock_map[instructions->spec_lock_map]));
+}
+
+static bool read_user_access(int64_t *value)
+{
+    return perf_read_setting(PERF_DEVICES "/cpu/rdpmc", value) ||
+           perf_read_setting(PERF_DEVICES "/cpu_core/rdpmc", value);
+}
+#define USER_ACCESS_LABEL "rdpmc switch"
+
+#else
+
+static void examine_counters(const struct hardware_settings *settings,
+                             const struct assessment *instructions, struct machine *machine)
+{
+    (void)settings;
+    (void)instructions;
+    add(machine, "hypervisor", "Hypervisor", xstrdup("unknown"));
+}
+
+static bool read_user_access(int64_t *value)
+{
+    return perf_read_setting("/proc/sys/kernel/perf_user_access", value);
+}
+#define USER_ACCESS_LABEL "perf_user_access"
+
+#endif
+
+static char *setting_text(bool present, int64_t value)
+{
+    return present ? xasprintf("%" PRId64, value) : xstrdup("absent");
+}
+
+static void examine_permissions(struct machine *machine)
+{
+    int64_t value = 0;
+    bool present = perf_read_setting("/proc/sys/kernel/perf_event_paranoid", &value);
+    add(machine, "perf_event_paranoid", "perf_event_paranoid", setting_text(present, value));
+    present = read_user_access(&value);
+    add(machine, "user_access", USER_ACCESS_LABEL, setting_text(present, value));
+
+    struct rlimit locked = {0};
+    getrlimit(RLIMIT_MEMLOCK, &locked);
+    add(machine, "locked_memory", "Locked memory",
+        locked.rlim_cur == RLIM_INFINITY ? xstrdup("unlimited")
+                                         : xasprintf("%" PRIu64 " KiB", locked.rlim_cur / 1024));
+}
+
+static bool can_switch_aslr_off(void)
+{
+    const int32_t current = personality(UINT32_MAX);
+    if (current < 0 || personality((uint32_t)current | ADDR_NO_RANDOMIZE) < 0)
+        return false;
+    personality((uint32_t)current);
+    return true;
+}
+
+static void examine_aslr(struct machine *machine)
+{
+    int64_t level = 1;
+    perf_read_setting("/proc/sys/kernel/randomize_va_space", &level);
+    if (level == 0)
+        add(machine, "aslr", "ASLR", xstrdup("off"));
+    else if (can_switch_aslr_off())
+        add(machine, "aslr", "ASLR", xstrdup("on; detshim can switch it off"));
+    else
+        add(machine, "aslr", "ASLR", xstrdup("on; detshim may not switch it off"))->advice =
+            xstrdup("counts that depend on addresses will vary; in Docker, run with "
+                    "`--security-opt seccomp=unconfined`, or on the host run `sudo sysctl "
+                    "kernel.randomize_va_space=0`");
+}
+
+void machine_examine(const struct hardware_settings *settings,
+                     const struct assessment *instructions, struct machine *machine)
+{
+    *machine = (struct machine){0};
+    examine_software(machine);
+    examine_cpu(&instructions->core, machine);
+    examine_counters(settings, instructions, machine);
+    add(machine, "serializer", "Serializer", xstrdup(serializer_name(settings->serializer)));
+    examine_permissions(machine);
+    examine_aslr(machine);
+}
+
+void machine_free(struct machine *machine)
+{
+    for (size_t at = 0; at < machine->count; at++) {
+        free(machine->findings[at].value);
+        free(machine->findings[at].advice);
+    }
+}
