@@ -7,7 +7,7 @@
 
 char *installation_find_library(void)
 {
-    static const char *const folders[] = {".", "../lib", "../lib/" MACHINE, "../lib64"};
+    static const char *const folders[] = {".", "../lib", ("../lib/" MACHINE), "../lib64"};
     char *const command_folder = realpath("/proc/self/exe", NULL);
     if (!command_folder)
         return NULL;

@@ -170,8 +170,10 @@ static void print_pair(const struct dump *dump, const char *type, const char *co
 
 static void print_descriptions(const struct dump *dump, const struct image *image)
 {
-    for (const struct fact *fact = image->facts; fact != image->facts + image->fact_count; fact++)
-        print_pair(dump, "fact", (const char *[4]){"key", fact->key, "value", fact->value});
+    for (size_t index = 0; index < image->fact_count; index++)
+        print_pair(
+            dump, "fact",
+            (const char *[4]){"key", image->facts[index].key, "value", image->facts[index].value});
     for (size_t index = 0; index < image->warnings.count; index++)
         print_pair(dump, "warning", (const char *[4]){"text", image->warnings.texts[index]});
     for (size_t index = 0; index < image->match_count; index++)

@@ -132,7 +132,8 @@ static bool finish_batch(struct batch *batch)
     }
     for (size_t index = first; index < list->count; index++)
         identity_assign(list->items[index]);
-    SORT(list->items + first, list->count - first, compare_by_start);
+    if (run)
+        SORT(list->items + first, list->count - first, compare_by_start);
     if (!run && batch->unreadable.count > 0)
         message_error("%s", batch->unreadable.texts[0]);
     else if (!run)
