@@ -99,7 +99,7 @@ require_translator() {
 }
 
 # The counters that the shim's behaviour is checked under: the translator, and one without it.
-COUNTERS=(cpu-time)
+COUNTERS=(zero)
 [ "$(uname -m)" != x86_64 ] || COUNTERS+=(instructions:soft)
 
 # record_runs TIMES FOLDER ...: runs under the translator, into FOLDER/N. Each run's output goes to
