@@ -11,14 +11,20 @@
 #ifndef SHIM_CALL_H
 #define SHIM_CALL_H
 
+#if defined(__x86_64__)
+#define CALL_REGISTER_ARGUMENTS 6
+#else
+#define CALL_REGISTER_ARGUMENTS 8
+#endif
+
 /* Offsets in struct call, for assembly. */
 #define CALL_STACK_ARGUMENT 0
 #define CALL_ARGUMENT(index) (8 + 8 * (index))
-#define CALL_HOOK 56
-#define CALL_TARGET 64
-#define CALL_RESULT 72
-#define CALL_FRAME_POINTER 80
-#define CALL_RETURN_ADDRESS 152
+#define CALL_HOOK CALL_ARGUMENT(CALL_REGISTER_ARGUMENTS)
+#define CALL_TARGET (CALL_HOOK + 8)
+#define CALL_RESULT (CALL_HOOK + 16)
+#define CALL_FRAME_POINTER (CALL_HOOK + 24)
+#define CALL_RETURN_ADDRESS (CALL_HOOK + 96)
 
 #define GATE_ENTER 0
 #define GATE_LEAVE 1
@@ -32,8 +38,8 @@ struct thread;
 struct hook;
 
 struct call {
-    uintptr_t stack_argument; /* the seventh, where the target expects it */
-    uintptr_t arguments[6];   /* `enter` may change these and `target` */
+    uintptr_t stack_argument;                     /* the first, where the target expects it */
+    uintptr_t arguments[CALL_REGISTER_ARGUMENTS]; /* `enter` may change these and `target` */
     struct hook *hook;
     uintptr_t target;
     uintptr_t result; /* `leave` may change it */

@@ -1,21 +1,8 @@
 /* Every hook takes the same instructions here, so a hardware counter can take them off. */
+#include "shim/base/assembly.h"
 #include "shim/call.h"
 
 #define FRAME_SIZE CALL_RETURN_ADDRESS
-
-.macro function name
-        .balign 16
-        .globl \name
-        .hidden \name
-        .type \name, @function
-\name:
-        .cfi_startproc
-.endm
-
-.macro end name
-        .cfi_endproc
-        .size \name, . - \name
-.endm
 
 .macro pass_gate side
         mov %rsp, %rdi

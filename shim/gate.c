@@ -38,14 +38,18 @@ void gate_handle(struct thread *thread, struct call *call, uintptr_t side)
         hook->enter(thread, call);
 }
 
-static void take_off_overhead(struct thread *thread, const struct call *call, uintptr_t side)
+/* An interval may hold less than the overhead: at a thread's start, or if the counter was off. The
+ * rest must not come out of its neighbours. */
+static void take_off_overhead(struct thread *thread, const struct call *call, uintptr_t side,
+                              uint64_t count_before)
 {
     const uint64_t overhead = side == GATE_ENTER ? gate_overhead.between_calls
                               : call->target == (uintptr_t)hook_nothing
                                   ? gate_overhead.within_call + gate_overhead.of_nothing
                                   : gate_overhead.within_call;
-    /* The sum may dip below zero at a thread's start, where there was no earlier call to leave. */
-    thread->counter.count -= overhead < thread->counter.count ? overhead : thread->counter.count;
+    const uint64_t counted = thread->counter.count - count_before;
+    thread->counter.count -= overhead < counted ? overhead : counted;
+    thread->counter.flags |= gate_overhead.flags;
 }
 
 /* A signal that came to the alternate stack while the thread was on its private one would be put on
@@ -166,8 +170,9 @@ __attribute__((noinline, used)) void hook_gate(struct call *call, uintptr_t side
         !(thread = pass_unusually(call, side)))
         return;
     set_busy(thread);
+    const uint64_t count_before = thread->counter.count;
     process.counter->pause(&thread->counter);
-    take_off_overhead(thread, call, side);
+    take_off_overhead(thread, call, side, count_before);
     work(thread, call, side, gate_handle);
     process.counter->resume(&thread->counter);
     clear_busy(thread);

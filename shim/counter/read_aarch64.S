@@ -2,29 +2,13 @@
  * known. Instructions have one size, so the distance between two labels counts them.
  *
  * x0 is the thread, x1 its state and x3 the event's page. */
+#include "shim/base/assembly.h"
 #include "shim/counter/hardware_layout.h"
 
 #define STEPS(from, to) ((to - from) / 4)
 #define CAPTURED(field) (STATE_CAPTURES + field)
 #define STUB_STEPS 3
 #define STUB_SHIFT 4
-
-.macro begin_function name
-    .p2align 4
-    .type \name, %function
-\name:
-    .cfi_startproc
-.endm
-
-.macro end_function name
-    .cfi_endproc
-    .size \name, . - \name
-.endm
-
-.macro export name
-    .globl \name
-    .hidden \name
-.endm
 
 /* A register's number is part of the instruction that reads it, so each has a stub, which reads
  * into x2 and goes on at x17. */
@@ -36,12 +20,12 @@
 .endm
 
     .text
-begin_function register_stubs
+function register_stubs
 .irp number, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30
     stub pmevcntr\number\()_el0
 .endr
     stub pmccntr_el0
-end_function register_stubs
+end register_stubs
 
 /* Reads the register of page index x2 into x2. */
 .macro read_register
@@ -69,7 +53,7 @@ end_function register_stubs
 
 /* Returns how many instructions ran before it turned to the reading that it kept, or -1. Keeps x9
  * to x11. */
-begin_function capture
+function capture_one
     ldr x3, [x1, STATE_PAGE]
     mov x7, 0
 .Lcapture_loop:
@@ -96,12 +80,12 @@ begin_function capture
     ret
 .Lcapture_done:
     mov x5, STEPS(.Lcapture_loop, .Lcapture_failed) + STUB_STEPS
-    mov x6, STEPS(capture, .Lcapture_read)
+    mov x6, STEPS(capture_one, .Lcapture_read)
     madd x0, x7, x5, x6
     ret
-end_function capture
+end capture_one
 
-begin_function pause
+function pause_one
     prepare_fast_read .Lpause_unarmed, .Lpause_changed_before
 .Lpause_read:
     read_register
@@ -128,7 +112,7 @@ begin_function pause
     mov x10, x0
     mov x11, x30
     .cfi_register x30, x11
-    bl capture
+    bl capture_one
 .Lpause_captured:
     mov x30, x11
     .cfi_restore x30
@@ -138,9 +122,9 @@ begin_function pause
     csel x1, x0, x9, lt
     mov x0, x10
     b hardware_finish_pause
-end_function pause
+end pause_one
 
-begin_function resume
+function resume_one
     mov w9, -1
 .Lresume_try:
     prepare_fast_read .Lresume_rearm, .Lresume_rearm
@@ -162,29 +146,28 @@ begin_function resume
     .cfi_adjust_cfa_offset -32
     b.ne .Lresume_try
     ret
-end_function resume
+end resume_one
 
-    export perf_read_register
-begin_function perf_read_register
+function perf_read_register
     add w2, w0, 1
     read_register
     mov x0, x2
     ret
-end_function perf_read_register
+end perf_read_register
 
-    export hardware_known_loop
-begin_function hardware_known_loop
+function hardware_known_loop
 1:  subs x0, x0, 1
     b.ne 1b
     ret
-end_function hardware_known_loop
+end hardware_known_loop
 
     /* No counter subtracts a second event here. */
     .section .data.rel.ro, "aw"
     .p2align 3
-    export hardware_readers
+    .globl hardware_readers
+    .hidden hardware_readers
 hardware_readers:
-    .quad pause, resume, capture
+    .quad pause_one, resume_one, capture_one
     .quad 0, 0, 0
 
     .section .note.GNU-stack, "", %progbits

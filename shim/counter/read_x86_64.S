@@ -2,6 +2,7 @@
  * known: `step` emits an instruction and counts it in .Lsteps.
  *
  * %rdi is the thread and %rsi its state. `events` is 1, or 2 with the interrupt event. */
+#include "shim/base/assembly.h"
 #include "shim/counter/hardware_layout.h"
 
 #define MAIN_PAGE 4096
@@ -14,22 +15,9 @@
     .set .Lsteps, .Lsteps + 1
 .endm
 
-.macro begin_function name
-    .p2align 4
-    .type \name, @function
-\name:
-    .cfi_startproc
+.macro counted_function name
+    function \name
     .set .Lsteps, 0
-.endm
-
-.macro end_function name
-    .cfi_endproc
-    .size \name, . - \name
-.endm
-
-.macro export name
-    .globl \name
-    .hidden \name
 .endm
 
 /* Reads register %ecx into %edx:%eax, and notes in .Lread_at how many steps came before. */
@@ -109,7 +97,7 @@
 /* Returns how many of its instructions ran before the reading that it kept, or -1. Keeps %rdi. The
  * interrupt register is read on both sides of the main one, so an interrupt between them is seen. */
 .macro define_capture name, serializer, events
-begin_function \name
+counted_function \name
     step xor %r10d, %r10d
     .set .Lloop_start, .Lsteps
 1:  copy_page MAIN_PAGE, MAIN_CAPTURE
@@ -141,11 +129,11 @@ begin_function \name
 3:  imul $(.Lsteps - .Lloop_start), %r10d, %eax
     add $.Lread_at, %eax
     ret
-end_function \name
+end \name
 .endm
 
 .macro define_pause name, capture, serializer, events, low_half, whole
-begin_function \name
+counted_function \name
     fast_read \serializer, \events, 1f, 2f
     sub COUNTER_RESUMED_AT(%rdi), \low_half
     add \whole, COUNTER_COUNT(%rdi)
@@ -157,12 +145,12 @@ begin_function \name
     js 1b
     lea (.Lsteps - .Lread_at)(%rax), %rsi
     jmp hardware_finish_pause
-end_function \name
+end \name
 .endm
 
 /* Whichever try succeeds, the same instructions follow its reading. */
 .macro define_resume name, serializer, events, low_half
-begin_function \name
+counted_function \name
     fast_read \serializer, \events, 1f, 1f
     mov \low_half, COUNTER_RESUMED_AT(%rdi)
     ret
@@ -183,7 +171,7 @@ begin_function \name
     fast_read \serializer, \events, 3f, 2b
     mov \low_half, COUNTER_RESUMED_AT(%rdi)
 3:  ret
-end_function \name
+end \name
 .endm
 
 /* One struct hardware_reader. */
@@ -198,7 +186,8 @@ end_function \name
 
     .section .data.rel.ro, "aw"
     .p2align 3
-    export hardware_readers
+    .globl hardware_readers
+    .hidden hardware_readers
 hardware_readers:
 .irp serializer, lfence, cpuid, mfence, serialize
     define_reader one_\serializer, \serializer, 1, %eax, %rax
@@ -206,21 +195,19 @@ hardware_readers:
 .endr
 
     .text
-    export perf_read_register
-begin_function perf_read_register
+function perf_read_register
     mov %edi, %ecx
     lfence
     rdpmc
     shl $32, %rdx
     or %rdx, %rax
     ret
-end_function perf_read_register
+end perf_read_register
 
-    export hardware_known_loop
-begin_function hardware_known_loop
+function hardware_known_loop
 1:  dec %rdi
     jnz 1b
     ret
-end_function hardware_known_loop
+end hardware_known_loop
 
     .section .note.GNU-stack, "", @progbits

@@ -5,6 +5,7 @@
 
 #include "shim/base/library.h"
 #include "shim/base/memory.h"
+#include "shim/stack/quirks.h"
 
 #include <errno.h>
 #include <libunwind.h>
@@ -13,17 +14,23 @@
 
 #if defined(__x86_64__)
 #define UNWIND_LIBRARY "libunwind-x86_64.so.8"
-enum { FRAME_POINTER = UNW_X86_64_RBP };
+enum { FRAME_POINTER = UNW_X86_64_RBP, LINK_REGISTER = -1 };
 #else
 #define UNWIND_LIBRARY "libunwind-aarch64.so.8"
-enum { FRAME_POINTER = UNW_AARCH64_X29 };
+enum { FRAME_POINTER = UNW_AARCH64_X29, LINK_REGISTER = UNW_AARCH64_X30 };
 #endif
 
 #define QUOTE(name) #name
 #define SYMBOL_NAME(name) QUOTE(name)
 
 /* A symbolic value is its symbol's number times 2^SYMBOL_SHIFT plus a small offset. */
-enum symbol { SYMBOL_STACK_POINTER = 1, SYMBOL_FRAME_POINTER, SYMBOL_OTHER, SYMBOL_FIRST_LOAD };
+enum symbol {
+    SYMBOL_STACK_POINTER = 1,
+    SYMBOL_FRAME_POINTER,
+    SYMBOL_LINK,
+    SYMBOL_OTHER,
+    SYMBOL_FIRST_LOAD
+};
 enum { SYMBOL_SHIFT = 48, MOST_LOADS = 64 };
 
 /* The start of .eh_frame_hdr as every linker writes it. */
@@ -46,6 +53,8 @@ enum pointer_encoding {
 struct trial {
     const struct module *module;
     uintptr_t address;
+    const int32_t *entries; /* of the module's index, once that is found usable */
+    uint32_t entry_count;
     uint64_t loads[MOST_LOADS]; /* the symbolic address of each */
     uint32_t load_count;
     struct unwind_rule rule;
@@ -75,7 +84,8 @@ static uint64_t symbol_of(uint64_t value)
 static int find_procedure(unw_addr_space_t space, unw_word_t address, unw_proc_info_t *info,
                           int need_unwind_info, void *argument)
 {
-    const struct module *const module = ((const struct trial *)argument)->module;
+    struct trial *const trial = argument;
+    const struct module *const module = trial->module;
     const struct unwind_index *const index = module->unwind_index;
     if (!index || index->version != 1 || !index->count ||
         (index->section_encoding & ENCODED_SIZE_MASK) != ENCODED_UNSIGNED_32 ||
@@ -83,6 +93,8 @@ static int find_procedure(unw_addr_space_t space, unw_word_t address, unw_proc_i
         index->table_encoding != ENCODED_SIGNED_32_FROM_INDEX || address < module->start ||
         address >= module->end)
         return -UNW_EINVAL;
+    trial->entries = index->table;
+    trial->entry_count = index->count;
     unw_dyn_info_t table = {
         .start_ip = module->start,
         .end_ip = module->end,
@@ -118,6 +130,8 @@ static int access_memory(unw_addr_space_t space, unw_word_t address, unw_word_t 
         *value = 0;
         if (address >= trial->module->start && address < trial->module->end)
             memcpy(value, (const void *)address, sizeof *value);
+        *value = quirks_hide_signing(trial->module, trial->entries, trial->entry_count,
+                                     trial->address, address, *value);
         return 0;
     }
     uint32_t load = 0;
@@ -138,6 +152,7 @@ static int access_register(unw_addr_space_t space, unw_regnum_t name, unw_word_t
     *value = name == UNW_REG_IP      ? ((const struct trial *)argument)->address
              : name == UNW_REG_SP    ? value_of(SYMBOL_STACK_POINTER)
              : name == FRAME_POINTER ? value_of(SYMBOL_FRAME_POINTER)
+             : name == LINK_REGISTER ? value_of(SYMBOL_LINK)
                                      : value_of(SYMBOL_OTHER);
     return 0;
 }
@@ -180,7 +195,9 @@ static void try_step(void *argument)
     rule.loaded_from = slot_of(trial, value_of(symbol_of(stack_pointer)), 0);
     const uint64_t loaded = rule.loaded_from.base ? symbol_of(stack_pointer) : 0;
     rule.stack_pointer = operand_for(stack_pointer, loaded);
-    rule.return_slot = slot_of(trial, return_address, loaded);
+    rule.return_slot = return_address == value_of(SYMBOL_LINK)
+                           ? (struct rule_operand){.base = BASE_UNCHANGED}
+                           : slot_of(trial, return_address, loaded);
     rule.frame_pointer_slot = frame_pointer == value_of(SYMBOL_FRAME_POINTER)
                                   ? (struct rule_operand){.base = BASE_UNCHANGED}
                                   : slot_of(trial, frame_pointer, loaded);
@@ -191,7 +208,7 @@ static void try_step(void *argument)
 struct unwind_rule rule_at(const struct module *module, uintptr_t address)
 {
     struct trial trial = {.module = module, .address = address};
-    if (module && libunwind.space)
+    if (!quirks_signal_rule(module, address, &trial.rule) && module && libunwind.space)
         library_call(try_step, &trial);
     return trial.rule;
 }
@@ -240,13 +257,10 @@ static void create_space(void *unused)
 int32_t rules_start(void)
 {
     static const struct library_import imports[] = {
-        LIBRARY_IMPORT("mmap", map_memory),
-        LIBRARY_IMPORT("mmap64", map_memory),
-        LIBRARY_IMPORT("syscall", make_system_call),
-        LIBRARY_IMPORT("getpagesize", page_size),
-        LIBRARY_IMPORT("sysconf", page_size),
-        LIBRARY_IMPORT("getenv", do_nothing),
-        {NULL, NULL},
+        LIBRARY_IMPORT("mmap", map_memory),          LIBRARY_IMPORT("mmap64", map_memory),
+        LIBRARY_IMPORT("syscall", make_system_call), LIBRARY_IMPORT("getpagesize", page_size),
+        LIBRARY_IMPORT("sysconf", page_size),        LIBRARY_IMPORT("getenv", do_nothing),
+        LIBRARY_IMPORT("__getauxval", do_nothing),   {NULL, NULL},
     };
     struct elf_object library;
     libunwind.space = NULL;

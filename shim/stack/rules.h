@@ -20,9 +20,11 @@ struct rule_operand {
 struct unwind_rule {
     /* For signal frames and realigned stacks, which keep the caller's stack pointer in memory. */
     struct rule_operand loaded_from;
-    struct rule_operand stack_pointer; /* BASE_NONE: the stack ends here */
-    struct rule_operand return_slot;
+    struct rule_operand stack_pointer;      /* BASE_NONE: the stack ends here */
+    struct rule_operand return_slot;        /* BASE_UNCHANGED: it is still in the link register */
     struct rule_operand frame_pointer_slot; /* BASE_NONE: its value is lost */
+    struct rule_operand
+        link_slot; /* where a signal frame keeps the link register, if there is one */
 };
 
 /* In a signal frame the next pc is that of an instruction yet to run, not a return address. */

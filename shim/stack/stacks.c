@@ -1,6 +1,7 @@
 #include "shim/stack/stacks.h"
 
 #include "shim/settings.h"
+#include "shim/stack/quirks.h"
 
 /* uthash's own memory goes with the stacks, so that all can be dropped at once. */
 #define TABLE_ALLOCATE(size) area_take(&stacks->storage, size)
@@ -61,6 +62,7 @@ struct walk {
     /* The frame pointer is loaded only if a rule needs it: elsewhere it holds any value at all. */
     uintptr_t frame_pointer_slot;
     bool frame_pointer_checked;
+    uintptr_t link_slot; /* 0 except just past a signal frame */
     uint32_t check_count;
     struct check checks[MOST_CHECKS];
 };
@@ -137,15 +139,18 @@ static bool step(struct walk *walk, const struct unwind_rule *rule)
         !load(walk, evaluate(walk, rule->loaded_from, 0), true, &loaded))
         return false;
     const uintptr_t stack_pointer = evaluate(walk, rule->stack_pointer, loaded);
-    if (!stack_pointer ||
-        !load(walk, evaluate(walk, rule->return_slot, loaded), false, &return_address))
+    const uintptr_t return_slot = rule->return_slot.base == BASE_UNCHANGED
+                                      ? walk->link_slot
+                                      : evaluate(walk, rule->return_slot, loaded);
+    if (!stack_pointer || !load(walk, return_slot, false, &return_address))
         return false;
+    walk->link_slot = evaluate(walk, rule->link_slot, loaded);
     if (rule->frame_pointer_slot.base != BASE_UNCHANGED) {
         walk->frame_pointer_slot = evaluate(walk, rule->frame_pointer_slot, loaded);
         walk->frame_pointer_checked = false;
     }
     walk->stack_pointer = stack_pointer;
-    walk->address = return_address - !rule_is_signal_frame(rule);
+    walk->address = quirks_strip_signature(return_address) - !rule_is_signal_frame(rule);
     return return_address != 0;
 }
 
@@ -159,6 +164,7 @@ static size_t walk_stack(struct walk *walk, struct stack_tables *tables,
     walk->stack_pointer = place->stack_pointer;
     walk->frame_pointer_slot = (uintptr_t)place->frame_pointer;
     walk->frame_pointer_checked = false;
+    walk->link_slot = 0;
     walk->checks[CHECK_ADDRESS] = (struct check){0, place->address};
     walk->checks[CHECK_FRAME_POINTER] = (struct check){0};
     walk->check_count = FIRST_LOAD;
