@@ -14,7 +14,7 @@ WORKLOADS=$ROOT/tests/workloads
 # The system's own: one that is earlier on PATH is often a version manager's shell script.
 PYTHON=/usr/bin/python3
 # Seconds after which a program counts as hung. No test measures time.
-HANG_LIMIT=120
+HANG_LIMIT=${HANG_LIMIT:-120}
 
 common_setup() {
     unset "${!DETSHIM_@}" LD_PRELOAD

@@ -96,7 +96,7 @@ static bool faults(const uint8_t *code)
 
 static void check_permissions(void)
 {
-    uint8_t *const page = map_file(NULL, PROT_EXEC, MAP_PRIVATE, file_returning(1));
+    uint8_t *const page = map_file(NULL, RUNNABLE, MAP_PRIVATE, file_returning(1));
     signal(SIGSEGV, on_fault);
     CHECK(!faults(page));
     CHECK(!mprotect(page, PAGE, PROT_READ) && faults(page));
