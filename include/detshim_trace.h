@@ -28,7 +28,7 @@ enum trace_limits {
     TRACE_MAX_FRAMES = 256,
     TRACE_MAX_NUMBER_SIZE = 10,
     TRACE_MAX_FUNCTIONS = 128,
-    TRACE_MAX_EVENTS = 16,
+    TRACE_MAX_EVENTS = 64, /* values in one TRACE_EVENTS */
     TRACE_DEFINITION_STREAM = 0,
     TRACE_EXEC_PATH_SIZE = 256,
 };
@@ -145,7 +145,7 @@ enum trace_tag {
     TRACE_UNTRANSLATED = 0x86,
     /* key, origin (fork or spawn), LD_PRELOAD kept (0 or 1), text of the path (empty for a fork) */
     TRACE_CHILD = 0x87,
-    /* About the next marker: how many values, then each further event's value at that edge. */
+    /* About the next marker: how many values, then the values. See enum trace_event_value. */
     TRACE_EVENTS = 0x88,
 
     /* In the definition stream. */
@@ -176,6 +176,16 @@ enum trace_role {
     TRACE_ROLE_ALLOCATE = 1,         /* gap, inner, address, size, stack id */
     TRACE_ROLE_ALLOCATE_ALIGNED = 2, /* gap, inner, address, size, stack id, alignment */
     TRACE_ROLE_RESIZE = 3,           /* gap, inner, address, size, stack id, old address */
+};
+
+/* The values of TRACE_EVENTS are a thread's running totals, modulo 2^64. A stretch runs from one of
+ * its markers to the next. The number of stretches comes first, and then two values for each
+ * TRACE_FACT_EVENT, in their order. */
+enum trace_event_value {
+    TRACE_EVENT_STRETCHES = 0,
+    TRACE_EVENT_COUNT = 1,   /* over the stretches that were not dropped */
+    TRACE_EVENT_DROPPED = 2, /* stretches for which the count is not known */
+    TRACE_EVENT_STRIDE = 2,  /* from one event's values to the next one's */
 };
 
 /* An address is stored as a number that refers to earlier ones in the same chunk:
@@ -239,7 +249,10 @@ static inline uint32_t trace_checksum(const void *data, size_t size)
 #define TRACE_FACT_STACK_LIMIT "stack_limit"
 #define TRACE_FACT_ENVIRONMENT_SIZE "environment_size"
 #define TRACE_FACT_ENVIRONMENT_DIGEST "environment_digest" /* without the DETSHIM_ variables */
-#define TRACE_FACT_ASLR "aslr" /* "off", "on", or "forbidden": on, and it could not be changed */
+#define TRACE_FACT_ASLR "aslr"   /* "off", "on", or "forbidden": on, and it could not be changed */
+#define TRACE_FACT_EVENT "event" /* the name of each event of TRACE_EVENTS */
+/* The number of the TopDown method, whose events are the last ones; see docs/events.md. */
+#define TRACE_FACT_TOPDOWN "topdown"
 /* The settings in force, in the syntax of their variables. */
 #define TRACE_FACT_HOOKS "hooks"
 #define TRACE_FACT_STACK "stack"

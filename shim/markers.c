@@ -1,15 +1,18 @@
 #include "shim/markers.h"
 
 #include "shim/intervals.h"
+#include "shim/marker_events.h"
 #include "shim/settings.h"
 
 #include <string.h>
 
 void markers_record(struct thread *thread, enum trace_tag edge, struct name *name)
 {
+    marker_events_stop(thread);
     const uint32_t id = name_id(name);
     const struct instant now = instant_now(thread);
     STREAM_WRITE(&thread->stream, edge, NUMBER(intervals_take(thread, now, now).gap), NUMBER(id));
+    marker_events_start(thread);
 }
 
 /* The program may reuse one buffer for many names, so a known pointer is checked by its text. */

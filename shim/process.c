@@ -3,6 +3,7 @@
 #include "shim/heap.h"
 #include "shim/heap_order.h"
 #include "shim/launch/inheritance.h"
+#include "shim/marker_events.h"
 #include "shim/trace/facts.h"
 #include "shim/trace/file.h"
 
@@ -23,6 +24,7 @@ static void start_file(struct trace_identity identity)
         rules_start();
     }
     facts_write();
+    marker_events_define();
     heap_define_functions();
     inheritance_show(NULL);
 }

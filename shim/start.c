@@ -8,6 +8,7 @@
 #include "shim/launch/environment.h"
 #include "shim/launch/folder.h"
 #include "shim/launch/restart.h"
+#include "shim/marker_events.h"
 #include "shim/messages.h"
 #include "shim/process.h"
 #include "shim/random.h"
@@ -107,6 +108,7 @@ static void give_warnings(bool first)
         message_warn("%s; the default is used", image.settings_problem);
     if (*image.counter_warning)
         message_warn("%s", image.counter_warning);
+    marker_events_give_warning();
     for (char *const *entry = image.environment; first && *entry; entry++)
         if (settings_is_unknown(*entry) && !string_after(*entry, INHERITANCE_VARIABLE "="))
             message_warn("%.*s is not a setting, and is ignored; `detshim run --help` lists them",
@@ -133,6 +135,7 @@ static struct thread *prepare(void)
         message_refuse(problem.data);
     if (!image.restarted && (first || (settings.defuse & DEFUSE_ASLR && aslr_is_on())))
         restart_image(image.arguments, image.environment, &image.inheritance);
+    marker_events_choose(image.environment, first);
     if (first)
         begin_run();
     process.run_id = image.inheritance.run_id;

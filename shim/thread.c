@@ -3,6 +3,7 @@
 #include "shim/counter/hardware.h"
 #include "shim/heap_order.h"
 #include "shim/identity.h"
+#include "shim/marker_events.h"
 #include "shim/messages.h"
 #include "shim/process.h"
 #include "shim/random.h"
@@ -52,6 +53,7 @@ static void reset(struct thread *thread, struct trace_identity identity)
     thread->random_state = random_first_state(identity.key);
     thread->spawn = (struct spawn){0};
     thread->open_call = NULL;
+    marker_events_release(thread);
     thread->signals.backlog_length = 0;
 }
 
@@ -158,6 +160,7 @@ void threads_restart(struct thread *survivor, struct trace_identity identity)
         if (thread->state >= THREAD_RUNNING && !thread->translated)
             process.counter->close(&thread->counter, true);
         stream_abandon(&thread->stream);
+        marker_events_release(thread);
         thread->state = THREAD_UNUSED;
     }
     reset(survivor, identity);

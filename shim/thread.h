@@ -52,6 +52,7 @@ struct thread {
     uint64_t random_state;
     struct spawn spawn;
     struct name *recent_names[RECENT_NAMES];
+    struct event_reader *events; /* see marker_events.h; NULL until it is needed */
     struct area exec_storage;
     uintptr_t *exec_list; /* the arguments of execl, as an array */
     size_t exec_list_capacity;

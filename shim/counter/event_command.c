@@ -7,6 +7,7 @@
 #include <limits.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -77,6 +78,14 @@ static void read_answer(int32_t input, struct text *answer)
         text_append_span(answer, (struct span){piece, (size_t)got});
 }
 
+/* Children survive an exec, and the SIGCHLD of one may have merged with that of the command. */
+static bool has_ended_child(void)
+{
+    siginfo_t ended = {0};
+    SYSTEM_CALL(SYS_waitid, P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT);
+    return ended.si_pid != 0;
+}
+
 /* Collects both output streams. The program must not find a SIGCHLD of ours when it starts. */
 static void run_command(const char *const *arguments, char *const *environment, struct text *answer)
 {
@@ -97,7 +106,7 @@ static void run_command(const char *const *arguments, char *const *environment, 
     if (child > 0)
         SYSTEM_CALL(SYS_wait4, child);
 
-    if (!(pending & child_signal))
+    if (!(pending & child_signal) && !has_ended_child())
         SYSTEM_CALL(SYS_rt_sigtimedwait, &child_signal, 0, &(struct timespec){0},
                     sizeof child_signal);
     system_set_signal_mask(mask);

@@ -1,5 +1,5 @@
 /* libpfm4's names where libpfm4 cannot run. It needs an initialised libc and a heap, so inside a
- * program the `detshim` command is asked instead, once a run and before the program starts. */
+ * program the `detshim` command is asked instead, before the program starts. */
 #ifndef SHIM_COUNTER_EVENT_COMMAND_H
 #define SHIM_COUNTER_EVENT_COMMAND_H
 

@@ -1,9 +1,10 @@
 /* A thread's side of an event set. Events are pinned, never scaled: a stretch during which one was
- * without a counter is reported as unknown. */
+ * without a counter is dropped. */
 #include "shim/counter/event_set.h"
 
 #include "shim/base/system.h"
 
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <time.h>
@@ -11,6 +12,8 @@
 /* The first page holds a mark that the kernel wipes in a forked child, where the events' pages are
  * gone and the descriptors count the parent. */
 enum { MARK_PAGE, FIRST_MEMBER_PAGE };
+
+_Static_assert((int)EVENT_SET_MAX_VALUES <= (int)TRACE_MAX_EVENTS, "a record holds every value");
 
 uint32_t event_set_page_count(const struct event_set *set)
 {
@@ -46,7 +49,8 @@ void event_reader_close(struct event_reader *reader, const struct event_set *set
         perf_descriptor_close(&reader->channels[index].descriptor);
     topdown_group_close(&reader->topdown);
     perf_unmap(reader->pages, event_set_page_count(set));
-    *reader = (struct event_reader){.pages = reader->pages};
+    memset(reader->channels, 0, sizeof reader->channels);
+    reader->open = false;
 }
 
 static bool open_for_register(const struct perf_code *code, void *page)
@@ -138,28 +142,31 @@ void event_reader_start(struct event_reader *reader, const struct event_set *set
         topdown_group_start(&reader->topdown);
 }
 
-uint64_t event_reader_stop(struct event_reader *reader, const struct event_set *set,
-                           uint64_t counts[EVENT_SET_MAX_COLUMNS])
+static void add_stretch(struct event_reader *reader, uint32_t column, bool known, uint64_t count)
 {
-    const uint32_t column_count = event_set_column_count(set);
-    uint64_t unknown = (UINT64_C(1) << column_count) - 1;
-    if (is_open_here(reader)) {
-        if (column_count > set->member_count &&
-            topdown_group_stop(&reader->topdown, &set->topdown_group, counts + set->member_count))
-            unknown &= (UINT64_C(1) << set->member_count) - 1;
-        for (uint32_t index = set->member_count; index--;) {
-            const struct event_channel *const channel = &reader->channels[index];
-            struct perf_reading end;
-            if (channel->started &&
-                read_channel(channel, &set->members[index], page_of(reader, index), &end) &&
-                end.idle_time == channel->start.idle_time) {
-                counts[index] = end.total - channel->start.total;
-                unknown &= ~(UINT64_C(1) << index);
-            }
-        }
+    uint64_t *const values = reader->values + (size_t)TRACE_EVENT_STRIDE * column;
+    values[TRACE_EVENT_COUNT] += known ? count : 0;
+    values[TRACE_EVENT_DROPPED] += !known;
+}
+
+/* In the reverse order of starting, so that TopDown sees the least of this. */
+uint32_t event_reader_stop(struct event_reader *reader, const struct event_set *set)
+{
+    const bool open = is_open_here(reader);
+    uint64_t slots[TOPDOWN_MAX_EVENTS + 1] = {0};
+    const bool has_slots = open && topdown_group_stop(&reader->topdown, &set->topdown_group, slots);
+    for (uint32_t index = set->member_count; index--;) {
+        const struct event_channel *const channel = &reader->channels[index];
+        struct perf_reading end = {0};
+        const bool known =
+            open && channel->started &&
+            read_channel(channel, &set->members[index], page_of(reader, index), &end) &&
+            end.idle_time == channel->start.idle_time;
+        add_stretch(reader, index, known, end.total - channel->start.total);
     }
-    for (uint32_t column = 0; column < column_count; column++)
-        if (unknown >> column & 1)
-            counts[column] = 0;
-    return unknown;
+    const uint32_t column_count = event_set_column_count(set);
+    for (uint32_t column = set->member_count; column < column_count; column++)
+        add_stretch(reader, column, has_slots, slots[column - set->member_count]);
+    reader->values[TRACE_EVENT_STRETCHES]++;
+    return 1 + TRACE_EVENT_STRIDE * column_count;
 }

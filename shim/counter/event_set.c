@@ -22,6 +22,15 @@ uint32_t event_set_column_count(const struct event_set *set)
                                     : 0);
 }
 
+const char *event_set_column_name(const struct event_set *set, uint32_t column)
+{
+    if (column < set->member_count)
+        return set->members[column].name;
+    return column + 1 < event_set_column_count(set)
+               ? topdown_metrics_name(column - set->member_count)
+               : "topdown-uncertainty";
+}
+
 static int32_t try_opening(const struct chooser *chooser, const struct event_spec *event,
                            struct perf_code *code)
 {

@@ -3,6 +3,7 @@
 #ifndef SHIM_COUNTER_EVENT_SET_H
 #define SHIM_COUNTER_EVENT_SET_H
 
+#include "include/detshim_trace.h"
 #include "shim/counter/topdown_group.h"
 
 enum {
@@ -10,6 +11,7 @@ enum {
     /* TopDown by ordinary events adds members, and by the metrics register it adds columns. */
     EVENT_SET_MAX_MEMBERS = EVENT_SET_MAX_NAMED + TOPDOWN_LEVEL_1_EVENTS,
     EVENT_SET_MAX_COLUMNS = EVENT_SET_MAX_NAMED + TOPDOWN_MAX_EVENTS + 1,
+    EVENT_SET_MAX_VALUES = 1 + TRACE_EVENT_STRIDE * EVENT_SET_MAX_COLUMNS,
 };
 
 enum event_access {
@@ -24,7 +26,7 @@ struct event_member {
     char name[EVENT_NAME_SIZE];
 };
 
-/* What was settled when the run started. Plain data, like struct counter_choice. */
+/* What was settled when the image started. */
 struct event_set {
     uint32_t named_count; /* the members that the user named come first */
     uint32_t member_count;
@@ -41,6 +43,7 @@ bool event_set_choose(const char *setting, char *const *environment, struct even
 /* One for each member, then with the metrics register one for each of the method's events, and
  * topdown_uncertainty. */
 uint32_t event_set_column_count(const struct event_set *set);
+const char *event_set_column_name(const struct event_set *set, uint32_t column);
 
 struct event_channel {
     bool mapped;
@@ -57,6 +60,7 @@ struct event_reader {
     bool open;
     struct event_channel channels[EVENT_SET_MAX_MEMBERS];
     struct topdown_group topdown;
+    uint64_t values[EVENT_SET_MAX_VALUES]; /* by enum trace_event_value */
 };
 
 uint32_t event_set_page_count(const struct event_set *set);
@@ -64,10 +68,9 @@ uint32_t event_set_page_count(const struct event_set *set);
 /* Starts a stretch, on the reader's own thread. */
 void event_reader_start(struct event_reader *reader, const struct event_set *set);
 
-/* Ends it and gives each column's count. Returns a bit for each column that is not known: it had
- * no counter all the time, a context switch spoilt it, or no stretch was started. */
-uint64_t event_reader_stop(struct event_reader *reader, const struct event_set *set,
-                           uint64_t counts[EVENT_SET_MAX_COLUMNS]);
+/* Ends it, adds it to `values` and returns how many of those there are. It is dropped for an event
+ * that was without a counter for a while, or that a context switch spoilt. */
+uint32_t event_reader_stop(struct event_reader *reader, const struct event_set *set);
 
 /* From any thread, or a forked child, once the owner will not use it. It may be started again. */
 void event_reader_close(struct event_reader *reader, const struct event_set *set);

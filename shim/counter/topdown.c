@@ -128,6 +128,11 @@ bool topdown_uses_metrics(enum topdown_method method)
     return method == TOPDOWN_METRICS || method == TOPDOWN_METRICS_LEVEL_2;
 }
 
+const char *topdown_metrics_name(enum topdown_metrics_event event)
+{
+    return metrics_events[event].name;
+}
+
 uint64_t topdown_metrics_config(enum topdown_metrics_event event)
 {
     return metrics_events[event].config;

@@ -67,6 +67,7 @@ bool topdown_choose(const struct event_context *context, const struct cpu_identi
 
 uint32_t topdown_event_count(enum topdown_method method);
 bool topdown_uses_metrics(enum topdown_method method);
+const char *topdown_metrics_name(enum topdown_metrics_event event);
 uint64_t topdown_metrics_config(enum topdown_metrics_event event);
 
 /* The slots between two samples, by enum topdown_metrics_event. Rounding in the register can make

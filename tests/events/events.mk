@@ -9,6 +9,16 @@ $(EVENT_DEVICES): tests/events/make-devices
 	$< $@
 TEST_INPUTS += $(EVENT_DEVICES)
 
-$(UNIT)/event_parser_test: $(EVENT_PARSER) $(call unit_objects,tools/events/library.c) \
+$(UNIT)/event_parser_test: $(EVENT_PARSER) $(call unit_objects,tools/events/library.c tools/base/memory.c) \
 	| $(EVENT_DEVICES)
 $(UNIT)/event_parser_test: UNIT_LIBRARIES := -lpfm -liberty
+
+$(UNIT)/event_figures_test: $(EVENT_PARSER) \
+	$(call unit_objects,$(addprefix tools/events/,plan.c ratios.c shares.c)) | $(EVENT_DEVICES)
+$(UNIT)/event_figures_test: UNIT_LIBRARIES := -liberty
+
+$(PROGRAMS)/event-load-static: tests/programs/event-load.c | check-test-packages
+	$(call build_program,$(CC) $(COMMON_FLAGS) -static)
+TEST_INPUTS += $(PROGRAMS)/event-load-static
+$(PROGRAMS)/event-spin: PROGRAM_FLAGS += -static -nostartfiles -fno-stack-protector
+ARM64_INPUTS += tests/programs/event-load tests/programs/event-regions

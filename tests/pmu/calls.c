@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
@@ -60,7 +61,7 @@ static int32_t check_opening(const struct model_event *event, bool has_leader)
         return (int32_t)options.refusal;
     if (!event->source)
         return ENOENT;
-    if (!thread_find(event->thread))
+    if (kill(event->thread, 0) != 0) /* a new child may not have stopped for us yet */
         return ESRCH;
     if (has_leader &&
         (!event->leader || event->leader->thread != event->thread || event->attributes.pinned))
@@ -184,6 +185,8 @@ static int64_t read_event(const struct model_thread *thread, const struct model_
 
 static void control_event(struct model_event *event, uint32_t request)
 {
+    if (request == PERF_EVENT_IOC_RESET && event->leader == event)
+        model_log("reset");
     if (request == PERF_EVENT_IOC_RESET)
         event->activity = (struct activity){0};
     else
@@ -303,6 +306,10 @@ void call_leave(struct model_thread *thread, struct user_regs_struct *registers)
         leave_map(thread, (int64_t)registers->rax);
     if (number == SYS_close || number == SYS_munmap)
         pmu_collect();
+    if (number == SYS_close && options.step_while_open) {
+        pmu_collect();
+        thread->stepped &= events != NULL;
+    }
     /* Arguments that were redirected must look untouched. These two calls set them by right. */
     if (number != SYS_rt_sigreturn && number != SYS_execve) {
         registers->rdi = thread->entry.rdi;

@@ -34,6 +34,7 @@ struct model_options {
     bool rdpmc_off;
     bool dead; /* events open but never count */
     bool step_from_start;
+    bool step_while_open;
 
     /* Disturbances, as the mean number of instructions between two; 0 for none. */
     uint64_t interrupts;
@@ -42,6 +43,7 @@ struct model_options {
     uint64_t wraps;
     uint64_t outages;
     uint64_t evictions;
+    uint64_t migrations; /* between a hybrid's cores of PMU types 4 and 10 */
     bool spec_lock_map;
     bool exact_interrupts; /* interrupts add nothing to the count of instructions */
     uint64_t seed;
@@ -57,6 +59,7 @@ struct activity {
     uint64_t interrupts;
     uint64_t exceptions;
     uint64_t speculated_locks;
+    uint64_t locked; /* instructions with that prefix */
 };
 
 struct model_event;
@@ -91,6 +94,7 @@ struct model_event {
     pid_t thread; /* 0 once that has gone */
     uint64_t id;
     struct activity activity; /* since it was opened or reset */
+    struct activity at_load;  /* what that was when it last got its register */
     uint64_t time_enabled;
     uint64_t time_running;
     bool enabled;
@@ -112,6 +116,7 @@ struct model_thread {
     bool stepped;
     uint64_t eventless_steps;
     bool descheduled;
+    bool on_small_core;
     uint64_t outage_left; /* instructions for which others still hold the counters */
 
     /* The tracer's. */

@@ -38,6 +38,10 @@ static void disturb_schedule(struct model_thread *thread)
     }
     if (is_due(options.evictions, "eviction"))
         evict(thread);
+    if (is_due(options.migrations, "migration")) {
+        thread->on_small_core = !thread->on_small_core;
+        pmu_reschedule(thread);
+    }
     if (!is_due(options.switches, "switch"))
         return;
     if (random_below(2))
@@ -52,6 +56,7 @@ void retire(struct model_thread *thread, bool locked)
         .instructions = 1,
         .interrupts = is_due(options.interrupts, "interrupt"),
         .exceptions = is_due(options.exceptions, "exception"),
+        .locked = locked,
         .speculated_locks = locked && options.spec_lock_map,
     };
     activity.overcount = (options.exact_interrupts ? 0 : activity.interrupts) + activity.exceptions;

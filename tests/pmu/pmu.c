@@ -45,6 +45,7 @@ static void load_register(struct model_event *event)
         left = 1 + random_below(2 * options.wraps);
     else if (options.switches != 0 && options.width > 34)
         left = (UINT64_C(1) << 33) + random_below(NEAR_CARRY);
+    event->at_load = event->activity;
     event->bias = pmu_count(event) + left;
     event->reload_due = event->bias + random_below(LONGEST_SKID);
 }
@@ -82,8 +83,17 @@ static bool find_free_register(const struct model_thread *thread, struct model_e
     return false;
 }
 
+static bool is_for_small_cores(const struct perf_event_attr *attributes)
+{
+    enum { SMALL_CORE_TYPE = 10 };
+    return (is_raw_event(attributes) ? attributes->type : attributes->config >> 32) ==
+           SMALL_CORE_TYPE;
+}
+
 static void schedule_group(const struct model_thread *thread, struct model_event *leader)
 {
+    if (options.migrations != 0 && is_for_small_cores(&leader->attributes) != thread->on_small_core)
+        return;
     bool fits = true;
     for (struct model_event *event = leader; event && fits; event = event->next)
         if (event->leader == leader && event->enabled)
@@ -135,6 +145,7 @@ static void advance_event(struct model_event *event, const struct activity *acti
     event->activity.interrupts += activity->interrupts;
     event->activity.exceptions += activity->exceptions;
     event->activity.speculated_locks += activity->speculated_locks;
+    event->activity.locked += activity->locked;
     if ((int64_t)(pmu_count(event) - event->reload_due) >= 0 && !event->source->raw) {
         model_log("wrap");
         load_register(event);

@@ -140,8 +140,8 @@ enum event_lookup library_find(struct span name, struct event_spec *event, struc
     if (!initialise() || !name.length || memchr(name.data, ',', name.length))
         return EVENT_UNKNOWN;
     const bool add_model = preferred.name && !memmem(name.data, name.length, "::", 2);
-    char *const full_name = xasprintf("%s%s%.*s", add_model ? preferred.name : "",
-                                      add_model ? "::" : "", (int)name.length, name.data);
+    char *const full_name = string_format("%s%s%.*s", add_model ? preferred.name : "",
+                                          add_model ? "::" : "", (int)name.length, name.data);
     const int32_t result = encode(full_name, event);
     if (result != PFM_SUCCESS && result != PFM_ERR_NOTFOUND)
         explain(result, full_name, message);
@@ -170,7 +170,7 @@ static void add_name(struct name_list *list, const char *event, const char *mask
     text_format(&text, "%s%s%s", event, mask ? "." : "", mask ? mask : "");
     for (char *letter = text.data; *letter; letter++)
         *letter = (char)tolower((unsigned char)*letter);
-    char *const full_name = xasprintf("%s::%s", list->model->name, text.data);
+    char *const full_name = string_format("%s::%s", list->model->name, text.data);
     if (!text.overflowed && encode(full_name, &name.event) == PFM_SUCCESS)
         APPEND(list->names, list->count, name);
     free(full_name);

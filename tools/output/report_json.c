@@ -2,6 +2,7 @@
 
 #include "tools/analysis/ending.h"
 #include "tools/base/message.h"
+#include "tools/events/region_output.h"
 #include "tools/output/json_parts.h"
 #include "tools/reader/identity.h"
 
@@ -41,7 +42,7 @@ static void add_facts(json_t *document, const struct image *image)
         const struct fact *const fact = &image->facts[index];
         if (strcmp(fact->key, TRACE_FACT_ARGUMENT) == 0)
             json_array_append_new(arguments, json_text(fact->value));
-        else
+        else if (strcmp(fact->key, TRACE_FACT_EVENT) != 0)
             json_set_text(facts, fact->key, fact->value);
     }
 }
@@ -77,6 +78,7 @@ static void add_sites(json_t *document, const struct profile *profile)
 static void add_regions(json_t *document, const struct profile *profile)
 {
     json_t *const items = json_add_array(document, "regions");
+    const struct event_columns columns = event_columns_of(profile->run);
     for (size_t index = 0; index < profile->region_count; index++) {
         const struct region *const region = profile->regions[index];
         json_t *const item = json_append_object(items);
@@ -85,6 +87,7 @@ static void add_regions(json_t *document, const struct profile *profile)
         json_set_count(item, "self", region->self);
         set_tally(item, &region->total);
         json_set_count(item, "left_open", region->left_open);
+        region_events_to_json(item, &columns, region);
     }
 }
 

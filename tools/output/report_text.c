@@ -1,6 +1,7 @@
 #include "tools/output/report.h"
 
 #include "tools/analysis/ending.h"
+#include "tools/events/region_output.h"
 #include "tools/output/text.h"
 
 struct page {
@@ -244,6 +245,7 @@ void report_print_text(const struct profile *profile, struct report_layout layou
     const struct page page = {stream, profile, layout, text_unit_heading(profile->run)};
     print_summary(&page);
     print_regions(&page);
+    region_events_print(profile, layout.top, stream);
     print_marks(&page);
     print_allocator(&page);
     print_callers(&page);
