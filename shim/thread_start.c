@@ -15,7 +15,9 @@ enum {
      */
     FIRST_CPU_BOUND = 100 * MILLISECOND,
     LEAST_CPU_BOUND = 5 * MILLISECOND,
-    WALL_BOUND = 2000 * MILLISECOND,
+    WALL_BOUND = 1000 * MILLISECOND,
+    /* A thread that starts others and joins them never blocks, since each has ended by then. */
+    MOST_CHILDREN = 16,
     FIRST_PAUSE = MILLISECOND / 50,
     LONGEST_PAUSE = MILLISECOND,
     /* Below 64 the kernel need not enlarge the table of descriptors, which is slow among threads.
@@ -103,7 +105,8 @@ static void watch(const struct thread *created, int32_t id, int64_t status)
     SYSTEM_CALL(SYS_sched_yield);
     for (int64_t pause = FIRST_PAUSE;; pause += pause < LONGEST_PAUSE ? pause / 4 : 0) {
         const int64_t used = system_clock(clock);
-        if (used < 0 || is_blocked(created, status, clock))
+        if (used < 0 || is_blocked(created, status, clock) ||
+            __atomic_load_n(&created->children, __ATOMIC_RELAXED) > MOST_CHILDREN)
             return;
         if (used > bound || system_clock(CLOCK_MONOTONIC) > deadline)
             break;

@@ -13,7 +13,8 @@ enum {
     SET_BITS = 11,
     WAYS = 4,
     FRAME_SLOT_BITS = 12,
-    READABLE_SLOTS = 64,
+    READABLE_SLOTS = 256,
+    MOST_STACK_PAGES = 512,
     PAGE_SHIFT = 12, /* of the smallest page */
     /* When a thread's stacks outgrow this, they are forgotten and defined again as they recur. */
     STORAGE_CAPACITY = 256 << 20,
@@ -48,10 +49,15 @@ struct way {
     const struct known_stack *stack;
 };
 
+struct readable_run {
+    uintptr_t first; /* page numbers */
+    uintptr_t end;
+};
+
 struct stack_tables {
     struct way sets[1 << SET_BITS][WAYS]; /* by starting place, the latest first */
     struct frame *frames[1 << FRAME_SLOT_BITS];
-    uintptr_t readable_pages[READABLE_SLOTS];
+    struct readable_run readable[READABLE_SLOTS];
 };
 
 struct walk {
@@ -63,6 +69,7 @@ struct walk {
     uintptr_t frame_pointer_slot;
     bool frame_pointer_checked;
     uintptr_t link_slot; /* 0 except just past a signal frame */
+    bool strayed; /* it has looked outside the stack that it started on */
     uint32_t check_count;
     struct check checks[MOST_CHECKS];
 };
@@ -83,21 +90,30 @@ static struct frame *find_frame(struct stack_tables *tables, uintptr_t address)
     return *slot;
 }
 
-/* Unwind information can be wrong, and a coroutine's stack can end in anything. */
-static bool is_readable(struct stack_tables *tables, uintptr_t address)
+/* Unwind information can be wrong, and a coroutine's stack can end in anything. Memory that runs on
+ * unbroken from the stack pointer is taken for the stack and asked about once. Any other address is
+ * asked about each time, and keeps the walk from being repeated blindly. */
+static bool is_readable(struct walk *walk, uintptr_t address)
 {
+    const uintptr_t first = walk->place->stack_pointer >> PAGE_SHIFT;
     const uintptr_t page = address >> PAGE_SHIFT;
-    uintptr_t *const slot = &tables->readable_pages[page % READABLE_SLOTS];
-    if (address % sizeof(uintptr_t) || !page)
+    struct readable_run *const run = &walk->tables->readable[first % READABLE_SLOTS];
+    if (address % sizeof(uintptr_t))
         return false;
-    if (UNLIKELY(*slot != page) && system_is_readable(address, sizeof(uintptr_t)))
-        *slot = page;
-    return *slot == page;
+    if (run->first != first)
+        *run = (struct readable_run){first, first};
+    while (UNLIKELY(page >= run->end) && page - first < MOST_STACK_PAGES &&
+           system_is_readable(run->end << PAGE_SHIFT, 1))
+        run->end++;
+    if (LIKELY(page >= first && page < run->end))
+        return true;
+    walk->strayed = true;
+    return system_is_readable(address, sizeof(uintptr_t));
 }
 
 static bool load(struct walk *walk, uintptr_t address, bool relative, uintptr_t *value)
 {
-    if (!is_readable(walk->tables, address))
+    if (!is_readable(walk, address))
         return false;
     const uintptr_t origin = walk->place->stack_pointer;
     *value = *(const uintptr_t *)address;
@@ -163,8 +179,8 @@ static size_t walk_stack(struct walk *walk, struct stack_tables *tables,
     walk->address = place->address;
     walk->stack_pointer = place->stack_pointer;
     walk->frame_pointer_slot = (uintptr_t)place->frame_pointer;
-    walk->frame_pointer_checked = false;
     walk->link_slot = 0;
+    walk->frame_pointer_checked = walk->strayed = false;
     walk->checks[CHECK_ADDRESS] = (struct check){0, place->address};
     walk->checks[CHECK_FRAME_POINTER] = (struct check){0};
     walk->check_count = FIRST_LOAD;
@@ -243,13 +259,14 @@ static uint32_t define_stack(struct frame *const *frames, size_t count)
     return id.number;
 }
 
-__attribute__((noinline)) static const struct known_stack *learn(struct stacks *stacks,
-                                                                 const struct stack_place *place)
+__attribute__((noinline)) static const struct known_stack *
+learn(struct stacks *stacks, const struct stack_place *place, bool *strayed)
 {
     struct walk walk;
     struct frame *frames[TRACE_MAX_FRAMES];
     const size_t count = walk_stack(&walk, stacks->tables, place, frames, settings.stack_depth);
     const uint32_t size = walk.check_count * (uint32_t)sizeof(struct check);
+    *strayed = walk.strayed;
     uint32_t hash = 0;
     struct known_stack *stack = NULL;
     HASH_VALUE(walk.checks, size, hash);
@@ -276,9 +293,11 @@ uint32_t stacks_capture(struct stacks *stacks, const struct stack_place *place)
     size_t way = 0;
     while (way < WAYS && !(set[way].tag == tag && matches(set[way].stack, place)))
         way++;
-    const struct known_stack *const stack = way < WAYS ? set[way].stack : learn(stacks, place);
-    if (!stack)
-        return 0;
+    bool strayed = false;
+    const struct known_stack *const stack =
+        way < WAYS ? set[way].stack : learn(stacks, place, &strayed);
+    if (!stack || strayed)
+        return stack ? stack->id : 0;
     for (way = way < WAYS ? way : WAYS - 1; way; way--)
         set[way] = set[way - 1];
     set[0] = (struct way){tag, stack};

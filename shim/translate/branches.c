@@ -44,6 +44,7 @@ static void emit_key_test(struct builder *builder, uint32_t table, uint32_t miss
     emit_load_from_table(code, RCX, table);
     emit_add(code, RCX, R10);
     uint8_t *const hit = emit_skip_if_rcx_is_zero(code);
+    emit_load_constant(code, RCX, (uint64_t)(*code - cache.code.base));
     emit_jump_through_thread(code, miss_routine);
     emit_land(code, hit);
 }
@@ -72,10 +73,8 @@ static void emit_return_step(struct builder *builder, const struct step *step, c
 {
     uint8_t **const code = &builder->code;
     if (step->shape.immediate_size) {
-        uint16_t released = 0;
-        __builtin_memcpy(&released, bytes + step->shape.immediate_at, sizeof released);
         emit_load_from_stack(code, R10);
-        emit_add_constant(code, RSP, released + (int32_t)sizeof(uintptr_t));
+        emit_add_constant(code, RSP, (int32_t)decode_bytes_popped(&step->shape, bytes));
         mark_jumping(builder, REPAIR_JUMPING);
         builder_spill(builder, RCX);
         emit_jump_lookup(builder);
@@ -137,8 +136,9 @@ static void emit_dispatch(struct builder *builder, const struct shape *shape, ui
 void branches_emit_open_calls(struct builder *builder)
 {
     for (size_t i = 0; i < builder->open_call_count; i++) {
-        emit_retarget(builder->open_calls[i], builder->code);
-        builder->state = (struct point){.offset = FRAGMENT_MOST_BYTES, .spilled = RCX};
+        emit_retarget(builder->open_calls[i].end, builder->code);
+        builder->state = (struct point){
+            .offset = builder->open_calls[i].offset & FRAGMENT_MOST_BYTES, .spilled = RCX};
         builder_mark_repair(builder, REPAIR_CALLING);
         emit_store_on_stack(&builder->code, RCX, 0);
         builder_mark_repair(builder, REPAIR_JUMPING);
@@ -174,7 +174,7 @@ void branches_emit(struct builder *builder, const struct step *step)
         emit_target_load(builder, &instruction, pc);
         emit_load_constant(code, RCX, next);
         emit_open_call(code);
-        builder->open_calls[builder->open_call_count++] = *code;
+        builder->open_calls[builder->open_call_count++] = (struct open_call){*code, step->offset};
         emit_after_call(builder, step);
         break;
     case INSTRUCTION_INDIRECT_JUMP:

@@ -5,6 +5,11 @@
 #include "shim/translate/operand.h"
 #include "shim/translate/plan.h"
 
+struct open_call {
+    uint8_t *end;
+    uint32_t offset; /* of the program's instruction */
+};
+
 struct builder {
     const struct plan *plan;
     struct fragment *fragment;
@@ -15,7 +20,7 @@ struct builder {
     uint8_t *last_point_code;
     struct entry joined; /* the middle of a block that the last exit leads to, if any */
     /* Indirect calls, whose lookups go behind the fragment. */
-    uint8_t *open_calls[FRAGMENT_MOST_STEPS];
+    struct open_call open_calls[FRAGMENT_MOST_STEPS];
     size_t open_call_count;
 };
 

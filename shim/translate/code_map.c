@@ -21,6 +21,8 @@ struct range {
 
 static struct area storage; /* sorted, and no two overlap */
 
+static uintptr_t pages_with_contents[512];
+
 static struct range *ranges_end(void)
 {
     return (struct range *)(storage.base + storage.used);
@@ -123,6 +125,8 @@ void code_map_replace(uintptr_t start, size_t size, int32_t protection, bool sha
     if (end <= start)
         return;
     drop_translations(start, end, CODE_NONE);
+    if (protection & PROT_EXEC)
+        memset(pages_with_contents, 0, sizeof pages_with_contents);
     store((struct range){start, end, protection, shared});
 }
 
@@ -168,16 +172,32 @@ static enum code_kind discover(uintptr_t address)
     return kind_of(range_at(address));
 }
 
+/* A mapping can reach past the end of its file, where reading is a bus error. */
+static bool has_contents(uintptr_t address)
+{
+    const uintptr_t page = address / memory_page_size;
+    uintptr_t *const known = &pages_with_contents[page % ARRAY_LENGTH(pages_with_contents)];
+    if (*known != page && system_is_readable(address, 1))
+        *known = page;
+    return *known == page;
+}
+
+bool code_map_has_stable_code(uintptr_t address)
+{
+    return kind_of(range_at(address)) == CODE_STABLE;
+}
+
 enum code_kind code_map_look_up(uintptr_t address, size_t *size)
 {
     enum code_kind kind = discover(address);
+    if (kind >= CODE_STABLE && !has_contents(address))
+        return CODE_NONE;
     const uintptr_t next_page = (address | (memory_page_size - 1)) + 1;
     if (kind < CODE_STABLE || address + *size <= next_page)
         return kind;
-    /* A mapping can reach past the end of its file, where reading is a bus error. */
     const bool straddles = next_page - address < LONGEST_INSTRUCTION;
     const enum code_kind next = straddles ? discover(next_page) : kind_of(range_at(next_page));
-    if (next < CODE_STABLE || !system_is_readable(next_page, 1))
+    if (next < CODE_STABLE || !has_contents(next_page))
         *size = next_page - address;
     else if (next > kind)
         kind = next;

@@ -19,6 +19,8 @@ void code_map_start(void);
 /* Cuts `size` down to the bytes from `address` that can be read as code. */
 enum code_kind code_map_look_up(uintptr_t address, size_t *size);
 
+bool code_map_has_stable_code(uintptr_t address);
+
 /* Each of these also drops the translations that the change makes wrong. */
 void code_map_replace(uintptr_t start, size_t size, int32_t protection, bool shared);
 void code_map_protect(uintptr_t start, size_t size, int32_t protection);

@@ -314,6 +314,13 @@ uintptr_t decode_operand_address(const struct shape *shape, const uint8_t *bytes
     return pc + shape->length + (uintptr_t)read_signed(bytes + shape->modrm_at + 1, 4);
 }
 
+uint32_t decode_bytes_popped(const struct shape *shape, const uint8_t *bytes)
+{
+    uint16_t released = 0;
+    memcpy(&released, bytes + shape->immediate_at, shape->immediate_size);
+    return released + (uint32_t)sizeof(uintptr_t);
+}
+
 uint32_t decode_rm_register(const struct shape *shape, const uint8_t *bytes)
 {
     const bool extended = shape->encoding == ENCODING_REX && bytes[shape->encoding_at] & 1;

@@ -65,6 +65,9 @@ enum decode_result decode(const uint8_t *bytes, size_t available, struct shape *
 uintptr_t decode_branch_target(const struct shape *shape, const uint8_t *bytes, uintptr_t pc);
 uintptr_t decode_operand_address(const struct shape *shape, const uint8_t *bytes, uintptr_t pc);
 
+/* By a return, its address included. */
+uint32_t decode_bytes_popped(const struct shape *shape, const uint8_t *bytes);
+
 /* The register that the ModRM byte's r/m field names. */
 uint32_t decode_rm_register(const struct shape *shape, const uint8_t *bytes);
 

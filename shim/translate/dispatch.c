@@ -84,6 +84,7 @@ _Noreturn static void meet_obstacle(struct translated_thread *thread, enum obsta
         [OBSTACLE_UNREADABLE] = "the code is execute-only",
         [OBSTACLE_UNKNOWN_INSTRUCTION] = "the decoder does not know the instruction",
         [OBSTACLE_UNSUPPORTED_INSTRUCTION] = "the instruction cannot be translated",
+        [OBSTACLE_RESTARTABLE_SEQUENCE] = "the kernel cannot restart a translated rseq sequence",
         [OBSTACLE_NO_ROOM] = "there is no memory for translated code",
     };
     if (obstacle == OBSTACLE_NOT_CODE) {
@@ -184,6 +185,27 @@ _Noreturn static void follow_exit(struct translated_thread *thread)
     enter(thread, entry, kind);
 }
 
+/* An address that cannot exist faults at the branch itself, which must therefore be undone. */
+COLD _Noreturn static void fault_at_branch(struct translated_thread *thread)
+{
+    const struct fragment *fragment = NULL;
+    struct shape shape = {0};
+    translated_thread_lock(thread);
+    thread->destination = thread->pc;
+    if (thread->miss_site < cache.code.used) {
+        const struct point point = cache_find_point(cache.code.base + thread->miss_site, &fragment);
+        thread->pc = fragment->start + point.offset;
+        thread->count -= fragment->counted;
+        decode((const uint8_t *)thread->pc, LONGEST_INSTRUCTION, &shape);
+    }
+    lock_release(&translate_lock);
+    if (shape.kind == INSTRUCTION_INDIRECT_CALL)
+        thread->registers[RSP] += sizeof(uintptr_t);
+    if (shape.kind == INSTRUCTION_RETURN)
+        thread->registers[RSP] -= decode_bytes_popped(&shape, (const uint8_t *)thread->pc);
+    routine_resume();
+}
+
 void dispatch_service(uintptr_t first, uintptr_t second, struct translated_thread *thread)
 {
     translate_client->serve(thread->owner, thread->count, first, second);
@@ -219,6 +241,8 @@ void dispatch(struct translated_thread *thread)
     case REASON_RETURN:
     case REASON_JUMP:
         thread->pc = thread->detail;
+        if (UNLIKELY(!is_canonical(thread->pc)))
+            fault_at_branch(thread);
         follow_indirect(thread, thread->reason == REASON_RETURN ? ENTRY_RETURN : ENTRY_PLAIN);
     case REASON_SERVE:
         serve_and_return(thread);
@@ -228,9 +252,7 @@ void dispatch(struct translated_thread *thread)
     default:
         break;
     }
-    if (thread->call_unreported) {
-        thread->call_unreported = false;
-        translate_client->after_system_call(thread->owner, &thread->call);
-    }
+    if (thread->call_unreported)
+        system_calls_report(thread);
     dispatch_continue(thread);
 }

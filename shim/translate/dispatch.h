@@ -23,6 +23,9 @@ _Noreturn void system_calls_make(struct translated_thread *thread, uint8_t lengt
 /* Moves the thread's state past the system call in thread->call, which has its result. */
 void system_calls_complete(struct translated_thread *thread);
 
+/* Tells the client how a call that the kernel has had, or was to have, ended. */
+void system_calls_report(struct translated_thread *thread);
+
 /* Makes a call of the clone family. Returns in the creator only. */
 int64_t tasks_create(struct translated_thread *thread);
 _Noreturn void tasks_exit(struct translated_thread *thread);

@@ -50,11 +50,6 @@ static bool pop_gs(struct translated_thread *thread, size_t size)
     return true;
 }
 
-static bool is_canonical(uint64_t address)
-{
-    return (uint64_t)((int64_t)(address << 16) >> 16) == address;
-}
-
 static void draw(struct translated_thread *thread, const struct shape *shape, uint64_t *target)
 {
     const bool seed = shape->kind == INSTRUCTION_RDSEED;

@@ -26,11 +26,12 @@
 #define THREAD_RETURN_MISS_ROUTINE 224
 #define THREAD_JUMP_MISS_ROUTINE 232
 #define THREAD_SERVE_ROUTINE 240
-#define THREAD_CALL_NUMBER 248
-#define THREAD_CALL_ARGUMENT(index) (256 + 8 * (index))
-#define THREAD_CALL_RESULT 304
-#define THREAD_SIGNALS_HELD 336
-#define THREAD_SIGNAL_MASK 344
+#define THREAD_MISS_SITE 248
+#define THREAD_CALL_NUMBER 256
+#define THREAD_CALL_ARGUMENT(index) (264 + 8 * (index))
+#define THREAD_CALL_RESULT 312
+#define THREAD_SIGNALS_HELD 344
+#define THREAD_SIGNAL_MASK 352
 
 /* The tables of indirect targets follow the structure; see targets.h. */
 #define TARGETS_FIRST_SIZE (8 * 65536 + 4096)

@@ -4,6 +4,7 @@
 #include "shim/translate/code_map.h"
 #include "shim/translate/thread.h"
 
+#include <linux/rseq.h>
 #include <string.h>
 
 static struct {
@@ -62,6 +63,24 @@ static void divide_into_blocks(struct plan *plan)
     }
 }
 
+/* A restartable sequence begins by storing the address of its descriptor, which names the very next
+ * instruction as the start. */
+static bool arms_sequence(const struct plan *plan, const struct step *step)
+{
+    if (!plan->step_count || !step->shape.writes_memory)
+        return false;
+    const struct step *const load = step - 1;
+    if (!load->shape.loads_address || !load->shape.rip_relative ||
+        !(load->shape.written & step->shape.used))
+        return false;
+    const uintptr_t descriptor = decode_operand_address(&load->shape, plan->bytes + load->offset,
+                                                        plan->start + load->offset);
+    return descriptor % _Alignof(struct rseq_cs) == 0 &&
+           system_is_readable(descriptor, sizeof(struct rseq_cs)) &&
+           ((const struct rseq_cs *)descriptor)->start_ip ==
+               plan->start + plan->size + step->shape.length;
+}
+
 static enum obstacle decode_step(struct plan *plan, size_t available)
 {
     struct step *const step = &plan->steps[plan->step_count];
@@ -71,6 +90,14 @@ static enum obstacle decode_step(struct plan *plan, size_t available)
         return result == DECODE_CUT_SHORT ? OBSTACLE_NOT_CODE : OBSTACLE_UNKNOWN_INSTRUCTION;
     if (step->shape.kind == INSTRUCTION_UNSUPPORTED)
         return OBSTACLE_UNSUPPORTED_INSTRUCTION;
+    if (arms_sequence(plan, step)) {
+        plan->size = plan->steps[--plan->step_count].offset;
+        return OBSTACLE_RESTARTABLE_SEQUENCE;
+    }
+    /* The instruction after popf may be stepped with the trap flag, so it must really be there. */
+    if (step->shape.kind == INSTRUCTION_NOTHING && plan->step_count &&
+        step[-1].shape.kind == INSTRUCTION_ENDS_BLOCK)
+        step->shape.kind = INSTRUCTION_PLAIN;
     step->offset = (uint16_t)plan->size;
     step->starts_block = false;
     plan->size += step->shape.length;

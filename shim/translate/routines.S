@@ -124,6 +124,7 @@ label span_saved_start
 label span_saved_end
 
 function routine_system_call
+        mov $0, %ecx
         mov %gs:THREAD_RSP, %rsp
 label span_system_call_start
         release_signals
@@ -166,6 +167,7 @@ label span_returning_start
         mov %rax, (%rsp)
         ret
 function routine_return_miss
+        mov %rcx, %gs:THREAD_MISS_SITE
         second_slot
         mov %gs:THREAD_MORE_RETURNS(,%rcx,4), %rcx
         lea (%rcx,%r10), %rcx
@@ -190,9 +192,10 @@ serve_in_dispatcher:
         movq $REASON_SERVE, %gs:THREAD_REASON
         jmp save_state
 
-/* r10 holds the target and rcx is spilled. */
+/* r10 holds the target. rcx is spilled, and holds the lookup's offset in the cache. */
 function routine_jump_miss
 label span_jumping_start
+        mov %rcx, %gs:THREAD_MISS_SITE
         second_slot
         mov %gs:THREAD_MORE_JUMPS(,%rcx,4), %rcx
         lea (%rcx,%r10), %rcx

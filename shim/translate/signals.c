@@ -118,6 +118,12 @@ static bool recover_state(struct translated_thread *thread, uint64_t *frame)
     } else if (is_within(pc, span_saved_start, span_saved_end) ||
                is_within(pc, span_system_call_start, span_system_call_done) ||
                (thread->faulting && pc == thread->pc)) {
+        /* A call that the kernel has rewound, to restart it, has clobbered these two already. */
+        if (frame[REG_RCX] == (uintptr_t)span_system_call_done &&
+            is_within(pc, span_system_call_start, span_system_call_done)) {
+            thread->registers[RCX] = thread->pc + thread->call_length;
+            thread->registers[R11] = thread->flags;
+        }
         store_state(thread, frame);
     } else {
         return false;

@@ -7,7 +7,9 @@
 
 #include <asm/prctl.h>
 #include <errno.h>
+#include <linux/magic.h>
 #include <sys/mman.h>
+#include <sys/statfs.h>
 
 static int64_t call_kernel(const struct translate_system_call *call)
 {
@@ -135,6 +137,32 @@ static bool make_here(struct translated_thread *thread)
     default:
         return false;
     }
+}
+
+/* Writes to /proc/self/mem get past page protections. There the file offset is the address. */
+static void notice_write_to_own_memory(struct translated_thread *thread, uint64_t offset)
+{
+    const uint64_t *const argument = thread->call.arguments;
+    struct statfs file_system = {0};
+    translated_thread_lock(thread);
+    if (code_map_has_stable_code(offset) &&
+        SYSTEM_CALL(SYS_fstatfs, argument[0], &file_system) == 0 &&
+        file_system.f_type == PROC_SUPER_MAGIC)
+        code_map_discard_contents(offset, argument[2]);
+    lock_release(&translate_lock);
+}
+
+void system_calls_report(struct translated_thread *thread)
+{
+    const struct translate_system_call *const call = &thread->call;
+    thread->call_unreported = false;
+    if (call->number == SYS_pwrite64 && call->result > 0)
+        notice_write_to_own_memory(thread, call->arguments[3]);
+    if (call->number == SYS_write && call->result > 0 && thread->seek_offset)
+        notice_write_to_own_memory(thread, thread->seek_offset);
+    if (call->number == SYS_lseek || call->number == SYS_write)
+        thread->seek_offset = call->number == SYS_lseek ? (uint64_t)call->result : 0;
+    translate_client->after_system_call(thread->owner, &thread->call);
 }
 
 void system_calls_complete(struct translated_thread *thread)

@@ -64,6 +64,7 @@ struct translated_thread {
     void (*return_miss_routine)(void);
     void (*jump_miss_routine)(void);
     void (*serve_routine)(void);
+    uint64_t miss_site; /* offset in the cache of the last lookup that missed */
     struct translate_system_call call;
     struct signal_hold signals;
 
@@ -79,6 +80,7 @@ struct translated_thread {
     bool call_counted;
     bool call_unreported; /* the client has yet to hear how `call` ended */
     uint8_t call_length;
+    uint64_t seek_offset; /* of its last lseek, in case the file is the process's own memory */
     enum translate_task task;
     stack_t signal_stack;
     struct signal_actions *actions;
@@ -102,6 +104,11 @@ struct translated_thread *translated_thread_current(void);
 /* Takes translate_lock from the dispatcher. Whoever holds it may be waiting for this thread to
  * leave the cache. */
 void translated_thread_lock(struct translated_thread *thread);
+
+static inline bool is_canonical(uint64_t address)
+{
+    return (uint64_t)((int64_t)(address << 16) >> 16) == address;
+}
 
 uint64_t gs_base_read(void);
 void gs_base_write(uint64_t base);
