@@ -131,18 +131,17 @@ void builder_copy(struct builder *builder, const struct instruction *instruction
     }
 }
 
-/* Compares in the widest pieces that fit, the last overlapping the one before. */
+/* Compares in the widest aligned pieces, because the program may have set the alignment-check flag. */
 static void emit_change_check(struct builder *builder, size_t start, size_t end)
 {
     uint8_t **const code = &builder->code;
-    size_t width = sizeof(uint64_t);
-    while (width > end - start)
-        width /= 2;
     builder_spill(builder, RCX);
     const uint8_t *const stub =
         cache_write_stub(builder_add_exit(builder, EXIT_CHANGED, builder->plan->start + start));
-    for (size_t next = start; next < end; next += width) {
-        const size_t at = next + width <= end ? next : end - width;
+    for (size_t at = start, width = 0; at < end; at += width) {
+        width = sizeof(uint64_t);
+        while (width > end - at || (builder->plan->start + at) % width)
+            width /= 2;
         uint64_t expected = 0;
         __builtin_memcpy(&expected, builder->plan->bytes + at, width);
         emit_load_constant(code, R10, builder->plan->start + at);
