@@ -104,11 +104,17 @@ static enum event_lookup find_plain(const struct event_context *context, struct 
 static enum event_lookup find_compound(const struct event_context *context, struct span name,
                                        struct event_spec *event, struct text *reason)
 {
+    if (memchr(name.data, ' ', name.length)) {
+        text_append(reason, "put commas between events");
+        return EVENT_UNKNOWN;
+    }
     const struct span letters = split_off(&name, find_levels(name));
     enum event_lookup result = event_find_tracepoint(name, event);
     if (result == EVENT_UNKNOWN)
         result = context->library ? context->library(name, event, reason)
                                   : event_command_find(context, name, event, reason);
+    if (result == EVENT_UNKNOWN && !reason->length && memchr(name.data, ':', name.length))
+        text_append(reason, "a tracepoint needs /sys/kernel/tracing to be readable");
     return with_modifiers(result, letters, event, reason);
 }
 
@@ -124,9 +130,22 @@ static enum event_lookup find_with_device(const struct event_context *context, s
                           reason);
 }
 
+static bool is_more_than_an_event(struct span text, struct text *reason)
+{
+    if (span_equals_ignoring_case(text, "topdown"))
+        text_append(reason, "it is a set of events, for `detshim stat` and DETSHIM_EVENTS");
+    else if (span_equals_ignoring_case(text, "instructions:soft") ||
+             span_equals_ignoring_case(text, "instructions-minus-irqs:u") ||
+             span_equals_ignoring_case(text, "instructions-minus-r0420:u"))
+        text_append(reason, "it is no perf event, but a counter for DETSHIM_COUNTER");
+    return reason->length;
+}
+
 static enum event_lookup find(const struct event_context *context, struct span text,
                               struct event_spec *event, struct text *reason)
 {
+    if (is_more_than_an_event(text, reason))
+        return EVENT_INVALID;
     if (memchr(text.data, '/', text.length))
         return find_with_device(context, text, event, reason);
     struct span name = text;

@@ -8,6 +8,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/resource.h>
 
 enum { EVENT_NAME_SIZE = 96, EVENT_CONFIG_WORDS = 3 };
 
@@ -88,12 +89,17 @@ bool event_needs_kernel(const struct event_spec *event);
 /* Whether it counts nanoseconds. */
 bool event_is_time(const struct event_spec *event);
 
-/* Whether it is bound to count nothing, as `context-switches:u` is. If so, says why. */
+/* Whether it would open and yet not count what it says, as `context-switches:u` or another
+ * vendor's event would. If so, says why. */
 bool event_is_futile(const struct event_spec *event, struct text *message);
+
+static inline uint64_t event_nanoseconds(struct timeval time)
+{
+    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_usec * 1000;
+}
 
 /* The event's value in resource usage, which needs no permission. False if that lacks the event.
  * Page faults then include those that the kernel takes on the program's behalf. */
-struct rusage;
 bool event_from_usage(const struct event_spec *event, const struct rusage *usage, uint64_t *value);
 
 /* After the kernel refused an event with `error`: restricts it to user mode and returns true, if

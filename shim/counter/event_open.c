@@ -3,10 +3,10 @@
 
 #include "shim/base/system.h"
 #include "shim/counter/event_devices.h"
+#include "shim/counter/event_layout.h"
 #include "shim/counter/event_names.h"
 
 #include <errno.h>
-#include <sys/resource.h>
 
 void event_to_attributes(const struct event_spec *event, struct perf_event_attr *attributes)
 {
@@ -60,16 +60,15 @@ bool event_is_time(const struct event_spec *event)
 
 bool event_is_futile(const struct event_spec *event, struct text *message)
 {
-    const bool futile = event->type == PERF_TYPE_SOFTWARE && event_needs_kernel(event) &&
-                        event->flags & EVENT_EXCLUDE_KERNEL;
-    if (futile)
+    if (event->type == PERF_TYPE_SOFTWARE && event_needs_kernel(event) &&
+        event->flags & EVENT_EXCLUDE_KERNEL)
         text_append(message, "it happens only in the kernel; leave out the ':u'");
-    return futile;
-}
-
-static uint64_t nanoseconds_of(struct timeval time)
-{
-    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_usec * 1000;
+    else if (event->vendor && event->vendor != event_vendor_resolve(EVENT_VENDOR_HOST))
+        text_format(message, "it is encoded for %s, and would count something else on this CPU",
+                    event_layout_of(event->vendor)->vendor);
+    else
+        return false;
+    return true;
 }
 
 bool event_from_usage(const struct event_spec *event, const struct rusage *usage, uint64_t *value)
@@ -79,7 +78,7 @@ bool event_from_usage(const struct event_spec *event, const struct rusage *usage
     switch (event->config[0]) {
     case PERF_COUNT_SW_CPU_CLOCK:
     case PERF_COUNT_SW_TASK_CLOCK:
-        *value = nanoseconds_of(usage->ru_utime) + nanoseconds_of(usage->ru_stime);
+        *value = event_nanoseconds(usage->ru_utime) + event_nanoseconds(usage->ru_stime);
         return true;
     case PERF_COUNT_SW_PAGE_FAULTS:
         *value = (uint64_t)(usage->ru_minflt + usage->ru_majflt);

@@ -55,6 +55,15 @@ load ../events/helpers
     assert_matches "$output" 'hw_interrupts.received +4 +0x1cb'
 }
 
+@test "another CPU's name is shown with a warning, and is never given out for counting" {
+    "$DETSHIM" events --vendor intel --json inst_retired.any_p >events.json
+    assert_json events.json '.events[0] | .config == 192 and .vendor == "intel"'
+    run -0 "$DETSHIM" events BPU_FETCH_REQUEST.TCMISS # the Pentium 4's
+    assert_contains "$output" "not this CPU's; it is shown as on netburst"
+    run -2 "$DETSHIM" events --numeric BPU_FETCH_REQUEST.TCMISS
+    assert_one_line "$output" "other CPUs have it"
+}
+
 @test "the numeric form reads back as itself" {
     for name in skl::offcore_response_0:dmnd_data_rd:u cycles:kH faults; do
         numeric=$("$DETSHIM" events --numeric "$name")

@@ -157,3 +157,13 @@ assert_pipeline_shares() {
     assert_pipeline_shares
     assert_json report.json 'region("switched").topdown | .dropped == 0 and .memory_bound == null'
 }
+
+# The model answers cpuid only once it steps, which the first event sees to.
+@test "model: TopDown on Zen 4 comes from ordinary events" {
+    require_model
+    COUNTER=zero record_scene raw-fork instructions:u,topdown timeout "$HANG_LIMIT" \
+        "$BUILD/tests/pmu/model-pmu" --devices "$BUILD/tests/events/devices/plain" --cpu amd:19:61 --
+    assert_json report.json 'region("before") | (.events | length == 1) and (.topdown |
+        (.retiring | near(0.4; 0.1)) and (.bad_speculation | near(0.1; 0.05)) and
+        (.frontend_bound | near(0.1; 0.02)) and (.backend_bound | near(0.3; 0.05)) and .too_short)'
+}

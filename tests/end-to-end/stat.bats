@@ -95,6 +95,12 @@ stat_json() {
         "faults|$total"$'\n'"software/config=2,period=1/|$total"
 }
 
+@test "perf's timers are there too" {
+    stat_json -e duration_time,user_time,system_time -- "$LOAD" sleep 20 spin 50000000
+    assert_json stat.json '.events | all(.unit == "nanoseconds") and .[0].count >= 20000000 and
+        .[1].count + .[2].count > 0 and .[1].count + .[2].count < .[0].count'
+}
+
 @test "CSV leaves an unknown count empty" {
     run --separate-stderr "$DETSHIM" stat --csv -e cs:u,faults true
     assert_matches "$stderr" $'^time,event,count,scaled,share\n[0-9.]+,cs:u,,,\n[0-9.]+,faults,[1-9]'

@@ -9,7 +9,8 @@ $(EVENT_DEVICES): tests/events/make-devices
 	$< $@
 TEST_INPUTS += $(EVENT_DEVICES)
 
-$(UNIT)/event_parser_test: $(EVENT_PARSER) $(call unit_objects,tools/events/library.c tools/base/memory.c) \
+$(UNIT)/event_parser_test: $(EVENT_PARSER) $(call unit_objects,tools/events/library.c \
+	$(addprefix tools/base/,memory.c message.c unicode.c)) \
 	| $(EVENT_DEVICES)
 $(UNIT)/event_parser_test: UNIT_LIBRARIES := -lpfm -liberty
 

@@ -156,6 +156,8 @@ static void a_bad_event_names_its_bad_part(void **state)
     static const char *const cases[][2] = {
         {"cycles,cylces:u", "unknown event 'cylces'; did you mean 'cycles'?"},
         {"pagefaults", "did you mean 'page-faults'?"},
+        {"cycles instructions", "put commas between events"},
+        {"instructions:soft", "a counter for DETSHIM_COUNTER"},
         {"cycles:z", "unknown modifier 'z'"},
         {"cycles:", "must follow the ':'"},
         {"r01zb", "'01zb' is not a hexadecimal number"},

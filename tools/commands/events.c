@@ -138,6 +138,9 @@ static struct event_spec *parse_operands(const struct arguments *arguments,
 
 static void decode(const struct arguments *arguments, const struct event_target *target)
 {
+    /* What --numeric prints is there to be counted, so it never guesses at a model. */
+    if (!arguments_has(arguments, "model") && !arguments_has(arguments, "numeric"))
+        library_search_models(target->context.vendor);
     size_t count = 0;
     struct event_spec *const events = parse_operands(arguments, &target->context, &count);
     if (arguments_has(arguments, "numeric") && !arguments_has(arguments, "json"))

@@ -101,7 +101,7 @@ static void open_group(struct counting *counting, uint32_t group, uint32_t core_
     int32_t leader = NO_LEADER;
     for (size_t index = 0; index < counting->plan->event_count; index++) {
         const struct planned_event *const planned = &counting->plan->events[index];
-        if (planned->group == group && !planned->wants_translator)
+        if (planned->group == group && !planned->wants_translator && !planned->timer)
             leader = open_member(counting, index, leader, core_type);
     }
 }

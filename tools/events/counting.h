@@ -27,7 +27,7 @@ struct counting {
 };
 
 /* Counting starts when the process next calls exec. Each event of the plan gets SOURCE_PERF or a
- * reason, except those that want the translator. */
+ * reason, except timers and those that want the translator. */
 struct counting counting_open(struct count_plan *plan, pid_t process);
 
 /* The totals so far, an entry for each event of the plan. */

@@ -1,6 +1,7 @@
 #include "tools/events/library.h"
 
 #include "tools/base/memory.h"
+#include "tools/base/message.h"
 
 #include <ctype.h>
 #include <perfmon/pfmlib_perf_event.h>
@@ -9,6 +10,8 @@
 #include <unistd.h>
 
 static struct library_model preferred;
+static bool searching;
+static enum event_vendor searched_vendor;
 
 /* The variable lets libpfm4 encode for other CPUs than this one. It is read once, and programs
  * that we start must not see it. */
@@ -75,6 +78,12 @@ void library_prefer_model(const struct library_model *model)
     preferred = *model;
 }
 
+void library_search_models(enum event_vendor vendor)
+{
+    searching = true;
+    searched_vendor = vendor;
+}
+
 static enum event_vendor vendor_of(int32_t event_index)
 {
     pfm_event_info_t information = {.size = sizeof information};
@@ -134,14 +143,12 @@ static void explain(int32_t error, char *name, struct text *message)
                 pfm_strerror(error));
 }
 
-enum event_lookup library_find(struct span name, struct event_spec *event, struct text *message)
+/* `model` may be NULL. */
+static enum event_lookup find_in(const char *model, struct span name, struct event_spec *event,
+                                 struct text *message)
 {
-    /* Given a comma, libpfm4 would encode the first name alone. */
-    if (!initialise() || !name.length || memchr(name.data, ',', name.length))
-        return EVENT_UNKNOWN;
-    const bool add_model = preferred.name && !memmem(name.data, name.length, "::", 2);
-    char *const full_name = string_format("%s%s%.*s", add_model ? preferred.name : "",
-                                          add_model ? "::" : "", (int)name.length, name.data);
+    char *const full_name = string_format("%s%s%.*s", model ? model : "", model ? "::" : "",
+                                          (int)name.length, name.data);
     const int32_t result = encode(full_name, event);
     if (result != PFM_SUCCESS && result != PFM_ERR_NOTFOUND)
         explain(result, full_name, message);
@@ -149,6 +156,51 @@ enum event_lookup library_find(struct span name, struct event_spec *event, struc
     if (result == PFM_ERR_NOTFOUND)
         return EVENT_UNKNOWN;
     return result == PFM_SUCCESS ? EVENT_FOUND : EVENT_INVALID;
+}
+
+/* libpfm4 numbers models in the order in which it learnt of them. */
+static const char *newest_model_with(struct span name)
+{
+    char unused[1];
+    struct text ignored = text_in(unused, sizeof unused);
+    for (int32_t number = PFM_PMU_MAX; number-- > 0;) {
+        struct library_model model;
+        bool present = false;
+        if (describe_model(number, &model, &present) &&
+            (!searched_vendor || model.vendor == searched_vendor) &&
+            find_in(model.name, name, &(struct event_spec){0}, &ignored) == EVENT_FOUND)
+            return model.name;
+    }
+    return NULL;
+}
+
+static enum event_lookup find_elsewhere(struct span name, struct event_spec *event,
+                                        struct text *message)
+{
+    const char *const model = newest_model_with(name);
+    if (model && !searching)
+        text_format(message, "other CPUs have it, such as %s", model);
+    if (!model || !searching)
+        return EVENT_UNKNOWN;
+    message_warning("'%.*s' is not this CPU's; it is shown as on %s, and --model names another",
+                    (int)name.length, name.data, model);
+    return find_in(model, name, event, message);
+}
+
+enum event_lookup library_find(struct span name, struct event_spec *event, struct text *message)
+{
+    /* Given a comma, libpfm4 would encode the first name alone. */
+    if (!initialise() || !name.length || memchr(name.data, ',', name.length))
+        return EVENT_UNKNOWN;
+    if (memmem(name.data, name.length, "::", 2))
+        return find_in(NULL, name, event, message);
+    struct event_spec found = *event;
+    const enum event_lookup result = find_in(preferred.name, name, &found, message);
+    const bool other_vendor = searched_vendor && found.vendor && found.vendor != searched_vendor;
+    if (result == EVENT_UNKNOWN || (result == EVENT_FOUND && other_vendor))
+        return find_elsewhere(name, event, message);
+    *event = found;
+    return result;
 }
 
 struct event_context library_context(void)

@@ -32,6 +32,10 @@ char *library_list_models(void);
 /* From now on, a name without a model is that model's. */
 void library_prefer_model(const struct library_model *model);
 
+/* From now on, a name that this CPU lacks is taken, with a warning, from the newest model that has
+ * it; with a vendor, from that vendor's. Such events are for showing, never for counting. */
+void library_search_models(enum event_vendor vendor);
+
 /* Each of the model's events, once for each unit mask. Free the array. */
 struct library_name *library_list_names(const struct library_model *model, size_t *count);
 

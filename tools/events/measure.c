@@ -54,10 +54,22 @@ static void follow(struct measurement *measurement, struct counting *counting, i
     }
 }
 
-static void complete_total(struct planned_event *planned, struct reading *total,
-                           const struct rusage *usage)
+static uint64_t read_timer(const struct measurement *measurement, enum timer timer)
 {
-    if (planned->source == SOURCE_NONE && event_from_usage(&planned->event, usage, &total->count)) {
+    const struct rusage *const usage = &measurement->child.usage;
+    const struct timeval time = timer == TIMER_USER ? usage->ru_utime : usage->ru_stime;
+    return timer == TIMER_ELAPSED ? measurement->total.time : event_nanoseconds(time);
+}
+
+static void complete_total(struct measurement *measurement, size_t index)
+{
+    struct planned_event *const planned = &measurement->plan.events[index];
+    struct reading *const total = &measurement->total.readings[index];
+    if (planned->timer) {
+        planned->source = SOURCE_TIMER;
+        *total = (struct reading){read_timer(measurement, planned->timer), 1, 1};
+    } else if (planned->source == SOURCE_NONE &&
+               event_from_usage(&planned->event, &measurement->child.usage, &total->count)) {
         planned->source = SOURCE_USAGE;
         total->enabled = total->running = 1;
     }
@@ -107,7 +119,8 @@ static const struct {
     {missed_the_kernel, "only user mode is counted for ",
      ". `sudo sysctl kernel.perf_event_paranoid=1` permits the kernel's share"},
     {is_from_usage, "perf events are not permitted for ",
-     ", so the totals are the kernel's resource usage, without children that were not waited for"},
+     ", so the kernel's resource usage stands in. It has no time series, and leaves out children "
+     "that were not waited for"},
 };
 
 static void add_cautions(struct measurement *measurement)
@@ -152,8 +165,7 @@ bool measurement_run(struct measurement *measurement)
         follow(measurement, &counting, start);
     counting_close(&counting);
     for (size_t index = 0; index < plan->event_count; index++)
-        complete_total(&plan->events[index], &measurement->total.readings[index],
-                       &measurement->child.usage);
+        complete_total(measurement, index);
     add_cautions(measurement);
     return started;
 }

@@ -1,5 +1,6 @@
 #include "tools/events/plan.h"
 
+#include "shim/base/system.h"
 #include "tools/base/memory.h"
 #include "tools/events/ratios.h"
 
@@ -18,14 +19,33 @@ struct planned_event *plan_add_event(struct count_plan *plan, const struct event
     return &plan->events[plan->event_count - 1];
 }
 
-static void add_translated_instructions(struct count_plan *plan, struct span spelling,
-                                        struct text *message)
+/* Names that only `stat` knows. Each is treated like an event of the same unit. */
+static bool add_own_event(struct count_plan *plan, struct span spelling, struct text *message)
 {
-    struct event_spec event;
-    event_parse(&(struct event_context){0}, span_of("instructions:u"), &event, message);
-    struct text name = text_in(event.name, sizeof event.name);
-    text_append_span(&name, spelling);
-    plan_add_event(plan, &event)->wants_translator = true;
+    static const struct {
+        const char *name;
+        const char *like;
+        enum timer timer;
+    } own_events[] = {
+        {"instructions:soft", "instructions:u", TIMER_NONE},
+        {"duration_time", "cpu-clock", TIMER_ELAPSED},
+        {"user_time", "cpu-clock", TIMER_USER},
+        {"system_time", "cpu-clock", TIMER_SYSTEM},
+    };
+    for (size_t index = 0; index < ARRAY_LENGTH(own_events); index++) {
+        struct event_spec event;
+        if (!span_equals_ignoring_case(spelling, own_events[index].name) ||
+            !event_parse(&(struct event_context){0}, span_of(own_events[index].like), &event,
+                         message))
+            continue;
+        struct text name = text_in(event.name, sizeof event.name);
+        text_append_span(&name, spelling);
+        struct planned_event *const added = plan_add_event(plan, &event);
+        added->timer = own_events[index].timer;
+        added->wants_translator = added->timer == TIMER_NONE;
+        return true;
+    }
+    return false;
 }
 
 bool plan_add_list(struct count_plan *plan, const struct event_context *context, const char *list,
@@ -37,8 +57,7 @@ bool plan_add_list(struct count_plan *plan, const struct event_context *context,
     for (struct span item; event_list_next(&reader, &item, message);) {
         if (span_equals_ignoring_case(item, "topdown")) {
             plan->wants_topdown = true;
-        } else if (span_equals_ignoring_case(item, "instructions:soft")) {
-            add_translated_instructions(plan, item, message);
+        } else if (add_own_event(plan, item, message)) {
             previous_braces = 0;
         } else if (event_list_encode(&reader, item, &event, message)) {
             struct planned_event *const added = plan_add_event(plan, &event);

@@ -11,13 +11,18 @@ enum count_source {
     SOURCE_PERF,
     SOURCE_USAGE,      /* the kernel's resource usage, where perf events are not permitted */
     SOURCE_TRANSLATOR, /* instructions:soft */
+    SOURCE_TIMER,
 };
+
+/* What perf lists among events, though it takes them from the clock and from resource usage. */
+enum timer { TIMER_NONE, TIMER_ELAPSED, TIMER_USER, TIMER_SYSTEM };
 
 struct planned_event {
     struct event_spec event;
     uint32_t group;
     bool is_companion; /* not shown: it gives the others in its group something to divide by */
     bool wants_translator;
+    enum timer timer;
 
     /* Set by opening. */
     enum count_source source;
@@ -41,7 +46,7 @@ struct count_plan {
 /* Returns the new event, which is in a group of its own. */
 struct planned_event *plan_add_event(struct count_plan *plan, const struct event_spec *event);
 
-/* A list as the user writes it, in which `topdown` and `instructions:soft` may appear. */
+/* A list as the user writes it, in which `topdown`, `instructions:soft` and timers may appear. */
 bool plan_add_list(struct count_plan *plan, const struct event_context *context, const char *list,
                    struct text *message);
 void plan_add_defaults(struct count_plan *plan);

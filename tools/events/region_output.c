@@ -121,9 +121,15 @@ static void print_notes(const struct region_page *page, const struct run *run)
                            "a stretch between two markers is dropped if an event had no counter, "
                            "or for TopDown if the thread was switched out. A call that never ended "
                            "has no events");
-    if (strcmp(run_fact(run, TRACE_FACT_COUNTER), "instructions:soft") == 0)
-        terminal_paragraph(page->stream, STYLE_DIM,
-                           "Note: ", "these events include the translator's own work");
+    bool hooked = false;
+    for (size_t row = 0; row < page->region_count; row++)
+        hooked |= page->regions[row]->total.allocator.calls > 0;
+    const bool translated = strcmp(run_fact(run, TRACE_FACT_COUNTER), "instructions:soft") == 0;
+    if (translated || hooked)
+        terminal_paragraph(page->stream, STYLE_DIM, "Note: ", "these events include %s%s%s",
+                           translated ? "the translator's own work" : "",
+                           translated && hooked ? " and " : "",
+                           hooked ? "the recording of allocator calls (see --hooks)" : "");
 }
 
 void region_events_print(const struct profile *profile, size_t top, FILE *stream)

@@ -57,8 +57,10 @@ static void set_derived(json_t *parent, const struct count_plan *plan,
 
 static void add_total(json_t *events, const struct measurement *measurement, size_t index)
 {
-    static const char *const sources[] = {
-        [SOURCE_PERF] = "perf", [SOURCE_USAGE] = "rusage", [SOURCE_TRANSLATOR] = "translator"};
+    static const char *const sources[] = {[SOURCE_PERF] = "perf",
+                                          [SOURCE_USAGE] = "rusage",
+                                          [SOURCE_TRANSLATOR] = "translator",
+                                          [SOURCE_TIMER] = "timer"};
     const struct planned_event *const planned = &measurement->plan.events[index];
     json_t *const object = json_append_object(events);
     set_counts(object, &measurement->plan, measurement->total.readings, index);

@@ -3,6 +3,7 @@
 #include "tools/base/memory.h"
 #include "tools/base/numbers.h"
 #include "tools/events/ratios.h"
+#include "tools/events/translated.h"
 #include "tools/output/table.h"
 
 #include <string.h>
@@ -52,7 +53,8 @@ static void add_ratios(struct table *table, const struct measurement *measuremen
         table_add(table, "");
     if (ratios_own(plan, totals, index, &ratio))
         table_add_format(table, "%s%.3f%s", ratio.together ? "" : "~", ratio.value, ratio.label);
-    else if (event_is_time(&plan->events[index].event) && totals[index].count)
+    else if (event_is_time(&plan->events[index].event) && !plan->events[index].timer &&
+             totals[index].count)
         table_add_format(table, "%.3f CPUs busy",
                          (double)totals[index].count / (double)measurement->total.time);
     else
@@ -149,9 +151,20 @@ static void print_reasons(const struct count_plan *plan, FILE *stream)
     }
 }
 
+static void offer_translator(const struct count_plan *plan, FILE *stream)
+{
+    for (size_t index = 0; translator_exists && index < plan->event_count; index++) {
+        const struct planned_event *const planned = &plan->events[index];
+        if (is_refused(planned) && ratios_is_instructions(&planned->event) &&
+            !planned->wants_translator && !(planned->event.flags & EVENT_EXCLUDE_USER))
+            terminal_paragraph(stream, STYLE_DIM, "Hint: ",
+                               "`-e instructions` counts them without hardware, by translation");
+    }
+}
+
 static double seconds_of(struct timeval time)
 {
-    return (double)time.tv_sec + (double)time.tv_usec / 1e6;
+    return (double)event_nanoseconds(time) / 1e9;
 }
 
 void stat_print_text(const struct measurement *measurement, FILE *stream)
@@ -168,6 +181,7 @@ void stat_print_text(const struct measurement *measurement, FILE *stream)
             (double)measurement->total.time / 1e9, seconds_of(measurement->child.usage.ru_utime),
             seconds_of(measurement->child.usage.ru_stime));
     print_reasons(&measurement->plan, stream);
+    offer_translator(&measurement->plan, stream);
     for (size_t index = 0; index < measurement->warnings.count; index++)
         terminal_paragraph(stream, STYLE_WARNING, "Warning: ", "%s",
                            measurement->warnings.texts[index]);

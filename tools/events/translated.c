@@ -12,15 +12,9 @@
 
 enum { REMOVAL_DESCRIPTORS = 4 };
 
-#if defined(__x86_64__)
-static const bool has_translator = true;
-#else
-static const bool has_translator = false;
-#endif
-
 void translated_claim_instructions(struct count_plan *plan)
 {
-    for (size_t index = 0; has_translator && index < plan->event_count; index++) {
+    for (size_t index = 0; translator_exists && index < plan->event_count; index++) {
         struct planned_event *const planned = &plan->events[index];
         struct text reason = text_in(planned->reason, sizeof planned->reason);
         planned->wants_translator |= ratios_is_instructions(&planned->event) &&
@@ -96,7 +90,7 @@ static bool prepare(struct measurement *measurement, struct environment *environ
 {
     struct count_plan *const plan = &measurement->plan;
     const char *const obstacle = preloading_obstacle(measurement->request.path);
-    if (!has_translator) {
+    if (!translator_exists) {
         refuse(plan, "it", "needs x86-64");
     } else if (obstacle) {
         refuse(plan, "the program", obstacle);

@@ -4,6 +4,12 @@
 
 #include "tools/events/measure.h"
 
+#if defined(__x86_64__)
+static const bool translator_exists = true;
+#else
+static const bool translator_exists = false;
+#endif
+
 /* Hands each `instructions` of the plan to the translator if the hardware cannot count it. */
 void translated_claim_instructions(struct count_plan *plan);
 
