@@ -157,8 +157,7 @@ static bool emulate_rdpmc(const struct model_thread *thread, struct user_regs_st
 }
 
 /* False if the instruction is left to the real CPU. */
-static bool emulate(struct model_thread *thread, struct user_regs_struct *registers,
-                    uint64_t code)
+static bool emulate(struct model_thread *thread, struct user_regs_struct *registers, uint64_t code)
 {
     if ((uint16_t)code == RDPMC)
         return emulate_rdpmc(thread, registers);
@@ -302,13 +301,13 @@ static void on_stop(struct model_thread *thread, int32_t status)
 }
 
 /* A step is several times quicker when the two sides share a CPU. A made-up machine may have types
- * of core to choose from, so then the program keeps them all. */
+ * of core to choose from, so then the program keeps them all, unless speed was asked for. */
 static void share_one_cpu(void)
 {
     cpu_set_t here;
     CPU_ZERO(&here);
     CPU_SET((size_t)sched_getcpu(), &here);
-    if (!options.devices)
+    if (!options.devices || options.step_while_open)
         sched_setaffinity(0, sizeof here, &here);
 }
 

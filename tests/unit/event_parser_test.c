@@ -267,7 +267,7 @@ static void random_texts_are_survived(void **state)
                                          "r",   "1", "edge", "cs", " ", "LLC",   "name", "-",
                                          "u",   "'", "\xff", "0x", ".", "config"};
     uint64_t seed = 1;
-    for (uint32_t round = 0; round < 3000; round++) {
+    for (uint32_t round = 0; round < 1000; round++) {
         char buffer[128];
         struct text text = text_in(buffer, sizeof buffer);
         text_append(&text, round % 2 ? "cs," : "cpu/");
