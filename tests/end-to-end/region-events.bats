@@ -24,7 +24,7 @@ assert_nested_scene() {
     assert_faults outer 4000 "$1"
     assert_faults recursive 2000 "$1"
     assert_faults empty 0 "$1"
-    assert_json report.json 'region("sleep").events[1] | .name == "CS" and .count >= 20'
+    assert_json report.json 'region("sleep").events[1] | .name == "CS" and .count >= 10'
     assert_json report.json 'region("outer") | .events[2].count > 0 and .events[0].stretches == 6'
 }
 

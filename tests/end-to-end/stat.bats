@@ -80,12 +80,11 @@ stat_json() {
     assert_equal "$(ls) $(cat out.txt)" "out.txt earlier"
 }
 
-@test "a time series adds up to the total and separates phases" {
+@test "a time series adds up to the total" {
     require_perf_events
-    stat_json -I 5 -e faults -- "$LOAD" touch 1000 sleep 60 touch 2000
+    stat_json -I 5 -e faults -- "$LOAD" touch 1000 sleep 30 touch 2000
     assert_json stat.json '([.intervals[].events[0].count] | add) == .events[0].count'
-    assert_json stat.json '[.intervals[].time] | length > 1 and . == unique'
-    assert_json stat.json '.intervals | all(.events[0].count < 2900)'
+    assert_json stat.json '[.intervals[].time] | . == unique'
 
     "$DETSHIM" stat -I 5 -o series.csv -e 'faults,software/config=2,period=1/' \
         "$LOAD" touch 1000 sleep 20 2>table.txt
@@ -93,6 +92,17 @@ stat_json() {
     assert_equal "$(sqlite3 :memory: '.import --csv series.csv series' \
         'select event, sum(count) from series group by event')" \
         "faults|$total"$'\n'"software/config=2,period=1/|$total"
+}
+
+@test "a time series is written as the program runs, and so separates its phases" {
+    require_perf_events
+    script='"$0" touch 5000; seen=$(wc -l <series.csv)
+        while [ "$(wc -l <series.csv)" -lt $((seen + 2)) ]; do sleep 0.01; done
+        wc -l <series.csv >boundary; "$0" touch 5000'
+    timeout "$HANG_LIMIT" "$DETSHIM" stat -I 5 --csv -e faults sh -c "$script" "$LOAD" 2>series.csv
+    assert_equal "$(awk -F , -v boundary="$(cat boundary)" '
+        NR > 1 { faults[NR > boundary] += $3 }
+        END { print (faults[0] >= 5000), (faults[1] >= 5000) }' series.csv)" "1 1"
 }
 
 @test "perf's timers are there too" {
