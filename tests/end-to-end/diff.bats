@@ -103,3 +103,24 @@ gate() {
     gate 1 new 0
     assert_contains "$output" 'the new runs are not all of one thing'
 }
+
+commit_program() {
+    printf 'int main(void) { for (volatile int i = 0; i < %d; i++); }\n' "$1" >program.c
+    git add program.c Makefile
+    git -c user.name=test -c user.email=test@example.invalid commit -q -m "$1"
+    git rev-parse HEAD
+}
+
+@test "the manual's CI recipe passes a small change and fails a large one" {
+    require_translator
+    sed -n '/^#!\/bin\/sh$/,/^detshim diff/p' "$ROOT/docs/gating.md" >recipe
+    git init -q
+    echo 'program: program.c' >Makefile
+    local base
+    base=$(commit_program 100000)
+    commit_program 100001
+    PATH=$BUILD:$PATH TMPDIR=$PWD MAKEFLAGS='' run -0 sh recipe "$base"
+    commit_program 101000
+    PATH=$BUILD:$PATH TMPDIR=$PWD MAKEFLAGS='' run -3 sh recipe "$base"
+    assert_contains "$(cat detshim.md)" '**Gate failed:**'
+}

@@ -211,9 +211,9 @@ on_terminal() {
         "$(printf 'thread %d 1 %d; malloc 0 1 0x10 1\n' {2..2000}{,})" \
         "$(printf 'process %d 1 %d 1; last 1\n' {3001..3500}{,})"
     # The trace is 30 MB.
-    (ulimit -n 32 -d 20000 && "$DETSHIM" report run >report && "$DETSHIM" aggregate run run >aggregate)
-    assert_contains "$(cat report)" '501 processes, 2,500 threads'
-    assert_contains "$(cat aggregate)" '30,002,499 ±0'
+    (ulimit -n 32 -d 20000 && "$DETSHIM" report run >reported && "$DETSHIM" aggregate run run >aggregated)
+    assert_contains "$(cat reported)" '501 processes, 2,500 threads'
+    assert_contains "$(cat aggregated)" '30,002,499 ±0'
 }
 
 @test "a wrong command line is one line and status 2" {

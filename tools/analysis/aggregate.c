@@ -39,7 +39,7 @@ static bool suggest_default_defusals(struct aggregate *aggregate, const struct r
     if (!list_has(defused, "thread-start") && has_threads(run))
         warnings_add(suggestions,
                      "new threads race their creators: try DETSHIM_DEFUSE=+thread-start");
-    if (!list_has(defused, "purge"))
+    if (!list_has(defused, "purge") && suggestions->count == earlier)
         warnings_add(suggestions,
                      "jemalloc and mimalloc purge by the clock: try DETSHIM_DEFUSE=+purge");
     return suggestions->count > earlier;

@@ -53,8 +53,8 @@ void audit_event(struct audit *audit, const struct thread *thread, const struct 
     if (event->kind == EVENT_CHILD)
         check_child(audit, thread, event);
     if (event->kind == EVENT_UNTRANSLATED)
-        subjects_add(&audit->untranslated, "%s at %s (%.*s)", thread->id,
-                     location_text(event->frame, frame_locations(event->frame).items),
+        subjects_add(&audit->untranslated, "%s %s (%.*s)", thread->id,
+                     location_phrase(event->frame, frame_locations(event->frame).items),
                      (int32_t)event->text.length, event->text.data);
 }
 

@@ -16,6 +16,7 @@ static const struct condition {
     {TRACE_FACT_STACK, "DETSHIM_STACK", "give every run the same --stack"},
     {TRACE_FACT_MARKERS, "DETSHIM_MARKERS", "give every run the same --markers"},
     {TRACE_FACT_EVENTS, "DETSHIM_EVENTS", "give every run the same --events"},
+    {TRACE_FACT_SERIALIZER, "DETSHIM_SERIALIZE", "give every run the same --serialize"},
     {TRACE_FACT_VERSION, "the version of detshim", "record every run with one version"},
     {TRACE_FACT_CPU, "the CPU", "libc picks its routines by CPU, so record on one kind"},
     {TRACE_FACT_ASLR, "ASLR", "record with it off in every run"},

@@ -175,6 +175,10 @@ struct diff diff_build(struct run *const *runs, size_t base_count, size_t run_co
     check_side(&diff, SIDE_BASE);
     check_side(&diff, SIDE_NEW);
     warn_of_conditions(&diff);
+    if (strcmp(run_fact(runs[0], TRACE_FACT_EXACT), "1") != 0 &&
+        MIN(base->run_count, new->run_count) == 1)
+        warnings_add(&diff.warnings, "the counter has noise, which one run cannot show; record "
+                                     "each side with `detshim run -n 5`");
     warnings_add_all(&diff.warnings, "", &runs[0]->catalog->warnings);
     return diff;
 }

@@ -45,7 +45,7 @@ const char *ending_text(const struct image *image)
 const char *ending_outcome(const struct image *image)
 {
     if (ending_has_status(image))
-        return catalog_format(image->catalog, "status %u", image->header.exit_status & 0xff);
-    return image->header.ending == TRACE_ENDING_NONE ? "no status (killed or crashed)"
+        return catalog_format(image->catalog, "exit status %u", image->header.exit_status & 0xff);
+    return image->header.ending == TRACE_ENDING_NONE ? "no exit status (killed or crashed)"
                                                      : ending_text(image);
 }

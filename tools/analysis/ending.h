@@ -11,7 +11,7 @@ const struct image *ending_of_first_process(const struct run *run);
 bool ending_has_status(const struct image *image);
 /* For people: "exit(0)", "_exit(1)", "exec cc1", "abrupt". */
 const char *ending_text(const struct image *image);
-/* What two runs must agree on: "status 0", "no status (killed or crashed)", "exec cc1". */
+/* What two runs must agree on: "exit status 0", "exec cc1" and so on. */
 const char *ending_outcome(const struct image *image);
 /* For programs: "exit", "_exit", "exec", "exec-unfollowed", "abrupt". */
 const char *ending_name(const struct image *image);

@@ -97,6 +97,8 @@ static const char *find_refusal(const struct gate *gate, const struct diff *diff
         return diff->unfit_for_gate;
     if (!diff->sides[SIDE_BASE].matched || !diff->sides[SIDE_NEW].matched)
         return "the filter takes nothing from one side";
+    if (diff->sides[SIDE_BASE].total.max == 0 && diff->sides[SIDE_NEW].total.max == 0)
+        return "nothing was counted on either side";
     for (size_t index = 0; index < gate->limit_count; index++)
         if (!applies_to_something(&gate->limits[index], diff))
             return catalog_format(run->catalog, "no region named `%s` is on both sides",

@@ -54,11 +54,14 @@ void progress_show(const char *work, uint64_t done, uint64_t total)
     progress_visible = true;
     fprintf(stderr, "\r%s: %.0f%%\033[K", work,
             done < total ? 100.0 * (double)done / (double)total : 100.0);
+    fflush(stderr);
 }
 
 void progress_clear(void)
 {
-    if (progress_visible)
-        fputs("\r\033[K", stderr);
+    if (!progress_visible)
+        return;
+    fputs("\r\033[K", stderr);
+    fflush(stderr);
     progress_visible = false;
 }

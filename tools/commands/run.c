@@ -7,6 +7,7 @@
 #include "tools/reader/kept_symbols.h"
 
 #include <ctype.h>
+#include <signal.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -199,13 +200,21 @@ static int32_t show_runs(const struct recording *recording, struct run *const *r
         return STATUS_OK;
     if (!arguments_has(arguments, "json"))
         fputc('\n', stderr);
-    return arguments_has(arguments, "runs") ? show_aggregate(runs, count, arguments, stderr)
-                                            : show_report(runs[0], arguments, stderr);
+    if (arguments_has(arguments, "runs"))
+        return show_aggregate(runs, count, arguments, stderr);
+    if (count > 1)
+        warnings_add(&runs[0]->catalog->warnings,
+                     "%zu runs were recorded, as when a static program starts others, and this is "
+                     "only the first; see `detshim report --run N`",
+                     count);
+    return show_report(runs[0], arguments, stderr);
 }
 
 /* The folder may also hold runs from before, which are no part of this one's report. */
 static int32_t finish(const struct recording *recording)
 {
+    signal(SIGXFSZ, SIG_IGN); /* a limit on files must not cost the program's status */
+    setvbuf(stderr, NULL, _IOLBF, BUFSIZ);
     struct run_list list = run_list_new();
     struct run **runs = NULL;
     size_t count = 0;

@@ -23,8 +23,8 @@ static const char *edge_text(struct catalog *catalog, const struct edge *edge)
     const struct caller caller = caller_of(edge->stack);
     if (!caller.frame)
         return edge->name->text;
-    return catalog_format(catalog, "%s at %s", edge->name->text,
-                          location_text(caller.frame, caller.location));
+    return catalog_format(catalog, "%s %s", edge->name->text,
+                          location_phrase(caller.frame, caller.location));
 }
 
 const char *aggregate_place_text(const struct interval_place *place)

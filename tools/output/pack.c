@@ -7,7 +7,7 @@
 
 #include <zstd.h>
 
-enum { COMPRESSION_LEVEL = 12, PIECE_SIZE = TRACE_MAX_CHUNK_SIZE };
+enum { COMPRESSION_LEVEL = 9, PIECE_SIZE = TRACE_MAX_CHUNK_SIZE };
 
 struct packer {
     FILE *stream;

@@ -8,7 +8,7 @@
 
 #define ELLIPSIS "…"
 
-enum { DEEPEST_KEPT_BRACKET = 3 };
+enum { DEEPEST_KEPT_BRACKET = 3, TELLING_NAME = 8 };
 
 char *shorten_text(const char *text, size_t width)
 {
@@ -81,12 +81,13 @@ static bool fits(const char *text, size_t width)
     return unicode_width(text) <= width;
 }
 
-/* Keeps the last scope, since `new` or `{{closure}}` alone says nothing. */
+/* A short name such as `new` or `{{closure}}` says nothing alone, so it keeps its last scope. */
 static char *without_outer_scopes(const char *symbol, size_t width)
 {
     const char *kept = symbol;
     for (const char *next; !fits(kept, kept == symbol ? width : width - 1) &&
-                           (next = after_outer_scope(kept)) && after_outer_scope(next);)
+                           (next = after_outer_scope(kept)) &&
+                           (after_outer_scope(next) || strcspn(next, "(<{") >= TELLING_NAME);)
         kept = next;
     return string_format("%s%s", kept == symbol ? "" : ELLIPSIS, kept);
 }

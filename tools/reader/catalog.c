@@ -103,6 +103,7 @@ struct frame *catalog_frame(struct module *module, uint64_t offset)
     struct catalog *const catalog = module->catalog;
     const struct frame_key key = {module, offset};
     struct frame *frame;
+    /* NOLINTNEXTLINE(*UndefinedBinaryOperatorResult): it cannot see the bytes of a pointer */
     HASH_FIND(hh, catalog->frames, &key, sizeof key, frame);
     if (!frame) {
         frame = pool_zeroed(&catalog->pool, sizeof *frame);

@@ -189,6 +189,17 @@ static struct chunk_list chunks_from(const struct image *image, size_t first)
     return (struct chunk_list){&image->chunks[first], end - first};
 }
 
+/* The thread's definition precedes its records, so only a cut or a loss explains its absence. */
+static void check_thread_is_defined(const struct thread *thread)
+{
+    struct image *const image = thread->image;
+    if (thread->kernel_id == 0 && !image->cut && !image->header.losses &&
+        image->header.ending != TRACE_ENDING_NONE && thread->chunks.count > 0 &&
+        thread->chunks.items[0].header.used > 0)
+        image_note_damage(image, thread->chunks.items[0].offset,
+                          "the chunk there is of no known thread");
+}
+
 /* Every image has a first thread, even if nothing of it is left in the file. */
 static void ensure_first_thread(struct reading *reading)
 {
@@ -221,6 +232,8 @@ void definitions_read(struct image *image)
         }
         first += chunks.count;
     }
+    for (size_t index = 0; index < image->thread_count; index++)
+        check_thread_is_defined(&image->threads[index]);
     ensure_first_thread(&reading);
     number_map_free(&reading.threads);
 }

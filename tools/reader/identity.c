@@ -46,23 +46,24 @@ static int compare_as_siblings(const void *left_thread, const void *right_thread
         return COMPARE(left->creator_key, right->creator_key);
     if (left->ordinal != right->ordinal)
         return COMPARE(left->ordinal, right->ordinal);
-    return left->origin != right->origin ? COMPARE(left->origin, right->origin)
+    /* A vfork child comes before the program that it spawns, which has its ordinal. */
+    return left->origin != right->origin ? COMPARE(right->origin, left->origin)
                                          : COMPARE(left->key, right->key);
 }
 
 static const char *make_id(struct catalog *catalog, const struct trace_identity *identity,
-                           const struct thread *creator)
+                           const char *creator_id)
 {
     char id[LONGEST_ID + 16];
     const char letter = origins[known_origin(identity->origin)].letter;
-    if (!creator && identity->origin == TRACE_ORIGIN_FIRST)
+    if (!creator_id && identity->origin == TRACE_ORIGIN_FIRST)
         snprintf(id, sizeof id, "main");
-    else if (!creator || strlen(creator->id) > LONGEST_ID)
+    else if (!creator_id || strlen(creator_id) > LONGEST_ID)
         snprintf(id, sizeof id, "%c-%08" PRIx32, letter, (uint32_t)identity->key);
-    else if (strcmp(creator->id, "main") == 0)
+    else if (strcmp(creator_id, "main") == 0)
         snprintf(id, sizeof id, "%c%" PRIu32, letter, identity->ordinal);
     else
-        snprintf(id, sizeof id, "%s.%c%" PRIu32, creator->id, letter, identity->ordinal);
+        snprintf(id, sizeof id, "%s.%c%" PRIu32, creator_id, letter, identity->ordinal);
     return catalog_string(catalog, span_of(id));
 }
 
@@ -80,9 +81,9 @@ static size_t end_of_children(const struct family *family, uint64_t key)
     return low;
 }
 
-static void name_thread(struct family *family, struct thread *thread, const struct thread *creator)
+static void name_thread(struct family *family, struct thread *thread, const char *creator_id)
 {
-    thread->id = make_id(family->catalog, &thread->identity, creator);
+    thread->id = make_id(family->catalog, &thread->identity, creator_id);
     family->pending[family->pending_count++] = thread;
 }
 
@@ -98,7 +99,7 @@ static void name_tree(struct family *family, struct thread *root)
             struct thread *const child = family->threads[index];
             if (child->identity.creator_key != key || child->id)
                 break;
-            name_thread(family, child, creator);
+            name_thread(family, child, creator->id);
         }
     }
 }

@@ -87,7 +87,8 @@ static const uint8_t *bytes_of_block(struct pack *pack, struct pack_block *block
     if (cached.block != block)
         block->damaged = !unpack_block(pack, block, &cached.bytes);
     cached.block = block;
-    memmove(pack->cache + 1, pack->cache, slot * sizeof cached);
+    for (; slot > 0; slot--)
+        pack->cache[slot] = pack->cache[slot - 1];
     pack->cache[0] = cached;
     return block->damaged ? NULL : cached.bytes.data;
 }

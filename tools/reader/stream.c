@@ -86,12 +86,19 @@ static bool seal_holds(const struct stream *stream, const struct chunk *chunk)
            trace_checksum(records, sealed) == chunk->header.seal >> 32;
 }
 
+/* A chunk is sealed whole before its stream moves on. */
+static bool is_left_unsealed(const struct stream *stream, const struct chunk *chunk)
+{
+    return stream->chunks_entered < stream->chunks.count &&
+           (uint32_t)chunk->header.seal != chunk->header.used;
+}
+
 static void enter_next_chunk(struct stream *stream)
 {
     const struct chunk *const chunk = &stream->chunks.items[stream->chunks_entered++];
     stream->addresses = (struct trace_address_history){0};
     stream->unread = chunk->header.used;
-    if (!seal_holds(stream, chunk)) {
+    if (is_left_unsealed(stream, chunk) || !seal_holds(stream, chunk)) {
         image_note_damage(stream->image, chunk->offset, "the chunk there fails its checksum");
         leave_chunk(stream);
     }

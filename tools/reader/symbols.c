@@ -129,6 +129,14 @@ const char *location_text(const struct frame *frame, const struct location *loca
                           location->line);
 }
 
+const char *location_phrase(const struct frame *frame, const struct location *location)
+{
+    struct catalog *const catalog = frame->key.module->catalog;
+    return location->named && location->line == 0
+               ? catalog_format(catalog, "in %s", location->function)
+               : catalog_format(catalog, "at %s", location_text(frame, location));
+}
+
 void symbols_release(struct catalog *catalog)
 {
     for (struct module *module = catalog->modules; module; module = module->hh.next)

@@ -18,6 +18,9 @@ void frame_set_locations(struct frame *frame, const struct location *locations, 
 /* "file.c:12", or failing that "module+0x1f". */
 const char *location_text(const struct frame *frame, const struct location *location);
 
+/* "at file.c:12", or failing that "in function", or "at module+0x1f". */
+const char *location_phrase(const struct frame *frame, const struct location *location);
+
 /* A C++ or Rust name as it is written in the source, without what compilers add for clones. */
 const char *symbol_demangled(struct catalog *catalog, const char *symbol);
 const char *build_id_text(struct catalog *catalog, struct span raw);
