@@ -15,11 +15,29 @@ static void leave_signal(struct thread *thread, struct call *call)
     handlers_after_change(thread, call, &call->result, NULL);
 }
 
+/* sigset reports and changes whether the signal is blocked, so the mask cannot be held across it. */
+static void enter_sigset(struct thread *thread, struct call *call)
+{
+    handlers_before_change(thread, call);
+    thread->signals.held |= !call->ignored;
+}
+
+static void leave_sigset(struct thread *thread, struct call *call)
+{
+    signal_hold_all(&thread->signals);
+    const uint64_t mask = thread->signals.mask;
+    leave_signal(thread, call);
+    thread->signals.mask = mask;
+}
+
+HOOK(sigset, .enter = enter_sigset, .leave = leave_sigset, .untranslated_only = true);
+
 #define INSTALLER(name, leave_handler)                                                             \
     HOOK(name, .enter = handlers_before_change, .leave = (leave_handler), .untranslated_only = true)
 
 INSTALLER(sigaction, leave_sigaction);
 INSTALLER(signal, leave_signal);
+INSTALLER(ssignal, leave_signal);
 INSTALLER(bsd_signal, leave_signal);
 INSTALLER(sysv_signal, leave_signal);
 /* What `signal` means under strict ISO C. NOLINTNEXTLINE(*-reserved-identifier,cert-dcl*) */

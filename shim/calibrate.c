@@ -71,8 +71,10 @@ static bool measure(struct gate_overhead *overhead)
         const uint64_t within = settled_value(&within_call);
         if (between && within) {
             /* The call is the program's, and the target is hook_nothing's one instruction. */
-            *overhead = (struct gate_overhead){
-                .between_calls = between - 1, .within_call = within - 1, .of_nothing = 1};
+            *overhead = (struct gate_overhead){.between_calls = between - 1,
+                                               .within_call = within - 1,
+                                               .of_nothing = 1,
+                                               .extra_mask = UINT64_MAX};
             return true;
         }
     }

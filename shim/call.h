@@ -55,6 +55,15 @@ struct call {
 
 typedef void hook_handler(struct thread *thread, struct call *call);
 
+/* How a hook's stub passes the gate. The last two change no register; see shim/divert/divert.h. */
+enum hook_entry { HOOK_USUAL, HOOK_WITHOUT_RETURN, HOOK_AROUND, HOOK_BEFORE };
+
+/* Numbers of instructions on each side of the two passes through the gate. */
+struct stretches {
+    int8_t before[2]; /* by side */
+    int8_t after[2];
+};
+
 struct hook {
     const char *symbol; /* NULL if it stands for no function of the program */
     void (*stub)(void);
@@ -64,13 +73,17 @@ struct hook {
     bool untranslated_only;
     /* For allocator functions; see shim/heap.h. */
     const struct allocator_function *allocator;
+    const struct request_rule *rule; /* see shim/defuse/requests.h */
+    uint8_t entry;                   /* enum hook_entry */
 
     /* Filled in at the start. */
     uintptr_t real;       /* the next definition of the symbol */
     uintptr_t real_start; /* the bounds of the object that has it */
     uintptr_t real_end;
-    uint8_t number; /* in the trace */
-    struct name *name;
+    uint8_t number;             /* in the trace */
+    struct name *name;          /* of a marked function's region */
+    struct stretches extra;     /* beyond those of HOOK_USUAL, for a hardware counter to take off */
+    uint8_t moved_instructions; /* the program's, in a trampoline that the translator leaves out */
 };
 
 static inline struct stack_place call_place(const struct call *call)
@@ -85,8 +98,11 @@ static inline struct stack_place call_place(const struct call *call)
 void hook_entry(void);
 /* The same for a function that returns twice: it passes the gate once and jumps to the target. */
 void hook_entry_without_return(void);
-/* Where the target returns to. */
-extern const uint8_t hook_return[];
+/* The same two, entered with the hook pushed. */
+void hook_entry_around(void);
+void hook_entry_before(void);
+/* For each entry, its instructions before and after the first pass, then the second. */
+extern const int8_t entry_lengths[][4];
 /* A target that returns at once. */
 void hook_nothing(void);
 

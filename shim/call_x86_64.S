@@ -1,62 +1,156 @@
-/* Every hook takes the same instructions here, so a hardware counter can take them off. */
+/* The ways from a hook's stub through the gate. Each is straight code whose length is recorded in
+ * entry_lengths, so that a hardware counter can take it off. */
 #include "shim/base/assembly.h"
 #include "shim/call.h"
 
 #define FRAME_SIZE CALL_RETURN_ADDRESS
 
-.macro pass_gate side
-        mov %rsp, %rdi
-        mov $\side, %esi
-        call hook_gate
+/* An instruction that counts towards the present stretch. */
+.macro step instruction:vararg
+        \instruction
+        .set steps, steps + 1
 .endm
 
-/* The hook is in rax. */
-.macro enter_call
-        sub $FRAME_SIZE, %rsp
-        .cfi_adjust_cfa_offset FRAME_SIZE
-        mov %rax, CALL_HOOK(%rsp)
-        mov %rdi, CALL_ARGUMENT(0)(%rsp)
-        mov %rsi, CALL_ARGUMENT(1)(%rsp)
-        mov %rdx, CALL_ARGUMENT(2)(%rsp)
-        mov %rcx, CALL_ARGUMENT(3)(%rsp)
-        mov %r8, CALL_ARGUMENT(4)(%rsp)
-        mov %r9, CALL_ARGUMENT(5)(%rsp)
-        mov %rbp, CALL_FRAME_POINTER(%rsp)
-        mov FRAME_SIZE+8(%rsp), %rax
-        mov %rax, CALL_STACK_ARGUMENT(%rsp)
-        pass_gate GATE_ENTER
-        mov CALL_ARGUMENT(0)(%rsp), %rdi
-        mov CALL_ARGUMENT(1)(%rsp), %rsi
-        mov CALL_ARGUMENT(2)(%rsp), %rdx
-        mov CALL_ARGUMENT(3)(%rsp), %rcx
-        mov CALL_ARGUMENT(4)(%rsp), %r8
-        mov CALL_ARGUMENT(5)(%rsp), %r9
+.macro end_stretch
+        .pushsection .rodata
+        .byte steps
+        .popsection
+        .set steps, 0
 .endm
+
+.macro move_stack bytes
+        step lea -(\bytes)(%rsp), %rsp
+        .cfi_adjust_cfa_offset \bytes
+.endm
+
+/* The listed registers keep their values. */
+.macro pass_gate side, registers:vararg
+        .set saved, 0
+        .ifnb \registers
+        .irp register, \registers
+        step push %\register
+        .cfi_adjust_cfa_offset 8
+        .set saved, saved + 8
+        .endr
+        .endif
+        step lea saved(%rsp), %rdi
+        step mov $\side, %esi
+        step call hook_gate
+        end_stretch
+        .ifnb \registers
+        .irp register, \registers
+        .set saved, saved - 8
+        step mov saved(%rsp), %\register
+        .endr
+        .irp register, \registers
+        .set saved, saved + 8
+        .endr
+        move_stack -saved
+        .endif
+.endm
+
+.macro store_arguments
+        step mov %rdi, CALL_ARGUMENT(0)(%rsp)
+        step mov %rsi, CALL_ARGUMENT(1)(%rsp)
+        step mov %rdx, CALL_ARGUMENT(2)(%rsp)
+        step mov %rcx, CALL_ARGUMENT(3)(%rsp)
+        step mov %r8, CALL_ARGUMENT(4)(%rsp)
+        step mov %r9, CALL_ARGUMENT(5)(%rsp)
+        step mov %rbp, CALL_FRAME_POINTER(%rsp)
+.endm
+
+.macro copy_stack_argument
+        step mov FRAME_SIZE+8(%rsp), %rdi
+        step mov %rdi, CALL_STACK_ARGUMENT(%rsp)
+.endm
+
+.macro load_arguments
+        step mov CALL_ARGUMENT(0)(%rsp), %rdi
+        step mov CALL_ARGUMENT(1)(%rsp), %rsi
+        step mov CALL_ARGUMENT(2)(%rsp), %rdx
+        step mov CALL_ARGUMENT(3)(%rsp), %rcx
+        step mov CALL_ARGUMENT(4)(%rsp), %r8
+        step mov CALL_ARGUMENT(5)(%rsp), %r9
+.endm
+
+/* The stub has left the hook in rax. */
+.macro begin_call
+        move_stack FRAME_SIZE
+        step mov %rax, CALL_HOOK(%rsp)
+        store_arguments
+.endm
+
+/* The stub has pushed the hook. A compiler that sees both sides of a call may keep values in any
+ * register that the callee leaves alone, so these entries change none. */
+.macro begin_diverted_call
+        .cfi_adjust_cfa_offset 8
+        move_stack FRAME_SIZE-8
+        store_arguments
+        step mov FRAME_SIZE-8(%rsp), %rdi
+        step mov %rdi, CALL_HOOK(%rsp)
+.endm
+
+.macro finish_call
+        step mov CALL_RESULT(%rsp), %rax
+        move_stack -FRAME_SIZE
+        step ret
+        end_stretch
+.endm
+
+/* The target's slot is then within the red zone. */
+.macro jump_to_target
+        load_arguments
+        move_stack -FRAME_SIZE
+        step jmp *CALL_TARGET-FRAME_SIZE(%rsp)
+        .rept 3
+        end_stretch
+        .endr
+.endm
+
+        .section .rodata
+        .globl entry_lengths
+        .hidden entry_lengths
+entry_lengths: /* in the order of enum hook_entry */
 
         .text
+        .set steps, 0
 
 function hook_entry
-        enter_call
-        xor %eax, %eax /* no vector arguments, for a variadic target */
-        call *CALL_TARGET(%rsp)
-        .globl hook_return
-        .hidden hook_return
-hook_return:
-        mov %rax, CALL_RESULT(%rsp)
+        begin_call
+        copy_stack_argument
+        pass_gate GATE_ENTER
+        load_arguments
+        step xor %eax, %eax /* no vector arguments, for a variadic target */
+        step call *CALL_TARGET(%rsp)
+        end_stretch
+        step mov %rax, CALL_RESULT(%rsp)
         pass_gate GATE_LEAVE
-        mov CALL_RESULT(%rsp), %rax
-        add $FRAME_SIZE, %rsp
-        .cfi_adjust_cfa_offset -FRAME_SIZE
-        ret
+        finish_call
 end hook_entry
 
 function hook_entry_without_return
-        enter_call
-        mov CALL_TARGET(%rsp), %rax
-        add $FRAME_SIZE, %rsp
-        .cfi_adjust_cfa_offset -FRAME_SIZE
-        jmp *%rax
+        begin_call
+        pass_gate GATE_ENTER
+        jump_to_target
 end hook_entry_without_return
+
+function hook_entry_around
+        begin_diverted_call
+        copy_stack_argument
+        pass_gate GATE_ENTER, rax, r10, r11
+        load_arguments
+        step call *CALL_TARGET(%rsp)
+        end_stretch
+        step mov %rax, CALL_RESULT(%rsp)
+        pass_gate GATE_LEAVE, rcx, rdx, rsi, rdi, r8, r9, r10, r11
+        finish_call
+end hook_entry_around
+
+function hook_entry_before
+        begin_diverted_call
+        pass_gate GATE_ENTER, rax, r10, r11
+        jump_to_target
+end hook_entry_before
 
 function hook_nothing
         ret

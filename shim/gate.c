@@ -36,6 +36,11 @@ void gate_handle(struct thread *thread, struct call *call, uintptr_t side)
     call->ignored = false;
     if (hook->enter)
         hook->enter(thread, call);
+    /* A trampoline that is passed by has neither the program's instructions nor its own jump. */
+    if (call->target == hook->real)
+        thread->counter.count += hook->moved_instructions;
+    else
+        thread->extra_after -= hook->entry == HOOK_AROUND;
 }
 
 /* An interval may hold less than the overhead: at a thread's start, or if the counter was off. The
@@ -43,10 +48,13 @@ void gate_handle(struct thread *thread, struct call *call, uintptr_t side)
 static void take_off_overhead(struct thread *thread, const struct call *call, uintptr_t side,
                               uint64_t count_before)
 {
-    const uint64_t overhead = side == GATE_ENTER ? gate_overhead.between_calls
-                              : call->target == (uintptr_t)hook_nothing
-                                  ? gate_overhead.within_call + gate_overhead.of_nothing
-                                  : gate_overhead.within_call;
+    uint64_t overhead = side == GATE_ENTER ? gate_overhead.between_calls
+                        : call->target == (uintptr_t)hook_nothing
+                            ? gate_overhead.within_call + gate_overhead.of_nothing
+                            : gate_overhead.within_call;
+    const struct stretches *const extra = &call->hook->extra;
+    overhead += (uint64_t)(extra->before[side] + thread->extra_after) & gate_overhead.extra_mask;
+    thread->extra_after = extra->after[side];
     const uint64_t counted = thread->counter.count - count_before;
     thread->counter.count -= overhead < counted ? overhead : counted;
     thread->counter.flags |= gate_overhead.flags;
@@ -131,10 +139,12 @@ static struct thread *adopt_thread(struct call *call)
 COLD static struct thread *pass_unusually(struct call *call, uintptr_t side)
 {
     struct thread *const thread = current_thread;
-    if (process.started && !thread && *process.recording) {
+    static __thread bool is_orphan; /* there was no memory for its state */
+    if (process.started && !thread && *process.recording && !is_orphan) {
         struct thread *const adopted = adopt_thread(call);
         if (adopted)
             return adopted;
+        is_orphan = true;
     }
     if (!thread || thread->hazards & HAZARD_BUSY) {
         if (thread && call->hook != &delivery_hook)

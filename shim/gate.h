@@ -9,6 +9,7 @@ struct gate_overhead {
     uint64_t between_calls; /* from the leaving of one call to the entering of the next */
     uint64_t within_call;   /* from entering to leaving, the target aside */
     uint64_t of_nothing;    /* of hook_nothing */
+    uint64_t extra_mask;    /* all ones if a hook's `extra` instructions are counted too */
     uint32_t flags;         /* for every interval, if the others could not be measured */
 };
 

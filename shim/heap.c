@@ -38,7 +38,10 @@ void heap_enter(struct thread *thread, struct call *call)
 
 static inline uintptr_t new_block(const struct call *call)
 {
-    const uint8_t destination = call->hook->allocator->destination;
+    const struct allocator_function *const function = call->hook->allocator;
+    const uint8_t destination = function->destination;
+    if (UNLIKELY(function->in_place))
+        return call->result >= argument(call, function->size) ? argument(call, function->block) : 0;
     if (LIKELY(!destination))
         return call->result;
     return (int32_t)call->result == 0 ? *(const uintptr_t *)argument(call, destination) : 0;

@@ -12,6 +12,7 @@ struct allocator_function {
     uint8_t alignment;
     uint8_t block;       /* the block to release or resize */
     uint8_t destination; /* where the new block is stored, if the result is an error number */
+    bool in_place;       /* the block stays, and the result is the size that it now has */
 };
 
 hook_handler heap_enter;

@@ -15,17 +15,25 @@ static const struct link_map *find_next(const char *symbol, uintptr_t *address)
     return NULL;
 }
 
-uintptr_t hooks_find_next(const char *symbol)
+/* An entry with no second pass is followed directly by the next call's first, and the gate then
+ * takes off what the usual entry has after its second. */
+void hook_set_entry(struct hook *hook, enum hook_entry entry, int8_t before, int8_t after)
 {
-    uintptr_t address = 0;
-    find_next(symbol, &address);
-    return address;
+    const int8_t *const usual = entry_lengths[HOOK_USUAL];
+    const int8_t *const own = entry_lengths[entry];
+    const bool returns = entry == HOOK_USUAL || entry == HOOK_AROUND;
+    hook->entry = (uint8_t)entry;
+    hook->extra = (struct stretches){
+        .before = {(int8_t)(own[0] + before - usual[0]), (int8_t)(own[2] - usual[2])},
+        .after = {(int8_t)(own[1] + after - usual[returns ? 1 : 3]), (int8_t)(own[3] - usual[3])},
+    };
 }
 
 void hook_resolve(struct hook *hook)
 {
+    hook_set_entry(hook, hook->entry, 0, 0);
     const struct link_map *const object =
-        hook->symbol ? find_next(hook->symbol, &hook->real) : NULL;
+        hook->symbol && hook->stub ? find_next(hook->symbol, &hook->real) : NULL;
     if (!object) {
         hook->real = (uintptr_t)hook_nothing;
         return;
@@ -35,12 +43,17 @@ void hook_resolve(struct hook *hook)
     hook->real_end = (uintptr_t)object->l_ld;
 }
 
+const struct link_map *hooks_libc(void)
+{
+    const struct link_map *object = _r_debug.r_map;
+    while (object && !string_after(path_last_part(object->l_name), "libc.so"))
+        object = object->l_next;
+    return object;
+}
+
 uintptr_t hooks_find_in_libc(const char *symbol)
 {
-    for (const struct link_map *object = _r_debug.r_map; object; object = object->l_next) {
-        const struct elf_object elf = module_object(object);
-        if (string_after(path_last_part(object->l_name), "libc.so"))
-            return elf_find_address(&elf, symbol);
-    }
-    return 0;
+    const struct link_map *const libc = hooks_libc();
+    const struct elf_object elf = libc ? module_object(libc) : (struct elf_object){0};
+    return elf_find_address(&elf, symbol);
 }

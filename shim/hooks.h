@@ -15,13 +15,19 @@
     ":\n.cfi_startproc\n" HOOK_STUB_CODE(hook, entry) ".cfi_endproc\n.size " symbol                \
                                                       ", . - " symbol "\n"
 
-#define HOOK_DEFINE(name, entry, export, ...)                                                      \
+#define HOOK_DEFINE(name, routine, export, ...)                                                    \
     __attribute__((visibility("hidden"))) void name##_stub(void);                                  \
     struct hook name##_hook __attribute__((used)) = {.stub = name##_stub, __VA_ARGS__};            \
     static struct hook *const name##_listed __attribute__((used, section("detshim_hooks"))) =      \
         &name##_hook;                                                                              \
     __asm__(".pushsection .text\n.balign 16\n.hidden " #name                                       \
-            "_stub\n" export HOOK_FUNCTION(#name "_stub", #name "_hook", #entry) ".popsection")
+            "_stub\n" export HOOK_FUNCTION(#name "_stub", #name "_hook", #routine) ".popsection")
+
+/* Lists name_hook with no stub, as the model for a hook that is put in place at the start. */
+#define HOOK_MODEL(name, ...)                                                                      \
+    static struct hook model_##name = {.symbol = #name, __VA_ARGS__};                              \
+    static struct hook *const listed_##name __attribute__((used, section("detshim_hooks"))) =      \
+        &model_##name
 
 #define HOOK_EXPORT(name) ".globl " #name "\n.type " #name ", %function\n" #name ":\n"
 
@@ -29,7 +35,8 @@
 #define HOOK(name, ...)                                                                            \
     HOOK_DEFINE(name, hook_entry, HOOK_EXPORT(name), .symbol = #name, __VA_ARGS__)
 #define HOOK_WITHOUT_RETURN(name, ...)                                                             \
-    HOOK_DEFINE(name, hook_entry_without_return, HOOK_EXPORT(name), .symbol = #name, __VA_ARGS__)
+    HOOK_DEFINE(name, hook_entry_without_return, HOOK_EXPORT(name), .symbol = #name,               \
+                .entry = HOOK_WITHOUT_RETURN, __VA_ARGS__)
 
 /* Defines only name_stub and name_hook, for a function that the shim hands out as a callback. */
 #define CALLBACK_HOOK(name, ...) HOOK_DEFINE(name, hook_entry, "", __VA_ARGS__)
@@ -43,8 +50,11 @@ extern struct hook *const hooks_end[] __asm__("__stop_detshim_hooks");
  * that the shim is relocated. */
 void hook_resolve(struct hook *hook);
 
-/* The next definition of a function after the shim's, or 0. */
-uintptr_t hooks_find_next(const char *symbol);
+/* `before` and `after`: the instructions that it takes, beyond a stub's and the entry's own, to get
+ * to the entry and from it to the program's code. */
+void hook_set_entry(struct hook *hook, enum hook_entry entry, int8_t before, int8_t after);
+
+const struct link_map *hooks_libc(void);
 
 /* libc's own definition, whatever stands in front of it; or 0. */
 uintptr_t hooks_find_in_libc(const char *symbol);

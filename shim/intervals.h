@@ -45,12 +45,11 @@ static inline struct intervals intervals_take(struct thread *thread, struct inst
 
 /* Whether a call is made by the function that the thread's open call is in, as reallocarray calls
  * realloc: by a tail call, or from the same object further down the stack. */
-static inline bool is_inner_call(const struct thread *thread, const struct stack_place *place)
+bool is_within_open_call(struct thread *thread, const struct stack_place *place);
+
+static inline bool is_inner_call(struct thread *thread, const struct stack_place *place)
 {
-    const struct hook *const open = thread->open_hook;
-    return UNLIKELY(thread->open_call) && place->stack_pointer <= (uintptr_t)thread->open_call &&
-           (place->address + 1 == (uintptr_t)hook_return ||
-            (place->address >= open->real_start && place->address < open->real_end));
+    return UNLIKELY(thread->open_call) && is_within_open_call(thread, place);
 }
 
 /* Makes the call the open one. False, and the call is ignored, if it is an inner call. */

@@ -14,11 +14,12 @@ static bool *wiped_by_fork;
 
 struct process process = {.recording = &not_yet};
 
-static void start_file(struct trace_identity identity)
+static void start_file(struct trace_identity identity, struct defused_ids ids)
 {
     process.id = (int32_t)SYSTEM_CALL(SYS_getpid);
     trace_file_create(process.folder, process.run_id, &identity);
     process.identity = identity;
+    pid_take_ids(ids);
     if (definitions_start()) {
         frames_forget_all();
         rules_start();
@@ -29,12 +30,12 @@ static void start_file(struct trace_identity identity)
     inheritance_show(NULL);
 }
 
-struct thread *process_start(struct trace_identity identity)
+struct thread *process_start(struct trace_identity identity, struct defused_ids ids)
 {
     if (!(wiped_by_fork = memory_map(sizeof *wiped_by_fork, PROT_READ | PROT_WRITE)))
         return NULL;
     SYSTEM_CALL(SYS_madvise, wiped_by_fork, memory_page_size, MADV_WIPEONFORK);
-    start_file(identity);
+    start_file(identity, ids);
     struct thread *const thread = thread_prepare(process.identity);
     if (!thread)
         return NULL;
@@ -48,7 +49,7 @@ struct thread *process_start(struct trace_identity identity)
 
 void process_restart(struct thread *thread, struct trace_identity identity)
 {
-    start_file(identity);
+    start_file(identity, pid_ids());
     heap_order_restart();
     threads_restart(thread, process.identity);
     process.exit_handlers_ran = false;
@@ -61,7 +62,8 @@ void process_end(struct thread *thread, enum trace_ending ending, uint64_t statu
     thread_finish(thread);
     definitions_seal();
     trace_header->exit_status = (uint8_t)status;
-    trace_header->ending = ending;
+    trace_header->exit_check = trace_exit_check(ending, trace_header->exit_status);
+    __atomic_store_n(&trace_header->ending, ending, __ATOMIC_RELEASE);
 }
 
 void process_go_on(struct thread *thread)

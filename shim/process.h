@@ -2,6 +2,7 @@
 #ifndef SHIM_PROCESS_H
 #define SHIM_PROCESS_H
 
+#include "shim/defuse/pid.h"
 #include "shim/thread.h"
 
 struct process {
@@ -21,7 +22,7 @@ struct process {
 extern struct process process;
 
 /* Starts this image's file and its first thread, which is returned. NULL without memory. */
-struct thread *process_start(struct trace_identity identity);
+struct thread *process_start(struct trace_identity identity, struct defused_ids ids);
 
 /* In the child of a fork, on its only thread. */
 void process_restart(struct thread *thread, struct trace_identity identity);

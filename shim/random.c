@@ -34,6 +34,12 @@ void random_fill(struct thread *thread, void *buffer, size_t size)
     fill(&thread->random_state, buffer, size);
 }
 
+void random_fill_aside(const struct thread *thread, void *buffer, size_t size)
+{
+    uint64_t state = scramble(~thread->random_state);
+    fill(&state, buffer, size);
+}
+
 /* A pattern with a slash is for the whole path, and any other for the file's name. */
 static bool is_chosen(const struct module *module)
 {

@@ -22,6 +22,9 @@ uint64_t random_first_state(uint64_t key);
 /* The next bytes of the thread's stream. */
 void random_fill(struct thread *thread, void *buffer, size_t size);
 
+/* Repeatable bytes that leave the stream where it is, for a draw that only some counters see. */
+void random_fill_aside(const struct thread *thread, void *buffer, size_t size);
+
 /* Finds whom the draw is for. Returns whether it is to be defused. */
 bool random_attribute(struct thread *thread, struct draw *draw);
 

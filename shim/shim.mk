@@ -26,7 +26,8 @@ $(BUILD)/shim-objects/%.o: % | check-build-packages
 $(BUILD)/libdetshim.so: $(SHIM_OBJECTS) shim/exports.map
 	$(CC) $(CFLAGS) $(LDFLAGS) -shared -nostartfiles -Wl,-soname,libdetshim.so \
 		-Wl,-z,initfirst,-z,now,-z,defs,-z,nodelete,-z,noexecstack,-Bsymbolic \
-		-Wl,--version-script=shim/exports.map $(SHIM_OBJECTS) -o $@
+		-Wl,--version-script=shim/exports.map $(SHIM_OBJECTS) \
+		-Wl,--exclude-libs,ALL -liberty -o $@
 
 .PHONY: check-build-packages
 -include $(SHIM_OBJECTS:.o=.d)

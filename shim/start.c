@@ -1,6 +1,9 @@
 /* The shim's constructor. The library is marked to be initialised first, so this runs before the
  * program's preinit functions and before every other constructor, libc's included. */
 #include "shim/base/auxiliary.h"
+#include "shim/defuse/clock.h"
+#include "shim/defuse/requests.h"
+#include "shim/functions/marking.h"
 #include "shim/gate.h"
 #include "shim/handlers.h"
 #include "shim/hooks.h"
@@ -10,8 +13,10 @@
 #include "shim/launch/restart.h"
 #include "shim/marker_events.h"
 #include "shim/messages.h"
+#include "shim/own_allocator.h"
 #include "shim/process.h"
 #include "shim/random.h"
+#include "shim/sanitizers.h"
 #include "shim/settings.h"
 #include "shim/thread_life.h"
 #include "shim/trace/facts.h"
@@ -150,7 +155,7 @@ static struct thread *prepare(void)
         hook_resolve(*hook);
     facts_gather(image.program, image.arguments, image.environment, describe_aslr());
     inheritance_start(image.environment);
-    struct thread *const thread = process_start(image.inheritance.identity);
+    struct thread *const thread = process_start(image.inheritance.identity, image.inheritance.ids);
     give_warnings(first);
     return thread;
 }
@@ -182,7 +187,7 @@ __attribute__((constructor)) static void start(int count, char **arguments, char
         return;
     }
     auxiliary_start(environment);
-    memory_start(auxiliary_value(AT_PAGESZ));
+    memory_start(auxiliary_value(AT_PAGESZ), sanitizers_memory_start());
     messages_start();
     environment_start(environment);
     image.arguments = arguments;
@@ -193,6 +198,12 @@ __attribute__((constructor)) static void start(int count, char **arguments, char
         return;
     random_start(thread->identity.key);
     thread_life_start(thread);
+    sanitizers_start();
+    own_allocator_start();
+    requests_start();
+    clock_start(image.inheritance.elapsed);
+    pid_start();
+    marking_start();
     if (!thread->translated || !translated_start(thread))
         start_untranslated(thread);
 }

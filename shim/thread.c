@@ -1,6 +1,7 @@
 #include "shim/thread.h"
 
 #include "shim/counter/hardware.h"
+#include "shim/functions/regions.h"
 #include "shim/heap_order.h"
 #include "shim/identity.h"
 #include "shim/marker_events.h"
@@ -72,6 +73,8 @@ struct thread *thread_prepare(struct trace_identity identity)
     }
     reset(thread, identity);
     thread->hazards = 0;
+    thread->extra_after = 0;
+    thread->open_regions.used = 0;
     thread->translated = false;
     thread->destructor_rounds = 0;
     thread->signal_stack = (stack_t){0};
@@ -119,19 +122,25 @@ void thread_begin(struct thread *thread)
 void thread_store_totals(struct thread *thread)
 {
     struct trace_chunk *const chunk = thread->stream.chunk;
+    const bool ended = __atomic_load_n(&chunk->thread_ended, __ATOMIC_RELAXED);
+    __atomic_store_n(&chunk->thread_ended, 0, __ATOMIC_RELAXED);
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
     chunk->final_count = thread->counter.count;
     chunk->final_interrupts = thread->counter.interrupts;
     chunk->final_flags =
         thread->counter.flags | (thread->stream.stopped ? TRACE_FLAG_RECORDS_LOST : 0);
+    if (ended)
+        __atomic_store_n(&chunk->thread_ended, trace_totals_check(chunk), __ATOMIC_RELEASE);
 }
 
 void thread_finish(struct thread *thread)
 {
     char name[THREAD_NAME_SIZE] = "";
+    regions_close_all(thread);
     SYSTEM_CALL(SYS_prctl, PR_GET_NAME, name);
     DEFINE(TRACE_THREAD_NAME, NUMBER(thread->stream.chunk->stream), TEXT(name));
     thread_store_totals(thread);
-    thread->stream.chunk->thread_ended = true;
+    thread->stream.chunk->thread_ended = trace_totals_check(thread->stream.chunk);
     stream_seal(&thread->stream);
 }
 

@@ -35,6 +35,7 @@ struct thread {
     struct counter_thread counter;
     uint32_t hazards; /* enum thread_hazard */
     bool translated;
+    int32_t extra_after; /* of the last pass through the gate; see struct hook */
     /* The sums of the intervals that are in the trace. */
     uint64_t recorded_count;
     uint64_t recorded_interrupts;
@@ -53,6 +54,10 @@ struct thread {
     struct spawn spawn;
     struct name *recent_names[RECENT_NAMES];
     struct event_reader *events; /* see marker_events.h; NULL until it is needed */
+    struct area open_regions;    /* see shim/functions/regions.h */
+    uint8_t *scratch;            /* these three are for shim/defuse/requests.h */
+    size_t scratch_used;
+    uint64_t request_kept[4];
     struct area exec_storage;
     uintptr_t *exec_list; /* the arguments of execl, as an array */
     size_t exec_list_capacity;

@@ -15,3 +15,8 @@ void translated_after_fork(const struct thread *thread)
 {
     (void)thread;
 }
+
+void translated_exclude(uintptr_t start, uintptr_t end)
+{
+    (void)start, (void)end;
+}

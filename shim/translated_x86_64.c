@@ -1,6 +1,7 @@
 #include "shim/translated.h"
 
 #include "shim/children.h"
+#include "shim/defuse/requests.h"
 #include "shim/gate.h"
 #include "shim/handlers.h"
 #include "shim/heap_order.h"
@@ -17,11 +18,12 @@
 extern const char shim_start[] __asm__("__ehdr_start") __attribute__((visibility("hidden")));
 extern const char shim_code_end[] __asm__("__etext") __attribute__((visibility("hidden")));
 
-static void serve(void *owner, uint64_t count, uintptr_t call, uintptr_t side)
+static uint64_t serve(void *owner, uint64_t count, uintptr_t call, uintptr_t side)
 {
     struct thread *const thread = owner;
     thread->counter.count = count;
     gate_handle(thread, (struct call *)call, side);
+    return thread->counter.count;
 }
 
 static bool is_needed(const struct hook *hook)
@@ -56,7 +58,18 @@ static void extend_environment(struct thread *thread, uint64_t *arguments)
                                                    (char *const *)arguments[2]);
 }
 
-static bool before_system_call(void *owner, uint64_t count, struct translate_system_call *call)
+static struct request request_of(struct thread *thread, struct translate_system_call *call)
+{
+    return (struct request){
+        .arguments = call->arguments,
+        .result = call->result,
+        .place = {call->pc, call->stack_pointer, &call->frame_pointer},
+        .entry = instant_now(thread),
+        .kept = thread->request_kept,
+    };
+}
+
+static void before_system_call(void *owner, uint64_t count, struct translate_system_call *call)
 {
     struct thread *const thread = owner;
     thread->counter.count = count;
@@ -80,20 +93,11 @@ static bool before_system_call(void *owner, uint64_t count, struct translate_sys
                         process.exit_handlers_ran ? TRACE_ENDING_EXIT : TRACE_ENDING_IMMEDIATE_EXIT,
                         call->arguments[0]);
         break;
-    default:
-        break;
+    default: {
+        struct request request = request_of(thread, call);
+        requests_before(thread, call->number, &request);
     }
-    return false;
-}
-
-static struct draw draw_at(const struct thread *thread, const struct translate_system_call *place,
-                           const char *source)
-{
-    return (struct draw){
-        .source = source,
-        .place = {place->pc, place->stack_pointer, &place->frame_pointer},
-        .entry = instant_now(thread),
-    };
+    }
 }
 
 static void after_system_call(void *owner, struct translate_system_call *call)
@@ -101,6 +105,8 @@ static void after_system_call(void *owner, struct translate_system_call *call)
     struct thread *const thread = owner;
     if (call->number == SYS_execve || call->number == SYS_execveat)
         children_after_failed_exec(thread);
+    struct request request = request_of(thread, call);
+    requests_after(thread, call->number, &request);
 }
 
 static bool draw_for_instruction(void *owner, uint64_t count, const char *instruction, size_t size,
@@ -108,7 +114,11 @@ static bool draw_for_instruction(void *owner, uint64_t count, const char *instru
 {
     struct thread *const thread = owner;
     thread->counter.count = count;
-    struct draw draw = draw_at(thread, place, instruction);
+    struct draw draw = {
+        .source = instruction,
+        .place = {place->pc, place->stack_pointer, &place->frame_pointer},
+        .entry = instant_now(thread),
+    };
     random_draw(thread, &draw, value, size);
     return draw.defused;
 }
@@ -221,4 +231,9 @@ void translated_after_fork(const struct thread *thread)
 {
     if (!thread->translated)
         translate_after_native_fork();
+}
+
+void translated_exclude(uintptr_t start, uintptr_t end)
+{
+    translate_exclude(start, end);
 }

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 enum {
     KEPT_CAPACITY = 1 << 30,
@@ -14,6 +15,7 @@ enum {
     /* From this size on, an area grows by huge pages: fewer faults and fewer TLB misses. */
     HUGE_PAGE_THRESHOLD = 512 << 10,
     PLACEMENT_TRIES = 64,
+    SHARE_OF_LIMIT = 4,
 };
 
 size_t memory_page_size;
@@ -32,14 +34,28 @@ static int64_t map_at(uintptr_t address, size_t size, int32_t protection, int32_
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | placement, -1, 0);
 }
 
+/* Under a limit on address space, most of it is left to the program. */
+static int64_t map_new(uintptr_t address, size_t size, int32_t protection)
+{
+    static size_t total;
+    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+    SYSTEM_CALL(SYS_prlimit64, 0, RLIMIT_AS, 0, &limit);
+    if (__atomic_load_n(&total, __ATOMIC_RELAXED) + size > limit.rlim_cur / SHARE_OF_LIMIT)
+        return -ENOMEM;
+    const int64_t result = map_at(address, size, protection, MAP_FIXED_NOREPLACE);
+    if (!system_failed(result))
+        __atomic_add_fetch(&total, size, __ATOMIC_RELAXED);
+    return result;
+}
+
 /* The kernel places the executable at two thirds of the address space, and everything else
  * downwards from the top or, in the legacy layout, upwards from a third. A quarter is clear of
  * all those, and of the sanitizers' shadow memory. */
-void memory_start(size_t page_size)
+void memory_start(size_t page_size, uintptr_t start)
 {
     const uintptr_t stack = (uintptr_t)__builtin_frame_address(0);
     memory_page_size = page_size;
-    next_address = UINT64_C(1) << (62 - __builtin_clzll(stack));
+    next_address = start ? start : UINT64_C(1) << (62 - __builtin_clzll(stack));
     area_open(&kept, KEPT_CAPACITY, PROT_READ | PROT_WRITE);
 }
 
@@ -47,7 +63,7 @@ void *memory_map(size_t size, int32_t protection)
 {
     size = round_up(size, memory_page_size);
     for (uint32_t tries = 0; tries < PLACEMENT_TRIES; tries++) {
-        const int64_t result = map_at(claim_addresses(size), size, protection, MAP_FIXED_NOREPLACE);
+        const int64_t result = map_new(claim_addresses(size), size, protection);
         if (result != -EEXIST)
             return system_failed(result) ? NULL : (void *)result;
         claim_addresses((size_t)HUGE_PAGE << (tries / 4));
@@ -72,8 +88,7 @@ void *memory_keep(size_t size)
     while ((mapped = __atomic_load_n(&kept.mapped, __ATOMIC_ACQUIRE)) < start + size) {
         if (mapped == kept.capacity)
             return NULL;
-        const int64_t result = map_at((uintptr_t)kept.base + mapped, SMALLEST_GROWTH,
-                                      kept.protection, MAP_FIXED_NOREPLACE);
+        const int64_t result = map_new((uintptr_t)kept.base + mapped, SMALLEST_GROWTH, kept.protection);
         if (system_failed(result) && result != -EEXIST)
             return NULL;
         __atomic_compare_exchange_n(&kept.mapped, &mapped, mapped + SMALLEST_GROWTH, false,
@@ -86,6 +101,11 @@ char *memory_keep_string(const char *string, size_t length)
 {
     char *const copy = memory_keep(length + 1);
     return copy ? memcpy(copy, string, length) : NULL;
+}
+
+void *memory_place(size_t size)
+{
+    return (void *)claim_addresses(round_up(size, memory_page_size));
 }
 
 void *memory_map_stack(void)
@@ -114,7 +134,7 @@ bool area_grow(struct area *area, size_t size)
         if (growth > area->capacity - area->mapped)
             growth = area->capacity - area->mapped;
         const uintptr_t end = (uintptr_t)area->base + area->mapped;
-        if (system_failed(map_at(end, growth, area->protection, MAP_FIXED_NOREPLACE)))
+        if (system_failed(map_new(end, growth, area->protection)))
             return false;
         if (huge)
             SYSTEM_CALL(SYS_madvise, end, growth, MADV_HUGEPAGE);

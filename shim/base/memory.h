@@ -15,10 +15,14 @@ static inline size_t round_up(size_t size, size_t power_of_two)
     return (size + power_of_two - 1) & -power_of_two;
 }
 
-void memory_start(size_t page_size);
+/* `start` is where the area begins, or 0 to have that chosen. */
+void memory_start(size_t page_size, uintptr_t start);
 
 /* Zeroed pages with the given PROT_ bits, or NULL. PROT_NONE holds a place to map over later. */
 void *memory_map(size_t size, int32_t protection);
+
+/* Only the addresses, for a mapping that the caller makes and soon removes. */
+void *memory_place(size_t size);
 
 /* Puts inaccessible pages in the place of whatever is mapped there. */
 void memory_vacate(void *pages, size_t size);

@@ -1,5 +1,6 @@
 #include "shim/launch/inheritance.h"
 
+#include "shim/defuse/clock.h"
 #include "shim/identity.h"
 #include "shim/process.h"
 #include "shim/settings.h"
@@ -61,6 +62,8 @@ void inheritance_for_child(struct inheritance *inheritance, struct trace_identit
     inheritance->run_id = process.run_id;
     inheritance->identity = identity;
     inheritance->choice = process.choice;
+    inheritance->elapsed = clock_elapsed();
+    inheritance->ids = pid_ids();
     struct text folder = text_in(inheritance->folder, sizeof inheritance->folder);
     text_append(&folder, process.folder);
 }

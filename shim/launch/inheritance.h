@@ -9,6 +9,7 @@
 #include "include/detshim_trace.h"
 #include "shim/base/memory.h"
 #include "shim/counter/counter.h"
+#include "shim/defuse/pid.h"
 
 #include <limits.h>
 
@@ -23,6 +24,7 @@ struct inheritance {
     struct trace_identity identity;
     struct counter_choice choice;
     uint64_t elapsed; /* of the defused clock */
+    struct defused_ids ids;
     char name[PROCESS_NAME_SIZE];
     char folder[PATH_MAX];
 };

@@ -1,5 +1,6 @@
 #include "shim/stack/stacks.h"
 
+#include "shim/functions/thunks.h"
 #include "shim/settings.h"
 #include "shim/stack/quirks.h"
 
@@ -69,7 +70,7 @@ struct walk {
     uintptr_t frame_pointer_slot;
     bool frame_pointer_checked;
     uintptr_t link_slot; /* 0 except just past a signal frame */
-    bool strayed; /* it has looked outside the stack that it started on */
+    bool strayed;        /* it has looked outside the stack that it started on */
     uint32_t check_count;
     struct check checks[MOST_CHECKS];
 };
@@ -170,13 +171,12 @@ static bool step(struct walk *walk, const struct unwind_rule *rule)
     return return_address != 0;
 }
 
-/* Fills `frames` from the innermost and returns how many. */
-static size_t walk_stack(struct walk *walk, struct stack_tables *tables,
-                         const struct stack_place *place, struct frame **frames, size_t depth)
+static void start_walk(struct walk *walk, struct stack_tables *tables,
+                       const struct stack_place *place)
 {
     walk->tables = tables;
     walk->place = place;
-    walk->address = place->address;
+    walk->address = thunk_resolve(place->address + 1) - 1;
     walk->stack_pointer = place->stack_pointer;
     walk->frame_pointer_slot = (uintptr_t)place->frame_pointer;
     walk->link_slot = 0;
@@ -184,6 +184,13 @@ static size_t walk_stack(struct walk *walk, struct stack_tables *tables,
     walk->checks[CHECK_ADDRESS] = (struct check){0, place->address};
     walk->checks[CHECK_FRAME_POINTER] = (struct check){0};
     walk->check_count = FIRST_LOAD;
+}
+
+/* Fills `frames` from the innermost and returns how many. */
+static size_t walk_stack(struct walk *walk, struct stack_tables *tables,
+                         const struct stack_place *place, struct frame **frames, size_t depth)
+{
+    start_walk(walk, tables, place);
     size_t count = 0;
     for (size_t steps = 1; steps < MOST_STEPS; steps++) {
         struct frame *const frame = find_frame(tables, walk->address);
@@ -315,4 +322,21 @@ struct module *stacks_find_client(struct stacks *stacks, const struct stack_plac
         if (!frames[i]->module || !frames[i]->module->runtime || i + 1 == count)
             return frames[i]->module;
     return NULL;
+}
+
+bool stacks_lead_to_hook(struct stacks *stacks, const struct stack_place *place,
+                         uintptr_t stack_pointer)
+{
+    struct walk walk;
+    if (!is_ready(stacks))
+        return false;
+    start_walk(&walk, stacks->tables, place);
+    for (size_t steps = 1; walk.stack_pointer < stack_pointer; steps++) {
+        const struct frame *const frame = find_frame(stacks->tables, walk.address);
+        if (!frame || steps == MOST_STEPS || rule_is_signal_frame(&frame->rule))
+            return false;
+        if (!step(&walk, &frame->rule))
+            return true;
+    }
+    return walk.stack_pointer == stack_pointer && address_is_in_shim(walk.address);
 }

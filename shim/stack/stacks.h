@@ -32,4 +32,9 @@ uint32_t stacks_capture(struct stacks *stacks, const struct stack_place *place);
 /* The innermost module on the stack that is not a language's runtime, or else the outermost. */
 struct module *stacks_find_client(struct stacks *stacks, const struct stack_place *place);
 
+/* Whether the stack leads, without a signal between, to the shim's frame at that stack pointer. It
+ * is taken to if it cannot be followed that far. */
+bool stacks_lead_to_hook(struct stacks *stacks, const struct stack_place *place,
+                         uintptr_t stack_pointer);
+
 #endif

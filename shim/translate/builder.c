@@ -131,7 +131,8 @@ void builder_copy(struct builder *builder, const struct instruction *instruction
     }
 }
 
-/* Compares in the widest aligned pieces, because the program may have set the alignment-check flag. */
+/* Compares in the widest aligned pieces, because the program may have set the alignment-check flag.
+ */
 static void emit_change_check(struct builder *builder, size_t start, size_t end)
 {
     uint8_t **const code = &builder->code;
@@ -170,8 +171,7 @@ static uintptr_t target_of(const struct plan *plan, const struct step *step)
 
 static bool is_counted(const struct plan *plan, const struct step *step)
 {
-    return plan->counted && step->shape.kind < INSTRUCTION_SYSTEM_CALL &&
-           (step->shape.kind != INSTRUCTION_JUMP || plan_is_counted(target_of(plan, step)));
+    return plan->counted && step->shape.kind < INSTRUCTION_SYSTEM_CALL;
 }
 
 static void set_place(struct builder *builder, size_t offset, uint32_t ahead)

@@ -4,6 +4,7 @@
 #include "shim/base/memory.h"
 #include "shim/base/system.h"
 #include "shim/translate/cache.h"
+#include "shim/translate/diversions.h"
 
 #include <string.h>
 #include <sys/mman.h>
@@ -125,6 +126,7 @@ void code_map_replace(uintptr_t start, size_t size, int32_t protection, bool sha
     if (end <= start)
         return;
     drop_translations(start, end, CODE_NONE);
+    diversions_remove(start, end);
     if (protection & PROT_EXEC)
         memset(pages_with_contents, 0, sizeof pages_with_contents);
     store((struct range){start, end, protection, shared});

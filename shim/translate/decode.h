@@ -61,6 +61,12 @@ const char *decode_start(void);
 /* Reads no more than `available` bytes. Callers take turns. */
 enum decode_result decode(const uint8_t *bytes, size_t available, struct shape *shape);
 
+static inline bool decode_has_direct_target(const struct shape *shape)
+{
+    return shape->kind == INSTRUCTION_BRANCH || shape->kind == INSTRUCTION_LOOP ||
+           shape->kind == INSTRUCTION_JUMP;
+}
+
 /* The target of a direct branch, and the address that a RIP-relative operand means. */
 uintptr_t decode_branch_target(const struct shape *shape, const uint8_t *bytes, uintptr_t pc);
 uintptr_t decode_operand_address(const struct shape *shape, const uint8_t *bytes, uintptr_t pc);

@@ -47,18 +47,20 @@ bool dispatch_prepare_first(const struct translate_client *client, void *owner)
     return true;
 }
 
-void translate_forget(uintptr_t start, uintptr_t end)
+void translate_suspend(void)
 {
     struct translated_thread *const thread = translated_thread_current();
-    const bool in_cache = thread && thread->in_cache;
     if (thread)
         translated_thread_lock(thread);
     else
         lock_take(&translate_lock);
-    cache_drop_range(start, end);
-    if (!thread)
-        code_map_replace(start, end - start, PROT_NONE, false);
-    if (in_cache)
+}
+
+/* A thread that is being served goes back to the cache without passing the dispatcher. */
+void translate_proceed(void)
+{
+    struct translated_thread *const thread = translated_thread_current();
+    if (thread)
         thread->in_cache = true;
     lock_release(&translate_lock);
 }
@@ -208,7 +210,7 @@ COLD _Noreturn static void fault_at_branch(struct translated_thread *thread)
 
 void dispatch_service(uintptr_t first, uintptr_t second, struct translated_thread *thread)
 {
-    translate_client->serve(thread->owner, thread->count, first, second);
+    thread->count = translate_client->serve(thread->owner, thread->count, first, second);
 }
 
 _Noreturn static void serve_and_return(struct translated_thread *thread)

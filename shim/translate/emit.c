@@ -7,6 +7,7 @@ enum opcode {
     OPCODE_POP = 0x58,
     OPCODE_STORE = 0x89,
     OPCODE_LOAD_ADDRESS = 0x8d,
+    OPCODE_NOTHING = 0x90,
     OPCODE_LOAD_CONSTANT = 0xb8,
     OPCODE_RETURN = 0xc3,
     OPCODE_JRCXZ = 0xe3,
@@ -190,6 +191,28 @@ void emit_jump_to_register(uint8_t **code, enum machine_register target)
         emit_byte(code, REX | REX_B);
     emit_byte(code, OPCODE_GROUP_5);
     emit_byte(code, pack_fields(MODE_REGISTER, GROUP_5_JUMP, target));
+}
+
+static void emit_relative_to_rip(uint8_t **code, uint32_t operation, const uint8_t *place)
+{
+    emit_byte(code, OPCODE_GROUP_5);
+    emit_byte(code, pack_fields(MODE_NO_DISPLACEMENT, operation, RM_RELATIVE_TO_RIP));
+    emit_32_bits(code, (uint32_t)(place - (*code + sizeof(uint32_t))));
+}
+
+void emit_push_from(uint8_t **code, const uint8_t *place)
+{
+    emit_relative_to_rip(code, GROUP_5_PUSH, place);
+}
+
+void emit_jump_through(uint8_t **code, const uint8_t *place)
+{
+    emit_relative_to_rip(code, GROUP_5_JUMP, place);
+}
+
+void emit_nothing(uint8_t **code)
+{
+    emit_byte(code, OPCODE_NOTHING);
 }
 
 void emit_return(uint8_t **code)

@@ -22,6 +22,7 @@ enum encoding_part {
     REX_B = 1,
     OPCODE_LOAD = 0x8b,
     RM_HAS_SIB = 4,
+    RM_RELATIVE_TO_RIP = 5,
     SIB_NO_INDEX = 4,
     SIB_NO_BASE = 5, /* with MODE_NO_DISPLACEMENT; a 32-bit displacement follows all the same */
 };
@@ -60,6 +61,10 @@ void emit_push_from_table(uint8_t **code, uint32_t offset);
 void emit_jump_through_thread(uint8_t **code, uint32_t offset);
 
 void emit_jump_to_register(uint8_t **code, enum machine_register target);
+/* The word at `place` is reached relative to RIP. */
+void emit_push_from(uint8_t **code, const uint8_t *place);
+void emit_jump_through(uint8_t **code, const uint8_t *place);
+void emit_nothing(uint8_t **code);
 void emit_return(uint8_t **code);
 void emit_jump(uint8_t **code, const uint8_t *target);
 

@@ -2,6 +2,7 @@
 
 #include "shim/base/system.h"
 #include "shim/translate/code_map.h"
+#include "shim/translate/diversions.h"
 #include "shim/translate/thread.h"
 
 #include <linux/rseq.h>
@@ -23,18 +24,12 @@ bool translate_exclude(uintptr_t start, uintptr_t end)
     return true;
 }
 
-bool plan_is_counted(uintptr_t pc)
+static bool is_counted(uintptr_t pc)
 {
     for (size_t i = 0; i < excluded_count; i++)
         if (pc >= excluded[i].start && pc < excluded[i].end)
             return false;
     return true;
-}
-
-static bool has_direct_target(const struct shape *shape)
-{
-    return shape->kind == INSTRUCTION_BRANCH || shape->kind == INSTRUCTION_LOOP ||
-           shape->kind == INSTRUCTION_JUMP;
 }
 
 static void start_block_at(struct plan *plan, uintptr_t offset)
@@ -54,7 +49,7 @@ static void divide_into_blocks(struct plan *plan)
                               (plan->changeable && before->writes_memory) ||
                               block_length == BLOCK_MOST_STEPS;
         block_length = step->starts_block ? 1 : block_length + 1;
-        if (!has_direct_target(&step->shape))
+        if (!decode_has_direct_target(&step->shape))
             continue;
         const uintptr_t target =
             decode_branch_target(&step->shape, plan->bytes + step->offset, step->offset);
@@ -106,11 +101,12 @@ static enum obstacle decode_step(struct plan *plan, size_t available)
 }
 
 /* An obstacle further on only ends the fragment: the program may never get there. */
-static enum obstacle take_steps(struct plan *plan, size_t available)
+static enum obstacle take_steps(struct plan *plan, size_t available, uintptr_t diverted)
 {
+    const uintptr_t end = plan->start + available;
     bool covered = false;
     const size_t limit =
-        cache_next_start(plan->start, plan->start + available, &covered) - plan->start;
+        cache_next_start(plan->start, end < diverted ? end : diverted, &covered) - plan->start;
     while (plan->size < limit && plan->step_count < FRAGMENT_MOST_STEPS) {
         if (covered && cache_find(plan->start + plan->size, ENTRY_PLAIN).code)
             break;
@@ -128,8 +124,11 @@ enum obstacle plan_fragment(struct plan *plan, uintptr_t pc)
     plan->start = pc;
     plan->size = plan->step_count = 0;
     plan->changeable = false;
-    plan->counted = plan_is_counted(pc);
-    plan->continuation = plan->counted ? pc : translate_client->redirect(pc);
+    plan->counted = is_counted(pc);
+    const struct diversion diversion = diversions_next(pc);
+    plan->continuation = diversion.address == pc ? diversion.destination
+                         : plan->counted         ? pc
+                                                 : translate_client->redirect(pc);
     if (plan->continuation != pc || pc == translate_client->gate)
         return OBSTACLE_NONE;
 
@@ -139,7 +138,7 @@ enum obstacle plan_fragment(struct plan *plan, uintptr_t pc)
         return kind == CODE_NONE ? OBSTACLE_NOT_CODE : OBSTACLE_UNREADABLE;
     plan->changeable = kind == CODE_CHANGEABLE;
     memcpy(plan->bytes, (const void *)pc, available);
-    const enum obstacle obstacle = take_steps(plan, available);
+    const enum obstacle obstacle = take_steps(plan, available, diversion.address);
     plan->continuation = pc + plan->size;
     divide_into_blocks(plan);
     return obstacle;

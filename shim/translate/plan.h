@@ -36,6 +36,4 @@ enum obstacle {
 
 enum obstacle plan_fragment(struct plan *plan, uintptr_t pc);
 
-bool plan_is_counted(uintptr_t pc);
-
 #endif

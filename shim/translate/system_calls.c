@@ -190,8 +190,8 @@ void system_calls_make(struct translated_thread *thread, uint8_t length, bool co
     __atomic_store_n(&thread->in_cache, false, __ATOMIC_RELEASE);
     thread->call_length = length;
     thread->call_counted = counted;
-    if (translate_client->before_system_call(thread->owner, thread->count + counted, call) ||
-        make_here(thread)) {
+    translate_client->before_system_call(thread->owner, thread->count + counted, call);
+    if (make_here(thread)) {
         system_calls_complete(thread);
         dispatch_continue(thread);
     }

@@ -33,15 +33,16 @@ enum translate_task {
 
 /* `owner` is the client's state for the calling thread, and `count` that thread's count so far. */
 struct translate_client {
-    /* A function of two arguments and no result that is not translated: `serve` runs instead. */
+    /* A function of two arguments and no result that is not translated: `serve` runs instead, and
+     * returns the count to go on with. */
     uintptr_t gate;
-    void (*serve)(void *owner, uint64_t count, uintptr_t first, uintptr_t second);
+    uint64_t (*serve)(void *owner, uint64_t count, uintptr_t first, uintptr_t second);
 
     /* Where a jump to an uncounted address should go instead; the same address for most. */
     uintptr_t (*redirect)(uintptr_t address);
 
-    /* May change the arguments. Returns true if it has answered the call itself. */
-    bool (*before_system_call)(void *owner, uint64_t count, struct translate_system_call *call);
+    /* May change the arguments. */
+    void (*before_system_call)(void *owner, uint64_t count, struct translate_system_call *call);
     /* A call that a signal kept from running has the result -EINTR here, and is made again. */
     void (*after_system_call)(void *owner, struct translate_system_call *call);
 
@@ -68,7 +69,7 @@ struct translate_client {
 /* Loads the decoder and maps the cache. Returns NULL, or why translation cannot work here. */
 const char *translate_prepare(size_t cache_size);
 
-/* Leaves code out of the counts, along with any direct jump into it. Call it before the code
+/* Leaves code out of the counts. Call it before the code
  * first runs. False if there are too many such ranges. */
 bool translate_exclude(uintptr_t start, uintptr_t end);
 
@@ -76,8 +77,13 @@ bool translate_exclude(uintptr_t start, uintptr_t end);
  * translated. False if that could not be done. */
 bool translate_start(const struct translate_client *client, void *owner);
 
-/* For code that was changed or unmapped by other means than a translated thread's system call. */
-void translate_forget(uintptr_t start, uintptr_t end);
+/* Between these two nothing is translated, and the decoder is the caller's to use. */
+void translate_suspend(void);
+void translate_proceed(void);
+
+/* While suspended: from now on, whatever reaches the address goes to `destination` instead, until
+ * the address is unmapped. `earlier` gets where it went before, or 0. False without memory. */
+bool translate_divert(uintptr_t address, uintptr_t destination, uintptr_t *earlier);
 
 /* For a child that an untranslated thread has forked. */
 void translate_after_native_fork(void);

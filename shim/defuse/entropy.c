@@ -1,0 +1,94 @@
+/* Randomness that comes by system call: getrandom, and reads of /dev/random and /dev/urandom.
+ * A device is known by its number, so it does not matter how or when it was opened. */
+#include "shim/defuse/requests.h"
+
+#include "shim/random.h"
+
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
+
+enum { DEVICE_RANDOM = 0x108, DEVICE_URANDOM = 0x109 };
+enum form { INTO_BUFFER, INTO_VECTOR };
+
+/* Only the translator sees every descriptor closed, so only it can keep what it has learnt. */
+static bool is_ordinary[1024];
+
+static struct draw draw_of(const struct request *request, const char *source)
+{
+    return (struct draw){.source = source, .place = request->place, .entry = request->entry};
+}
+
+/* Within a hooked draw, the hook answers. An allocator's own draw is part of its call. */
+static void after_getrandom(struct thread *thread, struct request *request)
+{
+    struct draw draw = draw_of(request, "SYS_getrandom");
+    void *const buffer = (void *)request->arguments[0];
+    if (request->result <= 0)
+        return;
+    if (!is_inner_call(thread, &request->place))
+        random_draw(thread, &draw, buffer, (size_t)request->result);
+    else if (thread->open_hook->allocator && random_attribute(thread, &draw))
+        random_fill_aside(thread, buffer, (size_t)request->result);
+}
+
+static const char *device_name(const struct thread *thread, uint32_t descriptor)
+{
+    const bool keeps = thread->translated && descriptor < ARRAY_LENGTH(is_ordinary) &&
+                       thread->identity.origin != TRACE_ORIGIN_VFORK;
+    struct stat status = {0};
+    if ((keeps && is_ordinary[descriptor]) || SYSTEM_CALL(SYS_fstat, descriptor, &status) < 0)
+        return NULL;
+    if (S_ISCHR(status.st_mode) &&
+        (status.st_rdev == DEVICE_RANDOM || status.st_rdev == DEVICE_URANDOM))
+        return status.st_rdev == DEVICE_RANDOM ? "/dev/random" : "/dev/urandom";
+    if (keeps)
+        is_ordinary[descriptor] = true;
+    return NULL;
+}
+
+static void after_read(struct thread *thread, struct request *request)
+{
+    const char *const device =
+        request->result > 0 ? device_name(thread, (uint32_t)request->arguments[0]) : NULL;
+    if (!device)
+        return;
+    struct draw draw = draw_of(request, device);
+    const struct iovec whole = {(void *)request->arguments[1], (size_t)request->result};
+    const struct iovec *piece = request->rule->form == INTO_VECTOR ? whole.iov_base : &whole;
+    for (size_t left = random_attribute(thread, &draw) ? whole.iov_len : 0; left; piece++) {
+        const size_t size = piece->iov_len < left ? piece->iov_len : left;
+        random_fill(thread, piece->iov_base, size);
+        left -= size;
+    }
+    random_record(thread, &draw, whole.iov_len);
+}
+
+static void forget_descriptor(struct thread *thread, struct request *request)
+{
+    (void)thread;
+    const uint32_t descriptor = (uint32_t)request->arguments[request->rule->index];
+    if (descriptor < ARRAY_LENGTH(is_ordinary))
+        is_ordinary[descriptor] = false;
+}
+
+static void forget_descriptors(struct thread *thread, struct request *request)
+{
+    (void)thread, (void)request;
+    memset(is_ordinary, false, sizeof is_ordinary);
+}
+
+const struct request_rule random_rules[] = {
+    {SYS_getrandom, .after = after_getrandom},
+    {SYS_read, "read", .after = after_read},
+    {NO_SYSTEM_CALL, "__read_nocancel", .after = after_read},
+    {SYS_pread64, "pread64", .after = after_read},
+    {SYS_readv, "readv", .after = after_read, .form = INTO_VECTOR},
+    {SYS_preadv, "preadv64", .after = after_read, .form = INTO_VECTOR},
+    {SYS_preadv2, "preadv64v2", .after = after_read, .form = INTO_VECTOR},
+    {SYS_close, .before = forget_descriptor},
+    {OLDER_SYSTEM_CALL(SYS_dup2), .after = forget_descriptor, .index = 1},
+    {SYS_dup3, .after = forget_descriptor, .index = 1},
+    {SYS_close_range, .after = forget_descriptors},
+    {0},
+};

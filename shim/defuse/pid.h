@@ -1,0 +1,30 @@
+/* Defused process ids.
+ *
+ * getpid and getppid give the program ids that follow from the logical ones. They lie above every
+ * real id, so none can name a stranger's process. Calls that take an id, and paths under /proc, get
+ * the real one back from a link in the run's folder. libc itself sees real ids, and so does the
+ * program in the results of fork and wait. */
+#ifndef SHIM_DEFUSE_PID_H
+#define SHIM_DEFUSE_PID_H
+
+#include <stdint.h>
+
+/* An id and the real one that it stands for. */
+struct defused_id {
+    int32_t defused;
+    int32_t real;
+};
+
+struct defused_ids {
+    struct defused_id own;
+    struct defused_id parent;
+};
+
+/* For a new image, or the child of a fork, given the ids of the image before it. */
+void pid_take_ids(struct defused_ids inherited);
+
+struct defused_ids pid_ids(void);
+
+void pid_start(void);
+
+#endif

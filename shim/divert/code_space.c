@@ -1,0 +1,115 @@
+#include "shim/divert/code_space.h"
+
+#include "shim/base/auxiliary.h"
+#include "shim/base/elf.h"
+#include "shim/base/memory.h"
+#include "shim/base/system.h"
+#include "shim/translated.h"
+
+#include <string.h>
+#include <sys/mman.h>
+
+enum {
+    POOL_SIZE = 256 << 10,
+    MOST_POOLS = 48,
+    LARGEST_PAGE = 64 << 10,
+    CODE = PROT_READ | PROT_EXEC
+};
+
+struct pool {
+    uintptr_t start;
+    size_t used;
+};
+
+static struct pool pools[MOST_POOLS];
+static size_t pool_count;
+
+/* The shim lies among the libraries, so they are served with no new mapping to move the program's.
+ */
+static uint8_t own_pool[POOL_SIZE + LARGEST_PAGE];
+
+static bool is_within_reach(uintptr_t pool, uintptr_t near, size_t reach)
+{
+    return (pool > near ? pool + POOL_SIZE - near : near - pool) <= reach;
+}
+
+static bool map_code(uintptr_t address, size_t size)
+{
+    return SYSTEM_CALL(SYS_mmap, address, size, CODE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1,
+                       0) == (int64_t)address;
+}
+
+/* Below the code, since an executable's heap grows upwards from it. */
+static uintptr_t map_pool(uintptr_t near, size_t reach)
+{
+    static bool own_pool_is_used;
+    const uintptr_t own = round_up((uintptr_t)own_pool, memory_page_size);
+    if (!own_pool_is_used && is_within_reach(own, near, reach) &&
+        SYSTEM_CALL(SYS_mprotect, own, POOL_SIZE, CODE) == 0) {
+        own_pool_is_used = true;
+        return own;
+    }
+    for (uintptr_t start = near & -(uintptr_t)POOL_SIZE;
+         start > POOL_SIZE && is_within_reach(start -= POOL_SIZE, near, reach);)
+        if (map_code(start, POOL_SIZE))
+            return start;
+    return 0;
+}
+
+uintptr_t code_space_take(uintptr_t near, size_t reach, size_t size)
+{
+    struct pool *pool = pools;
+    while (pool < pools + pool_count &&
+           !(is_within_reach(pool->start, near, reach) && pool->used + size <= POOL_SIZE))
+        pool++;
+    if (pool == pools + pool_count) {
+        if (pool_count == MOST_POOLS || !(pool->start = map_pool(near, reach)))
+            return 0;
+        translated_exclude(pool->start, pool->start + POOL_SIZE);
+        pool_count++;
+    }
+    pool->used += size;
+    return pool->start + pool->used - size;
+}
+
+/* Nothing may go above the loader, where the first thread's stack has yet to grow. */
+bool code_space_take_at(uintptr_t address, size_t size)
+{
+    static uintptr_t pages[256];
+    static size_t page_count;
+    const uintptr_t page = address & -memory_page_size;
+    if (address + size > page + memory_page_size || page >= auxiliary_value(AT_SYSINFO_EHDR))
+        return false;
+    size_t known = 0;
+    while (known < page_count && pages[known] != page)
+        known++;
+    if (known == page_count) {
+        if (page_count == ARRAY_LENGTH(pages) || !map_code(page, memory_page_size))
+            return false;
+        pages[page_count++] = page;
+    }
+    /* Its users end what they write with a byte that is not zero. */
+    for (size_t i = 0; i < size; i++)
+        if (((const uint8_t *)address)[i])
+            return false;
+    return true;
+}
+
+bool code_write(uintptr_t address, const void *bytes, size_t size)
+{
+    uintptr_t start = address & -memory_page_size;
+    size_t length = address + size - start;
+    /* The kernel does not let the vDSO's mapping be split. */
+    const Elf64_Ehdr *const vdso = (const Elf64_Ehdr *)auxiliary_value(AT_SYSINFO_EHDR);
+    const size_t vdso_size = vdso ? vdso->e_shoff + vdso->e_shnum * sizeof(Elf64_Shdr) : 0;
+    if (address - (uintptr_t)vdso < vdso_size) {
+        start = (uintptr_t)vdso;
+        length = vdso_size;
+    }
+    if (SYSTEM_CALL(SYS_mprotect, start, length, CODE | PROT_WRITE) < 0)
+        return false;
+    memcpy((void *)address, bytes, size);
+    SYSTEM_CALL(SYS_mprotect, start, length, CODE);
+    return true;
+}

@@ -1,0 +1,31 @@
+#include "shim/divert/divert.h"
+
+#include "shim/messages.h"
+
+struct function function_exported_by(const struct link_map *object, const char *symbol)
+{
+    const struct elf_object elf = object ? module_object(object) : (struct elf_object){0};
+    const Elf64_Sym *const found = elf_find_symbol(&elf, symbol);
+    if (!found || ELF64_ST_TYPE(found->st_info) != STT_FUNC)
+        return (struct function){0};
+    return (struct function){elf.bias + found->st_value, found->st_size, object};
+}
+
+struct hook *divert_with_copy(const struct function *function, const struct hook *model,
+                              enum hook_entry entry)
+{
+    /* One cause, such as a ban on writable code, tends to stop them all. */
+    static const char *last_problem;
+    struct hook *const hook = memory_keep(sizeof *hook);
+    const char *problem = "there is no memory";
+    if (hook) {
+        *hook = *model;
+        hook->real_start = function->object->l_addr;
+        hook->real_end = (uintptr_t)function->object->l_ld;
+        problem = divert_function(function, hook, entry);
+    }
+    if (problem && (problem != last_problem || model->name))
+        message_warn("calls of %s are not seen: %s", model->symbol, problem);
+    last_problem = problem ? problem : last_problem;
+    return problem ? NULL : hook;
+}

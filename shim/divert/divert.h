@@ -1,0 +1,29 @@
+/* Hooks on functions that no exported symbol can stand in front of: those in the executable, static
+ * ones, and those that libc calls itself.
+ *
+ * The function's first instructions move to a trampoline, which becomes the hook's `real`. Under
+ * the translator the program's code is left as it is, and the translator takes the detour.
+ * Otherwise a jump is written over the function's start, so no thread may be running it yet. */
+#ifndef SHIM_DIVERT_DIVERT_H
+#define SHIM_DIVERT_DIVERT_H
+
+#include "shim/call.h"
+
+struct function {
+    uintptr_t address;
+    size_t size; /* 0 if it is not known */
+    const struct link_map *object;
+};
+
+/* `entry` is HOOK_AROUND or HOOK_BEFORE. Returns NULL, or why it cannot be done. */
+const char *divert_function(const struct function *function, struct hook *hook,
+                            enum hook_entry entry);
+
+/* The same with a new copy of `model`. Warns on failure. */
+struct hook *divert_with_copy(const struct function *function, const struct hook *model,
+                              enum hook_entry entry);
+
+/* A function that the object exports; its address is 0 if there is none. */
+struct function function_exported_by(const struct link_map *object, const char *symbol);
+
+#endif

@@ -1,0 +1,143 @@
+#include "shim/functions/marking.h"
+
+#include "shim/functions/patterns.h"
+#include "shim/functions/regions.h"
+#include "shim/functions/symbols.h"
+#include "shim/hooks.h"
+#include "shim/messages.h"
+#include "shim/settings.h"
+
+#include <string.h>
+#include <sys/mman.h>
+
+enum { MOST_FUNCTIONS = 1 << 20, MOST_OBJECTS = 1 << 16 };
+
+struct match {
+    struct function function;
+    struct name *name;
+};
+
+struct seen_object {
+    const struct link_map *object;
+    const void *dynamic;
+};
+
+/* All this runs at the start or under the loader's own lock. */
+static size_t pattern_count;
+static struct area matches; /* of one object, from the highest address down */
+static struct area seen_objects;
+static const struct r_debug *loader_state;
+
+/* Aliases share an address, and the first name is kept. */
+static void add_match(const struct function *function, struct name *name)
+{
+    struct match *const first = (struct match *)matches.base;
+    struct match *const end = (struct match *)(matches.base + matches.used);
+    struct match *place = first;
+    for (struct match *high = end; place < high;) {
+        struct match *const middle = place + (high - place) / 2;
+        if (middle->function.address > function->address)
+            place = middle + 1;
+        else
+            high = middle;
+    }
+    if ((place < end && place->function.address == function->address) ||
+        !area_take(&matches, sizeof *place))
+        return;
+    memmove(place + 1, place, (size_t)(end - place) * sizeof *place);
+    *place = (struct match){*function, name};
+}
+
+/* A function's cold part is reached by a jump, with the function's frame on the stack. */
+static bool is_candidate(const char *symbol)
+{
+    return patterns_might_match(symbol) && !span_glob_matches(span_of("*.cold*"), symbol);
+}
+
+static void consider(const char *symbol, const struct function *function, void *unused)
+{
+    (void)unused;
+    struct function_names names;
+    names.symbol = symbol;
+    function_names_derive(&names);
+    for (size_t i = 0; i < pattern_count; i++) {
+        struct name *const name =
+            pattern_matches(i, &names) ? name_intern(span_of(names.plain)) : NULL;
+        if (!name)
+            continue;
+        const uint32_t id = name_id(name);
+        DEFINE(TRACE_MARKER_MATCH, BYTES(pattern_text(i)), NUMBER(id));
+        add_match(function, name);
+    }
+}
+
+/* From the top down, since the jump in a very short function may depend on the bytes after it. */
+static void mark_object(const struct link_map *object)
+{
+    if (address_is_in_shim((uintptr_t)object->l_ld) ||
+        address_is_in_loader((uintptr_t)object->l_ld))
+        return;
+    matches.used = 0;
+    symbols_visit(object, is_candidate, consider, NULL);
+    for (const struct match *match = (const struct match *)matches.base;
+         (const uint8_t *)match < matches.base + matches.used; match++)
+        divert_with_copy(&match->function,
+                         &(struct hook){.symbol = name_text(match->name),
+                                        .name = match->name,
+                                        .enter = regions_enter},
+                         HOOK_BEFORE);
+}
+
+/* The loader adds to the end of its list and reports after each change. So the objects that were
+ * seen and are still there come first, in the same order, and the rest are new. */
+static void mark_new_objects(void)
+{
+    struct seen_object *const seen = (struct seen_object *)seen_objects.base;
+    const size_t count = seen_objects.used / sizeof *seen;
+    const struct link_map *object = loader_state->r_map;
+    size_t kept = 0;
+    for (size_t i = 0; object && i < count; i++) {
+        if (seen[i].object != object || seen[i].dynamic != object->l_ld)
+            continue;
+        seen[kept++] = seen[i];
+        object = object->l_next;
+    }
+    seen_objects.used = kept * sizeof *seen;
+    for (; object && area_take(&seen_objects, sizeof *seen); object = object->l_next) {
+        seen[kept++] = (struct seen_object){object, object->l_ld};
+        mark_object(object);
+    }
+}
+
+/* The loader calls this function for debuggers, after mapping and before any constructor. */
+static void enter_debugger_notice(struct thread *thread, struct call *call)
+{
+    (void)thread, (void)call;
+    if (loader_state->r_state == RT_CONSISTENT)
+        mark_new_objects();
+}
+
+void marking_start(void)
+{
+    pattern_count = settings.hooks & HOOKS_MARKER ? patterns_start(settings.markers) : 0;
+    if (!pattern_count)
+        return;
+    if (pattern_count > MOST_PATTERNS) {
+        pattern_count = MOST_PATTERNS;
+        message_warn("only the first %zu patterns of DETSHIM_MARKERS are used; join some with *",
+                     pattern_count);
+    }
+    area_open(&matches, MOST_FUNCTIONS * sizeof(struct match), PROT_READ | PROT_WRITE);
+    area_open(&seen_objects, MOST_OBJECTS * sizeof(struct seen_object), PROT_READ | PROT_WRITE);
+    /* The name _r_debug may mean a stale copy in the executable. */
+    const struct link_map *loader = _r_debug.r_map;
+    while (!address_is_in_loader((uintptr_t)loader->l_ld))
+        loader = loader->l_next;
+    const struct elf_object elf = module_object(loader);
+    loader_state = (const struct r_debug *)elf_find_address(&elf, "_r_debug");
+    regions_start();
+    mark_new_objects();
+    const struct function notice = function_exported_by(loader, "_dl_debug_state");
+    divert_with_copy(&notice, &(struct hook){.symbol = "dlopen", .enter = enter_debugger_notice},
+                     HOOK_BEFORE);
+}

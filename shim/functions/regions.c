@@ -1,0 +1,119 @@
+#include "shim/functions/regions.h"
+
+#include "shim/divert/divert.h"
+#include "shim/functions/thunks.h"
+#include "shim/hooks.h"
+#include "shim/markers.h"
+#include "shim/messages.h"
+
+#include <sys/mman.h>
+#include <unwind.h>
+
+enum { MOST_OPEN_REGIONS = 1 << 24 };
+
+/* Functions that tail-call each other have the same stack pointer, and end together. */
+struct open_region {
+    uintptr_t stack_pointer; /* the caller's, at the call */
+    struct name *name;
+};
+
+static struct open_region *innermost(const struct thread *thread)
+{
+    const struct area *const open = &thread->open_regions;
+    return open->used ? (struct open_region *)(open->base + open->used) - 1 : NULL;
+}
+
+static void close_innermost(struct thread *thread)
+{
+    markers_record(thread, TRACE_END, innermost(thread)->name);
+    thread->open_regions.used -= sizeof(struct open_region);
+}
+
+static void close_while_at_most(struct thread *thread, uintptr_t stack_pointer)
+{
+    while (innermost(thread) && innermost(thread)->stack_pointer <= stack_pointer)
+        close_innermost(thread);
+}
+
+void regions_close_all(struct thread *thread)
+{
+    close_while_at_most(thread, UINTPTR_MAX);
+}
+
+static void warn_of_missed_call(const struct call *call)
+{
+    static bool warned;
+    if (system_is_readable(call->return_address, 1) &&
+        !__atomic_exchange_n(&warned, true, __ATOMIC_RELAXED))
+        message_warn("some calls of marked functions, such as %s, are not regions: there are too "
+                     "many places that call them; mark fewer",
+                     call->hook->symbol);
+}
+
+void regions_enter(struct thread *thread, struct call *call)
+{
+    const struct open_region region = {(uintptr_t)(call + 1), call->hook->name};
+    const bool by_jump = is_thunk(call->return_address);
+    /* One at this very depth was left in some way that the shim did not see, unless it has jumped
+     * here. A jump from the function itself is a loop, or a part that the compiler split off. */
+    while (innermost(thread) && innermost(thread)->stack_pointer == region.stack_pointer &&
+           !by_jump)
+        close_innermost(thread);
+    if (by_jump && innermost(thread) && innermost(thread)->name == region.name)
+        return;
+    if (!thread->open_regions.base)
+        area_open(&thread->open_regions, MOST_OPEN_REGIONS * sizeof region, PROT_READ | PROT_WRITE);
+    const uintptr_t thunk = by_jump ? call->return_address : thunk_for(call->return_address);
+    struct open_region *const opened =
+        thunk ? area_take(&thread->open_regions, sizeof region) : NULL;
+    if (!opened) {
+        warn_of_missed_call(call);
+        return;
+    }
+    *opened = region;
+    call->return_address = thunk;
+    markers_record(thread, TRACE_BEGIN, region.name);
+}
+
+/* A return that matches no open region is a second one from setjmp, or a coroutine's whose region
+ * has ended with an outer one. */
+static void enter_returning(struct thread *thread, struct call *call)
+{
+    const struct open_region *const outermost = (struct open_region *)thread->open_regions.base;
+    const struct open_region *region = innermost(thread);
+    while (region && region->stack_pointer != (uintptr_t)(call + 1))
+        region = region == outermost ? NULL : region - 1;
+    while (region && region != outermost && region[-1].stack_pointer == region->stack_pointer)
+        region--;
+    while (region && innermost(thread) && innermost(thread) >= region)
+        close_innermost(thread);
+}
+
+/* The personality routine of the thunks: an exception is passing a marked function's return. */
+static void leave_unwinding(struct thread *thread, struct call *call)
+{
+    if (call->arguments[1] & _UA_CLEANUP_PHASE && innermost(thread))
+        close_while_at_most(thread, innermost(thread)->stack_pointer);
+    call->result = _URC_CONTINUE_UNWIND;
+}
+
+CALLBACK_HOOK(returning, .enter = enter_returning);
+CALLBACK_HOOK(unwinding, .leave = leave_unwinding);
+
+static void enter_longjmp(struct thread *thread, struct call *call)
+{
+    close_while_at_most(thread, thunks_stack_pointer_of_jump((const void *)call->arguments[0]));
+}
+
+void regions_start(void)
+{
+    /* The other names of longjmp are aliases. */
+    static const char *const jumps[] = {"longjmp", "__longjmp_chk"};
+    hook_set_entry(&returning_hook, HOOK_BEFORE, THUNK_STEPS_BEFORE, THUNK_STEPS_AFTER);
+    for (size_t i = 0; i < ARRAY_LENGTH(jumps); i++) {
+        const struct function jump = function_exported_by(hooks_libc(), jumps[i]);
+        if (jump.address)
+            divert_with_copy(&jump, &(struct hook){.symbol = jumps[i], .enter = enter_longjmp},
+                             HOOK_BEFORE);
+    }
+}
