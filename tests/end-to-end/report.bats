@@ -103,6 +103,9 @@ HEAP='[.heap.unfreed_blocks, .heap.unfreed_bytes, .heap.peak_bytes, .heap.peak_e
     assert_warning run 'not followed: /bin/dropped (from main), /bin/last (from main)'
     assert_warning run 'left no trace: /bin/silent (from main)'
     assert_json report run .complete true
+    write lost 'child 8 3 1 /bin/sh'
+    assert_warning lost 'has no trace file: /bin/sh (from main)'
+    assert_json report lost .complete false
     write forked 'child 2 1 1' 'process 2 1 1 1'
     assert_json report forked .complete true
     assert_json report forked/*1.trace .complete true

@@ -6,6 +6,8 @@
 #include "tools/base/numbers.h"
 #include "tools/reader/symbols.h"
 
+#include <unistd.h>
+
 struct audit audit_start(const struct run *run)
 {
     struct audit audit = {.run = run};
@@ -26,12 +28,18 @@ void audit_flags(struct audit *audit, const struct event *event)
         audit->flagged[__builtin_ctz(flags)]++;
 }
 
-static void add_untraced(struct audit *audit, const char *path, const char *parent)
+/* A program that the shim could have entered had records, and they are lost. */
+static void add_untraced(struct audit *audit, const char *path, const struct image *parent,
+                         const char *parent_id)
 {
-    const char *const obstacle =
-        subjects_are_named(&audit->untraced) ? preloading_obstacle(path) : NULL;
-    subjects_add(&audit->untraced, "%s (from %s%s%s)", path, parent, obstacle ? "; it " : "",
-                 obstacle ? obstacle : "");
+    const char *const file =
+        *path == '/'
+            ? path
+            : catalog_format(parent->catalog, "%s/%s", image_fact(parent, TRACE_FACT_CWD), path);
+    const char *const obstacle = preloading_obstacle(file);
+    const bool lost = !obstacle && access(file, R_OK | X_OK) == 0;
+    subjects_add(lost ? &audit->lost_children : &audit->untraced, "%s (from %s%s%s)", path,
+                 parent_id, obstacle ? "; it " : "", obstacle ? obstacle : "");
 }
 
 static void check_child(struct audit *audit, const struct thread *thread, const struct event *event)
@@ -42,9 +50,9 @@ static void check_child(struct audit *audit, const struct thread *thread, const 
     if (!event->child_followed)
         subjects_add(&audit->unfollowed, "%s (from %s)", path, thread->id);
     else if (!audit->run->single_file && event->child.origin == TRACE_ORIGIN_FORK)
-        subjects_add(&audit->lost_forks, "a child of %s", thread->id);
+        subjects_add(&audit->lost_children, "a fork of %s", thread->id);
     else if (!audit->run->single_file)
-        add_untraced(audit, path, thread->id);
+        add_untraced(audit, path, thread->image, thread->id);
     free(path);
 }
 
@@ -67,7 +75,7 @@ static bool exec_was_followed(const struct audit *audit, const struct image *ima
 }
 
 /* Children leave by _exit as a rule, so that is worth a warning only in the first process. */
-static void check_endings(struct audit *audit, struct profile *profile)
+static void check_endings(struct audit *audit, struct warnings *warnings)
 {
     const struct run *const run = audit->run;
     const struct image *const first_process = ending_of_first_process(run);
@@ -78,7 +86,7 @@ static void check_endings(struct audit *audit, struct profile *profile)
         if (ending == TRACE_ENDING_NONE)
             subjects_add(&abrupt, "%s (%s)", image->id, image_program(image));
         else if (ending == TRACE_ENDING_IMMEDIATE_EXIT && image == first_process)
-            warnings_add(&profile->warnings,
+            warnings_add(warnings,
                          "%s (%s) ended abruptly, by %s, so no exit handler ran. No record is "
                          "lost by that",
                          image->id, image_program(image), ending_text(image));
@@ -86,15 +94,14 @@ static void check_endings(struct audit *audit, struct profile *profile)
             subjects_add(&audit->unfollowed, "%s (from %s)", image->header.exec_path, image->id);
         else if (ending == TRACE_ENDING_EXEC && !run->single_file &&
                  !exec_was_followed(audit, image))
-            add_untraced(audit, image->header.exec_path, image->id);
+            add_untraced(audit, image->header.exec_path, image, image->id);
     }
-    warnings_add_about(&profile->warnings, &abrupt,
-                       "ended abruptly (killed, crashed or still running)",
+    warnings_add_about(warnings, &abrupt, "ended abruptly (killed, crashed or still running)",
                        "Every finished call is recorded; what ran after the last may not be");
-    warnings_add_about(&profile->warnings, &audit->unfollowed,
+    warnings_add_about(warnings, &audit->unfollowed,
                        "an exec dropped LD_PRELOAD and was not followed",
                        "What ran there is in no count");
-    warnings_add_about(&profile->warnings, &audit->untraced, "started but left no trace",
+    warnings_add_about(warnings, &audit->untraced, "started but left no trace",
                        "What ran there is in no count");
 }
 
@@ -130,8 +137,9 @@ static void find_missing_records(struct audit *audit, struct warnings *found)
             subjects_add(&losses, "%s (%s)", image->id, loss_text(bits));
     }
     warnings_add_about(found, &losses, "records were lost", "The numbers are too low");
-    warnings_add_about(found, &audit->lost_forks, "a forked process has no trace file",
-                       "The numbers are too low");
+    warnings_add_about(
+        found, &audit->lost_children, "a process has no trace file",
+        "It could not write to the folder, or its file was removed; the numbers are too low");
     if (!run->single_file && run->images[0]->header.identity.origin != TRACE_ORIGIN_FIRST)
         warnings_add(found, "the trace file of the run's first process is missing");
 }
@@ -244,11 +252,14 @@ static void check_silence(const struct audit *audit, struct profile *profile)
 
 void audit_finish(struct audit *audit, struct profile *profile)
 {
+    struct warnings endings = {0};
+    check_endings(audit, &endings);
     find_missing_records(audit, &profile->warnings);
     const uint64_t spanning_losses = audit->flagged[__builtin_ctz(TRACE_FLAG_RECORDS_LOST)];
     profile->complete = profile->warnings.count == 0 && spanning_losses == 0;
     check_flags(audit, profile);
-    check_endings(audit, profile);
+    warnings_add_all(&profile->warnings, "", &endings);
+    warnings_free(&endings);
     profile->exact =
         counter_is_exact(audit->run, &profile->warnings) && profile->total.flagged_intervals == 0;
     check_balance(profile);

@@ -15,7 +15,7 @@ struct audit {
     struct subjects untranslated;
     struct subjects unfollowed;
     struct subjects untraced;
-    struct subjects lost_forks;
+    struct subjects lost_children;
 };
 
 struct audit audit_start(const struct run *run);

@@ -11,7 +11,7 @@ static void *release(struct heap *heap, uint64_t address)
     return owner;
 }
 
-static void *release_by_resize(struct heap *heap, const struct event *call)
+static void *release_by_resize(struct heap *heap, const struct heap_call *call)
 {
     if (call->old_address == 0 || (call->address == 0 && call->size != 0))
         return NULL;
@@ -26,8 +26,9 @@ static void *release_by_resize(struct heap *heap, const struct event *call)
     return NULL;
 }
 
-static void allocate(struct heap *heap, const struct event *call, void *owner)
+static void allocate(struct heap *heap, const struct heap_call *call)
 {
+    void *const owner = call->owner;
     struct number_entry *const block = number_map_insert(&heap->blocks, call->address);
     if (UNLIKELY(block->pointer) && heap->threaded)
         number_map_insert(&heap->resizes_awaited, call->address)->number++;
@@ -42,14 +43,45 @@ static void allocate(struct heap *heap, const struct event *call, void *owner)
     heap->peak_bytes = MAX(heap->peak_bytes, heap->live_bytes);
 }
 
-void *heap_apply(struct heap *heap, const struct event *call, void *owner)
+static void *follow(struct heap *heap, const struct heap_call *call)
 {
     if (call->kind == EVENT_RELEASE)
         return release(heap, call->address);
     void *const released = call->kind == EVENT_RESIZE ? release_by_resize(heap, call) : NULL;
     if (call->address != 0)
-        allocate(heap, call, owner);
+        allocate(heap, call);
     return released;
+}
+
+static struct heap_call call_of(const struct event *call, void *owner)
+{
+    return (struct heap_call){call->kind, call->address,     call->old_address,
+                              call->size, call->inner.count, owner};
+}
+
+void *heap_apply(struct heap *heap, const struct event *call, void *owner)
+{
+    const struct heap_call now = call_of(call, owner);
+    return follow(heap, &now);
+}
+
+void heap_catch_up(struct heap *heap)
+{
+    for (size_t index = 0; index < heap->posted_count; index++) {
+        const struct heap_call *const call = &heap->posted[index];
+        void *const owner = follow(heap, call);
+        if (owner && call->kind == EVENT_RELEASE)
+            heap->on_release(owner, call->count);
+    }
+    heap->posted_count = 0;
+}
+
+void heap_post(struct heap *heap, const struct event *call, void *owner)
+{
+    if (heap->posted_count == HEAP_DELAY)
+        heap_catch_up(heap);
+    number_map_prefetch(&heap->blocks, call->address);
+    heap->posted[heap->posted_count++] = call_of(call, owner);
 }
 
 void heap_free(struct heap *heap)

@@ -6,6 +6,17 @@
 #include "tools/base/number_map.h"
 #include "tools/reader/events.h"
 
+enum { HEAP_DELAY = 16 };
+
+struct heap_call {
+    enum event_kind kind;
+    uint64_t address;
+    uint64_t old_address;
+    uint64_t size;
+    uint64_t count;
+    void *owner;
+};
+
 /* Starts zeroed. */
 struct heap {
     struct number_map blocks; /* address to size and owner */
@@ -15,11 +26,21 @@ struct heap {
     bool threaded; /* set by the user if the image has several threads */
     uint64_t live_bytes;
     uint64_t peak_bytes;
+    struct heap_call posted[HEAP_DELAY];
+    size_t posted_count;
+    /* Set by the user of heap_post: told whose block a release freed, and the count inside it. */
+    void (*on_release)(void *owner, uint64_t count);
 };
 
 /* Follows one allocator call. The block that it makes, if any, is tracked if it has an owner.
  * Returns the owner of the block that it released, or NULL. */
 void *heap_apply(struct heap *heap, const struct event *call, void *owner);
+
+/* Faster: follows the call a little later, once its part of the table has been fetched. Do not mix
+ * it with heap_apply. */
+void heap_post(struct heap *heap, const struct event *call, void *owner);
+/* Follows all the calls that were posted. */
+void heap_catch_up(struct heap *heap);
 void heap_free(struct heap *heap);
 
 #endif

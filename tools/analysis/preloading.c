@@ -1,5 +1,6 @@
 #include "tools/analysis/preloading.h"
 
+#include "shim/base/text.h"
 #include "tools/reader/source.h"
 
 #include <elf.h>
@@ -63,7 +64,10 @@ static const char *obstacle_at_depth(const char *path, uint32_t depth)
         return privilege_obstacle(path);
     char line[LONGEST_FIRST_LINE] = "";
     const bool script = read(descriptor, line, sizeof line - 1) > 2 && strncmp(line, "#!", 2) == 0;
-    const char *const obstacle = elf_obstacle(descriptor);
+    /* The loader has no interpreter either, but it does read LD_PRELOAD. */
+    const bool loader = string_after(path_last_part(path), "ld-linux") ||
+                        strcmp(path_last_part(path), "ld.so") == 0;
+    const char *const obstacle = loader ? NULL : elf_obstacle(descriptor);
     close(descriptor);
     if (!script)
         return obstacle ? obstacle : privilege_obstacle(path);

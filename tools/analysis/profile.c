@@ -50,15 +50,34 @@ static struct site *site_of(struct builder *builder, const struct event *call)
     return site->selected ? site : NULL;
 }
 
+static void credit_release(void *site, uint64_t count)
+{
+    ((struct site *)site)->release_count += count;
+}
+
+/* Returns whether the filter's module takes a release, which has no stack and so goes by its block.
+ * Only then is the answer needed at once. */
+static bool follow_heap(struct builder *builder, const struct event *call, struct site *site)
+{
+    if (!builder->profile->filter.module) {
+        if (builder->with_heap)
+            heap_post(&builder->heap, call, site);
+        return true;
+    }
+    struct site *const freed = heap_apply(&builder->heap, call, site);
+    if (freed && call->kind == EVENT_RELEASE)
+        credit_release(freed, call->inner.count);
+    return freed != NULL;
+}
+
 static void count_allocator_call(struct builder *builder, struct thread_state *thread,
                                  const struct event *call, bool selected)
 {
     const bool releases = call->kind == EVENT_RELEASE;
     struct site *const site = selected && !releases ? site_of(builder, call) : NULL;
-    struct site *const freed = builder->with_heap ? heap_apply(&builder->heap, call, site) : NULL;
+    const bool in_module = follow_heap(builder, call, site);
     thread->used_allocator = true;
-    /* A release has no stack, so it belongs to the module that its block does. */
-    if (releases ? !selected || (builder->profile->filter.module && !freed) : !site)
+    if (releases ? !selected || !in_module : !site)
         return;
     const struct cost cost = {1, call->address ? call->size : 0, call->inner.count};
     struct allocator_row *const row = &builder->by_function[call->name->index];
@@ -68,8 +87,6 @@ static void count_allocator_call(struct builder *builder, struct thread_state *t
     cost_add(&thread->regions.tally.allocator, cost);
     if (site)
         cost_add(&site->cost, cost);
-    else if (freed)
-        freed->release_count += cost.count;
 }
 
 static void count_draw(struct builder *builder, const struct event *draw)
@@ -187,6 +204,7 @@ static void count_events(struct builder *builder, const struct image *image,
             progress_show("Reading", builder->bytes_done + merge_bytes_read(&merge),
                           builder->bytes_in_all);
     }
+    heap_catch_up(&builder->heap);
     merge_close(&merge);
     builder->bytes_done += image->source.size;
 }
@@ -201,7 +219,8 @@ static void count_image(struct builder *builder, const struct image *image)
         threads[index].row.thread = thread;
         threads[index].selected = filter_takes_thread(&profile->filter, thread);
     }
-    builder->heap = (struct heap){.threaded = image->thread_count > 1};
+    builder->heap =
+        (struct heap){.threaded = image->thread_count > 1, .on_release = credit_release};
     count_events(builder, image, threads);
 
     struct process_row process = {.image = image};
@@ -287,7 +306,7 @@ struct profile *profile_build(const struct run *run, struct filter filter, enum 
                                 .peak_exact = true,
                                 .region_table = region_table_new(catalog, filter.region)};
     struct builder builder = {.profile = profile,
-                              .with_heap = depth == PROFILE_WITH_HEAP || filter.module,
+                              .with_heap = depth == PROFILE_WITH_HEAP,
                               .audit = audit_start(run),
                               .bytes_in_all = run_size(run)};
     builder.by_function = NEW_ARRAY(builder.by_function, catalog->name_count);

@@ -2,7 +2,7 @@
 
 #include "tools/base/memory.h"
 
-enum { FIRST_CAPACITY = 8 };
+enum { FIRST_CAPACITY = 8, PREFETCHED_CAPACITY = 1 << 14, CACHE_LINE_SIZE = 64 };
 
 /* Keys are often addresses of heap blocks, and neighbours are used together, so bits 5 to 7 pass
  * through unmixed to keep their slots close. The table's address salts the hash: a file cannot
@@ -33,6 +33,15 @@ static void grow(struct number_map *map)
     for (const struct number_entry *entry; (entry = number_map_next(&old, &cursor));)
         *probe(map, entry->key) = *entry;
     free(old.slots);
+}
+
+void number_map_prefetch(const struct number_map *map, uint64_t key)
+{
+    if (map->capacity < PREFETCHED_CAPACITY)
+        return;
+    const struct number_entry *const slot = &map->slots[home_slot(map, key)];
+    __builtin_prefetch(slot);
+    __builtin_prefetch((const char *)slot + CACHE_LINE_SIZE);
 }
 
 struct number_entry *number_map_find(const struct number_map *map, uint64_t key)

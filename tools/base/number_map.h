@@ -24,6 +24,8 @@ struct number_map {
 struct number_entry *number_map_find(const struct number_map *map, uint64_t key);
 struct number_entry *number_map_insert(struct number_map *map, uint64_t key);
 void number_map_remove(struct number_map *map, struct number_entry *entry);
+/* Starts to bring the key's slot into the CPU's cache. */
+void number_map_prefetch(const struct number_map *map, uint64_t key);
 /* Each entry in turn, in no repeatable order, then NULL. `cursor` starts at 0. */
 struct number_entry *number_map_next(const struct number_map *map, size_t *cursor);
 void number_map_free(struct number_map *map);

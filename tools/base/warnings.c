@@ -5,6 +5,8 @@
 
 #include <string.h>
 
+enum { NAMED_SUBJECTS = 3 };
+
 static bool holds(const struct warnings *warnings, const char *text)
 {
     for (size_t index = 0; index < warnings->count; index++)

@@ -2,11 +2,10 @@
 #ifndef TOOLS_BASE_WARNINGS_H
 #define TOOLS_BASE_WARNINGS_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-enum { MAX_WARNINGS = 200, NAMED_SUBJECTS = 3 };
+enum { MAX_WARNINGS = 200 };
 
 struct warnings {
     char **texts;
@@ -24,12 +23,6 @@ struct subjects {
     uint64_t count;
     char *first_few;
 };
-
-/* Whether the next one will be named, and so is worth describing. */
-static inline bool subjects_are_named(const struct subjects *subjects)
-{
-    return subjects->count < NAMED_SUBJECTS;
-}
 
 void subjects_add(struct subjects *subjects, const char *format, ...)
     __attribute__((format(printf, 2, 3)));

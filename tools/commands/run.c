@@ -196,6 +196,11 @@ static void keep_symbols(struct run *run)
 static int32_t show_runs(const struct recording *recording, struct run *const *runs, size_t count)
 {
     const struct arguments *const arguments = recording->arguments;
+    const char *const obstacle = preloading_obstacle(recording->program);
+    if (obstacle && strcmp(run_fact(runs[0], TRACE_FACT_PROGRAM), recording->program) != 0)
+        message_warning("only the programs that %s started were recorded, each as a run of its "
+                        "own: it, or its interpreter, %s",
+                        arguments->operands[0], obstacle);
     if (arguments_has(arguments, "no-report"))
         return STATUS_OK;
     if (!arguments_has(arguments, "json"))
@@ -203,10 +208,10 @@ static int32_t show_runs(const struct recording *recording, struct run *const *r
     if (arguments_has(arguments, "runs"))
         return show_aggregate(runs, count, arguments, stderr);
     if (count > 1)
-        warnings_add(&runs[0]->catalog->warnings,
-                     "%zu runs were recorded, as when a static program starts others, and this is "
-                     "only the first; see `detshim report --run N`",
-                     count);
+        warnings_add(
+            &runs[0]->catalog->warnings,
+            "%zu runs were recorded, and this is only the first; see `detshim report --run N`",
+            count);
     return show_report(runs[0], arguments, stderr);
 }
 
