@@ -5,11 +5,14 @@ TOOL_SOURCES := $(wildcard tools/*.c tools/*/*.c shim/counter/*.c shim/counter/*
 TOOL_SOURCES := $(filter-out %_$(OTHER_ARCHITECTURE).c %_$(OTHER_ARCHITECTURE).S,$(TOOL_SOURCES))
 TOOL_OBJECTS := $(TOOL_SOURCES:%=$(BUILD)/tool-objects/%.o)
 TOOL_FLAGS := -DMACHINE='"$(MACHINE)"'
-TOOL_LIBRARIES := -ldw -lelf -liberty -lzstd -ljansson -lpfm -lm
+TOOL_LIBRARIES := -ldw -lelf -liberty -lz -lzstd -ljansson -lpfm -lm
 
 $(BUILD)/tool-objects/%.o: % | check-build-packages
 	@mkdir -p $(@D)
 	$(CC) $(COMMON_FLAGS) $(CPPFLAGS) $(CFLAGS) $(TOOL_FLAGS) -MMD -MP -c $< -o $@
+
+# The assembler embeds these, which the compiler's list of prerequisites misses.
+$(BUILD)/tool-objects/tools/page/html.c.o: $(wildcard tools/page/*.css tools/page/*.js)
 
 $(BUILD)/detshim: $(TOOL_OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(TOOL_LIBRARIES) -o $@

@@ -1,5 +1,6 @@
 #include "tools/output/aggregate.h"
 #include "tools/base/numbers.h"
+#include "tools/commands/html_option.h"
 #include "tools/commands/shared.h"
 
 enum { FEWEST_NOISIEST = 100, MOST_NOISIEST = 10000 };
@@ -34,7 +35,8 @@ int32_t show_aggregate(struct run *const *runs, size_t run_count, const struct a
     struct aggregate aggregate =
         aggregate_build(runs, run_count, filter, MIN(MAX(top, FEWEST_NOISIEST), MOST_NOISIEST));
     int32_t status = STATUS_BAD_INPUT;
-    if (shared_check_filter(&filter, aggregate.summary.matched)) {
+    if (shared_check_filter(&filter, aggregate.summary.matched) &&
+        page_write_aggregate(html_path(arguments), &aggregate)) {
         if (arguments_has(arguments, "json"))
             aggregate_print_json(&aggregate, stream);
         else
@@ -82,7 +84,7 @@ static const struct command aggregate_command = {
                 "detshim aggregate runs/0001 runs/0002 --thread main --require-exact\n",
     .options =
         (const struct command_option[]){
-            JSON_OPTION, TOP_OPTION, REQUIRE_EXACT_OPTION, THREAD_FILTER_OPTIONS, {0}},
+            JSON_OPTION, HTML_OPTION, TOP_OPTION, REQUIRE_EXACT_OPTION, THREAD_FILTER_OPTIONS, {0}},
     .max_operands = SIZE_MAX,
     .run = run_aggregate,
 };

@@ -1,5 +1,6 @@
 #include "tools/output/diff.h"
 #include "tools/base/numbers.h"
+#include "tools/commands/html_option.h"
 #include "tools/commands/shared.h"
 
 static struct gate gate_wanted(const struct arguments *arguments)
@@ -36,6 +37,8 @@ static int32_t show_diff(const struct diff *diff, struct gate *gate,
         return STATUS_BAD_INPUT;
     if (gate->limit_count > 0)
         gate_judge(gate, diff);
+    if (!page_write_diff(html_path(arguments), diff, gate))
+        return STATUS_BAD_INPUT;
     if (arguments_has(arguments, "json"))
         diff_print_json(diff, gate, stdout);
     else if (arguments_has(arguments, "markdown"))
@@ -83,6 +86,7 @@ static const struct command diff_command = {
             {"fail-above", 0, "LIMIT", "exit with status 3 on more growth; may be repeated"},
             {"markdown", 0, NULL, "print Markdown, for a pull request's comment"},
             JSON_OPTION,
+            HTML_OPTION,
             TOP_OPTION,
             FILTER_OPTIONS,
             {0},

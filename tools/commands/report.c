@@ -1,4 +1,5 @@
 #include "tools/output/report.h"
+#include "tools/commands/html_option.h"
 #include "tools/commands/shared.h"
 
 static enum caller_order order_wanted(const struct arguments *arguments)
@@ -24,13 +25,14 @@ int32_t show_report(const struct run *run, const struct arguments *arguments, FI
 {
     const struct filter filter = shared_filter(arguments);
     struct profile *const profile = profile_build(run, filter, PROFILE_WITH_HEAP);
-    const bool matched = shared_check_filter(&filter, profile->matched);
-    if (matched && arguments_has(arguments, "json"))
+    const bool ready = shared_check_filter(&filter, profile->matched) &&
+                       page_write_report(html_path(arguments), profile);
+    if (ready && arguments_has(arguments, "json"))
         report_print_json(profile, stream);
-    else if (matched)
+    else if (ready)
         report_print_text(profile, layout_wanted(arguments), stream);
     profile_free(profile);
-    return matched ? STATUS_OK : STATUS_BAD_INPUT;
+    return ready ? STATUS_OK : STATUS_BAD_INPUT;
 }
 
 static int32_t run_report(const struct arguments *arguments)
@@ -55,10 +57,12 @@ static const struct command report_command = {
     .examples = "detshim report\n"
                 "detshim report base --sort bytes --top 20\n"
                 "detshim report base --region parse --thread main --stacks\n"
+                "detshim report base --html base.html\n"
                 "detshim report base --json | jq .total\n",
     .options =
         (const struct command_option[]){
             JSON_OPTION,
+            HTML_OPTION,
             TOP_OPTION,
             {"sort", 0, "KEY", "order call sites by count (default), calls, bytes or unfreed"},
             {"stacks", 0, NULL, "show each call site's costliest stack"},

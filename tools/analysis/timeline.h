@@ -1,0 +1,53 @@
+/* Regions, marks and the live heap along the axes of the costliest threads, of bounded size
+ * whatever the run: neighbours that are too short to be seen are joined. */
+#ifndef TOOLS_ANALYSIS_TIMELINE_H
+#define TOOLS_ANALYSIS_TIMELINE_H
+
+#include "tools/analysis/profile.h"
+
+enum { TIMELINE_THREADS = 32, TIMELINE_DEPTH = 32 };
+
+/* One call of a region, one mark, or several neighbours. */
+struct stretch {
+    uint64_t start;
+    uint64_t end;
+    uint64_t count; /* without what lies between the neighbours */
+    uint64_t calls;
+    const struct name *name; /* NULL if the neighbours have several */
+};
+
+struct stretches {
+    struct stretch *items;
+    size_t count;
+};
+
+/* The process's live bytes, over the allocator calls of a short part of the axis. */
+struct heap_point {
+    uint64_t start;
+    uint64_t lowest;
+    uint64_t highest;
+    uint64_t latest;
+};
+
+struct thread_timeline {
+    const struct thread_row *row;
+    /* The marks, then the regions by depth. */
+    struct stretches levels[1 + TIMELINE_DEPTH];
+    bool deeper; /* some regions lie below the last level */
+    size_t stretch_count;
+    size_t most_stretches;
+    uint64_t stretch_grain; /* joined neighbours cover no more than this */
+    struct heap_point *heap;
+    size_t heap_count;
+    uint64_t heap_grain; /* nor does a point */
+};
+
+struct timeline {
+    struct thread_timeline threads[TIMELINE_THREADS]; /* from the costliest */
+    size_t count;
+};
+
+struct timeline *timeline_build(const struct profile *profile);
+void timeline_free(struct timeline *timeline);
+
+#endif

@@ -1,0 +1,113 @@
+#include "tools/commands/shared.h"
+#include "tools/export/formats.h"
+#include "tools/output/file.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum format { FORMAT_PPROF, FORMAT_CALLGRIND, FORMAT_FOLDED, FORMAT_CHROME, FORMAT_CSV, FORMATS };
+
+#define FORMAT_CHOICES "pprof, callgrind, folded, chrome or csv"
+#define WEIGHT_CHOICES "count, allocator, calls, bytes or unfreed"
+#define TABLE_CHOICES "records, regions, allocator or sites"
+
+static const char *const format_names[FORMATS] = {"pprof", "callgrind", "folded", "chrome", "csv"};
+static const char *const table_names[CSV_TABLES] = {"records", "regions", "allocator", "sites"};
+
+static void (*const writers[FORMATS])(const struct export_request *) = {
+    export_pprof, export_callgrind, export_folded, export_chrome, export_csv};
+
+/* The index of the option's value among the names; 0 if the option is not given. */
+static uint32_t choice(const struct arguments *arguments, const char *option,
+                       const char *const *names, size_t name_count, const char *choices)
+{
+    const char *const wanted = arguments_text(arguments, option);
+    for (uint32_t index = 0; index < name_count; index++)
+        if (!wanted || strcmp(wanted, names[index]) == 0)
+            return index;
+    usage_error(arguments, "--%s takes %s, not '%s'", option, choices, wanted);
+}
+
+static const char *path_wanted(const struct arguments *arguments)
+{
+    const char *const path = arguments_text(arguments, "output");
+    return path ? path : "-";
+}
+
+static enum format format_wanted(const struct arguments *arguments)
+{
+    if (!arguments_has(arguments, "format"))
+        usage_error(arguments, "export needs --format, with " FORMAT_CHOICES);
+    const enum format format = choice(arguments, "format", format_names, FORMATS, FORMAT_CHOICES);
+    if (arguments_has(arguments, "weight") && format != FORMAT_FOLDED)
+        usage_error(arguments, "--weight is for --format folded alone");
+    if (arguments_has(arguments, "table") && format != FORMAT_CSV)
+        usage_error(arguments, "--table is for --format csv alone");
+    if (format == FORMAT_PPROF && strcmp(path_wanted(arguments), "-") == 0 && isatty(STDOUT_FILENO))
+        usage_error(arguments, "pprof's format is binary; give -o FILE");
+    return format;
+}
+
+static bool write_export(enum format format, struct export_request request, const char *path)
+{
+    struct output_file file;
+    if (!output_file_open(&file, path, DEFFILEMODE))
+        return false;
+    request.stream = file.stream;
+    writers[format](&request);
+    progress_clear();
+    shared_print_warnings(&request.profile->warnings);
+    shared_print_warnings(&request.profile->run->catalog->warnings);
+    return output_file_close(&file);
+}
+
+static int32_t run_export(const struct arguments *arguments)
+{
+    const enum format format = format_wanted(arguments);
+    struct export_request request = {
+        .weight = choice(arguments, "weight", weight_names, WEIGHTS, WEIGHT_CHOICES),
+        .table = choice(arguments, "table", table_names, CSV_TABLES, TABLE_CHOICES)};
+    struct run_list list = run_list_new();
+    const struct run *const run =
+        shared_add_runs(&list, arguments) ? shared_choose_run(&list, arguments) : NULL;
+    bool done = false;
+    if (run) {
+        const bool needs_heap = request.table == CSV_SITES;
+        struct profile *const profile = profile_build(
+            run, shared_filter(arguments), needs_heap ? PROFILE_WITH_HEAP : PROFILE_WITHOUT_HEAP);
+        request.profile = profile;
+        done = shared_check_filter(&profile->filter, profile->matched) &&
+               write_export(format, request, path_wanted(arguments));
+        profile_free(profile);
+    }
+    run_list_free(&list);
+    return done ? STATUS_OK : STATUS_BAD_INPUT;
+}
+
+static const struct command export_command = {
+    .name = "export",
+    .position = 60,
+    .operands = "--format FORMAT [-o FILE] [RUN]",
+    .summary = "Write a run for pprof, KCachegrind, flame graphs, Perfetto or SQL",
+    .description =
+        "Only hooked calls have stacks: what runs between them counts for the innermost\n"
+        "region. Every format adds up to the total of `detshim report`. Warnings go to stderr.\n",
+    .examples = "detshim export --format pprof -o run.pb.gz && pprof -top run.pb.gz\n"
+                "detshim export --format callgrind -o callgrind.out base\n"
+                "detshim export --format folded --weight bytes | flamegraph.pl > bytes.svg\n"
+                "detshim export --format chrome -o regions.json --thread main\n"
+                "detshim export --format csv --table regions\n",
+    .options =
+        (const struct command_option[]){
+            {"format", 'f', "FORMAT", FORMAT_CHOICES},
+            {"output", 'o', "FILE", "the file to write (default: stdout)"},
+            {"weight", 0, "WEIGHT", "for folded: " WEIGHT_CHOICES},
+            {"table", 0, "TABLE", "for csv: " TABLE_CHOICES},
+            FILTER_OPTIONS,
+            WHICH_RUN_OPTION,
+            {0},
+        },
+    .max_operands = 1,
+    .run = run_export,
+};
+REGISTER_COMMAND(export_command)

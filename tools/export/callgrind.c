@@ -1,0 +1,201 @@
+/* Callgrind's format, for callgrind_annotate and KCachegrind: each function's own cost, and the
+ * whole cost of each call from one function to another. */
+#include "tools/export/formats.h"
+
+#include "tools/base/message.h"
+#include "tools/base/unicode.h"
+#include "tools/export/ids.h"
+#include "tools/output/text.h"
+
+#include <inttypes.h>
+
+/* As in Callgrind, a function within itself is another, `name'2`, so that no cost counts twice. */
+struct function {
+    struct label label;
+    uint64_t recursion;     /* from 1 */
+    uint64_t last_sample;   /* the last one that had it in its path, from 1 */
+    uint64_t self[WEIGHTS]; /* only the ends of paths have any */
+    size_t first_call;      /* the indexes here count from 1, and 0 is none */
+    bool introduced;        /* its name has been written, and its id now stands for it */
+};
+
+struct call {
+    size_t callee;
+    uint32_t line;
+    size_t next; /* of the same caller */
+    uint64_t weights[WEIGHTS];
+};
+
+struct graph {
+    struct function *functions; /* by id, less 1 */
+    size_t function_count;
+    struct call *calls; /* likewise */
+    size_t call_count;
+    struct ids function_ids;
+    struct ids call_ids;
+    struct ids file_ids;
+    struct ids object_ids;
+    uint64_t totals[WEIGHTS];
+    FILE *stream;
+};
+
+static const char *file_of(const struct label *label)
+{
+    return label->location && *label->location->file ? label->location->file : "???";
+}
+
+static const char *object_of(const struct label *label)
+{
+    const char *const path = label->frame ? label->frame->key.module->key.path : "";
+    return *path ? path : "???";
+}
+
+static size_t function_id(struct graph *graph, const struct label *label, uint64_t sample_number)
+{
+    for (uint64_t recursion = 1;; recursion++) {
+        const struct id_key key = {{(uintptr_t)label->name, (uintptr_t)file_of(label),
+                                    (uintptr_t)object_of(label), recursion << 8 | label->kind}};
+        uint64_t id;
+        if (ids_add(&graph->function_ids, key, &id))
+            APPEND(graph->functions, graph->function_count,
+                   (struct function){.label = *label, .recursion = recursion});
+        struct function *const function = &graph->functions[id - 1];
+        if (function->last_sample != sample_number) {
+            function->last_sample = sample_number;
+            return id;
+        }
+    }
+}
+
+static struct call *call_of(struct graph *graph, size_t caller, uint32_t line, size_t callee)
+{
+    uint64_t id;
+    if (ids_add(&graph->call_ids, (struct id_key){{caller, line, callee}}, &id)) {
+        size_t *const first = &graph->functions[caller - 1].first_call;
+        APPEND(graph->calls, graph->call_count, (struct call){callee, line, *first, {0}});
+        *first = id;
+    }
+    return &graph->calls[id - 1];
+}
+
+static void add_weights(uint64_t sums[WEIGHTS], const struct sample *sample)
+{
+    for (size_t weight = 0; weight < WEIGHTS; weight++)
+        sums[weight] += sample->weights[weight];
+}
+
+static void add_sample(struct graph *graph, const struct sample *sample, uint64_t number)
+{
+    struct path path = {.sample = sample};
+    size_t caller = 0;
+    uint32_t line = 0;
+    for (struct label label; path_next(&path, PATH_FROM_OUTERMOST, &label);) {
+        const size_t callee = function_id(graph, &label, number);
+        if (caller)
+            add_weights(call_of(graph, caller, line, callee)->weights, sample);
+        caller = callee;
+        line = label.location ? label.location->line : 0;
+    }
+    if (caller)
+        add_weights(graph->functions[caller - 1].self, sample);
+    add_weights(graph->totals, sample);
+}
+
+static void print_line(FILE *stream, const char *start, const char *text)
+{
+    char *const printable = unicode_printable(text);
+    fprintf(stream, "%s%s\n", start, printable);
+    free(printable);
+}
+
+static void print_weights(FILE *stream, const uint64_t weights[WEIGHTS])
+{
+    for (size_t weight = 0; weight < WEIGHTS; weight++)
+        fprintf(stream, " %" PRIu64, weights[weight]);
+    fputc('\n', stream);
+}
+
+static void print_path(FILE *stream, const char *prefix, const char *key, struct ids *ids,
+                       const char *path)
+{
+    uint64_t id;
+    const bool is_new = ids_add(ids, (struct id_key){{(uintptr_t)path}}, &id);
+    fprintf(stream, "%s%s=(%" PRIu64 ")", prefix, key, id);
+    print_line(stream, is_new ? " " : "", is_new ? path : "");
+}
+
+/* `prefix` is "c" for a callee. */
+static void print_function_name(struct graph *graph, const char *prefix, size_t id)
+{
+    FILE *const stream = graph->stream;
+    struct function *const function = &graph->functions[id - 1];
+    print_path(stream, prefix, "ob", &graph->object_ids, object_of(&function->label));
+    print_path(stream, prefix, *prefix ? "fi" : "fl", &graph->file_ids, file_of(&function->label));
+    fprintf(stream, "%sfn=(%zu)", prefix, id);
+    if (!function->introduced) {
+        char *const text = label_text(&function->label);
+        fprintf(stream, " %s", text);
+        free(text);
+        if (function->recursion > 1)
+            fprintf(stream, "'%" PRIu64, function->recursion);
+    }
+    function->introduced = true;
+    fputc('\n', stream);
+}
+
+/* How often a function was called is not recorded. The format wants a number above 0 for it, and
+ * gets that of the allocator calls beneath. */
+static void print_function(struct graph *graph, size_t id)
+{
+    FILE *const stream = graph->stream;
+    const struct function *const function = &graph->functions[id - 1];
+    fputc('\n', stream);
+    print_function_name(graph, "", id);
+    if (function->label.kind != LABEL_FUNCTION) {
+        fputc('0', stream);
+        print_weights(stream, function->self);
+    }
+    for (size_t next = function->first_call; next;) {
+        const struct call *const call = &graph->calls[next - 1];
+        print_function_name(graph, "c", call->callee);
+        fprintf(stream, "calls=%" PRIu64 " 0\n%" PRIu32, MAX(call->weights[WEIGHT_CALLS], 1),
+                call->line);
+        print_weights(stream, call->weights);
+        next = call->next;
+    }
+}
+
+static void print_heading(const struct graph *graph, const struct profile *profile)
+{
+    FILE *const stream = graph->stream;
+    const struct run *const run = profile->run;
+    fputs("# callgrind format\nversion: 1\ncreator: detshim " DETSHIM_VERSION "\n", stream);
+    print_line(stream, "cmd: ", image_command(run->images[0]));
+    print_line(stream, "desc: Counter: ", text_counter(run, profile->exact, profile->complete));
+    fputs("positions: line\nevents:", stream);
+    for (size_t weight = 0; weight < WEIGHTS; weight++)
+        fprintf(stream, " %s", weight_names[weight]);
+    fputs("\nsummary:", stream);
+    print_weights(stream, graph->totals);
+}
+
+void export_callgrind(const struct export_request *request)
+{
+    struct graph graph = {.stream = request->stream};
+    struct samples samples = {0};
+    samples_add_run(&samples, request->profile->run, request->profile->filter);
+    for (size_t index = 0; index < samples.count; index++) {
+        progress_show("Finding names", index, samples.count);
+        add_sample(&graph, samples.items[index], index + 1);
+    }
+    print_heading(&graph, request->profile);
+    for (size_t id = 1; id <= graph.function_count; id++)
+        print_function(&graph, id);
+    free(graph.functions);
+    free(graph.calls);
+    ids_free(&graph.function_ids);
+    ids_free(&graph.call_ids);
+    ids_free(&graph.file_ids);
+    ids_free(&graph.object_ids);
+    samples_free(&samples);
+}

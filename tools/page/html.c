@@ -1,0 +1,67 @@
+#include "tools/page/html.h"
+
+#include "tools/base/message.h"
+#include "tools/base/unicode.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define FILE_TEXT(name) ".incbin \"tools/page/" name "\"\n"
+#define EMBED(symbol, texts)                                                                       \
+    __asm__(".pushsection .rodata\n.globl " #symbol "\n.hidden " #symbol "\n" #symbol ":\n" texts  \
+            ".byte 0\n.popsection");                                                               \
+    extern const char symbol[] /* NOLINT(bugprone-macro-parentheses): it is declared */
+
+/* clang-format off */
+EMBED(page_style, FILE_TEXT("page.css"));
+/* They form one module, in which main.js comes last. */
+EMBED(page_script, FILE_TEXT("common.js") FILE_TEXT("tables.js") FILE_TEXT("flame_tree.js")
+                   FILE_TEXT("flame.js") FILE_TEXT("timeline.js") FILE_TEXT("histogram.js")
+                   FILE_TEXT("main.js"));
+/* clang-format on */
+
+void html_print_text(FILE *stream, const char *text)
+{
+    char *const valid = unicode_valid(text);
+    for (const char *letter = valid; *letter; letter++) {
+        if (strchr("<>&\"'", *letter))
+            fprintf(stream, "&#%d;", *letter);
+        else
+            fputc(*letter, stream);
+    }
+    free(valid);
+}
+
+void html_print_start(FILE *stream, const char *title)
+{
+    progress_clear();
+    fputs("<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
+          "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+          "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
+          "style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n<title>",
+          stream);
+    html_print_text(stream, title);
+    fprintf(stream, "</title>\n<style>\n%s</style>\n", page_style);
+}
+
+/* In JSON a `<` can stand only in a string, and without any the data cannot end its element. */
+static int print_json_piece(const char *piece, size_t size, void *stream)
+{
+    for (size_t index = 0; index < size; index++) {
+        if (piece[index] == '<')
+            fputs("\\u003c", stream);
+        else
+            fputc_unlocked(piece[index], stream);
+    }
+    return 0;
+}
+
+void html_print_scripted_body(FILE *stream, json_t *data)
+{
+    fputs("<body>\n<noscript>This page is drawn by a script. Allow it, or use --json.</noscript>\n"
+          "<script id=\"data\" type=\"application/json\">\n",
+          stream);
+    json_dump_callback(data, print_json_piece, stream, JSON_COMPACT);
+    json_decref(data);
+    fprintf(stream, "\n</script>\n<script type=\"module\">\n%s</script>\n</html>\n", page_script);
+}
