@@ -19,6 +19,9 @@ CHECK_OFFSET(frame_pointer, CALL_FRAME_POINTER);
 CHECK_OFFSET(return_address, CALL_RETURN_ADDRESS);
 _Static_assert(sizeof(struct call) % 16 == 0, "the stack stays aligned");
 
+/* A bound on how far below a call the gate and the counter reach on the program's stack. */
+enum { STACK_USED_WHILE_BUSY = 512 };
+
 struct gate_overhead gate_overhead;
 
 void gate_handle(struct thread *thread, struct call *call, uintptr_t side)
@@ -175,6 +178,8 @@ COLD static struct thread *pass_unusually(struct call *call, uintptr_t side)
 /* Its callers are in assembly, and the translator knows it by its address. */
 __attribute__((noinline, used)) void hook_gate(struct call *call, uintptr_t side)
 {
+    /* A stack that is about to overflow does so here, where the program can still handle it. */
+    (void)*(const volatile uint8_t *)((uintptr_t)call - STACK_USED_WHILE_BUSY);
     struct thread *thread = current_thread;
     if (UNLIKELY(!thread || thread->hazards || !*process.recording) &&
         !(thread = pass_unusually(call, side)))

@@ -2,6 +2,7 @@
  * level. The handler, on an alternate stack, must see a fault at the stack's end and jump out. */
 #include "tests/hosts/host.h"
 
+#include <alloca.h>
 #include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
@@ -29,8 +30,10 @@ static int descend(bool drawing)
     return descending ? descend(drawing) + *(volatile char *)bytes : 0;
 }
 
-static void overflow(bool drawing)
+/* The shift moves the fault to another instruction of the hook. */
+static void overflow(bool drawing, size_t shift)
 {
+    *(volatile char *)alloca(shift + 1) = 0;
     if (!sigsetjmp(back, 1))
         descend(drawing);
     CHECK(labs(deepest - fault_address) < 4096);
@@ -41,8 +44,8 @@ static void *body(void *unused)
 {
     static char alternate[1 << 16];
     CHECK(!sigaltstack(&(stack_t){.ss_sp = alternate, .ss_size = sizeof alternate}, NULL));
-    for (int i = 0; i < 6; i++)
-        overflow(i % 2);
+    for (int i = 0; i < 24; i++)
+        overflow(i % 2, (size_t)i * 8);
     return unused;
 }
 
@@ -53,9 +56,9 @@ int main(void)
     pthread_attr_t attributes;
     pthread_t thread;
     CHECK(!sigaction(SIGSEGV, &action, NULL));
-    CHECK(!setrlimit(RLIMIT_STACK, &(struct rlimit){1 << 19, 1 << 19}));
+    CHECK(!setrlimit(RLIMIT_STACK, &(struct rlimit){1 << 18, 1 << 18}));
     body(NULL);
-    CHECK(!pthread_attr_init(&attributes) && !pthread_attr_setstacksize(&attributes, 1 << 18));
+    CHECK(!pthread_attr_init(&attributes) && !pthread_attr_setstacksize(&attributes, 1 << 17));
     CHECK(!pthread_create(&thread, &attributes, body, NULL) && !pthread_join(thread, NULL));
     puts("ok");
 }
