@@ -69,6 +69,15 @@ three_chunks() {
     assert_json report run .complete false
 }
 
+@test "damage to a thread's totals or to the exit status is found" {
+    write totals 'last 5'
+    write status 'ending 1 3'
+    overwrite totals/*.trace $(($(grep -abo CHNK totals/*.trace | tail -n 1 | cut -d : -f 1) + 24)) '\x07'
+    overwrite status/*.trace 80 '\x00'
+    assert_json report totals '[.complete, .total]' '[false,0]'
+    assert_json report status '[.complete, .processes[0].status]' '[false,null]'
+}
+
 @test "an unreadable file beside a run makes it incomplete, in its pack too" {
     write run 'last 5'
     : >run/killed.trace

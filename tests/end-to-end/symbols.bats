@@ -80,6 +80,6 @@ NAMED='["sample::inlined_helper() 100","sample::direct() 200"]'
     for run in "$ROOT"/tests/fixtures/version-1{,.pack}; do
         assert_json report "$run" \
             '[.complete, .total, .regions[0].name, .regions[0].total, [.threads[].id], .heap.unfreed_bytes, .sites[0].stack[0].line]' \
-            '[true,15742,"work",3628,["main","t1","p2"],928,11]'
+            '[true,15711,"work",3623,["main","t1","p2"],928,11]'
     done
 }

@@ -5,15 +5,21 @@ FUZZ_CC ?= clang
 FUZZ_SECONDS ?= 60
 FUZZER := $(BUILD)/fuzz/readers
 FUZZ_FLAGS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
-FUZZ_OBJECTS := $(patsubst %,$(BUILD)/fuzz/objects/%.o,tests/fuzz/readers.c shim/base/system.c \
-	shim/base/text.c $(wildcard $(patsubst %,tools/%/*.c,base reader analysis output)))
+FUZZ_SOURCES := tests/fuzz/readers.c shim/base/text.c \
+	$(wildcard $(patsubst %,tools/%*.c,base/ reader/ analysis/ output/ events/region_))
+FUZZ_OBJECTS := $(FUZZ_SOURCES:%=$(BUILD)/fuzz/objects/%.o)
 FUZZ_RUNTIME := $(wildcard $(shell $(FUZZ_CC) --print-runtime-dir 2>/dev/null)/libclang_rt.fuzzer[-.]*)
 
 $(BUILD)/fuzz/objects/%.o: %
 	@mkdir -p $(@D)
 	$(FUZZ_CC) $(COMMON_FLAGS) $(TOOL_FLAGS) $(FUZZ_FLAGS) -fsanitize=fuzzer-no-link -MMD -MP -c $< -o $@
 
-$(FUZZER): $(FUZZ_OBJECTS)
+# Whatever else those need comes from the ordinary build.
+$(BUILD)/fuzz/rest.a: $(TOOL_OBJECTS)
+	@mkdir -p $(@D) && rm -f $@
+	$(AR) rcs $@ $^
+
+$(FUZZER): $(FUZZ_OBJECTS) $(BUILD)/fuzz/rest.a
 	$(FUZZ_CC) $(FUZZ_FLAGS) -fsanitize=fuzzer $^ $(TOOL_LIBRARIES) -o $@
 
 .PHONY: fuzz

@@ -206,7 +206,7 @@ static void write_record(const struct record_kind *kind, char *const *words)
 
 static void end_thread(void)
 {
-    writer.thread.chunk.thread_ended = 1;
+    writer.thread.chunk.thread_ended = trace_totals_check(&writer.thread.chunk);
     flush_chunks();
 }
 
@@ -224,6 +224,7 @@ static void end_process(void)
     writer.header.file_size = (uint64_t)ftell(writer.file);
     writer.header.checksum =
         trace_checksum(&writer.header, offsetof(struct trace_header, checksum));
+    writer.header.exit_check = trace_exit_check(writer.header.ending, writer.header.exit_status);
     fseek(writer.file, 0, SEEK_SET);
     fwrite(&writer.header, sizeof writer.header, 1, writer.file);
     if (fclose(writer.file) != 0)

@@ -223,6 +223,9 @@ COLD static void end_thread(struct cursor *cursor)
     if (stream->chunks.count > 0) {
         const struct chunk *const last = &stream->chunks.items[stream->chunks.count - 1];
         const struct trace_chunk *const totals = &last->header;
+        if (totals->thread_ended && totals->thread_ended != trace_totals_check(totals))
+            image_note_damage(stream->image, last->offset,
+                              "the thread's totals fail their checksum");
         const bool whole = !stream->skipped && !last->cut && !stream->image->damage &&
                            (totals->thread_ended || !stream->image->cut);
         event->cut_off = !totals->thread_ended;

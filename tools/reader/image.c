@@ -68,7 +68,7 @@ static void add_chunk(struct image *image, struct trace_chunk header, uint64_t o
     APPEND(image->chunks, image->chunk_count, chunk);
 }
 
-/* The header's changing fields have no checksum, so they are checked against the chunks. A process
+/* The header's file_size has no checksum, so it is checked against the chunks. A process
  * that is still running may have a chunk that its header does not yet know. */
 static void check_end_of_chunks(struct image *image, uint64_t end)
 {
@@ -79,9 +79,18 @@ static void check_end_of_chunks(struct image *image, uint64_t end)
     if (!image->cut && (more || end != image->header.file_size))
         image_note_damage(image, offsetof(struct trace_header, file_size),
                           "the recorded size does not fit the chunks");
-    if (image->header.ending > TRACE_ENDING_EXEC_UNFOLLOWED) {
-        image_note_damage(image, offsetof(struct trace_header, ending), "an unknown ending");
-        image->header.ending = TRACE_ENDING_NONE;
+}
+
+static void check_ending(struct image *image)
+{
+    struct trace_header *const header = &image->header;
+    const bool exited =
+        header->ending == TRACE_ENDING_EXIT || header->ending == TRACE_ENDING_IMMEDIATE_EXIT;
+    if (header->ending > TRACE_ENDING_EXEC_UNFOLLOWED ||
+        (exited && header->exit_check != trace_exit_check(header->ending, header->exit_status))) {
+        image_note_damage(image, offsetof(struct trace_header, ending),
+                          "the ending fails its checksum");
+        header->ending = TRACE_ENDING_NONE;
     }
 }
 
@@ -123,6 +132,7 @@ struct image *image_open(struct catalog *catalog, struct source source, char **p
     struct image *const image = xmalloc(sizeof *image);
     *image = (struct image){.source = source, .header = header, .catalog = catalog};
     index_chunks(image);
+    check_ending(image);
     definitions_read(image);
     return image;
 }
