@@ -12,6 +12,7 @@ enum field { RANGE_START, RANGE_END, PERMISSIONS, OFFSET, DEVICE, INODE, FIELD_C
 static bool parse_line(struct span line, struct mapping *mapping)
 {
     struct span fields[FIELD_COUNT];
+    mapping->line = (struct span){line.data, line.length + 1};
     for (size_t i = 0; i < FIELD_COUNT; i++)
         if (!span_next_item(&line, i == RANGE_START ? "-" : " ", &fields[i]))
             return false;

@@ -9,7 +9,9 @@ struct mapping {
     uintptr_t end;
     int32_t protection;
     bool shared;
-    struct span path; /* valid during the visit */
+    /* These two are valid during the visit. */
+    struct span path;
+    struct span line; /* with its newline */
 };
 
 /* In order of address. False if the list cannot be read. */

@@ -20,6 +20,7 @@ enum {
 
 size_t memory_page_size;
 
+static uintptr_t first_address;
 static uintptr_t next_address;
 static struct area kept;
 
@@ -55,8 +56,13 @@ void memory_start(size_t page_size, uintptr_t start)
 {
     const uintptr_t stack = (uintptr_t)__builtin_frame_address(0);
     memory_page_size = page_size;
-    next_address = start ? start : UINT64_C(1) << (62 - __builtin_clzll(stack));
+    first_address = next_address = start ? start : UINT64_C(1) << (62 - __builtin_clzll(stack));
     area_open(&kept, KEPT_CAPACITY, PROT_READ | PROT_WRITE);
+}
+
+bool memory_is_own(uintptr_t address)
+{
+    return address >= first_address && address < __atomic_load_n(&next_address, __ATOMIC_RELAXED);
 }
 
 void *memory_map(size_t size, int32_t protection)
@@ -88,7 +94,8 @@ void *memory_keep(size_t size)
     while ((mapped = __atomic_load_n(&kept.mapped, __ATOMIC_ACQUIRE)) < start + size) {
         if (mapped == kept.capacity)
             return NULL;
-        const int64_t result = map_new((uintptr_t)kept.base + mapped, SMALLEST_GROWTH, kept.protection);
+        const int64_t result =
+            map_new((uintptr_t)kept.base + mapped, SMALLEST_GROWTH, kept.protection);
         if (system_failed(result) && result != -EEXIST)
             return NULL;
         __atomic_compare_exchange_n(&kept.mapped, &mapped, mapped + SMALLEST_GROWTH, false,

@@ -18,6 +18,8 @@ static inline size_t round_up(size_t size, size_t power_of_two)
 /* `start` is where the area begins, or 0 to have that chosen. */
 void memory_start(size_t page_size, uintptr_t start);
 
+bool memory_is_own(uintptr_t address);
+
 /* Zeroed pages with the given PROT_ bits, or NULL. PROT_NONE holds a place to map over later. */
 void *memory_map(size_t size, int32_t protection);
 

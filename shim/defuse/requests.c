@@ -7,25 +7,29 @@
 
 enum { SYSTEM_CALL_LIMIT = 512, SCRATCH_SIZE = 16 << 10 };
 
-static const struct request_rule *rules_by_number[SYSTEM_CALL_LIMIT];
+/* No call is in more than two lists. Each row ends with a null. */
+static const struct request_rule *rules_by_number[SYSTEM_CALL_LIMIT][3];
 
-static const struct request_rule *rule_for(uint64_t number)
+static const struct request_rule *const *rules_for(uint64_t number)
 {
-    return number < SYSTEM_CALL_LIMIT ? rules_by_number[number] : NULL;
+    static const struct request_rule *const none;
+    return number < SYSTEM_CALL_LIMIT ? rules_by_number[number] : &none;
 }
 
 void requests_before(struct thread *thread, uint64_t number, struct request *request)
 {
-    request->rule = rule_for(number);
-    if (request->rule && request->rule->before)
-        request->rule->before(thread, request);
+    for (const struct request_rule *const *rule = rules_for(number); (request->rule = *rule);
+         rule++)
+        if (request->rule->before)
+            request->rule->before(thread, request);
 }
 
 void requests_after(struct thread *thread, uint64_t number, struct request *request)
 {
-    request->rule = rule_for(number);
-    if (request->rule && request->rule->after)
-        request->rule->after(thread, request);
+    for (const struct request_rule *const *rule = rules_for(number); (request->rule = *rule);
+         rule++)
+        if (request->rule->after)
+            request->rule->after(thread, request);
 }
 
 void *requests_scratch(struct thread *thread, size_t size)
@@ -88,7 +92,7 @@ static void take_up(const struct request_rule *rules)
 {
     for (const struct request_rule *rule = rules; rule->before || rule->after; rule++) {
         if (rule->number != NO_SYSTEM_CALL)
-            rules_by_number[rule->number] = rule;
+            rules_by_number[rule->number][rules_by_number[rule->number][0] != NULL] = rule;
         if (rule->symbol && !process.counter->translated)
             hook_in_libc(&(struct hook){.symbol = rule->symbol,
                                         .rule = rule,
@@ -100,6 +104,7 @@ static void take_up(const struct request_rule *rules)
 void requests_start(void)
 {
     const bool random = settings.defuse & DEFUSE_RANDOM || settings.hooks & HOOKS_RANDOM;
+    take_up(maps_rules);
     if (random)
         take_up(random_rules);
     if (settings.defuse & DEFUSE_CLOCK)

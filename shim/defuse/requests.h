@@ -40,6 +40,7 @@ struct request_rule {
 };
 
 /* Each list ends with a rule that has no handler. */
+extern const struct request_rule maps_rules[];
 extern const struct request_rule random_rules[];
 extern const struct request_rule clock_rules[];
 extern const struct request_rule pid_rules[];
@@ -47,7 +48,7 @@ extern const struct request_rule pid_rules[];
 /* Takes up the rules that the settings call for. */
 void requests_start(void);
 
-/* Applies the rule for a system call; `request` needs no `rule`. */
+/* Apply the rules for a system call; `request` needs no `rule`. */
 void requests_before(struct thread *thread, uint64_t number, struct request *request);
 void requests_after(struct thread *thread, uint64_t number, struct request *request);
 

@@ -82,7 +82,7 @@ static bool move_instruction(struct detour *detour, const struct shape *shape, u
         return true;
     default:
         copy_instruction(detour, shape, pc);
-        return shape->kind != INSTRUCTION_LOOP && shape->kind < INSTRUCTION_SYSTEM_CALL;
+        return shape->kind != INSTRUCTION_LOOP && shape->kind <= INSTRUCTION_SYSTEM_CALL;
     }
 }
 

@@ -27,7 +27,7 @@ static struct mapped_file map_file(const char *path)
     SYSTEM_CALL(SYS_fstat, descriptor, &status);
     void *const place = memory_place((size_t)status.st_size);
     if (!system_failed(SYSTEM_CALL(SYS_mmap, place, status.st_size, PROT_READ,
-                                            MAP_PRIVATE | MAP_FIXED_NOREPLACE, descriptor, 0)))
+                                   MAP_PRIVATE | MAP_FIXED_NOREPLACE, descriptor, 0)))
         file = (struct mapped_file){place, (size_t)status.st_size};
     SYSTEM_CALL(SYS_close, descriptor);
     return file;
@@ -38,10 +38,9 @@ static bool holds(struct mapped_file file, uint64_t offset, uint64_t size)
     return offset <= file.size && size <= file.size - offset;
 }
 
-static bool is_code(const struct link_map *object, const Elf64_Sym *symbol)
+static bool is_code(const Elf64_Ehdr *header, const Elf64_Sym *symbol)
 {
-    const Elf64_Ehdr *const header = module_header(object);
-    for (uint32_t i = 0; header && i < header->e_phnum; i++) {
+    for (uint32_t i = 0; i < header->e_phnum; i++) {
         const Elf64_Phdr *const segment = &elf_segments(header)[i];
         if (segment->p_type == PT_LOAD && segment->p_flags & PF_X &&
             symbol->st_value - segment->p_vaddr < segment->p_memsz &&
@@ -65,7 +64,7 @@ static void visit_table(struct mapped_file file, const Elf64_Shdr *table, const 
                                           visit->object};
         if (ELF64_ST_TYPE(symbol->st_info) == STT_FUNC && symbol->st_shndx != SHN_UNDEF &&
             symbol->st_name < strings->sh_size && visit->wanted(names + symbol->st_name) &&
-            is_code(visit->object, symbol))
+            is_code((const Elf64_Ehdr *)file.bytes, symbol))
             visit->visitor(names + symbol->st_name, &function, visit->argument);
     }
 }

@@ -74,15 +74,19 @@ bool address_is_in_shim(uintptr_t address)
     return address >= (uintptr_t)shim_start && address < (uintptr_t)shim_end;
 }
 
-/* A shared object nearly always starts at address 0, and so at its bias. */
+/* An object that can be loaded anywhere starts at its bias. Any other is the executable. */
 const Elf64_Ehdr *module_header(const struct link_map *link_map)
 {
-    const uintptr_t address = link_map == _r_debug.r_map
-                                  ? auxiliary_value(AT_PHDR) & -memory_page_size
-                                  : link_map->l_addr;
+    const uintptr_t address =
+        link_map->l_addr ? link_map->l_addr : auxiliary_value(AT_PHDR) & -memory_page_size;
     const Elf64_Ehdr *const header = (const Elf64_Ehdr *)address;
-    return system_is_readable(address, 1) && elf_header_is_valid(header, memory_page_size) ? header
-                                                                                           : NULL;
+    /* Tools that rewrite binaries move the program headers far from the start. */
+    if (!system_is_readable(address, sizeof *header) || !elf_header_is_valid(header, SIZE_MAX) ||
+        !system_is_readable((uintptr_t)elf_segments(header), header->e_phnum * sizeof(Elf64_Phdr)))
+        return NULL;
+    const Elf64_Phdr *const dynamic = elf_find_segment(header, PT_DYNAMIC);
+    return dynamic && link_map->l_addr + dynamic->p_vaddr == (uintptr_t)link_map->l_ld ? header
+                                                                                       : NULL;
 }
 
 static void match_mapping(const struct mapping *mapping, void *argument)

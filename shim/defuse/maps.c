@@ -1,0 +1,63 @@
+/* libc reads /proc/self/maps to find the first thread's stack, as every Rust program has it do. The
+ * shim's own mappings there, with the trace's path, would change the count. So when libc opens that
+ * file for itself, it gets a copy without them. A program that opens it sees everything. */
+#include "shim/defuse/requests.h"
+
+#include "shim/base/mappings.h"
+#include "shim/hooks.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+
+struct copy {
+    int64_t file;
+    uint64_t size;
+    bool failed;
+};
+
+static void copy_line(const struct mapping *mapping, void *argument)
+{
+    struct copy *const copy = argument;
+    if (memory_is_own(mapping->start) || address_is_in_shim(mapping->start))
+        return;
+    copy->failed |= SYSTEM_CALL(SYS_pwrite64, copy->file, mapping->line.data, mapping->line.length,
+                                copy->size) != (int64_t)mapping->line.length;
+    copy->size += mapping->line.length;
+}
+
+static bool is_constant_of_libc(uintptr_t address)
+{
+    static const struct link_map *libc;
+    if (!libc)
+        libc = hooks_libc();
+    return libc && address > libc->l_addr && address < (uintptr_t)libc->l_ld;
+}
+
+static void after_open(struct thread *thread, struct request *request)
+{
+    (void)thread;
+    const uintptr_t path = request->arguments[request->rule->index];
+    const int32_t opened = (int32_t)request->result;
+    struct rlimit limit = {0};
+    if (opened < 0 || !is_constant_of_libc(path) ||
+        strcmp((const char *)path, "/proc/self/maps") != 0)
+        return;
+    /* Writing the copy past a limit on file size would raise a signal. */
+    if (SYSTEM_CALL(SYS_prlimit64, 0, RLIMIT_FSIZE, 0, &limit) < 0 ||
+        limit.rlim_cur != RLIM_INFINITY)
+        return;
+    struct copy copy = {.file = SYSTEM_CALL(SYS_memfd_create, "maps", MFD_CLOEXEC)};
+    if (copy.file < 0)
+        return;
+    if (mappings_visit(copy_line, &copy) && !copy.failed)
+        SYSTEM_CALL(SYS_dup3, copy.file, opened, O_CLOEXEC);
+    SYSTEM_CALL(SYS_close, copy.file);
+}
+
+const struct request_rule maps_rules[] = {
+    {SYS_openat, .after = after_open, .index = 1},
+    {NO_SYSTEM_CALL, "__open64_nocancel", .after = after_open},
+    {0},
+};
