@@ -1,0 +1,96 @@
+#!/usr/bin/env bats
+# Regions from detshim.h, from dlsym and from DETSHIM_MARKERS.
+
+load helpers
+
+MARKED=("$PROGRAMS/marked-functions" "$PROGRAMS/marked-functions.so")
+# Regions by the name of the function alone.
+BY_NAME='INDEX(.regions[]; .name | sub("^marked::"; "") | sub("[(].*"; ""))'
+
+# header_works COMPILER OPTION...
+header_works() {
+    "$@" -Wall -Wextra -Werror -I "$ROOT" "$ROOT/tests/programs/markers.c" -o program
+    assert_equal "$(./program)" 31000
+    [ ! -e detshim.out ]
+    rm -rf run
+    assert_equal "$(record run ./program)" 31000
+    assert_query report run 'INDEX(.regions[]; .name) | .outer.calls == 1 and .inner.calls == 3 and
+        .inner.self == .inner.total and .outer.total == .outer.self + .inner.total and .outer.self > 0'
+    assert_contains "$("$DETSHIM" dump run)" point
+}
+
+@test "detshim.h works from C, PIE or not, with and without the shim" {
+    header_works cc -O2 -fPIE -pie
+    header_works cc -O2 -fno-pie -no-pie
+    header_works cc -O0 -std=c89 -pedantic -fno-pie -no-pie
+    header_works cc -O2 -flto -fno-plt -Wl,-z,now
+}
+
+@test "detshim.h works from C++, PIE or not, with and without the shim" {
+    header_works c++ -O2 -fPIE -pie -x c++
+    header_works c++ -O0 -std=c++98 -fno-pie -no-pie -x c++
+}
+
+@test "detshim.h works with clang" {
+    require_command clang
+    header_works clang -O2 -fPIE -pie
+    header_works clang -O2 -fno-pie -no-pie
+}
+
+@test "detshim.h does nothing in a static program" {
+    cc -static -I "$ROOT" "$ROOT/tests/programs/markers.c" -o program
+    assert_equal "$(./program)" 31000
+}
+
+@test "Python reaches the markers through ctypes, and misuse does no harm" {
+    record run "$PYTHON" -c 'import ctypes
+shim = ctypes.CDLL(None)
+shim.detshim_end(b"never begun")
+shim.detshim_mark(None)
+shim.detshim_mark(b"long" * 100000)
+shim.detshim_begin("größe".encode())
+shim.detshim_end("größe".encode())
+shim.detshim_begin(b"never ended")'
+    assert_query report run '.complete and any(.regions[]; .name == "größe" and .calls == 1)'
+}
+
+@test "DETSHIM_MARKERS makes regions of functions of every kind, under every counter" {
+    for counter in "${COUNTERS[@]}" cpu-time; do
+        run -0 --separate-stderr record "$counter" DETSHIM_COUNTER="$counter" \
+            DETSHIM_MARKERS='marked::*' "${MARKED[@]}"
+        assert_equal "$output" ok
+        diff <(query report "$counter" "$BY_NAME"' | to_entries[] | select(.value.calls > 0) |
+            "\(.key) \(.value.calls)"' | sort) \
+            <(printf '%s\n' {stack_arguments,variadic,two_results,empty,tail_calle{r,e}}' 1' \
+                {loops_to_entry,outermost_frame,exits_thread,last}' 1' 'recursive 1000' \
+                'throws 6' 'jumps 3' 'in_plugin 8' | sort)
+    done
+}
+
+@test "a marked function's region holds its own instructions, and ends when it is left" {
+    require_translator
+    record_soft run DETSHIM_MARKERS='marked::*' "${MARKED[@]}"
+    assert_query report run ".exact and ($BY_NAME"' | .empty.total <= 2 and .last.total > 200000 and
+        .jumps.total < 50000 and .jumps.self == .jumps.total and .throws.self == .throws.total and
+        .tail_caller.total == .tail_caller.self + .tail_callee.total)'
+}
+
+@test "marking functions changes no count" {
+    require_translator
+    record_soft all DETSHIM_MARKERS='work*,main' "$PROGRAMS/markers"
+    record_soft none DETSHIM_MARKERS=unmatched_ "$PROGRAMS/markers"
+    assert_query report all 'any(.regions[]; .name == "main" and .calls == 1)'
+    assert_equal "$(query report all .total)" "$(query report none .total)"
+}
+
+@test "functions are found by mangled name and by exact name, in libraries too" {
+    record run DETSHIM_MARKERS='_ZN6marked*4lastEv,*::two_results,dlclose' "${MARKED[@]}"
+    assert_equal "$(query report run "$BY_NAME | map_values(.calls) | to_entries | sort_by(.key) | from_entries")" \
+        '{"dlclose":2,"last":1,"two_results":1}'
+}
+
+@test "a pattern that matches nothing, and a marker that is never hit, are warnings" {
+    record run DETSHIM_MARKERS='no_such_*,*never_called,*::last' "${MARKED[@]}"
+    assert_query report run '.warnings | any(contains("no_such_*")) and any(contains("never_called"))
+        and all(contains("::last") | not)'
+}
