@@ -112,6 +112,14 @@ static _Noreturn void reject_option(const struct arguments *arguments, const cha
     usage_error(arguments, "unknown option %s", word);
 }
 
+/* getopt_long takes them, but a new option would then break the scripts that use one. */
+static void reject_abbreviation(const struct arguments *arguments,
+                                const struct command_option *option, const char *word)
+{
+    if (!string_after(word + strlen("--"), option->name))
+        usage_error(arguments, "unknown option %s (did you mean --%s?)", word, option->name);
+}
+
 static void check_operands(const struct arguments *arguments)
 {
     const struct command *const command = arguments->command;
@@ -133,6 +141,9 @@ struct arguments arguments_parse(const struct command *command, int32_t word_cou
         const struct command_option *const option = option_for_code(command, code);
         if (!option)
             reject_option(&arguments, words[optind - 1]);
+        if (code >= FIRST_LONG_CODE)
+            reject_abbreviation(&arguments, option,
+                                words[optind - 1 - (optarg == words[optind - 1])]);
         if (option == &help_option) {
             print_help(command);
             exit(STATUS_OK);

@@ -69,11 +69,14 @@ three_chunks() {
     assert_json report run .complete false
 }
 
-@test "damage to a thread's totals or to the exit status is found" {
+@test "damage to a thread's totals, a chunk's length or the exit status is found" {
     write totals 'last 5'
     write status 'ending 1 3'
     overwrite totals/*.trace $(($(grep -abo CHNK totals/*.trace | tail -n 1 | cut -d : -f 1) + 24)) '\x07'
     overwrite status/*.trace 80 '\x00'
+    write length 'last 5'
+    overwrite length/*.trace $(($(grep -abo CHNK length/*.trace | tail -n 1 | cut -d : -f 1) + 12)) '\x08'
+    assert_json report length '[.complete, .allocator]' '[false,[]]'
     assert_json report totals '[.complete, .total]' '[false,0]'
     assert_json report status '[.complete, .processes[0].status]' '[false,null]'
 }

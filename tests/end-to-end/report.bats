@@ -193,6 +193,8 @@ mark thread=main name=m gap=4 gap_flags=2'
     write run "begin 0 $long; end 1000000 $long" "$(printf 'begin 0 r%d; end 1 r%d\n' {1..9}{,})"
     assert_equal "$(COLUMNS=70 "$DETSHIM" report run | LC_ALL=C.UTF-8 wc -L)" 70
     assert_contains "$(COLUMNS=80 "$DETSHIM" report run)" 'std::map<…>::insert_or_assign<…>(…)'
+    write new "repeat 1000 begin 0 $long; malloc 0 9000000 0x10 9000000; end 7000000000 $long" 'ending 0'
+    assert_equal "$(COLUMNS=72 "$DETSHIM" diff run new | LC_ALL=C.UTF-8 wc -L)" 72
     assert_contains "$("$DETSHIM" report run)" 'and 2 more'
     assert_lacks "$("$DETSHIM" report run --top 10)" 'more'
 }
@@ -223,6 +225,7 @@ on_terminal() {
     refuses 2 'no command'
     refuses 2 "unknown command 'repot'" repot
     refuses 2 'unknown option --bogus' report --bogus
+    refuses 2 'did you mean --top' report --to 3
     refuses 2 '--top needs a value' report --top
     refuses 2 "not '-3'" report --top -3
     refuses 2 '--json takes no value' report --json=1

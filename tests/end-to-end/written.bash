@@ -1,5 +1,7 @@
 # For tests of the reader on traces with known contents. See tests/programs/write-trace.c.
 
+unset COLUMNS
+
 # write FOLDER LINE...: a run from the script's lines. Each run is newer than the one before.
 write() {
     written_runs=$((${written_runs:-0} + 1))

@@ -52,7 +52,7 @@ static void a_symbol_loses_its_least_telling_parts_first(void **state)
     assert_made(shorten_symbol(name, 50), "outer::inner::Map<Key<…>, B>::operator<<(…) const");
     assert_made(shorten_symbol(name, 30), "…Map<…>::operator<<(…) const");
     assert_made(shorten_symbol("<vec::Vec<parse::Token> as ops::Drop>::drop", 35),
-                "<vec::Vec<…> as ops::Drop>::drop");
+                "<Vec<Token> as Drop>::drop");
 }
 
 static void shortened_text_fits_every_width(void **state)

@@ -50,6 +50,10 @@ static void suggest_further_defusals(struct warnings *suggestions, const struct 
     const char *const defused = run_fact(run, TRACE_FACT_DEFUSE);
     const bool clock = list_has(defused, "clock");
     const bool pid = list_has(defused, "pid");
+    if (has_threads(run) || run->image_count > 1)
+        warnings_add(suggestions,
+                     "threads and processes that wait for each other take different paths as "
+                     "their timing changes: look at one with --thread, or run with one worker");
     if (!clock || !pid)
         warnings_add(suggestions, "the program may use %s: try DETSHIM_DEFUSE=%s",
                      clock ? "its process id"
@@ -58,10 +62,6 @@ static void suggest_further_defusals(struct warnings *suggestions, const struct 
                      clock ? "+pid"
                      : pid ? "+clock"
                            : "+clock,+pid");
-    if (has_threads(run) || run->image_count > 1)
-        warnings_add(suggestions,
-                     "threads and processes that wait for each other take different paths as "
-                     "their timing changes: look at one with --thread, or run with one worker");
     warnings_add(suggestions, "a file that one run leaves behind can change the next: start each "
                               "from the same files");
 }

@@ -27,7 +27,7 @@ static const char *const standard_folders[] = {
     "/hashbrown-", NULL};
 /* clang-format on */
 
-enum { DEEPEST_UNNAMED_WRAPPER = 2 };
+enum { DEEPEST_UNNAMED_WRAPPER = 2, RUST_HASH_DIGITS = 16 };
 
 static bool starts_with_any(const char *text, const char *const *starts)
 {
@@ -119,12 +119,33 @@ const char *caller_function(const struct caller *caller)
                           *module->name ? module->name : "generated code");
 }
 
+/* Without a library's version, or the hash that Rust puts in its name. */
+static const char *short_module_name(const struct module *module)
+{
+    const char *const suffix = strstr(module->name, ".so");
+    const char *const dash = strchr(module->name, '-');
+    if (!suffix)
+        return module->name;
+    const bool hashed = dash && dash + 1 + RUST_HASH_DIGITS == suffix;
+    return catalog_format(module->catalog, "%.*s.so",
+                          (int32_t)((hashed ? dash : suffix) - module->name), module->name);
+}
+
+/* With no line to tell them apart, the calls from one function are one site. */
+static const char *place_of(const struct caller *caller)
+{
+    if (!caller->frame)
+        return "";
+    return caller->location->named && caller->location->line == 0
+               ? short_module_name(caller->frame->key.module)
+               : location_text(caller->frame, caller->location);
+}
+
 static struct caller_key key_of(const struct site *site)
 {
     const struct caller caller = caller_of(site->stack);
     return (struct caller_key){.function = caller_function(&caller),
-                               .place =
-                                   caller.frame ? location_text(caller.frame, caller.location) : "",
+                               .place = place_of(&caller),
                                .file = caller.frame ? caller.location->file : "",
                                .callee = caller.wrapper ? caller.wrapper : site->function->text};
 }

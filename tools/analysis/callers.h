@@ -23,7 +23,7 @@ const char *caller_function(const struct caller *caller);
 struct caller_row {
     struct caller_key {
         const char *function;
-        const char *place; /* "file.c:12" or "module+0x1f" */
+        const char *place; /* "file.c:12", "module" or, with no name, "module+0x1f" */
         const char *file;
         const char *callee;
     } key;

@@ -1,14 +1,29 @@
 #include "tools/output/aggregate.h"
 
 #include "tools/analysis/callers.h"
+#include "tools/base/unicode.h"
+#include "tools/output/shorten.h"
 #include "tools/output/text.h"
 #include "tools/reader/symbols.h"
 
 #include <inttypes.h>
 
 enum { STACK_LINES = 12, EXACT_BINS = 5, BAR_WIDTH = 30 };
+enum { NAME_IN_A_SENTENCE = 80, NARROWEST_NAME = 16, NOISIEST_MARGIN = 30 }; /* in columns */
 
-static const char *edge_text(struct catalog *catalog, const struct edge *edge)
+static const char *fitted_name(struct catalog *catalog, const char *name, size_t width)
+{
+    if (width == SIZE_MAX)
+        return name;
+    char *const printable = unicode_printable(name);
+    char *const shortened = shorten_symbol(printable, width);
+    const char *const fitted = catalog_string(catalog, span_of(shortened));
+    free(shortened);
+    free(printable);
+    return fitted;
+}
+
+static const char *edge_text(struct catalog *catalog, const struct edge *edge, size_t name_width)
 {
     if (!edge->name)
         return "the thread's start";
@@ -19,25 +34,45 @@ static const char *edge_text(struct catalog *catalog, const struct edge *edge)
                               edge->kind == EVENT_BEGIN ? "start of"
                               : edge->kind == EVENT_END ? "end of"
                                                         : "mark",
-                              edge->name->text);
+                              fitted_name(catalog, edge->name->text, name_width));
     const struct caller caller = caller_of(edge->stack);
     if (!caller.frame)
         return edge->name->text;
+    struct location location = *caller.location;
+    location.function = fitted_name(catalog, location.function, name_width);
     return catalog_format(catalog, "%s %s", edge->name->text,
-                          location_phrase(caller.frame, caller.location));
+                          location_phrase(caller.frame, &location));
+}
+
+static const char *place_text(const struct interval_place *place, size_t name_width)
+{
+    struct catalog *const catalog = place->thread->image->catalog;
+    const char *const region =
+        place->region ? catalog_format(catalog, "in `%s`, ",
+                                       fitted_name(catalog, place->region->text, name_width))
+                      : "";
+    if (place->interval == 0)
+        return "from its start";
+    if (place->inside)
+        return catalog_format(catalog, "%sinside %s", region,
+                              edge_text(catalog, &place->next, name_width));
+    return catalog_format(catalog, "%sbetween %s and %s", region,
+                          edge_text(catalog, &place->previous, name_width),
+                          edge_text(catalog, &place->next, name_width));
 }
 
 const char *aggregate_place_text(const struct interval_place *place)
 {
-    struct catalog *const catalog = place->thread->image->catalog;
-    const char *const region =
-        place->region ? catalog_format(catalog, "in `%s`, ", place->region->text) : "";
-    if (place->interval == 0)
-        return "from its start";
-    if (place->inside)
-        return catalog_format(catalog, "%sinside %s", region, edge_text(catalog, &place->next));
-    return catalog_format(catalog, "%sbetween %s and %s", region,
-                          edge_text(catalog, &place->previous), edge_text(catalog, &place->next));
+    return place_text(place, SIZE_MAX);
+}
+
+/* Shortens the names within the sentence, as far as they bear it. */
+static const char *place_text_within(const struct interval_place *place, size_t room)
+{
+    size_t name_width = room;
+    while (name_width > NARROWEST_NAME && unicode_width(place_text(place, name_width)) > room)
+        name_width = name_width * 7 / 8;
+    return place_text(place, name_width);
 }
 
 const char *aggregate_difference_text(const struct difference *difference)
@@ -52,8 +87,8 @@ const char *aggregate_difference_text(const struct difference *difference)
                               first, other);
     case DIFFERENCE_CALLS:
         return catalog_format(catalog, "the calls differ: run %zu comes to %s, run %zu to %s",
-                              first, edge_text(catalog, &difference->edges[0]), other,
-                              edge_text(catalog, &difference->edges[1]));
+                              first, edge_text(catalog, &difference->edges[0], NAME_IN_A_SENTENCE),
+                              other, edge_text(catalog, &difference->edges[1], NAME_IN_A_SENTENCE));
     case DIFFERENCE_ADDRESSES:
         return catalog_format(
             catalog, "the addresses differ: 0x%" PRIx64 " in run %zu, 0x%" PRIx64 " in run %zu",
@@ -119,7 +154,7 @@ static void print_macro_noise(const struct page *page)
     const struct column columns[] = {{"Macro noise: region", COLUMN_SYMBOL},
                                      {"Self", COLUMN_NUMBER},
                                      {"Noise", COLUMN_NUMBER},
-                                     {"Of self", COLUMN_NUMBER},
+                                     {"Of self", COLUMN_EXTRA},
                                      {"Total", COLUMN_NUMBER},
                                      {"Noise", COLUMN_NUMBER}};
     struct table table = TABLE_OF(columns);
@@ -185,15 +220,16 @@ static void print_noisiest(const struct page *page)
     const struct alignment *const alignment = &page->aggregate->alignment;
     const struct column columns[] = {{"Noisiest", COLUMN_NUMBER},
                                      {"Thread", COLUMN_TEXT},
-                                     {"Interval", COLUMN_NUMBER},
-                                     {"Where", COLUMN_SYMBOL}};
+                                     {"Interval", COLUMN_EXTRA},
+                                     {"Where", COLUMN_TEXT}};
     struct table table = TABLE_OF(columns);
     for (size_t index = 0; index < MIN(alignment->noisy_count, page->top); index++) {
         const struct noisy_interval *const noisy = &alignment->noisiest[index];
         table_add(&table, text_noise(noisy->count).text);
         table_add(&table, alignment->thread_count > 1 ? noisy->place.thread->id : "");
         table_add_number(&table, noisy->place.interval);
-        table_add(&table, aggregate_place_text(&noisy->place));
+        table_add(&table,
+                  place_text_within(&noisy->place, terminal_width(page->stream) - NOISIEST_MARGIN));
     }
     text_print_table(page->stream, &table, 0);
 }
@@ -256,7 +292,7 @@ static void print_divergence(const struct page *page)
         else
             terminal_paragraph(page->stream, STYLE_PLAIN, "  ", "thread %s, interval %s, %s",
                                text_thread(place->thread), number_grouped(place->interval).text,
-                               aggregate_place_text(place));
+                               place_text(place, NAME_IN_A_SENTENCE));
         if (place->stack->depth == 0 || (index > 0 && difference->kind != DIFFERENCE_CALLS))
             continue;
         if (place->stack != place->next.stack)

@@ -95,16 +95,21 @@ static void add_row(struct table *table, const struct page *page, const struct c
     add_further_change(table, change, MEASURE_BYTES);
 }
 
-/* Rows that did not change come last, and are left out. */
+/* Rows that did not change come last, and are left out. The total never is. */
+static bool is_shown(const struct page *page, const struct change *change)
+{
+    return change->name == page->diff->total.name || change_is_visible(change);
+}
+
 static void print_changes(const struct page *page, const char *heading, struct changes changes)
 {
     const struct column columns[] = {{heading, COLUMN_SYMBOL}, {"Base", COLUMN_NUMBER},
                                      {"New", COLUMN_NUMBER},   {"Change", COLUMN_NUMBER},
-                                     {"%", COLUMN_NUMBER},     {"Self", COLUMN_NUMBER},
-                                     {"Calls", COLUMN_NUMBER}, {"Bytes", COLUMN_NUMBER}};
+                                     {"%", COLUMN_EXTRA},      {"Self", COLUMN_EXTRA},
+                                     {"Calls", COLUMN_EXTRA},  {"Bytes", COLUMN_EXTRA}};
     struct table table = TABLE_OF(columns);
     size_t visible = 0;
-    for (; visible < changes.count && change_is_visible(&changes.items[visible]); visible++)
+    for (; visible < changes.count && is_shown(page, &changes.items[visible]); visible++)
         if (visible < page->top)
             add_row(&table, page, &changes.items[visible]);
     if (!page->markdown) {
@@ -206,14 +211,7 @@ void diff_print_markdown(const struct diff *diff, const struct gate *gate, size_
     if (gate->limit_count > 0)
         print_markdown_verdict(&page, gate);
     struct change total = diff->total;
-    const struct column columns[] = {{"", COLUMN_SYMBOL},    {"Base", COLUMN_NUMBER},
-                                     {"New", COLUMN_NUMBER}, {"Change", COLUMN_NUMBER},
-                                     {"%", COLUMN_NUMBER},   {"", COLUMN_NUMBER},
-                                     {"", COLUMN_NUMBER},    {"", COLUMN_NUMBER}};
-    struct table table = TABLE_OF(columns);
-    add_row(&table, &page, &total);
-    fputc('\n', stream);
-    table_print_markdown(&table, stream);
+    print_changes(&page, "", (struct changes){&total, 1});
     print_tables(&page);
     if (diff->warnings.count > 0)
         fputc('\n', stream);

@@ -72,8 +72,8 @@ static void print_allocator(const struct page *page)
                                      {"Failed", COLUMN_NUMBER},
                                      {"Bytes", COLUMN_NUMBER},
                                      {page->unit, COLUMN_NUMBER},
-                                     {"Per call", COLUMN_NUMBER},
-                                     {"Share", COLUMN_NUMBER}};
+                                     {"Per call", COLUMN_EXTRA},
+                                     {"Share", COLUMN_EXTRA}};
     struct table table = TABLE_OF(columns);
     const struct profile *const profile = page->profile;
     for (size_t index = 0; index < MIN(profile->allocator_count, page->layout.top); index++) {
@@ -110,7 +110,7 @@ static void print_callers(const struct page *page)
         return;
     const struct column columns[] = {{"Call site", COLUMN_SYMBOL}, {"At", COLUMN_TEXT},
                                      {"Through", COLUMN_DETAIL},   {"Calls", COLUMN_NUMBER},
-                                     {"Bytes", COLUMN_NUMBER},     {"Unfreed", COLUMN_NUMBER},
+                                     {"Bytes", COLUMN_NUMBER},     {"Unfreed", COLUMN_EXTRA},
                                      {page->unit, COLUMN_NUMBER}};
     struct table table = TABLE_OF(columns);
     const struct caller_rows rows = caller_rows_build(profile, page->layout.order);
@@ -135,7 +135,7 @@ static void print_regions(const struct page *page)
 {
     const struct column columns[] = {{"Region", COLUMN_SYMBOL}, {"Calls", COLUMN_NUMBER},
                                      {"Self", COLUMN_NUMBER},   {"Total", COLUMN_NUMBER},
-                                     {"Share", COLUMN_NUMBER},  {"In allocator", COLUMN_NUMBER},
+                                     {"Share", COLUMN_EXTRA},   {"In allocator", COLUMN_EXTRA},
                                      {"", COLUMN_LABEL}};
     struct table table = TABLE_OF(columns);
     const struct profile *const profile = page->profile;
@@ -204,8 +204,8 @@ static void print_threads(const struct page *page)
         {profile->process_count > 1 ? "Process or thread" : "Thread", COLUMN_TEXT},
         {"Name", COLUMN_TEXT},
         {page->unit, COLUMN_NUMBER},
-        {"Share", COLUMN_NUMBER},
-        {"Allocator calls", COLUMN_NUMBER},
+        {"Share", COLUMN_EXTRA},
+        {"Allocator calls", COLUMN_EXTRA},
         {"Ending", COLUMN_TEXT}};
     struct table table = TABLE_OF(columns);
     const size_t size = profile->thread_count * sizeof *profile->threads;

@@ -92,6 +92,24 @@ static char *without_outer_scopes(const char *symbol, size_t width)
     return string_format("%s%s", kept == symbol ? "" : ELLIPSIS, kept);
 }
 
+/* `<alloc::vec::Vec<T> as core::ops::Drop>::drop` becomes `<Vec<T> as Drop>::drop`. */
+static char *without_rust_modules(const char *symbol)
+{
+    char *const result = xmalloc(strlen(symbol) + 1);
+    const char *const bracket_end = *symbol == '<' ? after_outer_scope(symbol) : NULL;
+    char *end = result;
+    for (const char *at = symbol; *at;) {
+        const size_t word = strspn(at, "abcdefghijklmnopqrstuvwxyz0123456789_");
+        if (bracket_end && at < bracket_end && word > 0 && strncmp(at + word, "::", 2) == 0 &&
+            strchr("< &,", end[-1]))
+            at += word + 2;
+        else
+            *end++ = *at++;
+    }
+    *end = '\0';
+    return result;
+}
+
 static void replace(char **text, char *replacement)
 {
     free(*text);
@@ -103,6 +121,8 @@ char *shorten_symbol(const char *symbol, size_t width)
     char *text = xstrdup(symbol);
     if (!fits(text, width))
         replace(&text, collapse(text, "()", 1));
+    if (!fits(text, width))
+        replace(&text, without_rust_modules(text));
     for (size_t depth = DEEPEST_KEPT_BRACKET; depth > 0 && !fits(text, width); depth--)
         replace(&text, collapse(text, "<>", depth));
     if (!fits(text, width) && width > 1)

@@ -7,8 +7,8 @@
 /* Drops the middle. */
 char *shorten_text(const char *text, size_t width);
 
-/* For C++ and Rust names. Drops, only as far as needed: parameters, template arguments from the
- * deepest, outer scopes, and then the middle. */
+/* For C++ and Rust names. Drops, only as far as needed: parameters, modules within a Rust type,
+ * template arguments from the deepest, outer scopes, and then the middle. */
 char *shorten_symbol(const char *symbol, size_t width);
 
 #endif

@@ -6,7 +6,13 @@
 #include "tools/output/markdown.h"
 #include "tools/output/shorten.h"
 
-enum { COLUMN_GAP = 2, NARROWEST_TEXT = 10, COMFORTABLE_TEXT = 20, MARKDOWN_TEXT_WIDTH = 100 };
+enum {
+    COLUMN_GAP = 2,
+    NARROWEST_TEXT = 6,
+    READABLE_TEXT = 10,
+    COMFORTABLE_TEXT = 16,
+    MARKDOWN_TEXT_WIDTH = 100
+};
 
 void table_add(struct table *table, const char *text)
 {
@@ -48,9 +54,21 @@ static size_t *natural_widths(const struct table *table)
     return widths;
 }
 
+static bool is_numeric(const struct column *column)
+{
+    return column->kind == COLUMN_NUMBER || column->kind == COLUMN_EXTRA;
+}
+
 static bool may_shrink(const struct column *column)
 {
-    return column->kind != COLUMN_NUMBER && column->kind != COLUMN_LABEL;
+    return !is_numeric(column) && column->kind != COLUMN_LABEL;
+}
+
+/* How readily a column gives up room. A symbol says the most, so it keeps twice as much. */
+static size_t surplus_of(const struct column *column, size_t width, size_t narrowest)
+{
+    const size_t weighed = column->kind == COLUMN_SYMBOL ? width : 2 * width;
+    return may_shrink(column) && weighed > 2 * narrowest ? weighed : 0;
 }
 
 /* Takes from the widest column that can give, and returns whether the table came to fit. */
@@ -60,28 +78,44 @@ static bool shrink_widths(const struct table *table, size_t *widths, size_t room
     for (size_t column = 0; column < table->column_count; column++)
         total += widths[column] ? widths[column] + COLUMN_GAP : 0;
     for (; total > room + COLUMN_GAP; total--) {
-        size_t *widest = NULL;
-        for (size_t column = 0; column < table->column_count; column++)
-            if (may_shrink(&table->columns[column]) &&
-                widths[column] > (widest ? *widest : narrowest))
-                widest = &widths[column];
-        if (!widest)
+        size_t giver = 0;
+        size_t most = 0;
+        for (size_t column = 0; column < table->column_count; column++) {
+            const size_t surplus = surplus_of(&table->columns[column], widths[column], narrowest);
+            giver = surplus > most ? column : giver;
+            most = MAX(most, surplus);
+        }
+        if (most == 0)
             return false;
-        --*widest;
+        widths[giver]--;
     }
     return true;
 }
 
+static bool would_fit(const struct table *table, const size_t *widths, size_t room,
+                      size_t narrowest)
+{
+    const size_t size = table->column_count * sizeof *widths;
+    size_t *const trial = xmemdup(widths, size, size);
+    const bool fits = shrink_widths(table, trial, room, narrowest);
+    free(trial);
+    return fits;
+}
+
+/* From the right, until the others would fit. */
+static void drop_columns(const struct table *table, size_t *widths, size_t room,
+                         enum column_kind kind, size_t narrowest)
+{
+    for (size_t column = table->column_count; column-- > 0;)
+        if (table->columns[column].kind == kind && !would_fit(table, widths, room, narrowest))
+            widths[column] = 0;
+}
+
 static size_t *fitted_widths(const struct table *table, size_t room)
 {
-    size_t *widths = natural_widths(table);
-    if (shrink_widths(table, widths, room, COMFORTABLE_TEXT))
-        return widths;
-    free(widths);
-    widths = natural_widths(table);
-    for (size_t column = 0; column < table->column_count; column++)
-        if (table->columns[column].kind == COLUMN_DETAIL)
-            widths[column] = 0;
+    size_t *const widths = natural_widths(table);
+    drop_columns(table, widths, room, COLUMN_DETAIL, COMFORTABLE_TEXT);
+    drop_columns(table, widths, room, COLUMN_EXTRA, READABLE_TEXT);
     shrink_widths(table, widths, room, NARROWEST_TEXT);
     return widths;
 }
@@ -103,13 +137,13 @@ static void print_row(const struct table *table, const struct table_cell *cells,
         char *const text =
             fitted_text(column, cells ? cells[index].text : column->heading, widths[index]);
         const size_t padding = widths[index] - unicode_width(text);
-        blanks += column->kind == COLUMN_NUMBER ? padding : 0;
+        blanks += is_numeric(column) ? padding : 0;
         if (*text) {
             terminal_print(stream, STYLE_PLAIN, "%*s", (int32_t)blanks, "");
             terminal_print(stream, cells ? cells[index].style : STYLE_BOLD, "%s", text);
             blanks = 0;
         }
-        blanks += COLUMN_GAP + (column->kind == COLUMN_NUMBER ? 0 : padding);
+        blanks += COLUMN_GAP + (is_numeric(column) ? 0 : padding);
         free(text);
     }
     fputc('\n', stream);
@@ -162,7 +196,7 @@ void table_print_markdown(struct table *table, FILE *stream)
         print_markdown_row(table, NULL, widths, stream);
         for (size_t index = 0; index < table->column_count; index++)
             if (widths[index] > 0)
-                fputs(table->columns[index].kind == COLUMN_NUMBER ? "|--:" : "|:--", stream);
+                fputs(is_numeric(&table->columns[index]) ? "|--:" : "|:--", stream);
         fputs("|\n", stream);
     }
     for (size_t end = table->column_count; end <= table->cell_count; end += table->column_count)

@@ -8,6 +8,7 @@
 
 enum column_kind {
     COLUMN_NUMBER, /* to the right, never shortened */
+    COLUMN_EXTRA,  /* likewise, but left out if the table cannot fit with it */
     COLUMN_LABEL,  /* to the left, never shortened */
     COLUMN_TEXT,   /* to the left; loses its middle if it must */
     COLUMN_SYMBOL, /* to the left; loses parameters, template arguments and scopes first */

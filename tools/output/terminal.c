@@ -68,7 +68,8 @@ void terminal_paragraph(FILE *stream, enum style label_style, const char *label,
     va_end(values);
     char *const text = unicode_printable(raw);
     const size_t indent = unicode_width(label);
-    const size_t width = isatty(fileno(stream)) ? terminal_width(stream) : SIZE_MAX;
+    const size_t width =
+        isatty(fileno(stream)) || getenv("COLUMNS") ? terminal_width(stream) : SIZE_MAX;
     terminal_print(stream, label_style, "%s", label);
     for (const char *rest = text;;) {
         const size_t size = line_size(rest, width > indent ? width - indent : width);

@@ -14,8 +14,8 @@ size_t terminal_width(FILE *stream);
 void terminal_print(FILE *stream, enum style style, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
-/* A label, then any bytes made printable and wrapped at spaces, then a newline. Only a terminal
- * gets wrapped lines, so that a log can be searched. */
+/* A label, then any bytes made printable and wrapped at spaces, then a newline. A log gets whole
+ * lines, which can be searched, unless COLUMNS is set. */
 void terminal_paragraph(FILE *stream, enum style label_style, const char *label, const char *format,
                         ...) __attribute__((format(printf, 4, 5)));
 

@@ -93,12 +93,27 @@ static bool is_left_unsealed(const struct stream *stream, const struct chunk *ch
            (uint32_t)chunk->header.seal != chunk->header.used;
 }
 
+/* A `used` that is too high takes in zeros, which would read as calls. No real call starts with a
+ * tag, a gap and an inner count of 0 in a thread that is being translated. */
+static bool has_blank_tail(const struct stream *stream, const struct chunk *chunk)
+{
+    const uint32_t sealed = (uint32_t)chunk->header.seal;
+    uint8_t start[3];
+    return chunk->header.used >= sealed + sizeof start &&
+           source_read(&stream->image->source, records_offset(chunk) + sealed, start,
+                       sizeof start) &&
+           (start[0] | start[1] | start[2]) == 0 &&
+           strcmp(image_fact(stream->image, TRACE_FACT_COUNTER), "instructions:soft") == 0 &&
+           chunk->header.final_flags == 0;
+}
+
 static void enter_next_chunk(struct stream *stream)
 {
     const struct chunk *const chunk = &stream->chunks.items[stream->chunks_entered++];
     stream->addresses = (struct trace_address_history){0};
     stream->unread = chunk->header.used;
-    if (is_left_unsealed(stream, chunk) || !seal_holds(stream, chunk)) {
+    if (is_left_unsealed(stream, chunk) || has_blank_tail(stream, chunk) ||
+        !seal_holds(stream, chunk)) {
         image_note_damage(stream->image, chunk->offset, "the chunk there fails its checksum");
         leave_chunk(stream);
     }
