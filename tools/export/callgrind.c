@@ -157,6 +157,9 @@ static void print_function(struct graph *graph, size_t id)
     }
     for (size_t next = function->first_call; next;) {
         const struct call *const call = &graph->calls[next - 1];
+        /* callgrind_annotate shows only the source around lines that have a cost, be it 0. */
+        fprintf(stream, "%" PRIu32, call->line);
+        print_weights(stream, (uint64_t[WEIGHTS]){0});
         print_function_name(graph, "c", call->callee);
         fprintf(stream, "calls=%" PRIu64 " 0\n%" PRIu32, MAX(call->weights[WEIGHT_CALLS], 1),
                 call->line);
