@@ -182,3 +182,11 @@ END
     refuses 2 'the name of a file' report run --html --json
     assert_equal "$(echo *)" 'page.html run'
 }
+
+@test "a page or an export never replaces a recorded run" {
+    write run 'last 5'
+    "$DETSHIM" pack -o base.pack run >/dev/null
+    refuses 1 'holds a recorded run' report --html base.pack run
+    refuses 1 'holds a recorded run' export --format csv -o run/*.trace base.pack
+    assert_equal "$(query report base.pack .total) $(query report run .total)" '5 5'
+}

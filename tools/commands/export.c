@@ -1,8 +1,7 @@
 #include "tools/commands/shared.h"
 #include "tools/export/formats.h"
-#include "tools/output/file.h"
+#include "tools/output/view_file.h"
 
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum format { FORMAT_PPROF, FORMAT_CALLGRIND, FORMAT_FOLDED, FORMAT_CHROME, FORMAT_CSV, FORMATS };
@@ -51,7 +50,7 @@ static enum format format_wanted(const struct arguments *arguments)
 static bool write_export(enum format format, struct export_request request, const char *path)
 {
     struct output_file file;
-    if (!output_file_open(&file, path, DEFFILEMODE))
+    if (!view_file_open(&file, path))
         return false;
     request.stream = file.stream;
     writers[format](&request);

@@ -12,11 +12,12 @@
 /* As in Callgrind, a function within itself is another, `name'2`, so that no cost counts twice. */
 struct function {
     struct label label;
-    uint64_t recursion;     /* from 1 */
-    uint64_t last_sample;   /* the last one that had it in its path, from 1 */
-    uint64_t self[WEIGHTS]; /* only the ends of paths have any */
-    size_t first_call;      /* the indexes here count from 1, and 0 is none */
-    bool introduced;        /* its name has been written, and its id now stands for it */
+    uint64_t recursion;               /* from 1 */
+    const struct sample *last_sample; /* the last that had it in its path */
+    uint64_t entries;                 /* how many times, so far */
+    uint64_t self[WEIGHTS];           /* only the ends of paths have any */
+    size_t first_call;                /* the indexes here count from 1, and 0 is none */
+    bool introduced;                  /* its name has been written, and its id now stands for it */
 };
 
 struct call {
@@ -50,21 +51,26 @@ static const char *object_of(const struct label *label)
     return *path ? path : "???";
 }
 
-static size_t function_id(struct graph *graph, const struct label *label, uint64_t sample_number)
+static size_t function_id(struct graph *graph, const struct label *label, uint64_t recursion)
 {
-    for (uint64_t recursion = 1;; recursion++) {
-        const struct id_key key = {{(uintptr_t)label->name, (uintptr_t)file_of(label),
-                                    (uintptr_t)object_of(label), recursion << 8 | label->kind}};
-        uint64_t id;
-        if (ids_add(&graph->function_ids, key, &id))
-            APPEND(graph->functions, graph->function_count,
-                   (struct function){.label = *label, .recursion = recursion});
-        struct function *const function = &graph->functions[id - 1];
-        if (function->last_sample != sample_number) {
-            function->last_sample = sample_number;
-            return id;
-        }
-    }
+    const struct id_key key = {{(uintptr_t)label->name, (uintptr_t)file_of(label),
+                                (uintptr_t)object_of(label), recursion << 8 | label->kind}};
+    uint64_t id;
+    if (ids_add(&graph->function_ids, key, &id))
+        APPEND(graph->functions, graph->function_count,
+               (struct function){.label = *label, .recursion = recursion});
+    return id;
+}
+
+/* For the next label of a sample's path. */
+static size_t enter_function(struct graph *graph, const struct label *label,
+                             const struct sample *sample)
+{
+    const size_t id = function_id(graph, label, 1);
+    struct function *const outermost = &graph->functions[id - 1];
+    outermost->entries = outermost->last_sample == sample ? outermost->entries + 1 : 1;
+    outermost->last_sample = sample;
+    return outermost->entries == 1 ? id : function_id(graph, label, outermost->entries);
 }
 
 static struct call *call_of(struct graph *graph, size_t caller, uint32_t line, size_t callee)
@@ -84,13 +90,13 @@ static void add_weights(uint64_t sums[WEIGHTS], const struct sample *sample)
         sums[weight] += sample->weights[weight];
 }
 
-static void add_sample(struct graph *graph, const struct sample *sample, uint64_t number)
+static void add_sample(struct graph *graph, const struct sample *sample)
 {
     struct path path = {.sample = sample};
     size_t caller = 0;
     uint32_t line = 0;
     for (struct label label; path_next(&path, PATH_FROM_OUTERMOST, &label);) {
-        const size_t callee = function_id(graph, &label, number);
+        const size_t callee = enter_function(graph, &label, sample);
         if (caller)
             add_weights(call_of(graph, caller, line, callee)->weights, sample);
         caller = callee;
@@ -189,7 +195,7 @@ void export_callgrind(const struct export_request *request)
     samples_add_run(&samples, request->profile->run, request->profile->filter);
     for (size_t index = 0; index < samples.count; index++) {
         progress_show("Finding names", index, samples.count);
-        add_sample(&graph, samples.items[index], index + 1);
+        add_sample(&graph, samples.items[index]);
     }
     print_heading(&graph, request->profile);
     for (size_t id = 1; id <= graph.function_count; id++)

@@ -1,11 +1,9 @@
 #include "tools/page/pages.h"
 
 #include "tools/output/aggregate.h"
-#include "tools/output/file.h"
 #include "tools/output/text.h"
+#include "tools/output/view_file.h"
 #include "tools/page/page.h"
-
-#include <sys/stat.h>
 
 static void add_result(struct page *page, const struct aggregate *aggregate)
 {
@@ -157,7 +155,7 @@ static void add_runs(struct page *page, const struct summary *summary)
 bool page_write_aggregate(const char *path, const struct aggregate *aggregate)
 {
     struct output_file file;
-    if (!path || !output_file_open(&file, path, DEFFILEMODE))
+    if (!path || !view_file_open(&file, path))
         return !path;
     const struct summary *const summary = &aggregate->summary;
     struct page page = page_start("aggregate", summary->runs[0], &summary->first->filter);

@@ -1,11 +1,9 @@
 #include "tools/page/pages.h"
 
 #include "tools/output/diff.h"
-#include "tools/output/file.h"
 #include "tools/output/text.h"
+#include "tools/output/view_file.h"
 #include "tools/page/page.h"
-
-#include <sys/stat.h>
 
 static void add_side(struct page *page, const char *label, const struct summary *side)
 {
@@ -99,7 +97,7 @@ static void add_changes(struct page *page, const struct diff *diff, const char *
 bool page_write_diff(const char *path, const struct diff *diff, const struct gate *gate)
 {
     struct output_file file;
-    if (!path || !output_file_open(&file, path, DEFFILEMODE))
+    if (!path || !view_file_open(&file, path))
         return !path;
     const struct summary *const base = &diff->sides[SIDE_BASE];
     const struct summary *const new = &diff->sides[SIDE_NEW];

@@ -2,11 +2,9 @@
 
 #include "tools/analysis/callers.h"
 #include "tools/analysis/ending.h"
-#include "tools/output/file.h"
 #include "tools/output/text.h"
+#include "tools/output/view_file.h"
 #include "tools/page/page.h"
-
-#include <sys/stat.h>
 
 static void add_facts(struct page *page, const struct profile *profile)
 {
@@ -173,7 +171,7 @@ static void add_random(struct page *page, const struct profile *profile)
 bool page_write_report(const char *path, const struct profile *profile)
 {
     struct output_file file;
-    if (!path || !output_file_open(&file, path, DEFFILEMODE))
+    if (!path || !view_file_open(&file, path))
         return !path;
     struct page page = page_start("report", profile->run, &profile->filter);
     add_facts(&page, profile);
