@@ -23,11 +23,12 @@ $(BUILD)/shim-objects/%.o: % | check-build-packages
 	@mkdir -p $(@D)
 	$(CC) $(COMMON_FLAGS) $(CPPFLAGS) $(CFLAGS) $(SHIM_FLAGS) -MMD -MP -c $< -o $@
 
+SHIM_LINK_FLAGS := -shared -nostartfiles -Wl,-soname,libdetshim.so \
+	-Wl,-z,initfirst,-z,now,-z,defs,-z,nodelete,-z,noexecstack,-Bsymbolic \
+	-Wl,--version-script=shim/exports.map -Wl,--exclude-libs,ALL -liberty
+
 $(BUILD)/libdetshim.so: $(SHIM_OBJECTS) shim/exports.map
-	$(CC) $(CFLAGS) $(LDFLAGS) -shared -nostartfiles -Wl,-soname,libdetshim.so \
-		-Wl,-z,initfirst,-z,now,-z,defs,-z,nodelete,-z,noexecstack,-Bsymbolic \
-		-Wl,--version-script=shim/exports.map $(SHIM_OBJECTS) \
-		-Wl,--exclude-libs,ALL -liberty -o $@
+	$(CC) $(CFLAGS) $(LDFLAGS) $(SHIM_OBJECTS) $(SHIM_LINK_FLAGS) -o $@
 
 .PHONY: check-build-packages
 -include $(SHIM_OBJECTS:.o=.d)

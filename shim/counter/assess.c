@@ -155,10 +155,8 @@ static void put_to_the_test(struct assessment *assessment, enum self_test_length
     }
     assessment->self_tested = length != SELF_TEST_GLANCE;
     if (!self_test_counts(test)) {
-        text_format(remark,
-                    "the counter opens but counted %ld of %lu instructions; in a virtual machine, "
-                    "check the host's PMU virtualisation",
-                    (int64_t)test->expected + test->deviation, test->expected);
+        text_append(remark, "the counter opens but does not follow a loop of known length; in a "
+                            "virtual machine, check the host's PMU virtualisation");
         return;
     }
     assessment->available = true;
@@ -178,7 +176,8 @@ static void check_spec_lock_map(struct assessment *assessment, struct text *rema
     text_format(remark,
                 "%sSpecLockMap is on, so this Zen CPU overcounts after locked instructions; to "
                 "turn it off until the next boot, set bit 54 of MSR 0xc0011020 on every CPU of "
-                "the host, with msr-tools: `sudo modprobe msr && sudo wrmsr -a 0xc0011020 $(($(sudo rdmsr -c "
+                "the host, with msr-tools: `sudo modprobe msr && sudo wrmsr -a 0xc0011020 "
+                "$(($(sudo rdmsr -c "
                 "0xc0011020) | 1 << 54))`",
                 remark->length != 0 ? "; also, " : "");
 }

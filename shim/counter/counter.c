@@ -190,3 +190,12 @@ const struct counter *counter_activate(const struct counter_choice *choice)
     bind_functions(&counter);
     return &counter;
 }
+
+void counter_restart_events(const struct counter *counter, struct counter_thread *thread)
+{
+    if (counter->open == open_nothing || SYSTEM_CALL(SYS_gettid) != thread->thread_id)
+        return;
+    thread->flags |= TRACE_FLAG_COUNTER_OFF;
+    counter->close(thread, false);
+    counter->open(thread);
+}

@@ -10,8 +10,13 @@ ARM64 := $(BUILD)/arm64
 ARM64_SYSROOT := $(abspath $(ARM64)/system/sysroot)
 ARM64_GUESTS := max cortex-a57 uncounted
 ARM64_TESTS := $(wildcard tests/arm64/*.bats)
-ARM64_PACKAGES = busybox-static $(shell awk '/-dev/ && !/@x86_64/ { print $$1 }' tests/packages/build.txt)
-ARM64_INPUTS += $(basename $(wildcard tests/arm64/programs/*.c))
+ARM64_PACKAGES = busybox-static libstdc++6 $(shell awk '/-dev/ && !/@x86_64/ { print $$1 }' tests/packages/build.txt)
+ARM64_SOURCES := tests/programs/counted.c $(filter-out %_x86_64.c %_x86_64.cc,\
+	$(wildcard tests/arm64/programs/*.c tests/hosts/*.c tests/hosts/*.cc))
+ARM64_INPUTS += $(basename $(ARM64_SOURCES)) \
+	$(addsuffix .so,$(basename $(call sources_with,^.ifdef PLUGIN,$(ARM64_SOURCES))))
+
+$(BUILD)/tests/arm64/programs/stacks: PROGRAM_FLAGS += -O2 -mbranch-protection=standard
 
 .PHONY: test-arm64 arm64-build arm64-tools $(ARM64_GUESTS:%=arm64-guest-%)
 test-arm64: all $(ARM64_GUESTS:%=arm64-guest-%)
@@ -22,6 +27,7 @@ $(ARM64_GUESTS:%=arm64-guest-%): arm64-guest-%: arm64-build
 
 arm64-build: $(ARM64)/system/kernel
 	$(MAKE) BUILD=$(ARM64) CC='aarch64-linux-gnu-gcc --sysroot=$(ARM64_SYSROOT)' \
+		CXX='aarch64-linux-gnu-g++ --sysroot=$(ARM64_SYSROOT)' \
 		LIBRARY_FOLDER=/usr/lib/aarch64-linux-gnu/ all $(ARM64_INPUTS:%=$(ARM64)/%)
 
 $(ARM64)/system/kernel: tests/arm64/fetch tests/packages/build.txt | arm64-tools

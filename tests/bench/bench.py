@@ -122,8 +122,19 @@ def scaling(options: Namespace) -> None:
                   report.cpu * 1e9 / calls, aggregate.cpu * 1e9 / (runs * calls))
 
 
+def reads(_options: Namespace) -> None:
+    if platform.machine() != "x86_64":
+        print("\nThe cost of a hardware read is not measured: the model PMU needs x86-64")
+        return
+    table = Table("Instructions for one hardware read, beyond `zero`, single-stepped on the model PMU",
+                  "at most 11, and 22 with interrupts subtracted", "", "instructions")
+    for name, counter in [("plain", "instructions:u"), ("less interrupts", "instructions-minus-irqs:u")]:
+        script = Path(__file__).parent.parent / "pmu/read-cost"
+        table.row(name, float(subprocess.check_output([script, BUILD, counter])))
+
+
 SECTIONS = {"counting": counting, "further": further, "tracing": tracing, "start-up": start_up,
-            "threads": threads, "scaling": scaling}
+            "threads": threads, "scaling": scaling, "reads": reads}
 
 
 def describe_machine() -> str:

@@ -141,12 +141,13 @@ static void enter_map(struct model_thread *thread, struct user_regs_struct *regi
         answer(thread, registers, -EPERM);
 }
 
-static void leave_map(const struct model_thread *thread, int64_t address)
+static void leave_map(struct model_thread *thread, int64_t address)
 {
     struct model_event *const event = event_of(thread, thread->entry.r8);
     if (!event || address < 0)
         return;
     event->mapped = true;
+    thread->stepped &= !options.skip_to_read; /* until rdpmc faults */
     tracee_call(thread->id, SYS_madvise, (uint64_t)address, thread->entry.rsi, MADV_DONTFORK);
 }
 
@@ -246,12 +247,23 @@ static void set_descheduled(struct model_thread *thread, bool descheduled)
     pmu_reschedule(thread);
 }
 
+static void toggle_measuring(struct model_thread *thread)
+{
+    if (thread->measuring)
+        model_log("measured %lu", thread->measured_steps);
+    thread->measuring = !thread->measuring;
+    thread->measured_steps = 0;
+    thread->stepped = true;
+}
+
 void call_enter(struct model_thread *thread, struct user_regs_struct *registers)
 {
     thread->entry = *registers;
     thread->answered = false;
     if (thread->stepped)
         model_log("call %llu", registers->orig_rax);
+    if (options.measuring_call != 0 && registers->orig_rax == options.measuring_call)
+        toggle_measuring(thread);
     const struct model_event *event = NULL;
     switch (registers->orig_rax) {
     case SYS_perf_event_open:

@@ -35,6 +35,8 @@ struct model_options {
     bool dead; /* events open but never count */
     bool step_from_start;
     bool step_while_open;
+    bool skip_to_read;
+    uint64_t measuring_call;
 
     /* Disturbances, as the mean number of instructions between two; 0 for none. */
     uint64_t interrupts;
@@ -114,6 +116,8 @@ struct model_thread {
     struct model_thread *next;
     pid_t id;
     bool stepped;
+    bool measuring; /* it is between two measuring calls */
+    uint64_t measured_steps;
     uint64_t eventless_steps;
     bool descheduled;
     bool on_small_core;

@@ -62,6 +62,7 @@ void retire(struct model_thread *thread, bool locked)
     activity.overcount = (options.exact_interrupts ? 0 : activity.interrupts) + activity.exceptions;
     if (activity.speculated_locks)
         activity.overcount += random_below(MOST_REPLAYED + 1);
+    thread->measured_steps++;
     pmu_advance(thread, &activity);
     disturb_schedule(thread);
 }

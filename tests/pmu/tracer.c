@@ -18,6 +18,7 @@
 enum {
     CALL_STOP = SIGTRAP | 0x80,
     LINGERING_STEPS = 8000,
+    HURRIED_LINGERING_STEPS = 1500,
     TRAP_FLAG = 0x100,
     SYSCALL_LENGTH = 2,
     /* Each as the little-endian number of its bytes. */
@@ -244,7 +245,8 @@ static void on_step(struct model_thread *thread, struct user_regs_struct *regist
         retire(thread, thread->step_locks);
     thread->entering_handler = false;
     thread->eventless_steps = pmu_has_events(thread) ? 0 : thread->eventless_steps + 1;
-    if (thread->eventless_steps > LINGERING_STEPS && !options.step_from_start)
+    const uint64_t limit = options.skip_to_read ? HURRIED_LINGERING_STEPS : LINGERING_STEPS;
+    if (thread->eventless_steps > limit && !options.step_from_start && !thread->measuring)
         thread->stepped = false;
     proceed(thread, registers, false, 0);
 }
@@ -252,12 +254,12 @@ static void on_step(struct model_thread *thread, struct user_regs_struct *regist
 static void on_signal(struct model_thread *thread, struct user_regs_struct *registers,
                       int32_t signal)
 {
-    /* A thread with no event of its own may still use rdpmc, if it shares memory with one that has.
-     */
-    if (signal == SIGSEGV && !thread->stepped &&
-        (uint16_t)code_at(thread->id, registers->rip) == RDPMC &&
-        emulate_rdpmc(thread, registers)) {
-        proceed(thread, registers, true, 0);
+    /* It is skipping to this, or it has no event and shares memory with a thread that has. */
+    const uint64_t code = code_at(thread->id, registers->rip);
+    if (!thread->stepped && ((signal == SIGSEGV && (uint16_t)code == RDPMC) ||
+                             (signal == SIGILL && (code & 0xffffff) == SERIALIZE))) {
+        thread->stepped = true;
+        proceed(thread, registers, false, 0);
         return;
     }
     thread->entering_handler = thread->stepped && has_handler(thread->id, signal);

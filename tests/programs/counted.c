@@ -209,6 +209,16 @@ static void disables(void)
     loops();
 }
 
+/* ROUNDS hooks in their steady state, between two system calls that a tracer can look for. */
+static void marks(void)
+{
+    detshim_mark("mark");
+    getppid();
+    for (uint64_t round = 0; round < rounds; round++)
+        detshim_mark("mark");
+    getppid();
+}
+
 /* Prints the digits of those of the first two CPUs that it may use. */
 static void affinity(void)
 {
@@ -239,6 +249,7 @@ int main(int count, char **words)
         {"spawns", spawns},
         {"descriptors", descriptors},
         {"disables", disables},
+        {"marks", marks},
         {"affinity", affinity},
     };
     arguments = words;

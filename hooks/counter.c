@@ -1,0 +1,13 @@
+/* A program that stops its own perf events stops the shim's too, and no reading shows it later. */
+#include "shim/hooks.h"
+#include "shim/process.h"
+
+#include <linux/prctl.h>
+
+static void leave_prctl(struct thread *thread, struct call *call)
+{
+    if ((int32_t)call->arguments[0] == PR_TASK_PERF_EVENTS_DISABLE)
+        counter_restart_events(process.counter, &thread->counter);
+}
+
+HOOK(prctl, .leave = leave_prctl, .untranslated_only = true);

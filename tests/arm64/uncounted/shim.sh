@@ -1,0 +1,8 @@
+#!/bin/sh
+set -e
+export DETSHIM_QUIET=1
+env LD_PRELOAD="$SHIM" DETSHIM_DIR=stacks "$ARM64_PROGRAMS/stacks" 2>stacks.err
+env LD_PRELOAD="$SHIM" DETSHIM_DIR=running DETSHIM_COUNTER=cycles:u \
+    "$PROGRAMS/counted" abandon-running 1000000
+"$DETSHIM" run --counter zero -o reported -- "$PROGRAMS/counted" allocations 1 5 2>reported.txt
+grep -o -w paca /proc/cpuinfo | head -n 1 >signing

@@ -1,0 +1,118 @@
+# Reading hardware counters, on the model PMU. The truth to compare with is instructions:soft.
+load helpers
+load model
+
+WORK=(allocations 100 2)
+
+setup() {
+    common_setup
+    require_model
+    local soft=$BATS_FILE_TMPDIR/soft
+    [ -d "$soft" ] || record_soft "$soft" LD_BIND_NOW=1 "$PROGRAMS/counted" "${WORK[@]}"
+    TRUTH=$(intervals "$soft")
+    assert_equal "$(jq length <<<"$TRUTH")" 19
+}
+
+assert_true_counts() {
+    assert_equal "$(intervals run)" "$TRUTH"
+}
+
+# assert_against_truth CONDITION: on an array of {count, flagged, truth}.
+assert_against_truth() {
+    local paired
+    paired=$(intervals run | jq -c --argjson truth "$TRUTH" \
+        '[., $truth] | transpose | map(.[0] + {truth: .[1].count})')
+    [ "$(jq "$1" <<<"$paired")" = true ] || fail "not true: $1" "$paired"
+}
+
+@test "undisturbed, both hardware counters equal instructions:soft in every interval" {
+    modelled -- DETSHIM_COUNTER=instructions:u "${WORK[@]}"
+    assert_true_counts
+    assert_counter instructions:u false
+    modelled -- DETSHIM_STACK=1 "${WORK[@]}"
+    assert_true_counts
+    assert_counter "$MINUS_IRQS" true
+    assert_logged "open type 0 config 0x1 user pinned"
+    assert_logged "open type 4 config 0x1cb user member"
+    assert_logged "rdpmc lfence" 56
+}
+
+@test "interrupts make instructions:u noisy" {
+    modelled --interrupts 150 -- DETSHIM_COUNTER=instructions:u "${WORK[@]}"
+    assert_against_truth 'all(.count >= .truth) and any(.count > .truth + 1)'
+}
+
+@test "interrupts are taken off, even between two reads, and kept in the trace" {
+    modelled --interrupts 80 -- "${WORK[@]}"
+    assert_true_counts
+    assert_query report run '.interrupts > 20'
+}
+
+@test "moves between registers, overflows and interrupts together change no count" {
+    modelled --interrupts 300 --switches 300 --wraps 300 -- "${WORK[@]}"
+    assert_true_counts
+    assert_logged switch 20
+    assert_logged wrap 20
+}
+
+@test "nor do they with cpuid, on registers of 40 bits that carry into their high half" {
+    modelled --width 40 --interrupts 300 --switches 300 -- DETSHIM_SERIALIZE=cpuid "${WORK[@]}"
+    assert_true_counts
+    assert_logged "rdpmc cpuid" 56
+    assert_query report run '.facts.serializer == "cpuid"'
+}
+
+@test "nor with mfence on 32 bits, or with serialize on 64" {
+    local noise=(--switches 200 --wraps 200 -- DETSHIM_COUNTER=instructions:u)
+    modelled --width 32 "${noise[@]}" DETSHIM_SERIALIZE=mfence "${WORK[@]}"
+    assert_true_counts
+    assert_logged "rdpmc mfence" 56
+    modelled --width 64 --has-serialize "${noise[@]}" DETSHIM_SERIALIZE=serialize "${WORK[@]}"
+    assert_true_counts
+    assert_logged "rdpmc serialize" 56
+}
+
+@test "r0420 takes off exceptions too" {
+    modelled "${ZEN[@]}" --interrupts 300 --exceptions 300 -- \
+        DETSHIM_COUNTER=instructions-minus-r0420:u "${WORK[@]}"
+    assert_true_counts
+    assert_counter instructions-minus-r0420:u true
+}
+
+# The model's disturbances fall elsewhere with every compiler, and may spoil a whole start-up.
+record_until_partly_flagged() {
+    local seed
+    for seed in $(seq 20); do
+        modelled --seed "$seed" "$@" -- DETSHIM_COUNTER="$MINUS_IRQS" "${WORK[@]}" || continue
+        [ "$(intervals run | jq 'map(.flagged) | indices([true, false]) != []')" = false ] || return 0
+    done
+    fail "no run had a flagged interval followed by a clean one"
+}
+
+@test "an interval in which others had the counters is flagged, never scaled, and the rest are true" {
+    record_until_partly_flagged --outages 1500
+    assert_against_truth 'all(if .flagged then .count <= .truth + 100 else .count == .truth end)'
+    assert_counter "$MINUS_IRQS" false
+}
+
+@test "a pinned group that has lost its registers for good is opened again" {
+    record_until_partly_flagged --evictions 2500
+    assert_against_truth 'all(.flagged or .count == .truth)'
+}
+
+assert_fault_is_caught() {
+    SHIM=$BUILD/tests/pmu/faults/$1/libdetshim.so modelled "${@:2}" -- "${WORK[@]}"
+    assert_against_truth 'any((.count - .truth | fabs) > 1 and (.flagged | not))'
+}
+
+@test "the model catches a library that does not subtract" {
+    assert_fault_is_caught no-subtraction --interrupts 150
+}
+
+@test "the model catches a library that does not extend the sign" {
+    assert_fault_is_caught no-sign-extension --wraps 150
+}
+
+@test "the model catches a library that counts its retries" {
+    assert_fault_is_caught retries-count --switches 300
+}

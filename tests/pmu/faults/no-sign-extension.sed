@@ -1,0 +1,2 @@
+# The register is taken as unsigned.
+s/(int64_t)(raw << spare_bits)/(raw << spare_bits)/

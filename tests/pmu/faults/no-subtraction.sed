@@ -1,0 +1,2 @@
+# Interrupts are counted and not taken off.
+s/start + interrupts/start/
