@@ -14,10 +14,15 @@
 
 #if defined(__x86_64__)
 #define UNWIND_LIBRARY "libunwind-x86_64.so.8"
-enum { FRAME_POINTER = UNW_X86_64_RBP, LINK_REGISTER = -1 };
+enum { PROGRAM_COUNTER = UNW_X86_64_RIP, FRAME_POINTER = UNW_X86_64_RBP, LINK_REGISTER = -1 };
 #else
 #define UNWIND_LIBRARY "libunwind-aarch64.so.8"
-enum { FRAME_POINTER = UNW_AARCH64_X29, LINK_REGISTER = UNW_AARCH64_X30 };
+/* Here UNW_REG_IP means the link register, which after a step holds the return address. */
+enum {
+    PROGRAM_COUNTER = UNW_AARCH64_PC,
+    FRAME_POINTER = UNW_AARCH64_X29,
+    LINK_REGISTER = UNW_AARCH64_X30
+};
 #endif
 
 #define QUOTE(name) #name
@@ -149,7 +154,7 @@ static int access_register(unw_addr_space_t space, unw_regnum_t name, unw_word_t
                            void *argument)
 {
     (void)space, (void)write;
-    *value = name == UNW_REG_IP      ? ((const struct trial *)argument)->address
+    *value = name == PROGRAM_COUNTER ? ((const struct trial *)argument)->address
              : name == UNW_REG_SP    ? value_of(SYMBOL_STACK_POINTER)
              : name == FRAME_POINTER ? value_of(SYMBOL_FRAME_POINTER)
              : name == LINK_REGISTER ? value_of(SYMBOL_LINK)

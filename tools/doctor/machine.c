@@ -25,8 +25,8 @@ static void examine_software(struct machine *machine)
     uname(&system);
     add(machine, "version", "detshim", xstrdup(DETSHIM_VERSION));
     add(machine, "system", "System",
-        xasprintf("%s %s %s, glibc %s", system.sysname, system.release, system.machine,
-                  gnu_get_libc_version()));
+        string_format("%s %s %s, glibc %s", system.sysname, system.release, system.machine,
+                      gnu_get_libc_version()));
 }
 
 static void examine_cpu(const struct core_type *core, struct machine *machine)
@@ -37,7 +37,7 @@ static void examine_cpu(const struct core_type *core, struct machine *machine)
     add(machine, "cpu", "CPU", xstrdup(buffer));
     if (core->mixed)
         add(machine, "core_type", "Core type",
-            xasprintf("%s, to which counted programs are confined", core->name));
+            string_format("%s, to which counted programs are confined", core->name));
 }
 
 #if defined(__x86_64__)
@@ -55,16 +55,16 @@ static void examine_counters(const struct hardware_settings *settings,
     const char *const hypervisor = cpu.hypervisor[0] ? cpu.hypervisor : "unnamed";
     add(machine, "hypervisor", "Hypervisor", xstrdup(cpu.in_guest ? hypervisor : "none"));
     add(machine, "cpuid_counters", "Counters in CPUID",
-        xasprintf("%u general, %u fixed", cpu.general_counters, cpu.fixed_counters));
+        string_format("%u general, %u fixed", cpu.general_counters, cpu.fixed_counters));
 
     const struct interrupt_event event =
         assess_interrupt_event(&cpu, &instructions->core, settings);
     add(machine, "interrupt_event", "Interrupt event",
         event.evidence == EVIDENCE_NO_EVENT
-            ? xasprintf("none (%s)", event.core)
-            : xasprintf("r%04x (%s, %s)", event.config, event.core,
-                        settings->interrupt_config ? "set by " INTERRUPT_EVENT_VARIABLE
-                                                   : evidence_name(event.evidence)));
+            ? string_format("none (%s)", event.core)
+            : string_format("r%04x (%s, %s)", event.config, event.core,
+                            settings->interrupt_config ? "set by " INTERRUPT_EVENT_VARIABLE
+                                                       : evidence_name(event.evidence)));
     if (event.zen)
         add(machine, "spec_lock_map", "SpecLockMap",
             xstrdup(spec_lock_map[instructions->spec_lock_map]));
@@ -97,7 +97,7 @@ static bool read_user_access(int64_t *value)
 
 static char *setting_text(bool present, int64_t value)
 {
-    return present ? xasprintf("%" PRId64, value) : xstrdup("absent");
+    return present ? string_format("%" PRId64, value) : xstrdup("absent");
 }
 
 static void examine_permissions(struct machine *machine)
@@ -111,8 +111,9 @@ static void examine_permissions(struct machine *machine)
     struct rlimit locked = {0};
     getrlimit(RLIMIT_MEMLOCK, &locked);
     add(machine, "locked_memory", "Locked memory",
-        locked.rlim_cur == RLIM_INFINITY ? xstrdup("unlimited")
-                                         : xasprintf("%" PRIu64 " KiB", locked.rlim_cur / 1024));
+        locked.rlim_cur == RLIM_INFINITY
+            ? xstrdup("unlimited")
+            : string_format("%" PRIu64 " KiB", locked.rlim_cur / 1024));
 }
 
 static bool can_switch_aslr_off(void)

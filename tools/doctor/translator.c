@@ -71,12 +71,12 @@ static int32_t run_under_library(const char *library, const char *folder, const 
     char *const arguments[] = {words[0], words[1], words[2], NULL};
     const char *const search_path = getenv("LD_LIBRARY_PATH");
     char *const environment[] = {
-        xasprintf("LD_PRELOAD=%s", library),
-        xasprintf("DETSHIM_DIR=%s", folder),
+        string_format("LD_PRELOAD=%s", library),
+        string_format("DETSHIM_DIR=%s", folder),
         xstrdup("DETSHIM_COUNTER=instructions:soft"),
         xstrdup("DETSHIM_HOOKS=marker"),
         xstrdup("DETSHIM_QUIET=1"),
-        search_path ? xasprintf("LD_LIBRARY_PATH=%s", search_path) : NULL,
+        search_path ? string_format("LD_LIBRARY_PATH=%s", search_path) : NULL,
         NULL,
     };
     posix_spawn_file_actions_t actions;
@@ -108,8 +108,8 @@ static void quote_library(const char *messages, struct text *reason)
 static bool test_in(const char *scratch, const char *library, struct self_test *result,
                     struct text *reason)
 {
-    char *const folder = xasprintf("%s/run", scratch);
-    char *const messages = xasprintf("%s/messages", scratch);
+    char *const folder = string_format("%s/run", scratch);
+    char *const messages = string_format("%s/messages", scratch);
     const int32_t error = run_under_library(library, folder, messages);
     const bool works = error == 0 && read_loops(folder, result);
     if (error != 0)
@@ -137,7 +137,7 @@ bool translator_self_test(struct self_test *result, struct text *reason)
         text_append(reason, "libdetshim.so is not beside the command; run `make`");
         return false;
     }
-    char *const scratch = xasprintf("%sdetshim-doctor-XXXXXX", choose_tmpdir());
+    char *const scratch = string_format("%sdetshim-doctor-XXXXXX", choose_tmpdir());
     bool works = false;
     if (mkdtemp(scratch)) {
         works = test_in(scratch, library, result, reason);
