@@ -98,7 +98,7 @@ static inline struct stack_place call_place(const struct call *call)
 void hook_entry(void);
 /* The same for a function that returns twice: it passes the gate once and jumps to the target. */
 void hook_entry_without_return(void);
-/* The same two, entered with the hook pushed. */
+/* The same two, entered with the hook pushed, or in x17 on arm64. */
 void hook_entry_around(void);
 void hook_entry_before(void);
 /* For each entry, its instructions before and after the first pass, then the second. */

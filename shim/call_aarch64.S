@@ -1,4 +1,5 @@
-/* Every hook takes the same instructions here, so a hardware counter can take them off. */
+/* The ways from a hook's stub through the gate. Each is straight code whose length is recorded in
+ * entry_lengths, so that a hardware counter can take it off. */
 #include "shim/base/assembly.h"
 #include "shim/call.h"
 
@@ -6,17 +7,58 @@
 /* No hook has arguments on the stack here, so their slot keeps x8, which points at room for a large
  * result, and then x1, the upper half of a middling one. */
 #define CALL_SPARE CALL_STACK_ARGUMENT
+#define SCRATCH_SIZE 112
 
-.macro pass_gate side
-        mov x0, sp
-        mov x1, \side
-        bl hook_gate
+.macro begin_stretch
+        .set stretch, .
 .endm
 
-/* The hook is in x9. Leaves the target in x16, through which a branch may enter any function. */
-.macro enter_call
-        sub sp, sp, FRAME_SIZE
-        .cfi_adjust_cfa_offset FRAME_SIZE
+.macro end_stretch
+        .set steps, (. - stretch) / 4
+        .pushsection .rodata
+        .byte steps
+        .popsection
+        begin_stretch
+.endm
+
+.macro move_stack operation, bytes, change
+        \operation sp, sp, \bytes
+        .cfi_adjust_cfa_offset \change
+.endm
+
+.macro pass_gate side, call=0
+        add x0, sp, \call
+        mov x1, \side
+        bl hook_gate
+        end_stretch
+.endm
+
+/* x16 and x17 are left out, since a linker's veneer may change them in any call. */
+.macro for_scratch operation
+        \operation x2, x3, [sp]
+        \operation x4, x5, [sp, 16]
+        \operation x6, x7, [sp, 32]
+        \operation x8, x9, [sp, 48]
+        \operation x10, x11, [sp, 64]
+        \operation x12, x13, [sp, 80]
+        \operation x14, x15, [sp, 96]
+.endm
+
+/* A compiler that sees both sides of a call may keep values in any register that the callee leaves
+ * alone, so the entries for diverted functions change none. */
+.macro pass_gate_keeping_scratch side
+        move_stack sub, SCRATCH_SIZE+16, SCRATCH_SIZE+16
+        for_scratch stp
+        str x18, [sp, SCRATCH_SIZE]
+        pass_gate \side, SCRATCH_SIZE+16
+        for_scratch ldp
+        ldr x18, [sp, SCRATCH_SIZE]
+        move_stack add, SCRATCH_SIZE+16, -SCRATCH_SIZE-16
+.endm
+
+.macro begin_call hook
+        begin_stretch
+        move_stack sub, FRAME_SIZE, FRAME_SIZE
         str x30, [sp, CALL_RETURN_ADDRESS]
         .cfi_rel_offset x30, CALL_RETURN_ADDRESS
         str x29, [sp, CALL_FRAME_POINTER]
@@ -24,8 +66,11 @@
         stp x1, x2, [sp, CALL_ARGUMENT(1)]
         stp x3, x4, [sp, CALL_ARGUMENT(3)]
         stp x5, x6, [sp, CALL_ARGUMENT(5)]
-        stp x7, x9, [sp, CALL_ARGUMENT(7)]
-        pass_gate GATE_ENTER
+        stp x7, \hook, [sp, CALL_ARGUMENT(7)]
+.endm
+
+/* Leaves the target in x16, through which a branch may enter any function. */
+.macro load_arguments
         ldp x8, x0, [sp, CALL_SPARE]
         ldp x1, x2, [sp, CALL_ARGUMENT(1)]
         ldp x3, x4, [sp, CALL_ARGUMENT(3)]
@@ -37,32 +82,68 @@
 .macro drop_call
         ldr x30, [sp, CALL_RETURN_ADDRESS]
         .cfi_restore x30
-        add sp, sp, FRAME_SIZE
-        .cfi_adjust_cfa_offset -FRAME_SIZE
+        move_stack add, FRAME_SIZE, -FRAME_SIZE
 .endm
 
-        .text
-
-function hook_entry
-        enter_call
+.macro call_target
+        load_arguments
         blr x16
-        .globl hook_return
-        .hidden hook_return
-hook_return:
+        end_stretch
         str x0, [sp, CALL_RESULT]
         str x1, [sp, CALL_SPARE]
-        pass_gate GATE_LEAVE
+.endm
+
+.macro finish_call
         ldr x0, [sp, CALL_RESULT]
         ldr x1, [sp, CALL_SPARE]
         drop_call
         ret
+        end_stretch
+.endm
+
+.macro jump_to_target
+        load_arguments
+        drop_call
+        br x16
+        .rept 3
+        end_stretch
+        .endr
+.endm
+
+        .section .rodata
+        .globl entry_lengths
+        .hidden entry_lengths
+entry_lengths: /* in the order of enum hook_entry */
+
+        .text
+
+function hook_entry
+        begin_call x9
+        pass_gate GATE_ENTER
+        call_target
+        pass_gate GATE_LEAVE
+        finish_call
 end hook_entry
 
 function hook_entry_without_return
-        enter_call
-        drop_call
-        br x16
+        begin_call x9
+        pass_gate GATE_ENTER
+        jump_to_target
 end hook_entry_without_return
+
+function hook_entry_around
+        begin_call x17
+        pass_gate_keeping_scratch GATE_ENTER
+        call_target
+        pass_gate_keeping_scratch GATE_LEAVE
+        finish_call
+end hook_entry_around
+
+function hook_entry_before
+        begin_call x17
+        pass_gate_keeping_scratch GATE_ENTER
+        jump_to_target
+end hook_entry_before
 
 function hook_nothing
         ret

@@ -110,6 +110,7 @@ bool code_write(uintptr_t address, const void *bytes, size_t size)
     if (SYSTEM_CALL(SYS_mprotect, start, length, CODE | PROT_WRITE) < 0)
         return false;
     memcpy((void *)address, bytes, size);
+    __builtin___clear_cache((char *)address, (char *)address + size);
     SYSTEM_CALL(SYS_mprotect, start, length, CODE);
     return true;
 }

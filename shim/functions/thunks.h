@@ -6,9 +6,15 @@
 #define SHIM_FUNCTIONS_THUNKS_H
 
 #define THUNK_COUNT 16384
+/* The steps are the instructions that a return through a thunk runs beyond a stub's, and after the
+ * entry. */
+#if defined(__x86_64__)
 #define THUNK_SIZE 11
-/* The instructions that a return through a thunk runs beyond a stub's, and after the entry. */
 #define THUNK_STEPS_BEFORE 2
+#else
+#define THUNK_SIZE 8
+#define THUNK_STEPS_BEFORE 3
+#endif
 #define THUNK_STEPS_AFTER 1
 
 #ifndef __ASSEMBLER__

@@ -2,13 +2,14 @@
 # what it recorded there.
 #
 #   guest/*.sh       run in two guests that count instructions exactly; see `init` and `boot`
+#   hosts/*.sh       run in a third, whose timer ticks more often
 #   uncounted/*.sh   run in a guest that has two CPUs and no instruction counter
 #   *.bats           assert on the folders that those scripts leave in $GUESTS/GUEST/SCRIPT
 #   programs/*.c     are built for the guests, and so is all that ARM64_INPUTS names
 
 ARM64 := $(BUILD)/arm64
 ARM64_SYSROOT := $(abspath $(ARM64)/system/sysroot)
-ARM64_GUESTS := max cortex-a57 uncounted
+ARM64_GUESTS := hosts max cortex-a57 uncounted
 ARM64_TESTS := $(wildcard tests/arm64/*.bats)
 ARM64_PACKAGES = busybox-static libstdc++6 $(shell awk '/-dev/ && !/@x86_64/ { print $$1 }' tests/packages/build.txt)
 ARM64_SOURCES := tests/programs/counted.c $(filter-out %_x86_64.c %_x86_64.cc,\

@@ -25,7 +25,7 @@ assert_in_guests() {
 
 @test "every script ran to its end" {
     local script
-    for script in "$GUESTS"/{max,cortex-a57}/{counting,doctor} "$GUESTS"/uncounted/{doctor,hosts,shim}; do
+    for script in "$GUESTS"/{max,cortex-a57}/{counting,doctor} "$GUESTS"/uncounted/{doctor,shim}; do
         [ "$(cat "$script/status")" = 0 ] || fail "$script:" "$(cat "$script/log")"
     done
 }

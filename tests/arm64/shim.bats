@@ -1,7 +1,8 @@
-# The rest of the shim on arm64, with two CPUs. See uncounted/shim.sh and uncounted/hosts.sh.
+# The rest of the shim on arm64. See uncounted/shim.sh and hosts/hosts.sh.
 load ../end-to-end/helpers
 
 GUEST=$BUILD/arm64/results/uncounted
+HOSTS_RESULTS=$BUILD/arm64/results/hosts/hosts
 
 # The named functions of the stack that allocated so many bytes; libc's file is not on this machine.
 functions_of() {
@@ -30,8 +31,8 @@ functions_of() {
     local name status last failures=()
     while read -r name status last; do
         [ "$status $last" = "0 ok" ] || [ "$status" = 77 ] ||
-            failures+=("$name: status $status" "$(tail -n 5 "$GUEST/hosts/$name.err")")
-    done <"$GUEST/hosts/outcomes"
+            failures+=("$name: status $status" "$(tail -n 5 "$HOSTS_RESULTS/$name.err")")
+    done <"$HOSTS_RESULTS/outcomes"
     [ ${#failures[@]} -eq 0 ] || fail "${failures[@]}"
-    [ "$(grep -c ' 0 ok$' "$GUEST/hosts/outcomes")" -ge 40 ]
+    [ "$(grep -c ' 0 ok$' "$HOSTS_RESULTS/outcomes")" -ge 40 ]
 }

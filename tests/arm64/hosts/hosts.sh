@@ -1,13 +1,13 @@
 #!/bin/sh
-# Every host once under the shim, with a counter that is read by mrs. `outcomes` gets a line for
+# Every host once under the shim, with instructions:u. `outcomes` gets a line for
 # each: its name, its status and its last line of output.
 for host in "$HOSTS"/*; do
     case $host in *.so | *.d) continue ;; esac
     set -- "$host"
     [ ! -e "$host.so" ] || set -- "$host" "$host.so"
     mkdir /tmp/host
-    (cd /tmp/host && timeout -s KILL 300 env LD_PRELOAD="$SHIM" DETSHIM_QUIET=1 \
-        DETSHIM_COUNTER=cycles:u DETSHIM_DIR=/tmp/trace "$@") >/tmp/output 2>"${host##*/}.err"
+    (cd /tmp/host && timeout -s KILL 100 env LD_PRELOAD="$SHIM" DETSHIM_QUIET=1 \
+        DETSHIM_COUNTER=instructions:u DETSHIM_DIR=/tmp/trace "$@") >/tmp/output 2>"${host##*/}.err"
     echo "${host##*/} $? $(tail -n 1 /tmp/output)" >>outcomes
     rm -rf /tmp/host /tmp/trace
 done
