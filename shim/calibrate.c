@@ -4,16 +4,22 @@
 #include "shim/messages.h"
 #include "shim/process.h"
 
-enum { TRIALS_IN_A_ROUND = 6, MOST_ROUNDS = 8, MOST_SAMPLES = TRIALS_IN_A_ROUND * MOST_ROUNDS };
+enum { TRIALS_IN_A_ROUND = 4, MOST_ROUNDS = 16, MOST_SAMPLES = TRIALS_IN_A_ROUND * MOST_ROUNDS };
+
+/* What lies between one trial and the next, besides the usual path. */
+enum detour { DETOUR_NONE, DETOUR_RELEASE, DETOUR_TAKING_BACK };
 
 struct samples {
     uint64_t values[MOST_SAMPLES];
     uint32_t count;
 };
 
-static struct samples between_calls;
-static struct samples within_call;
-static bool follows_a_trial;
+static struct {
+    enum detour detour;
+    uint32_t entered; /* in this round */
+    struct samples between_calls;
+    struct samples within_call;
+} trials;
 
 /* Starts the thread's count again, so that the trials leave nothing in it. */
 static void take_sample(struct counter_thread *counter, struct samples *samples)
@@ -26,14 +32,19 @@ static void take_sample(struct counter_thread *counter, struct samples *samples)
 static void enter_trial(struct thread *thread, struct call *call)
 {
     (void)call;
-    take_sample(&thread->counter, follows_a_trial ? &between_calls : NULL);
-    follows_a_trial = true;
+    take_sample(&thread->counter, trials.entered++ ? &trials.between_calls : NULL);
 }
 
 static void leave_trial(struct thread *thread, struct call *call)
 {
     (void)call;
-    take_sample(&thread->counter, &within_call);
+    take_sample(&thread->counter, &trials.within_call);
+    if (trials.entered == TRIALS_IN_A_ROUND)
+        return;
+    if (trials.detour == DETOUR_RELEASE)
+        signal_hold_all(&thread->signals);
+    if (trials.detour == DETOUR_TAKING_BACK)
+        thread->hazards |= HAZARD_LENT;
 }
 
 CALLBACK_HOOK(trial, .enter = enter_trial, .leave = leave_trial);
@@ -57,28 +68,42 @@ static uint64_t settled_value(const struct samples *samples)
 /* Nothing but one call instruction may lie between two trials. */
 static void run_round(void)
 {
-    _Static_assert(TRIALS_IN_A_ROUND == 6, "one call for each trial");
-    follows_a_trial = false;
-    trial_stub(), trial_stub(), trial_stub(), trial_stub(), trial_stub(), trial_stub();
+    _Static_assert(TRIALS_IN_A_ROUND == 4, "one call for each trial");
+    trials.entered = 0;
+    trial_stub(), trial_stub(), trial_stub(), trial_stub();
     __asm__ volatile(""); /* keeps the last from becoming a jump */
+}
+
+/* The count between two trials, or 0 if it or the count within one never settles. */
+static uint64_t measure_between(enum detour detour)
+{
+    trials.detour = detour;
+    trials.between_calls.count = trials.within_call.count = 0;
+    for (uint32_t round = 0; round < MOST_ROUNDS; round++) {
+        run_round();
+        if (settled_value(&trials.between_calls) && settled_value(&trials.within_call))
+            return settled_value(&trials.between_calls);
+    }
+    return 0;
 }
 
 static bool measure(struct gate_overhead *overhead)
 {
-    for (uint32_t round = 0; round < MOST_ROUNDS; round++) {
-        run_round();
-        const uint64_t between = settled_value(&between_calls);
-        const uint64_t within = settled_value(&within_call);
-        if (between && within) {
-            /* The call is the program's, and the target is hook_nothing's one instruction. */
-            *overhead = (struct gate_overhead){.between_calls = between - 1,
-                                               .within_call = within - 1,
-                                               .of_nothing = 1,
-                                               .extra_mask = UINT64_MAX};
-            return true;
-        }
-    }
-    return false;
+    const uint64_t releasing = measure_between(DETOUR_RELEASE);
+    const uint64_t taking_back = measure_between(DETOUR_TAKING_BACK);
+    const uint64_t usual = measure_between(DETOUR_NONE);
+    if (!usual || releasing < usual || taking_back < usual)
+        return false;
+    /* The call is the program's, and the target is hook_nothing's one instruction. */
+    *overhead = (struct gate_overhead){
+        .between_calls = usual - 1,
+        .within_call = settled_value(&trials.within_call) - 1,
+        .of_nothing = 1,
+        .of_release = (int32_t)(releasing - usual),
+        .of_taking_back = (int32_t)(taking_back - usual),
+        .extra_mask = UINT64_MAX,
+    };
+    return true;
 }
 
 void gate_calibrate(struct thread *thread)

@@ -85,8 +85,10 @@ static inline void clear_busy(struct thread *thread)
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     thread->hazards &= ~(uint32_t)HAZARD_BUSY;
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
-    if (UNLIKELY(thread->signals.held))
+    if (UNLIKELY(thread->signals.held)) {
+        thread->extra_after += gate_overhead.of_release;
         signal_release(&thread->signals);
+    }
 }
 
 static void pass_by(struct call *call, uintptr_t side)
@@ -116,6 +118,7 @@ static void restart_after_fork(struct thread *thread, struct call *call, uintptr
 static void take_back_from_borrower(struct thread *thread, struct call *call, uintptr_t side)
 {
     (void)call, (void)side;
+    thread->taken_back = false;
     children_record_spawn(thread, thread);
 }
 
@@ -164,11 +167,14 @@ COLD static struct thread *pass_unusually(struct call *call, uintptr_t side)
         call->ignored = true;
     } else if (SYSTEM_CALL(SYS_getpid) == process.id) {
         thread->hazards &= ~(uint32_t)HAZARD_LENT;
-        work(thread, call, side, take_back_from_borrower);
+        thread->extra_after += gate_overhead.of_taking_back;
+        thread->taken_back = true;
     } else {
         /* The counter is the lender's, so the child's calls are recorded with no count. */
+        const int32_t extra_after = thread->extra_after;
         work(thread, call, side, gate_handle);
         clear_busy(thread);
+        thread->extra_after = extra_after;
         return NULL;
     }
     clear_busy(thread);
@@ -188,6 +194,8 @@ __attribute__((noinline, used)) void hook_gate(struct call *call, uintptr_t side
     const uint64_t count_before = thread->counter.count;
     process.counter->pause(&thread->counter);
     take_off_overhead(thread, call, side, count_before);
+    if (UNLIKELY(thread->taken_back))
+        work(thread, call, side, take_back_from_borrower);
     work(thread, call, side, gate_handle);
     process.counter->resume(&thread->counter);
     clear_busy(thread);

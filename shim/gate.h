@@ -9,6 +9,8 @@ struct gate_overhead {
     uint64_t between_calls; /* from the leaving of one call to the entering of the next */
     uint64_t within_call;   /* from entering to leaving, the target aside */
     uint64_t of_nothing;    /* of hook_nothing */
+    int32_t of_release;     /* of letting held signals through on the way out */
+    int32_t of_taking_back; /* of finding on the way in that a child of vfork has gone */
     uint64_t extra_mask;    /* all ones if a hook's `extra` instructions are counted too */
     uint32_t flags;         /* for every interval, if the others could not be measured */
 };

@@ -35,6 +35,7 @@ struct thread {
     struct counter_thread counter;
     uint32_t hazards; /* enum thread_hazard */
     bool translated;
+    bool taken_back;     /* from a child of vfork, whose exec is yet to be recorded */
     int32_t extra_after; /* of the last pass through the gate; see struct hook */
     /* The sums of the intervals that are in the trace. */
     uint64_t recorded_count;

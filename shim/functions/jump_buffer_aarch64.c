@@ -1,5 +1,5 @@
 #include "shim/functions/thunks.h"
-#include "shim/hooks.h"
+#include "shim/stack/modules.h"
 
 enum { JUMP_BUFFER_STACK_POINTER = 13 };
 
@@ -8,8 +8,10 @@ uintptr_t thunks_stack_pointer_of_jump(const void *buffer)
 {
     static const uintptr_t *known_guard;
     const uintptr_t *guard = __atomic_load_n(&known_guard, __ATOMIC_RELAXED);
-    if (!guard) {
-        guard = (const uintptr_t *)hooks_find_next("__pointer_chk_guard");
+    for (const struct link_map *object = _r_debug.r_map; !guard && object;
+         object = object->l_next) {
+        const struct elf_object elf = module_object(object);
+        guard = (const uintptr_t *)elf_find_address(&elf, "__pointer_chk_guard");
         __atomic_store_n(&known_guard, guard, __ATOMIC_RELAXED);
     }
     return guard ? ((const uintptr_t *)buffer)[JUMP_BUFFER_STACK_POINTER] ^ *guard : 0;

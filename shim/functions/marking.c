@@ -131,7 +131,7 @@ void marking_start(void)
     area_open(&seen_objects, MOST_OBJECTS * sizeof(struct seen_object), PROT_READ | PROT_WRITE);
     /* The name _r_debug may mean a stale copy in the executable. */
     const struct link_map *loader = _r_debug.r_map;
-    while (!address_is_in_loader((uintptr_t)loader->l_ld))
+    while (loader->l_addr != _r_debug.r_ldbase) /* on arm64 the vDSO lies within its bounds */
         loader = loader->l_next;
     const struct elf_object elf = module_object(loader);
     loader_state = (const struct r_debug *)elf_find_address(&elf, "_r_debug");

@@ -36,7 +36,7 @@ enum symbol {
     SYMBOL_OTHER,
     SYMBOL_FIRST_LOAD
 };
-enum { SYMBOL_SHIFT = 48, MOST_LOADS = 64 };
+enum { SYMBOL_SHIFT = 54, MOST_LOADS = 64 };
 
 /* The start of .eh_frame_hdr as every linker writes it. */
 struct unwind_index {

@@ -167,7 +167,8 @@ static bool step(struct walk *walk, const struct unwind_rule *rule)
         walk->frame_pointer_checked = false;
     }
     walk->stack_pointer = stack_pointer;
-    walk->address = quirks_strip_signature(return_address) - !rule_is_signal_frame(rule);
+    walk->address =
+        thunk_resolve(quirks_strip_signature(return_address)) - !rule_is_signal_frame(rule);
     return return_address != 0;
 }
 

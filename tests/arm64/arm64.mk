@@ -12,11 +12,13 @@ ARM64_SYSROOT := $(abspath $(ARM64)/system/sysroot)
 ARM64_GUESTS := hosts max cortex-a57 uncounted
 ARM64_TESTS := $(wildcard tests/arm64/*.bats)
 ARM64_PACKAGES = busybox-static libstdc++6 $(shell awk '/-dev/ && !/@x86_64/ { print $$1 }' tests/packages/build.txt)
-ARM64_SOURCES := tests/programs/counted.c $(filter-out %_x86_64.c %_x86_64.cc,\
+ARM64_SOURCES := $(addprefix tests/programs/,counted.c marked-functions.cc built-in-allocator.cc) \
+	$(filter-out %_x86_64.c %_x86_64.cc,\
 	$(wildcard tests/arm64/programs/*.c tests/hosts/*.c tests/hosts/*.cc))
 ARM64_INPUTS += $(basename $(ARM64_SOURCES)) \
 	$(addsuffix .so,$(basename $(call sources_with,^.ifdef PLUGIN,$(ARM64_SOURCES))))
 
+$(PROGRAMS)/marked-functions: PROGRAM_FLAGS += $(if $(filter aarch64,$(ARCHITECTURE)),-mbranch-protection=standard)
 $(BUILD)/tests/arm64/programs/stacks: PROGRAM_FLAGS += -O2 -mbranch-protection=standard
 
 .PHONY: test-arm64 arm64-build arm64-tools $(ARM64_GUESTS:%=arm64-guest-%)

@@ -37,6 +37,13 @@ assert_against_truth() {
     assert_logged "rdpmc lfence" 56
 }
 
+@test "so do functions hooked in place, marked functions, longjmp, signals, vfork and fork" {
+    record_soft soft LD_BIND_NOW=1 DETSHIM_MARKERS=marked_function "$PROGRAMS/counted" detours
+    modelled --interrupts 500 -- DETSHIM_MARKERS=marked_function detours
+    assert_equal "$(intervals run)" "$(intervals soft)"
+    assert_query report run '.regions[0] | .name == "marked_function" and .calls == 2'
+}
+
 @test "interrupts make instructions:u noisy" {
     modelled --interrupts 150 -- DETSHIM_COUNTER=instructions:u "${WORK[@]}"
     assert_against_truth 'all(.count >= .truth) and any(.count > .truth + 1)'

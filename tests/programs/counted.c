@@ -8,12 +8,14 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>
+#include <setjmp.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/random.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -209,6 +211,49 @@ static void disables(void)
     loops();
 }
 
+static jmp_buf back;
+
+/* For DETSHIM_MARKERS. */
+__attribute__((noinline)) static void marked_function(int jumps)
+{
+    spin(iterations);
+    if (jumps)
+        longjmp(back, 1);
+}
+
+static void ignore(int number)
+{
+    (void)number;
+}
+
+/* Every other way into the shim, each in an interval of its own. */
+static void detours(void)
+{
+    char byte = 0;
+    const int file = open("/dev/zero", O_RDONLY);
+    detshim_mark("start");
+    require(read(file, &byte, 1) == 1);
+    detshim_mark("read");
+    syscall(SYS_getuid);
+    detshim_mark("syscall");
+    marked_function(0);
+    if (!setjmp(back))
+        marked_function(1);
+    detshim_mark("longjmp");
+    signal(SIGUSR1, ignore);
+    detshim_mark("signal");
+    raise(SIGUSR1);
+    detshim_mark("raise");
+    require(getrandom(&byte, 1, 0) == 1);
+    const pid_t child = vfork(); // NOLINT(clang-analyzer-security.insecureAPI.vfork): under test
+    if (child == 0)
+        _exit(0);
+    detshim_mark("vfork");
+    if (fork() == 0)
+        _exit(0);
+    detshim_mark("fork");
+}
+
 /* ROUNDS hooks in their steady state, between two system calls that a tracer can look for. */
 static void marks(void)
 {
@@ -249,6 +294,7 @@ int main(int count, char **words)
         {"spawns", spawns},
         {"descriptors", descriptors},
         {"disables", disables},
+        {"detours", detours},
         {"marks", marks},
         {"affinity", affinity},
     };
