@@ -130,13 +130,16 @@ HEAP='[.heap.unfreed_blocks, .heap.unfreed_bytes, .heap.peak_bytes, .heap.peak_e
         '[["getrandom","plugin.so",2,32,true],["getrandom","host",1,8,false]]'
 }
 
-@test "two runs in one folder are told apart" {
+@test "runs in one folder are told apart, and a copied file counts once" {
     write both 'last 1' 'process 2 1 1 1; last 10'
     write both 'last 200'
     assert_json report both .total 200
     assert_warning both 'there are 2 runs here'
     assert_equal "$("$DETSHIM" report both --run 1 --json | jq .total)" 11
     assert_json aggregate both '[.runs, .total]' '[2,{"min":11,"max":200}]'
+    write both/0001 'last 300'
+    cp both/*2-*1.trace both/copy.trace
+    assert_json aggregate both '[.runs, .total]' '[3,{"min":11,"max":300}]'
 }
 
 @test "with no RUN, the newest under detshim.out is read" {

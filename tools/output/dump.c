@@ -3,6 +3,7 @@
 
 #include "tools/analysis/ending.h"
 #include "tools/analysis/regions.h"
+#include "tools/base/message.h"
 #include "tools/base/unicode.h"
 #include "tools/output/json.h"
 #include "tools/reader/identity.h"
@@ -11,11 +12,16 @@
 #include <ctype.h>
 #include <inttypes.h>
 
+enum { EVENTS_BETWEEN_PROGRESS = 1 << 16 };
+
 struct dump {
     FILE *stream;
     bool as_json;
     struct filter filter;
     struct region_table regions;
+    bool to_file; /* progress would garble a terminal or a pager */
+    uint64_t bytes_done;
+    uint64_t bytes_in_all;
 };
 
 static void put(const struct dump *dump, const char *text)
@@ -311,18 +317,28 @@ static void print_thread(struct dump *dump, const struct thread *thread)
     struct region_stack regions = region_stack_new(&dump->regions, thread);
     struct cursor cursor;
     cursor_open(&cursor, thread);
+    uint64_t events = 0;
     for (const struct event *event; (event = cursor_next(&cursor));) {
         const bool was_selected = region_stack_is_selected(&regions);
         region_stack_apply(&regions, event);
         if ((was_selected || region_stack_is_selected(&regions)) &&
             filter_takes_stack(&dump->filter, event->stack) && !ferror_unlocked(dump->stream))
             print_event(dump, thread, event);
+        if (dump->to_file && ++events % EVENTS_BETWEEN_PROGRESS == 0)
+            progress_show("Writing", dump->bytes_done + cursor.stream.bytes_read,
+                          dump->bytes_in_all);
     }
+    dump->bytes_done += cursor.stream.bytes_read;
 }
 
 void dump_print(const struct run *run, struct filter filter, bool as_json, FILE *stream)
 {
-    struct dump dump = {stream, as_json, filter, region_table_new(run->catalog, filter.region)};
+    struct dump dump = {stream,
+                        as_json,
+                        filter,
+                        region_table_new(run->catalog, filter.region),
+                        .to_file = ftell(stream) >= 0,
+                        .bytes_in_all = run_size(run)};
     for (size_t index = 0; index < run->image_count; index++) {
         const struct image *const image = run->images[index];
         if (!filter_takes_image(&filter, image))

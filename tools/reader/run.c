@@ -91,10 +91,28 @@ static void add_trace(struct batch *batch, struct source source)
     free(problem);
 }
 
-static int compare_by_run_id(const void *left, const void *right)
+/* Of copies of one file, the longest comes first. */
+static int compare_by_run_and_key(const void *left_image, const void *right_image)
 {
-    return COMPARE((*(struct image *const *)left)->header.run_id,
-                   (*(struct image *const *)right)->header.run_id);
+    const struct image *const left = *(struct image *const *)left_image;
+    const struct image *const right = *(struct image *const *)right_image;
+    if (left->header.run_id != right->header.run_id)
+        return COMPARE(left->header.run_id, right->header.run_id);
+    return left->header.identity.key != right->header.identity.key
+               ? COMPARE(left->header.identity.key, right->header.identity.key)
+               : COMPARE(right->source.size, left->source.size);
+}
+
+/* The images arrive sorted. A copy of a file must not be counted twice. */
+static void add_to_run(struct run *run, struct image *image)
+{
+    if (run->image_count > 0 &&
+        run->images[run->image_count - 1]->header.identity.key == image->header.identity.key) {
+        image_free(image);
+        return;
+    }
+    run->start_time = MIN(run->start_time, image->header.start_time);
+    APPEND(run->images, run->image_count, image);
 }
 
 static int compare_by_start(const void *left, const void *right)
@@ -121,14 +139,13 @@ static bool finish_batch(struct batch *batch)
 {
     struct run_list *const list = batch->list;
     const size_t first = list->count;
-    SORT(batch->images, batch->image_count, compare_by_run_id);
+    SORT(batch->images, batch->image_count, compare_by_run_and_key);
     struct run *run = NULL;
     for (size_t index = 0; index < batch->image_count; index++) {
         struct image *const image = batch->images[index];
         if (!run || run->id != image->header.run_id)
             run = add_run(batch, image->header.run_id);
-        run->start_time = MIN(run->start_time, image->header.start_time);
-        APPEND(run->images, run->image_count, image);
+        add_to_run(run, image);
     }
     for (size_t index = first; index < list->count; index++)
         identity_assign(list->items[index]);
@@ -265,8 +282,15 @@ static bool is_folder(const char *path)
     return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
-/* Its own traces; failing those its folders' runs; and failing those its packs. Packs come last
- * because they are often made from the runs beside them. */
+static bool is_numbered(const char *path)
+{
+    const char *const name = path_last_part(path);
+    return name[strspn(name, "0123456789")] == '\0';
+}
+
+/* Its own traces and its folders' runs; if it has traces, only the folders that `run -n` makes.
+ * Its packs are taken only if there is nothing else, as they are often made from what is beside
+ * them. */
 static bool add_folder(struct run_list *list, const char *folder, uint32_t depth)
 {
     struct paths paths = {0};
@@ -276,9 +300,9 @@ static bool add_folder(struct run_list *list, const char *folder, uint32_t depth
         message_error("cannot read %s: %s", folder, strerror(errno));
     if (count_traces(&paths) > 0)
         readable = add_traces_of_folder(list, folder, &paths);
-    const bool descend = list->count == first && depth < DEEPEST_FOLDER;
-    for (size_t index = 0; readable && descend && index < paths.count; index++)
-        if (is_folder(paths.items[index]))
+    const bool has_own_runs = list->count > first;
+    for (size_t index = 0; readable && depth < DEEPEST_FOLDER && index < paths.count; index++)
+        if ((!has_own_runs || is_numbered(paths.items[index])) && is_folder(paths.items[index]))
             readable = add_folder(list, paths.items[index], depth + 1);
     const bool take_packs = list->count == first && depth == 0;
     for (size_t index = 0; readable && take_packs && index < paths.count; index++) {
