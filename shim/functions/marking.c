@@ -48,10 +48,19 @@ static void add_match(const struct function *function, struct name *name)
     *place = (struct match){*function, name};
 }
 
-/* A function's cold part is reached by a jump, with the function's frame on the stack. */
+/* Some symbols are reached with no return address on top of the stack: the parts that gcc, clang
+ * and BOLT split off a function, and the places that libc makes a coroutine or a handler return to.
+ */
 static bool is_candidate(const char *symbol)
 {
-    return patterns_might_match(symbol) && !span_glob_matches(span_of("*.cold*"), symbol);
+    static const char *const never_called[] = {"*.cold*", "*.warm*",         "*.__part.*",
+                                               "*.eh",    "__start_context", "__restore_rt"};
+    if (!patterns_might_match(symbol))
+        return false;
+    for (size_t i = 0; i < ARRAY_LENGTH(never_called); i++)
+        if (span_glob_matches(span_of(never_called[i]), symbol))
+            return false;
+    return true;
 }
 
 static void consider(const char *symbol, const struct function *function, void *unused)
@@ -135,7 +144,7 @@ void marking_start(void)
         loader = loader->l_next;
     const struct elf_object elf = module_object(loader);
     loader_state = (const struct r_debug *)elf_find_address(&elf, "_r_debug");
-    regions_start();
+    regions_start(loader);
     mark_new_objects();
     const struct function notice = function_exported_by(loader, "_dl_debug_state");
     divert_with_copy(&notice, &(struct hook){.symbol = "dlopen", .enter = enter_debugger_notice},

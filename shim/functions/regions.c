@@ -15,6 +15,7 @@ enum { MOST_OPEN_REGIONS = 1 << 24 };
 struct open_region {
     uintptr_t stack_pointer; /* the caller's, at the call */
     struct name *name;
+    uintptr_t delayed_thunk; /* not yet in the place of the return address */
 };
 
 static struct open_region *innermost(const struct thread *thread)
@@ -52,7 +53,7 @@ static void warn_of_missed_call(const struct call *call)
 
 void regions_enter(struct thread *thread, struct call *call)
 {
-    const struct open_region region = {(uintptr_t)(call + 1), call->hook->name};
+    const struct open_region region = {(uintptr_t)(call + 1), call->hook->name, 0};
     const bool by_jump = is_thunk(call->return_address);
     /* One at this very depth was left in some way that the shim did not see, unless it has jumped
      * here. A jump from the function itself is a loop, or a part that the compiler split off. */
@@ -73,6 +74,33 @@ void regions_enter(struct thread *thread, struct call *call)
     *opened = region;
     call->return_address = thunk;
     markers_record(thread, TRACE_BEGIN, region.name);
+}
+
+/* dlopen and dlsym take their return address to say which module is calling, so it is the program's
+ * own until they have read it. They may be marked themselves, or be a marked function's tail call.
+ */
+static void enter_loader_function(struct thread *thread, struct call *call)
+{
+    if (!is_thunk(call->return_address) || !innermost(thread) ||
+        innermost(thread)->stack_pointer != (uintptr_t)(call + 1))
+        return;
+    innermost(thread)->delayed_thunk = call->return_address;
+    call->return_address = thunk_resolve(call->return_address);
+}
+
+/* They have read it when they set out to catch errors. Marked helpers may
+ * have opened regions since. */
+static void enter_error_catcher(struct thread *thread, struct call *call)
+{
+    enum { MOST_HELPERS = 4 };
+    (void)call;
+    const size_t count = thread->open_regions.used / sizeof(struct open_region);
+    for (size_t depth = 0; depth < count && depth <= MOST_HELPERS; depth++) {
+        struct open_region *const region = innermost(thread) - depth;
+        if (region->delayed_thunk)
+            ((uintptr_t *)region->stack_pointer)[-1] = region->delayed_thunk;
+        region->delayed_thunk = 0;
+    }
 }
 
 /* A return that matches no open region is a second one from setjmp, or a coroutine's whose region
@@ -105,15 +133,24 @@ static void enter_longjmp(struct thread *thread, struct call *call)
     close_while_at_most(thread, thunks_stack_pointer_of_jump((const void *)call->arguments[0]));
 }
 
-void regions_start(void)
+static void watch(const struct link_map *object, const char *symbol, hook_handler *enter)
 {
-    /* The other names of longjmp are aliases. */
-    static const char *const jumps[] = {"longjmp", "__longjmp_chk"};
+    const struct function function = function_exported_by(object, symbol);
+    if (function.address)
+        divert_with_copy(&function, &(struct hook){.symbol = symbol, .enter = enter}, HOOK_BEFORE);
+}
+
+void regions_start(const struct link_map *loader)
+{
+    static const char *const loader_functions[] = {"dlopen", "dlmopen", "dlsym", "dlvsym"};
+    const struct link_map *const libc = hooks_libc();
     hook_set_entry(&returning_hook, HOOK_BEFORE, THUNK_STEPS_BEFORE, THUNK_STEPS_AFTER);
-    for (size_t i = 0; i < ARRAY_LENGTH(jumps); i++) {
-        const struct function jump = function_exported_by(hooks_libc(), jumps[i]);
-        if (jump.address)
-            divert_with_copy(&jump, &(struct hook){.symbol = jumps[i], .enter = enter_longjmp},
-                             HOOK_BEFORE);
-    }
+    /* The other names of longjmp are aliases. */
+    watch(libc, "longjmp", enter_longjmp);
+    watch(libc, "__longjmp_chk", enter_longjmp);
+    for (size_t i = 0; i < ARRAY_LENGTH(loader_functions); i++)
+        watch(libc, loader_functions[i], enter_loader_function);
+    /* Which of the two is in use depends on the version of glibc. */
+    watch(libc, "_dl_catch_exception", enter_error_catcher);
+    watch(loader, "_dl_catch_exception", enter_error_catcher);
 }

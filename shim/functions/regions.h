@@ -5,8 +5,10 @@
 
 #include "shim/thread.h"
 
+#include <link.h>
+
 /* Once, before any function is marked. */
-void regions_start(void);
+void regions_start(const struct link_map *loader);
 
 /* For a HOOK_BEFORE whose `name` is the region's. */
 hook_handler regions_enter;
