@@ -13,6 +13,7 @@ enum {
     /* Half the range of a displacement, so that the function's own targets are in range too. */
     REACH = 1 << 30,
     SLOT_SIZE = 128,
+    NEIGHBOUR_SIZE = 128,
     CALL_TO_JUMP = 0x30, /* between the ModRM bytes of an indirect call and an indirect jump */
     OPCODE_BREAKPOINT = 0xcc,
 };
@@ -92,21 +93,36 @@ static bool ends_trampoline(const struct shape *shape)
     return shape->kind >= INSTRUCTION_CALL && shape->kind <= INSTRUCTION_RETURN;
 }
 
-/* The first place past the start that one of the function's own branches leads to. */
+/* How far past `start` the nearest place is that a branch from `pc` up to `end` leads to. Decoding
+ * that starts within an instruction soon falls into step. */
+static size_t nearest_target(uintptr_t pc, uintptr_t end, uintptr_t start)
+{
+    size_t nearest = SIZE_MAX;
+    while (pc < end) {
+        const uint8_t *const bytes = (const uint8_t *)pc;
+        struct shape shape;
+        if (decode(bytes, end - pc, &shape) != DECODE_DONE) {
+            pc++;
+            continue;
+        }
+        const size_t offset =
+            decode_has_direct_target(&shape) ? decode_branch_target(&shape, bytes, pc) - start : 0;
+        if (offset && offset < nearest)
+            nearest = offset;
+        pc += shape.length;
+    }
+    return nearest;
+}
+
+/* Assembly code may also be entered from the function before it, as memmove is from mempcpy. */
 static size_t first_branch_target(const struct function *function)
 {
-    const uint8_t *const bytes = (const uint8_t *)function->address;
-    size_t first = SIZE_MAX;
-    struct shape shape;
-    for (size_t at = 0;
-         at < function->size && decode(bytes + at, function->size - at, &shape) == DECODE_DONE;
-         at += shape.length) {
-        const size_t target =
-            decode_has_direct_target(&shape) ? decode_branch_target(&shape, bytes + at, at) : 0;
-        if (target && target < first)
-            first = target;
-    }
-    return first;
+    const uintptr_t start = function->address;
+    const uintptr_t before = start - NEIGHBOUR_SIZE;
+    const size_t own = nearest_target(start, start + function->size, start);
+    const size_t foreign =
+        system_is_readable(before, 1) ? nearest_target(before, start, start) : SIZE_MAX;
+    return own < foreign ? own : foreign;
 }
 
 /* How many bytes from `at` on are only padding behind the function. */
