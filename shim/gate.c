@@ -153,7 +153,8 @@ COLD static struct thread *pass_unusually(struct call *call, uintptr_t side)
         is_orphan = true;
     }
     if (!thread || thread->hazards & HAZARD_BUSY) {
-        if (thread && call->hook != &delivery_hook)
+        /* The shim's own few calls of libc arrive here when those functions are marked. */
+        if (thread && call->hook != &delivery_hook && !address_is_in_shim(call->return_address))
             trace_file_note_loss(TRACE_LOSS_REENTRY, "a signal handler that was installed behind "
                                                      "libc's back interrupted a hook");
         pass_by(call, side);

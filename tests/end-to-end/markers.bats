@@ -94,3 +94,30 @@ shim.detshim_begin(b"never ended")'
     assert_query report run '.warnings | any(contains("no_such_*")) and any(contains("never_called"))
         and all(contains("::last") | not)'
 }
+
+@test "a marker does no harm to split functions and to code with two entries" {
+    require_translator
+    for counter in "${COUNTERS[@]}"; do
+        assert_equal "$(record "$counter" DETSHIM_COUNTER="$counter" DETSHIM_MARKERS='marked_*' \
+            "$PROGRAMS/symbols-never-called_x86_64")" ok
+        assert_query report "$counter" '[.regions[].calls] == [1, 1]'
+    done
+}
+
+@test "a marked dlopen still sees who calls it" {
+    for counter in "${COUNTERS[@]}"; do
+        DETSHIM_DIR=$PWD/$counter DETSHIM_MARKERS=dlopen,dlsym "$ROOT/tests/hosts/run" \
+            "$HOSTS/dlopen-relative-to-caller" "$counter"
+        assert_query report "$counter" "$BY_NAME"' | .dlopen.calls == 3 and .dlsym.calls == 1 and
+            .dlopen.self == .dlopen.total and .dlsym.self == .dlsym.total'
+    done
+}
+
+@test "every function of a program and of libc can be marked at once" {
+    for counter in "${COUNTERS[@]}"; do
+        for host in coroutines-change-threads deep-binding-and-namespaces exceptions-and-cancellation; do
+            DETSHIM_DIR=$PWD/$host-$counter DETSHIM_MARKERS='*' "$ROOT/tests/hosts/run" "$HOSTS/$host" "$counter"
+            assert_query report "$host-$counter" '.complete and any(.regions[]; .name == "main")'
+        done
+    done
+}
