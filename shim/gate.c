@@ -57,7 +57,7 @@ static void take_off_overhead(struct thread *thread, const struct call *call, ui
                             : gate_overhead.within_call;
     const struct stretches *const extra = &call->hook->extra;
     overhead += (uint64_t)(extra->before[side] + thread->extra_after) & gate_overhead.extra_mask;
-    thread->extra_after = extra->after[side];
+    thread->extra_after = (int32_t)extra->after[side];
     const uint64_t counted = thread->counter.count - count_before;
     thread->counter.count -= overhead < counted ? overhead : counted;
     thread->counter.flags |= gate_overhead.flags;

@@ -10,4 +10,9 @@ rustc-noise: all
 
 demo: all | check-demo-packages
 	@rm -rf $(BUILD)/demo
-	$(BUILD)/detshim run -n 5 -o $(BUILD)/demo -- sqlite3 :memory: '.read tests/workloads/index.sql'
+	$(BUILD)/detshim run -n 5 -o $(BUILD)/demo --no-report -- \
+		sqlite3 :memory: '.output /dev/null' '.read tests/workloads/index.sql'
+	@echo
+	$(BUILD)/detshim report $(BUILD)/demo/0001
+	@echo
+	$(BUILD)/detshim aggregate $(BUILD)/demo
