@@ -36,17 +36,45 @@ static void emit_loop(struct builder *builder, const struct step *step, const ui
     builder->state.repair = REPAIR_NONE;
 }
 
+/* A test for a miss whose way to the routine is yet to be emitted. */
+struct open_miss {
+    uint8_t *branch_end; /* NULL if it has been emitted already */
+    struct point state;
+    uint32_t routine;
+};
+
+static void emit_miss(struct builder *builder, uint32_t routine)
+{
+    emit_load_constant(&builder->code, RCX, (uint64_t)(builder->code - cache.code.base));
+    emit_jump_through_thread(&builder->code, routine);
+}
+
 /* With the target in r10 and its index in rcx, goes to the routine for misses unless it is there.
- */
-static void emit_key_test(struct builder *builder, uint32_t table, uint32_t miss_routine)
+ * Only two branches test a register without flags. With `loop` a hit falls through, which spares
+ * the branch predictor; where that instruction is slow, jrcxz skips the miss instead. */
+static struct open_miss emit_key_test(struct builder *builder, uint32_t table, uint32_t routine)
 {
     uint8_t **const code = &builder->code;
     emit_load_from_table(code, RCX, table);
+    if (emit_loop_is_fast()) {
+        emit_add_with_offset(code, RCX, R10, 1);
+        return (struct open_miss){emit_skip_unless_rcx_is_one(code), builder->state, routine};
+    }
     emit_add(code, RCX, R10);
     uint8_t *const hit = emit_skip_if_rcx_is_zero(code);
-    emit_load_constant(code, RCX, (uint64_t)(*code - cache.code.base));
-    emit_jump_through_thread(code, miss_routine);
+    emit_miss(builder, routine);
     emit_land(code, hit);
+    return (struct open_miss){0};
+}
+
+static void close_miss(struct builder *builder, struct open_miss miss)
+{
+    if (!miss.branch_end)
+        return;
+    emit_land(&builder->code, miss.branch_end);
+    builder->state = miss.state;
+    builder_mark(builder);
+    emit_miss(builder, miss.routine);
 }
 
 /* The target is in r10 and rcx is spilled. */
@@ -54,12 +82,13 @@ static void emit_jump_lookup(struct builder *builder)
 {
     uint8_t **const code = &builder->code;
     emit_index_of_target(code);
-    emit_key_test(builder, THREAD_JUMPS, THREAD_JUMP_MISS_ROUTINE);
+    const struct open_miss miss = emit_key_test(builder, THREAD_JUMPS, THREAD_JUMP_MISS_ROUTINE);
     emit_index_of_target(code);
     emit_load_from_table(code, R10, THREAD_JUMPS + TABLE_VALUE);
     builder_mark_repair(builder, REPAIR_CODE_IN_R10);
     builder_restore(builder);
     emit_jump_to_register(code, R10);
+    close_miss(builder, miss);
 }
 
 /* From here the branch has happened, as far as a signal can tell. */
@@ -86,9 +115,11 @@ static void emit_return_step(struct builder *builder, const struct step *step, c
     emit_index_of_target(code);
     emit_push_from_table(code, THREAD_RETURNS + TABLE_VALUE);
     builder_mark_repair(builder, REPAIR_RETURNING);
-    emit_key_test(builder, THREAD_RETURNS, THREAD_RETURN_MISS_ROUTINE);
+    const struct open_miss miss =
+        emit_key_test(builder, THREAD_RETURNS, THREAD_RETURN_MISS_ROUTINE);
     builder_restore(builder);
     emit_return(code);
+    close_miss(builder, miss);
 }
 
 /* Leaves the target in r10 and rcx spilled. */

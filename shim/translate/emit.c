@@ -1,5 +1,6 @@
 #include "shim/translate/emit.h"
 
+#include <cpuid.h>
 #include <string.h>
 
 enum opcode {
@@ -10,6 +11,7 @@ enum opcode {
     OPCODE_NOTHING = 0x90,
     OPCODE_LOAD_CONSTANT = 0xb8,
     OPCODE_RETURN = 0xc3,
+    OPCODE_LOOP = 0xe2,
     OPCODE_JRCXZ = 0xe3,
     OPCODE_CALL = 0xe8,
     OPCODE_JUMP = 0xe9,
@@ -109,13 +111,19 @@ void emit_add_constant(uint8_t **code, enum machine_register to, int32_t value)
 
 void emit_add(uint8_t **code, enum machine_register to, enum machine_register other)
 {
-    const bool needs_displacement = other % 8 == SIB_NO_BASE;
+    emit_add_with_offset(code, to, other, 0);
+}
+
+void emit_add_with_offset(uint8_t **code, enum machine_register to, enum machine_register other,
+                          int8_t offset)
+{
+    const bool needs_displacement = offset || other % 8 == SIB_NO_BASE;
     emit_wide_opcode(code, OPCODE_LOAD_ADDRESS, to, to, other);
     emit_byte(code, pack_fields(needs_displacement ? MODE_DISPLACEMENT_8 : MODE_NO_DISPLACEMENT, to,
                                 RM_HAS_SIB));
     emit_byte(code, pack_fields(SCALE_1, to, other));
     if (needs_displacement)
-        emit_byte(code, 0);
+        emit_byte(code, (uint32_t)offset);
 }
 
 static void emit_widen_from_r10(uint8_t **code, uint32_t opcode, enum modrm_mode mode)
@@ -273,6 +281,20 @@ uint8_t *emit_skip(uint8_t **code)
 uint8_t *emit_skip_if_rcx_is_zero(uint8_t **code)
 {
     return emit_short_branch(code, OPCODE_JRCXZ);
+}
+
+uint8_t *emit_skip_unless_rcx_is_one(uint8_t **code)
+{
+    return emit_short_branch(code, OPCODE_LOOP);
+}
+
+/* It is one operation on AMD's cores, and microcode on Intel's. */
+bool emit_loop_is_fast(void)
+{
+    static uint32_t vendor;
+    if (!vendor)
+        __get_cpuid_max(0, &vendor);
+    return vendor == signature_AMD_ebx;
 }
 
 void emit_land(uint8_t *const *code, uint8_t *skip_end)

@@ -44,6 +44,8 @@ void emit_load_constant(uint8_t **code, enum machine_register to, uint64_t value
 void emit_add_constant(uint8_t **code, enum machine_register to, int32_t value);
 /* to += other. `to` cannot be rsp. */
 void emit_add(uint8_t **code, enum machine_register to, enum machine_register other);
+void emit_add_with_offset(uint8_t **code, enum machine_register to, enum machine_register other,
+                          int8_t offset);
 /* rcx = the low 16 bits of r10: the index into a first table of targets. */
 void emit_index_of_target(uint8_t **code);
 /* rcx = the 1, 2, 4 or 8 bytes at r10. */
@@ -78,6 +80,9 @@ void emit_retarget(uint8_t *end, const uint8_t *target);
 /* Short forward branches. Each returns its end, for emit_land to point at the present place. */
 uint8_t *emit_skip(uint8_t **code);
 uint8_t *emit_skip_if_rcx_is_zero(uint8_t **code);
+/* By `loop`, which also takes one off rcx. */
+uint8_t *emit_skip_unless_rcx_is_one(uint8_t **code);
+bool emit_loop_is_fast(void);
 void emit_land(uint8_t *const *code, uint8_t *skip_end);
 
 #endif
