@@ -52,6 +52,16 @@
         movzwl %cx, %ecx
 .endm
 
+/* Now and then a miss goes to the dispatcher, which moves its target to the first table. So the
+ * targets that are used most end up there. */
+.macro spend_patience exhausted
+        mov %rcx, %gs:THREAD_MISS_SITE
+        mov %gs:THREAD_PATIENCE, %rcx
+        jrcxz \exhausted
+        lea -1(%rcx), %rcx
+        mov %rcx, %gs:THREAD_PATIENCE
+.endm
+
         .section .rodata
         .balign 8
 all_signals:
@@ -167,12 +177,12 @@ label span_returning_start
         mov %rax, (%rsp)
         ret
 function routine_return_miss
-        mov %rcx, %gs:THREAD_MISS_SITE
+        spend_patience 2f
         second_slot
         mov %gs:THREAD_MORE_RETURNS(,%rcx,4), %rcx
         lea (%rcx,%r10), %rcx
         jrcxz 1f
-        jmp return_in_dispatcher
+2:      jmp return_in_dispatcher
 1:      second_slot
         mov %gs:THREAD_MORE_RETURNS+8(,%rcx,4), %rcx
         mov %rcx, (%rsp)
@@ -195,12 +205,12 @@ serve_in_dispatcher:
 /* r10 holds the target. rcx is spilled, and holds the lookup's offset in the cache. */
 function routine_jump_miss
 label span_jumping_start
-        mov %rcx, %gs:THREAD_MISS_SITE
+        spend_patience 2f
         second_slot
         mov %gs:THREAD_MORE_JUMPS(,%rcx,4), %rcx
         lea (%rcx,%r10), %rcx
         jrcxz 1f
-        jmp span_jumping_end
+2:      jmp span_jumping_end
 1:      second_slot
         mov %gs:THREAD_MORE_JUMPS+8(,%rcx,4), %rcx
         mov %rcx, %gs:THREAD_DESTINATION

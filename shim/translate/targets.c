@@ -1,6 +1,9 @@
 #include "shim/translate/targets.h"
 
-enum { TABLE_WORDS = (TARGETS_FIRST_SIZE + TARGETS_SECOND_SIZE) / sizeof(uint64_t) };
+enum {
+    LEAST_PATIENCE = 251,
+    TABLE_WORDS = (TARGETS_FIRST_SIZE + TARGETS_SECOND_SIZE) / sizeof(uint64_t)
+};
 
 static uint64_t *first_table(struct translated_thread *thread, enum target_table table)
 {
@@ -50,6 +53,9 @@ void targets_add(struct translated_thread *thread, enum target_table table, uint
         moved[1] = rival[1];
         clear_key(first, rival);
     }
+    /* Uneven, so that it does not keep step with a loop of the program. */
+    if (!thread->patience)
+        thread->patience = LEAST_PATIENCE + thread->count % LEAST_PATIENCE;
     entry[0] = -address;
     entry[1] = (uintptr_t)code;
 }

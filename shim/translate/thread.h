@@ -65,6 +65,7 @@ struct translated_thread {
     void (*jump_miss_routine)(void);
     void (*serve_routine)(void);
     uint64_t miss_site; /* offset in the cache of the last lookup that missed */
+    uint64_t patience;  /* misses until the next one goes to the dispatcher */
     struct translate_system_call call;
     struct signal_hold signals;
 
