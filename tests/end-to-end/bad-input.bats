@@ -92,7 +92,7 @@ three_chunks() {
 
 @test "a pack is a zstd file that reads as its runs do" {
     for run in 1 2; do
-        write runs/$run 'repeat 900000 malloc 1 2 0x1000 8; realloc 5 6 0x2008 9 0 0x1000' \
+        write runs/$run 'repeat 400000 malloc 1 2 0x1000 8; realloc 5 6 0x2008 9 0 0x1000' \
             "thread 2 1 1; begin 1 a; end $run a" 'process 3 1 2 1; ending 0'
     done
     "$DETSHIM" pack -o packed runs

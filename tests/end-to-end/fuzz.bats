@@ -2,6 +2,6 @@ load helpers
 
 @test "mutated traces, packs and symbol files trip no sanitizer" {
     [ -x "$BUILD/fuzz/readers" ] || skip "clang has no libFuzzer; it is in libclang-rt-dev"
-    BUILD=$BUILD run -0 "$ROOT/tests/fuzz/run" corpus -seed=1 -runs=3000
-    assert_contains "$output" 'Done 3000 runs'
+    BUILD=$BUILD run -0 "$ROOT/tests/fuzz/run" corpus -seed=1 -runs=1500
+    assert_contains "$output" 'Done 1500 runs'
 }

@@ -4,7 +4,7 @@
 FUZZ_CC ?= clang
 FUZZ_SECONDS ?= 60
 FUZZER := $(BUILD)/fuzz/readers
-FUZZ_FLAGS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
+FUZZ_FLAGS := -O0 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 FUZZ_SOURCES := tests/fuzz/readers.c shim/base/text.c \
 	$(wildcard $(patsubst %,tools/%*.c,base/ reader/ analysis/ output/ events/region_))
 FUZZ_OBJECTS := $(FUZZ_SOURCES:%=$(BUILD)/fuzz/objects/%.o)

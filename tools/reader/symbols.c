@@ -25,8 +25,9 @@ const char *build_id_text(struct catalog *catalog, struct span raw)
 /* Without a version (@GLIBC_2.2.5) or a clone's suffix (.cold, .isra.0, .llvm.123). */
 static size_t plain_length(const char *symbol)
 {
-    static const char *const suffixes[] = {"@",      ".cold",     ".part.",     ".isra.",
-                                           ".llvm.", ".lto_priv", ".constprop", ".localalias"};
+    static const char *const suffixes[] = {"@",         ".cold",      ".warm",
+                                           ".part.",    ".isra.",     ".llvm.",
+                                           ".lto_priv", ".constprop", ".localalias"};
     size_t length = strlen(symbol);
     for (size_t index = 0; index < sizeof suffixes / sizeof *suffixes; index++) {
         const char *const found = strstr(symbol, suffixes[index]);
