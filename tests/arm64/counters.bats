@@ -42,6 +42,11 @@ assert_in_guests() {
     done
 }
 
+@test "a marked function counts its own instructions, whichever comes first in it" {
+    assert_in_guests report moved \
+        '(.regions | length) == 10 and all(.regions[]; .total == (.name | split("_")[-1] | tonumber))'
+}
+
 @test "threads, children and signal handlers are counted exactly" {
     assert_excess crowd "t1=$EXCESS t2=$EXCESS t3=$EXCESS"
     assert_excess forks "main=$EXCESS p1=$EXCESS"
