@@ -18,7 +18,11 @@ ARM64_SOURCES := $(addprefix tests/programs/,counted.c marked-functions.cc built
 ARM64_INPUTS += $(basename $(ARM64_SOURCES)) \
 	$(addsuffix .so,$(basename $(call sources_with,^.ifdef PLUGIN,$(ARM64_SOURCES))))
 
-$(PROGRAMS)/marked-functions: PROGRAM_FLAGS += $(if $(filter aarch64,$(ARCHITECTURE)),-mbranch-protection=standard)
+ifeq ($(ARCHITECTURE),aarch64)
+$(PROGRAMS)/marked-functions: PROGRAM_FLAGS += -mbranch-protection=standard
+# It unwinds from wherever a timer finds it, and the linker's stubs have no unwind information.
+$(HOSTS)/handlers-fork-and-switch-stacks: PROGRAM_FLAGS += -fno-plt
+endif
 $(BUILD)/tests/arm64/programs/stacks: PROGRAM_FLAGS += -O2 -mbranch-protection=standard
 
 .PHONY: test-arm64 arm64-build arm64-tools $(ARM64_GUESTS:%=arm64-guest-%)

@@ -59,10 +59,11 @@ without_descriptors() {
     assert_counter cycles:u false
 }
 
+# The scenario sets its hooks between two calls of sched_get_priority_max.
 @test "a hook makes no system call" {
     modelled --interrupts 300 --switches 300 -- marks 0 5
-    assert_equal "$(sed -n '/^call 110$/,/^call 110$/p' log | grep '^call' | xargs)" "call 110 call 110"
-    [ "$(sed -n '/^call 110$/,/^call 110$/p' log | grep -c '^rdpmc')" -ge 40 ]
+    assert_equal "$(sed -n '/^call 146$/,/^call 146$/p' log | grep '^call' | xargs)" "call 146 call 146"
+    [ "$(sed -n '/^call 146$/,/^call 146$/p' log | grep -c '^rdpmc')" -ge 40 ]
 }
 
 assert_read_costs_at_most() {

@@ -258,10 +258,10 @@ static void detours(void)
 static void marks(void)
 {
     detshim_mark("mark");
-    getppid();
+    sched_get_priority_max(SCHED_OTHER);
     for (uint64_t round = 0; round < rounds; round++)
         detshim_mark("mark");
-    getppid();
+    sched_get_priority_max(SCHED_OTHER);
 }
 
 /* Prints the digits of those of the first two CPUs that it may use. */

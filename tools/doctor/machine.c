@@ -6,6 +6,7 @@
 
 #include <gnu/libc-version.h>
 #include <inttypes.h>
+#include <string.h>
 #include <sys/personality.h>
 #include <sys/resource.h>
 #include <sys/utsname.h>
@@ -42,6 +43,20 @@ static void examine_cpu(const struct core_type *core, struct machine *machine)
 
 #if defined(__x86_64__)
 
+static const char *hypervisor_name(const struct cpu_identity *cpu)
+{
+    static const char *const names[][2] = {
+        {"KVMKVMKVM", "KVM"},    {"Microsoft Hv", "Hyper-V"}, {"VMwareVMware", "VMware"},
+        {"XenVMMXenVMM", "Xen"}, {"TCGTCGTCGTCG", "QEMU"},    {"", "unnamed"},
+    };
+    if (!cpu->in_guest)
+        return "none";
+    for (size_t row = 0; row < ARRAY_LENGTH(names); row++)
+        if (strcmp(cpu->hypervisor, names[row][0]) == 0)
+            return names[row][1];
+    return cpu->hypervisor;
+}
+
 static void examine_counters(const struct hardware_settings *settings,
                              const struct assessment *instructions, struct machine *machine)
 {
@@ -52,8 +67,7 @@ static void examine_counters(const struct hardware_settings *settings,
     };
     struct cpu_identity cpu;
     cpu_identify(&cpu);
-    const char *const hypervisor = cpu.hypervisor[0] ? cpu.hypervisor : "unnamed";
-    add(machine, "hypervisor", "Hypervisor", xstrdup(cpu.in_guest ? hypervisor : "none"));
+    add(machine, "hypervisor", "Hypervisor", xstrdup(hypervisor_name(&cpu)));
     add(machine, "cpuid_counters", "Counters in CPUID",
         string_format("%u general, %u fixed", cpu.general_counters, cpu.fixed_counters));
 

@@ -5,8 +5,8 @@
 
 #define FUNCTION(name, body)                                                                       \
     uint64_t name(uint64_t argument);                                                              \
-    __asm__(".text\n.balign 16\n.type " #name ", %function\n" #name ":\n" body "\n.size " #name    \
-            ", . - " #name)
+    __asm__(".text\n.balign 16\n.globl " #name "\n.type " #name ", %function\n" #name ":\n" body   \
+            "\n.size " #name ", . - " #name)
 
 FUNCTION(first_ret_1, "ret");
 FUNCTION(first_adr_3, "adr x0, 1f + 1; ldrb w0, [x0]; ret; 1: .word 0x1100");
