@@ -1,4 +1,5 @@
-# `make` builds build/libdetshim.so and build/detshim. The other targets are in tests/tests.mk.
+# `make` builds build/libdetshim.so and build/detshim. The other targets are in
+# tools/packaging/packaging.mk and tests/tests.mk.
 
 BUILD ?= build
 CFLAGS ?= -O2 -g
@@ -15,6 +16,7 @@ all: $(BUILD)/libdetshim.so $(BUILD)/detshim
 
 include shim/shim.mk
 include tools/tools.mk
+include tools/packaging/packaging.mk
 include tests/tests.mk
 
 clean:

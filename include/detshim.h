@@ -4,7 +4,8 @@
  *     ...
  *     detshim_end("parse");
  *
- * Regions nest per thread. A name is copied during the call. */
+ * Regions nest per thread. A name is copied during the call. In C++, DETSHIM_SCOPE("parse") makes a
+ * region of the rest of the block. */
 #ifndef DETSHIM_H
 #define DETSHIM_H
 
@@ -54,6 +55,36 @@ DETSHIM_DEFINE_(detshim_mark)
 
 #ifdef __cplusplus
 }
+
+namespace detshim
+{
+
+/* A region that ends when the object does, also by an exception. The name must live as long. */
+class scope
+{
+  public:
+    __attribute__((always_inline)) explicit scope(const char *name) : region_name(name)
+    {
+        detshim_begin(region_name);
+    }
+    __attribute__((always_inline)) ~scope()
+    {
+        detshim_end(region_name);
+    }
+
+  private:
+    /* Not copyable, in a way that C++98 accepts. */
+    scope(const scope &);
+    scope &operator=(const scope &);
+
+    const char *region_name;
+};
+
+} /* namespace detshim */
+
+#define DETSHIM_JOIN_(first, second) first##second
+#define DETSHIM_UNIQUE_(number) DETSHIM_JOIN_(detshim_scope_, number)
+#define DETSHIM_SCOPE(name) const ::detshim::scope DETSHIM_UNIQUE_(__COUNTER__)(name)
 #endif
 
 #endif
