@@ -7,6 +7,7 @@ load ../oracles/stepping
 # counts_exactly_with VARIABLE=VALUE...
 counts_exactly_with() {
     local varied=("$PROGRAMS/varied-code_x86_64" "$PROGRAMS/varied-code_x86_64.so")
+    # shellcheck disable=SC2034 # the helpers use them
     local SHIM=$PWD/built/libdetshim.so DETSHIM=$PWD/built/detshim
     step_through "${varied[@]}"
     make -s -C "$ROOT" BUILD="$PWD/built" "$@"
