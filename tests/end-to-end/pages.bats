@@ -34,7 +34,7 @@ text .card
 > Unfreed | 571 | bytes in 2 blocks
 hover .frame|worker
 text .tooltip
-> worker | thread | 880 instructions (33.7%) | In no frame below: 309 instructions (11.8%)
+> worker | thread | 880 instructions (33.7%)
 value "Math.round(100 * document.querySelector('.frame:hover').offsetWidth / document.querySelector('.flame').offsetWidth)"
 > 34
 click .frame|worker
@@ -43,14 +43,18 @@ text .frame
 > worker
 > b
 > free
+> between calls
+hover .frame.own
+text .tooltip
+> between calls | in no hooked call and no inner region | 309 instructions (11.8%)
 click "#flame-graph button|Reset"
 type "#flame-graph input" ^[ab]$
 text "#flame-graph .status"
-> Matched: 549 instructions (21%).
+> Matched: 549 instructions (21.0%).
 click "#flame-graph button|Bytes"
 type "#flame-graph input" LIBX
 text "#flame-graph .status"
-> Matched: 7 bytes (1.03%).
+> Matched: 7 bytes (1.0%).
 click "#flame-graph button|Bottom up"
 click .frame|realloc
 text .frame
@@ -80,10 +84,10 @@ text "#regions p"
 > Show more 12 of 30 rows.
 click "#regions th|Region"
 text "#regions tbody tr:nth-child(2)"
-> r2 | 1 | 2 | 2 | 0.43%
+> r2 | 1 | 2 | 2 | 0.4%
 click "#regions th|Self"
 text "#regions tbody tr:nth-child(2)"
-> r29 | 1 | 29 | 29 | 6.24%
+> r29 | 1 | 29 | 29 | 6.2%
 click "#regions th|Self"
 type "#regions input" 0
 text "#regions td.name"
@@ -135,15 +139,17 @@ text "#noisiest-intervals tbody tr:first-child"
 END
 }
 
-@test "names with any bytes stay text in every page, and runs with nothing to draw still open" {
+@test "names with any bytes stay text in every page, and pages open with no data or no room" {
     write_odd 'runs é' 5000
     write_odd 'runs é' 6000
     write_odd new 9000
     write empty 'last 0'
+    write long 'last 1000000000000'
     "$DETSHIM" report new --html 'report é.html' >/dev/null
     "$DETSHIM" diff 'runs é' new --html diff.html >/dev/null
     "$DETSHIM" aggregate 'runs é' --html aggregate.html >/dev/null
     "$DETSHIM" report empty --html empty.html >/dev/null
+    "$DETSHIM" report long --html long.html >/dev/null
     {
         for page in 'report é' diff aggregate; do
             iconv -f UTF-8 -t UTF-8 "$page.html" >/dev/null
@@ -151,6 +157,7 @@ END
                 'value "document.querySelectorAll(`img, script`).length"' '> 2'
         done
         printf '%s\n' 'open empty.html' 'text .card' '> Total | 0 | instructions in 1 thread'
+        printf '%s\n' 'open long.html 40' 'text h2' '> Flame graph' '> Timeline'
     } | assert_browsing
 }
 

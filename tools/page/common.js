@@ -13,15 +13,20 @@ const wholeName = (name) => (Array.isArray(name) ? name[1] : name);
 const numberFormat = (options) => new Intl.NumberFormat("en-US", options).format;
 const grouped = numberFormat({ maximumFractionDigits: 1 });
 const signed = numberFormat({ maximumFractionDigits: 1, signDisplay: "exceptZero" });
-const PERCENT = { style: "percent", maximumSignificantDigits: 3 };
-const roundedPercent = numberFormat(PERCENT);
-const signedPercent = numberFormat({ ...PERCENT, signDisplay: "exceptZero" });
+const signedPercent = numberFormat({
+  style: "percent",
+  maximumSignificantDigits: 3,
+  signDisplay: "exceptZero",
+});
 const capitalized = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 /** @param {number} spread max - min */
 const noise = (spread) => `±${grouped(spread / 2)}`;
 
-/** Only the whole is "100%". */
-const percent = (share) => (share > 0.999 && share < 1 ? ">99.9%" : roundedPercent(share));
+/** Only the whole is 100%, and only nothing is 0%. */
+function percent(share) {
+  if (share > 0 && share < 0.001) return "<0.1%";
+  return share > 0.999 && share < 1 ? ">99.9%" : `${(100 * share).toFixed(1)}%`;
+}
 
 /** Children that are false or null are left out. */
 function element(tag, properties = {}, ...children) {
@@ -108,6 +113,25 @@ function hashOf(text) {
 function regionColour(name) {
   const hash = hashOf(name);
   return `hsl(${165 + 85 * hash} 62% ${68 + ((hash * 1000) % 14)}%)`;
+}
+
+const NARROWEST_LABEL = 28;
+const LETTER_WIDTH = 7;
+
+/** In a narrow box the end of a C++ or Rust name says more than its scopes and arguments. */
+function labelToFit(name, pixels) {
+  const room = pixels / LETTER_WIDTH;
+  let label = shortName(name);
+  if (label.length <= room || !label.includes("::")) return label;
+  // Rust writes a method as `<Type as Trait>::method`, and the type is worth keeping.
+  label = label.replace(/^</, "");
+  for (let longer = ""; longer !== label; ) {
+    longer = label;
+    label = label.replace(/(?<!operator)(<[^<>]*>|\([^()]*\))/g, "");
+  }
+  const scopes = label.replace(/( as [^>]*)?>::/, "::").split("::").filter(Boolean);
+  while (scopes.length > 1 && scopes.join("::").length > room) scopes.shift();
+  return scopes.join("::");
 }
 
 /** Calls `draw` now, and whenever the element's width changes. */

@@ -1,9 +1,7 @@
 // The flame graph, of one run or of the change between two sides. It grows downwards.
 
 const FRAME_HEIGHT = 20;
-const NARROWEST_FRAME = 1.5;
-const NARROWEST_LABEL = 28;
-const LETTER_WIDTH = 7;
+const NARROWEST_FRAME = 2;
 const NEUTRAL = "#d5d9e0";
 const KIND_COLOURS = { process: "#c3b5f0", thread: "#c3b5f0", hook: "#9fd89a" };
 
@@ -13,6 +11,7 @@ const weightUnit = (weight) =>
 /** Functions of one module have one hue. */
 function kindColour({ kind, name, module }) {
   if (kind === "region") return regionColour(wholeName(name));
+  if (kind === "own") return "";
   if (kind !== "function") return KIND_COLOURS[kind] ?? NEUTRAL;
   const hash = hashOf(wholeName(name));
   return `hsl(${10 + 32 * hashOf(module) + 10 * hash} 88% ${68 + 10 * hash}%)`;
@@ -22,20 +21,6 @@ function kindColour({ kind, name, module }) {
 function changeColour(change) {
   if (change === 0) return NEUTRAL;
   return `hsl(${change > 0 ? 4 : 214} 88% ${88 - 22 * Math.sqrt(Math.abs(change))}%)`;
-}
-
-/** In a narrow frame the end of a C++ or Rust name says more than its scopes and arguments. */
-function labelToFit(name, pixels) {
-  const room = pixels / LETTER_WIDTH;
-  let label = shortName(name);
-  if (label.length <= room || !label.includes("::")) return label;
-  for (let longer = ""; longer !== label; ) {
-    longer = label;
-    label = label.replace(/(?<!operator)(<[^<>]*>|\([^()]*\))/g, "");
-  }
-  const scopes = label.split("::").filter(Boolean);
-  while (scopes.length > 1 && scopes.join("::").length > room) scopes.shift();
-  return scopes.join("::");
 }
 
 function legendOf(entries) {
@@ -59,7 +44,10 @@ class FlameGraph {
 
     this.graph = element("div", { className: "flame", onmouseleave: hideTooltip });
     this.graph.onmousemove = (event) => this.describe(event, this.frames.get(event.target));
-    this.graph.onclick = (event) => this.zoom(this.frames.get(event.target) ?? this.focus);
+    this.graph.onclick = (event) => {
+      const node = this.frames.get(event.target);
+      if (node && node.kind !== "own") this.zoom(node);
+    };
     this.window = element("div", { className: "flame-window" }, this.graph);
     this.status = element("p", { className: "status" });
     this.advice = element("p");
@@ -166,6 +154,17 @@ class FlameGraph {
       }
       left += childWidth;
     }
+    this.addOwnPart(frames, node, depth + 1, left);
+  }
+
+  /** Names the room that a region's children leave, which would otherwise look like nothing. */
+  addOwnPart(frames, node, depth, left) {
+    const width = node.ownWidth / this.focus.width;
+    const isShown = this.direction === "callersFirst" && node.children.length > 0;
+    if (!isShown || !(width * this.pixels >= NARROWEST_LABEL)) return;
+    const own = { ...node, kind: "own", name: "between calls", children: [], values: node.own };
+    const frame = this.addFrame(frames, { ...own, width: node.ownWidth }, depth, left, width);
+    frame.className = "frame own";
   }
 
   addFrame(frames, node, depth, left, width) {
@@ -228,12 +227,15 @@ class FlameGraph {
 
   describe(event, node) {
     if (!node) return hideTooltip();
-    const kinds = { hook: "hooked call", root: "", rest: "left out to keep the page small" };
-    const hasOwnPart = node.children.length > 0 && node.own.some((value) => value >= 0.5);
+    const kinds = {
+      hook: "hooked call",
+      root: "",
+      rest: "left out to keep the page small",
+      own: "in no hooked call and no inner region",
+    };
     showTooltip(event, wholeName(node.name), [
       node.module ? `in ${node.module}` : (kinds[node.kind] ?? node.kind),
       this.amountText(node.values),
-      hasOwnPart && `In no frame below: ${this.amountText(node.own)}`,
     ]);
   }
 }

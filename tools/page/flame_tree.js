@@ -16,6 +16,7 @@ const FIELDS_BEFORE_WEIGHTS = 4;
  * @property {number[]} values by side, of the chosen weight
  * @property {number[]} own the part of `values` that is in no child
  * @property {number} width
+ * @property {number} ownWidth
  * @property {boolean} matches the search
  * @property {boolean} matchesBelow
  */
@@ -68,7 +69,8 @@ class FlameTree {
         node.children.reduce((rest, child) => rest - child.values[side], value),
       );
       const own = byChange ? Math.abs(node.own[1] - node.own[0]) : Math.max(...node.own);
-      node.width = node.children.reduce((sum, child) => sum + child.width, own < ROUNDING ? 0 : own);
+      node.ownWidth = own < ROUNDING ? 0 : own;
+      node.width = node.children.reduce((sum, child) => sum + child.width, node.ownWidth);
     }
   }
 

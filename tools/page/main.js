@@ -27,7 +27,8 @@ function noticeElement({ tone, label, text, stack = [] }) {
 document.body.append(
   tooltip,
   element("div", { className: "product" }, `detshim ${page.command}`),
-  element("h1", {}, page.title),
+  element("h1", {}, page.program),
+  element("div", { className: "command" }, page.commandLine),
   element("div", { className: "facts" }, ...page.facts.map(factElement)),
   element("div", { className: "cards" }, ...page.cards.map(cardElement)),
   element("div", { className: "notices" }, ...page.notices.map(noticeElement)),

@@ -6,7 +6,7 @@
 #include "tools/page/html.h"
 #include "tools/reader/symbols.h"
 
-enum { SYMBOL_WIDTH = 64 };
+enum { SYMBOL_WIDTH = 72, BRIEF_WIDTH = 30 };
 
 static const char *const tone_names[] = {
     [TONE_PLAIN] = "plain", [TONE_GOOD] = "good", [TONE_WARNING] = "warning", [TONE_BAD] = "bad"};
@@ -19,15 +19,30 @@ json_t *page_text(const char *text)
     return value;
 }
 
-json_t *page_symbol(const char *symbol)
+static json_t *two_forms(const char *text, char *(*shorten)(const char *, size_t), size_t width)
 {
-    char *const whole = unicode_printable(symbol);
-    char *const shortened = shorten_symbol(whole, SYMBOL_WIDTH);
+    char *const whole = unicode_printable(text);
+    char *const shortened = shorten(whole, width);
     json_t *const value =
         strcmp(whole, shortened) == 0 ? json_string(whole) : json_pack("[ss]", shortened, whole);
     free(shortened);
     free(whole);
     return value;
+}
+
+json_t *page_symbol(const char *symbol)
+{
+    return two_forms(symbol, shorten_symbol, SYMBOL_WIDTH);
+}
+
+json_t *page_brief_symbol(const char *symbol)
+{
+    return two_forms(symbol, shorten_symbol, BRIEF_WIDTH);
+}
+
+json_t *page_place(const char *place)
+{
+    return two_forms(place, shorten_text, BRIEF_WIDTH);
 }
 
 json_t *page_name(struct page *page, const char *name)
@@ -138,11 +153,12 @@ static void add_filter(struct page *page, const struct filter *filter)
 
 struct page page_start(const char *command, const struct run *run, const struct filter *filter)
 {
-    struct page page = {
-        .data = json_pack("{s:s, s:o, s:o, s:[], s:[], s:[], s:[]}", "command", command, "title",
-                          page_text(image_command(run->images[0])), "unit",
-                          page_text(run_unit(run)), "facts", "cards", "notices", "tables"),
-        .run = run};
+    struct page page = {.data = json_pack("{s:s, s:[], s:[], s:[], s:[]}", "command", command,
+                                          "facts", "cards", "notices", "tables"),
+                        .run = run};
+    json_object_set_new(page.data, "program", page_text(image_program(run->images[0])));
+    json_object_set_new(page.data, "commandLine", page_text(image_command(run->images[0])));
+    json_object_set_new(page.data, "unit", page_text(run_unit(run)));
     page.names = json_add_array(page.data, "names");
     add_filter(&page, filter);
     return page;

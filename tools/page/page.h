@@ -35,12 +35,15 @@ void page_set_stack(json_t *notice, const struct stack *stack);
 json_t *page_text(const char *text);
 /* The same, or [short form, whole] for a long C++ or Rust name. */
 json_t *page_symbol(const char *symbol);
+/* Likewise, for a narrow column. */
+json_t *page_brief_symbol(const char *symbol);
+json_t *page_place(const char *place);
 /* The index of a text that stays at its address. */
 json_t *page_name(struct page *page, const char *name);
 
 enum cell_type {
     CELL_NAME,   /* page_symbol; it takes the room that is left */
-    CELL_TEXT,   /* page_text */
+    CELL_TEXT,   /* any of the kinds of text above */
     CELL_NOTE,   /* page_text, in the colour of a warning */
     CELL_NUMBER, /* for this and the rest, null is an empty cell */
     CELL_SHARE,  /* a fraction */

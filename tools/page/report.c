@@ -117,8 +117,8 @@ static void add_callers(struct page *page, const struct profile *profile)
     json_t *const rows = page_add_table(page, "Call sites", columns, callers.count);
     for (size_t index = 0; index < MIN(callers.count, PAGE_MOST_ROWS); index++) {
         const struct caller_row *const row = &callers.items[index];
-        PAGE_ADD_ROW(rows, page_symbol(row->key.function), page_text(row->key.place),
-                     page_symbol(row->key.callee), json_count(row->cost.calls),
+        PAGE_ADD_ROW(rows, page_symbol(row->key.function), page_place(row->key.place),
+                     page_brief_symbol(row->key.callee), json_count(row->cost.calls),
                      json_count(row->cost.bytes), page_count_unless_zero(row->unfreed.bytes),
                      json_count(row->cost.count));
     }
@@ -162,7 +162,7 @@ static void add_random(struct page *page, const struct profile *profile)
     json_t *const rows = page_add_table(page, "Randomness", columns, profile->random_count);
     for (size_t index = 0; index < MIN(profile->random_count, PAGE_MOST_ROWS); index++) {
         const struct random_row *const row = profile->random[index];
-        PAGE_ADD_ROW(rows, page_text(row->source->text), page_text(row->module->name),
+        PAGE_ADD_ROW(rows, page_text(row->source->text), page_place(row->module->name),
                      json_count(row->cost.calls), json_count(row->cost.bytes),
                      page_text(row->defused ? "yes" : "no"));
     }

@@ -89,8 +89,13 @@ class Timeline {
     this.draw();
   }
 
+  /** A window may be narrower than the gutter, as a hidden frame is. */
+  get plotWidth() {
+    return Math.max(this.canvas.clientWidth - GUTTER, 1);
+  }
+
   get scale() {
-    return (this.canvas.clientWidth - GUTTER) / this.length;
+    return this.plotWidth / this.length;
   }
 
   xOf(position) {
@@ -226,7 +231,7 @@ class Timeline {
 
   /** For each column of pixels, the highest that the heap is in it. */
   heapColumns() {
-    const columns = new Float64Array(Math.max(this.canvas.clientWidth - GUTTER, 0));
+    const columns = new Float64Array(this.plotWidth);
     const { start, scale } = this;
     const raise = (from, to, bytes) => {
       const first = Math.min(Math.floor((from - start) * scale), columns.length - 1);
@@ -288,7 +293,8 @@ class Timeline {
     context.beginPath();
     context.rect(left, top, width - 3, LEVEL_HEIGHT);
     context.clip();
-    this.write(stretchName(stretch, shortName), left + 4, top + LEVEL_HEIGHT / 2, "left", "#161a22");
+    const label = stretchName(stretch, (whole) => labelToFit(whole, width));
+    this.write(label, left + 4, top + LEVEL_HEIGHT / 2, "left", "#161a22");
     context.restore();
   }
 }
