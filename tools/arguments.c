@@ -62,7 +62,7 @@ static void print_option_help(const struct command_option *option)
 
 static void print_help(const struct command *command)
 {
-    printf("Usage: detshim %s [OPTIONS] %s\n\n%s.\n", command->name,
+    printf("Usage: detshim %s [OPTIONS]%s%s\n\n%s.\n", command->name, command->operands ? " " : "",
            command->operands ? command->operands : "", command->summary);
     if (command->description)
         printf("\n%s", command->description);

@@ -86,10 +86,11 @@ static void check_endings(struct audit *audit, struct warnings *warnings)
         if (ending == TRACE_ENDING_NONE)
             subjects_add(&abrupt, "%s (%s)", image->id, image_program(image));
         else if (ending == TRACE_ENDING_IMMEDIATE_EXIT && image == first_process)
-            warnings_add(warnings,
-                         "%s (%s) ended abruptly, by %s, so no exit handler ran. No record is "
-                         "lost by that",
-                         image->id, image_program(image), ending_text(image));
+            warnings_add(
+                warnings,
+                "%s (%s) ended abruptly, by _exit(%u), so no exit handler ran. No record is "
+                "lost by that",
+                image->id, image_program(image), image->header.exit_status & 0xff);
         else if (ending == TRACE_ENDING_EXEC_UNFOLLOWED)
             subjects_add(&audit->unfollowed, "%s (from %s)", image->header.exec_path, image->id);
         else if (ending == TRACE_ENDING_EXEC && !run->single_file &&

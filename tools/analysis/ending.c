@@ -36,8 +36,9 @@ const char *ending_text(const struct image *image)
     if (header->ending == TRACE_ENDING_NONE)
         return ending_name(image);
     if (ending_has_status(image))
-        return catalog_format(image->catalog, "%s(%u)", ending_name(image),
-                              header->exit_status & 0xff);
+        return catalog_format(image->catalog, "%s(%u)%s", ending_name(image),
+                              header->exit_status & 0xff,
+                              header->ending == TRACE_ENDING_EXIT ? "" : ", abrupt");
     return catalog_format(image->catalog, "exec %s%s", path_last_part(header->exec_path),
                           header->ending == TRACE_ENDING_EXEC ? "" : ", not followed");
 }

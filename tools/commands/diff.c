@@ -1,5 +1,4 @@
 #include "tools/output/diff.h"
-#include "tools/base/numbers.h"
 #include "tools/commands/html_option.h"
 #include "tools/commands/shared.h"
 
@@ -21,8 +20,8 @@ static int32_t status_of_gate(const struct gate *gate, const struct diff *diff)
     if (gate->verdict == VERDICT_REFUSED)
         message_error("the gate cannot judge: %s", gate->refusal);
     if (gate->verdict == VERDICT_FAILED)
-        message_error("the gate failed on %zu count%s; first, %s", gate->breach_count,
-                      plural(gate->breach_count), diff_breach_text(diff, &gate->breaches[0]));
+        message_error("the gate failed: %s%s", diff_breach_text(diff, &gate->breaches[0]),
+                      gate->breach_count > 1 ? "; the diff lists more" : "");
     return gate->verdict == VERDICT_PASSED   ? STATUS_OK
            : gate->verdict == VERDICT_FAILED ? STATUS_GATE_FAILED
                                              : STATUS_BAD_INPUT;

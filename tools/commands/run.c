@@ -240,6 +240,7 @@ static int32_t finish(const struct recording *recording)
     return status;
 }
 
+/* Reading an option checks it, and a usage error must come before the program runs. */
 static void check_usage(const struct arguments *arguments, uint64_t run_count)
 {
     shared_top(arguments);

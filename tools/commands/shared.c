@@ -26,12 +26,6 @@ bool shared_add_runs(struct run_list *list, const struct arguments *arguments)
     return arguments->operand_count > 0 || run_list_add(list, NULL);
 }
 
-static int compare_start_times(const void *left, const void *right)
-{
-    return COMPARE((*(struct run *const *)left)->start_time,
-                   (*(struct run *const *)right)->start_time);
-}
-
 const struct run *shared_choose_run(const struct run_list *list, const struct arguments *arguments)
 {
     const uint64_t number = arguments_number(arguments, "run", list->count, 1, UINT32_MAX);
@@ -44,7 +38,7 @@ const struct run *shared_choose_run(const struct run_list *list, const struct ar
                      "there are %zu runs here, and this is only the newest. Take another with "
                      "--run N, or compare them with `detshim aggregate`",
                      list->count);
-    SORT(list->items, list->count, compare_start_times);
+    runs_sort_by_age(list->items, list->count);
     return list->items[number - 1];
 }
 

@@ -76,20 +76,10 @@ static int write_piece(const char *piece, size_t size, void *stream)
     return fwrite_unlocked(piece, 1, size, stream) == size ? 0 : -1;
 }
 
-static void print_and_release(json_t *value, FILE *stream, size_t layout)
-{
-    progress_clear();
-    json_dump_callback(value, write_piece, stream, layout);
-    fputc('\n', stream);
-    json_decref(value);
-}
-
 void json_print(json_t *value, FILE *stream)
 {
-    print_and_release(value, stream, JSON_INDENT(2));
-}
-
-void json_print_line(json_t *value, FILE *stream)
-{
-    print_and_release(value, stream, JSON_COMPACT);
+    progress_clear();
+    json_dump_callback(value, write_piece, stream, JSON_INDENT(2));
+    fputc('\n', stream);
+    json_decref(value);
 }

@@ -26,8 +26,7 @@ json_t *json_add_array(json_t *object, const char *key);
 json_t *json_add_object(json_t *object, const char *key);
 json_t *json_append_object(json_t *array);
 
-/* Both print the value and release it: indented, or on one line. */
+/* Prints the value and releases it. */
 void json_print(json_t *value, FILE *stream);
-void json_print_line(json_t *value, FILE *stream);
 
 #endif

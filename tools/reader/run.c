@@ -121,6 +121,11 @@ static int compare_by_start(const void *left, const void *right)
                    (*(struct run *const *)right)->start_time);
 }
 
+void runs_sort_by_age(struct run **runs, size_t count)
+{
+    SORT(runs, count, compare_by_start);
+}
+
 static struct run *add_run(const struct batch *batch, uint64_t id)
 {
     struct run *const run = xmalloc(sizeof *run);
@@ -150,7 +155,7 @@ static bool finish_batch(struct batch *batch)
     for (size_t index = first; index < list->count; index++)
         identity_assign(list->items[index]);
     if (run)
-        SORT(list->items + first, list->count - first, compare_by_start);
+        runs_sort_by_age(list->items + first, list->count - first);
     if (!run && batch->unreadable.count > 0)
         message_error("%s", batch->unreadable.texts[0]);
     else if (!run)

@@ -37,6 +37,9 @@ bool run_list_add(struct run_list *list, const char *path);
 /* How many trace files the folder itself holds. */
 size_t run_folder_count_traces(const char *path);
 
+/* From the oldest. */
+void runs_sort_by_age(struct run **runs, size_t count);
+
 /* The size of its trace files. */
 uint64_t run_size(const struct run *run);
 
