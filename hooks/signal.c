@@ -15,7 +15,8 @@ static void leave_signal(struct thread *thread, struct call *call)
     handlers_after_change(thread, call, &call->result, NULL);
 }
 
-/* sigset reports and changes whether the signal is blocked, so the mask cannot be held across it. */
+/* sigset reports and changes whether the signal is blocked, so the mask cannot be held across it.
+ */
 static void enter_sigset(struct thread *thread, struct call *call)
 {
     handlers_before_change(thread, call);

@@ -86,7 +86,7 @@ struct trace_header {
     uint32_t losses;    /* enum trace_loss */
     uint32_t ending;    /* enum trace_ending */
     uint32_t exit_status;
-    uint32_t exit_check; /* trace_exit_check, for the two exit endings */
+    uint32_t exit_check;                  /* trace_exit_check, for the two exit endings */
     char exec_path[TRACE_EXEC_PATH_SIZE]; /* for the two exec endings; terminated */
 };
 
@@ -112,8 +112,9 @@ struct trace_chunk {
      * records of a thread that was cut off, and then there is no such interval. */
     uint64_t final_count;
     uint64_t final_interrupts;
-    uint32_t final_flags;  /* enum trace_interval_flag, for the last interval */
-    /* trace_totals_check once the thread has ended. 0: it was cut off by another thread's exit or exec, or by a kill. */
+    uint32_t final_flags; /* enum trace_interval_flag, for the last interval */
+    /* trace_totals_check once the thread has ended. 0: it was cut off by another thread's exit or
+     * exec, or by a kill. */
     uint32_t thread_ended;
 };
 
@@ -240,7 +241,9 @@ static inline uint32_t trace_checksum(const void *data, size_t size)
 static inline uint32_t trace_totals_check(const struct trace_chunk *chunk)
 {
     const size_t start = offsetof(struct trace_chunk, final_count);
-    return trace_checksum((const uint8_t *)chunk + start, offsetof(struct trace_chunk, thread_ended) - start) | 1;
+    return trace_checksum((const uint8_t *)chunk + start,
+                          offsetof(struct trace_chunk, thread_ended) - start) |
+           1;
 }
 
 static inline uint32_t trace_exit_check(uint32_t ending, uint32_t exit_status)

@@ -69,21 +69,20 @@ struct hook {
     void (*stub)(void);
     hook_handler *enter;
     hook_handler *leave;
+    const struct allocator_function *allocator; /* see shim/heap.h */
+    const struct request_rule *rule;            /* see shim/defuse/requests.h */
+    struct name *name;                          /* of a marked function's region */
     /* The translator sees what this hook is for at the system call, and goes straight past it. */
     bool untranslated_only;
-    /* For allocator functions; see shim/heap.h. */
-    const struct allocator_function *allocator;
-    const struct request_rule *rule; /* see shim/defuse/requests.h */
-    uint8_t entry;                   /* enum hook_entry */
+    uint8_t entry; /* enum hook_entry */
 
     /* Filled in at the start. */
-    uintptr_t real;       /* the next definition of the symbol */
-    uintptr_t real_start; /* the bounds of the object that has it */
-    uintptr_t real_end;
     uint8_t number;             /* in the trace */
-    struct name *name;          /* of a marked function's region */
-    struct stretches extra;     /* beyond those of HOOK_USUAL, for a hardware counter to take off */
     uint8_t moved_instructions; /* the program's, in a trampoline that the translator leaves out */
+    struct stretches extra;     /* beyond those of HOOK_USUAL, for a hardware counter to take off */
+    uintptr_t real;             /* the next definition of the symbol */
+    uintptr_t real_start;       /* the bounds of the object that has it */
+    uintptr_t real_end;
 };
 
 static inline struct stack_place call_place(const struct call *call)

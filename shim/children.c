@@ -28,19 +28,23 @@ void children_before_fork(struct thread *thread)
     thread->forking = true;
     lock_take(&definitions_lock);
     void *const page = children_ready ? NULL : memory_map(sizeof *children_ready, PROT_NONE);
-    if (page && !system_failed(SYSTEM_CALL(SYS_mmap, page, sizeof *children_ready, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_FIXED, -1, 0)))
+    if (page &&
+        !system_failed(SYSTEM_CALL(SYS_mmap, page, sizeof *children_ready, PROT_READ | PROT_WRITE,
+                                   MAP_SHARED | MAP_ANONYMOUS | MAP_FIXED, -1, 0)))
         children_ready = page;
     lock_release(&definitions_lock);
 }
 
-/* Otherwise the parent could kill the child, or end and have the run read, before the child's file is
- * whole. A child that a debugger holds is not waited for long. */
+/* Otherwise the parent could kill the child, or end and have the run read, before the child's file
+ * is whole. A child that a debugger holds is not waited for long. */
 static void await_file_of_child(void)
 {
     const uint32_t wanted = __atomic_add_fetch(&children_forked, 1, __ATOMIC_RELAXED);
     uint32_t ready = 0;
-    while (children_ready && (int32_t)((ready = __atomic_load_n(children_ready, __ATOMIC_ACQUIRE)) - wanted) < 0)
-        if (SYSTEM_CALL(SYS_futex, children_ready, FUTEX_WAIT, ready, &(struct timespec){.tv_nsec = PATIENCE_NANOSECONDS}) == -ETIMEDOUT)
+    while (children_ready &&
+           (int32_t)((ready = __atomic_load_n(children_ready, __ATOMIC_ACQUIRE)) - wanted) < 0)
+        if (SYSTEM_CALL(SYS_futex, children_ready, FUTEX_WAIT, ready,
+                        &(struct timespec){.tv_nsec = PATIENCE_NANOSECONDS}) == -ETIMEDOUT)
             __atomic_add_fetch(children_ready, 1, __ATOMIC_RELAXED);
 }
 
@@ -50,9 +54,8 @@ void children_after_fork(struct thread *thread, int64_t result)
     if (result <= 0)
         return;
     await_file_of_child();
-    STREAM_WRITE(&thread->stream, TRACE_CHILD,
-                     NUMBER(latest_child(thread, TRACE_ORIGIN_FORK).key), NUMBER(TRACE_ORIGIN_FORK),
-                     NUMBER(true), TEXT(""));
+    STREAM_WRITE(&thread->stream, TRACE_CHILD, NUMBER(latest_child(thread, TRACE_ORIGIN_FORK).key),
+                 NUMBER(TRACE_ORIGIN_FORK), NUMBER(true), TEXT(""));
 }
 
 void children_notice_fork(struct thread *thread)

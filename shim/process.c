@@ -27,6 +27,7 @@ static void start_file(struct trace_identity identity, struct defused_ids ids)
     facts_write();
     marker_events_define();
     heap_define_functions();
+    modules_define_initial();
     inheritance_show(NULL);
 }
 

@@ -68,6 +68,8 @@ const Elf64_Sym *elf_find_symbol(const struct elf_object *object, const char *na
         .versions = elf_dynamic_address(object, DT_VERSYM),
     };
     const struct gnu_hash_table *const table = elf_dynamic_address(object, DT_GNU_HASH);
+    if (!tables.symbols || !tables.names)
+        return NULL;
     if (table)
         return find_by_hash(&tables, table, name);
     /* The second word of the older kind of table is the number of symbols. */

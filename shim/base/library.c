@@ -141,7 +141,7 @@ static int64_t map_segment(uintptr_t bias, const Elf64_Phdr *segment, int64_t fi
 
 static int32_t map_library(struct elf_object *library, int64_t file)
 {
-    uint64_t start_of_file[256];
+    uint64_t start_of_file[256] = {0};
     const Elf64_Ehdr *const header = (const Elf64_Ehdr *)start_of_file;
     const int64_t got = SYSTEM_CALL(SYS_pread64, file, start_of_file, sizeof start_of_file, 0);
     if (got < 0 || !elf_header_is_valid(header, (size_t)got) ||

@@ -31,7 +31,7 @@ struct request {
 typedef void request_handler(struct thread *thread, struct request *request);
 
 struct request_rule {
-    int32_t number;     /* or NO_SYSTEM_CALL */
+    int64_t number;     /* or NO_SYSTEM_CALL */
     const char *symbol; /* libc's function with the same arguments, or NULL */
     request_handler *before;
     request_handler *after;

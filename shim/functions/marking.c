@@ -1,5 +1,6 @@
 #include "shim/functions/marking.h"
 
+#include "shim/base/sorted.h"
 #include "shim/functions/patterns.h"
 #include "shim/functions/regions.h"
 #include "shim/functions/symbols.h"
@@ -10,7 +11,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-enum { MOST_FUNCTIONS = 1 << 20, MOST_OBJECTS = 1 << 16 };
+enum { MOST_OBJECTS = 1 << 16 };
 
 struct match {
     struct function function;
@@ -24,28 +25,16 @@ struct seen_object {
 
 /* All this runs at the start or under the loader's own lock. */
 static size_t pattern_count;
-static struct area matches; /* of one object, from the highest address down */
+static struct sorted matches = SORTED_OF(struct match); /* of one object */
 static struct area seen_objects;
 static const struct r_debug *loader_state;
 
 /* Aliases share an address, and the first name is kept. */
 static void add_match(const struct function *function, struct name *name)
 {
-    struct match *const first = (struct match *)matches.base;
-    struct match *const end = (struct match *)(matches.base + matches.used);
-    struct match *place = first;
-    for (struct match *high = end; place < high;) {
-        struct match *const middle = place + (high - place) / 2;
-        if (middle->function.address > function->address)
-            place = middle + 1;
-        else
-            high = middle;
-    }
-    if ((place < end && place->function.address == function->address) ||
-        !area_take(&matches, sizeof *place))
-        return;
-    memmove(place + 1, place, (size_t)(end - place) * sizeof *place);
-    *place = (struct match){*function, name};
+    struct match *const match = sorted_put(&matches, function->address);
+    if (match && !match->name)
+        *match = (struct match){*function, name};
 }
 
 /* Some symbols are reached with no return address on top of the stack: the parts that gcc, clang
@@ -86,10 +75,10 @@ static void mark_object(const struct link_map *object)
     if (address_is_in_shim((uintptr_t)object->l_ld) ||
         address_is_in_loader((uintptr_t)object->l_ld))
         return;
-    matches.used = 0;
+    matches.area.used = 0;
     symbols_visit(object, is_candidate, consider, NULL);
-    for (const struct match *match = (const struct match *)matches.base;
-         (const uint8_t *)match < matches.base + matches.used; match++)
+    for (const struct match *match = sorted_end(&matches);
+         (const uint8_t *)match-- != matches.area.base;)
         divert_with_copy(&match->function,
                          &(struct hook){.symbol = name_text(match->name),
                                         .name = match->name,
@@ -136,7 +125,6 @@ void marking_start(void)
         message_warn("only the first %zu patterns of DETSHIM_MARKERS are used; join some with *",
                      pattern_count);
     }
-    area_open(&matches, MOST_FUNCTIONS * sizeof(struct match), PROT_READ | PROT_WRITE);
     area_open(&seen_objects, MOST_OBJECTS * sizeof(struct seen_object), PROT_READ | PROT_WRITE);
     /* The name _r_debug may mean a stale copy in the executable. */
     const struct link_map *loader = _r_debug.r_map;

@@ -187,6 +187,17 @@ uint32_t module_id(struct module *module)
     return module->id.number;
 }
 
+void modules_define_initial(void)
+{
+    lock_take(&definitions_lock);
+    for (const struct link_map *object = _r_debug.r_map; object;
+         object = object == last_initial ? NULL : object->l_next)
+        if (!address_is_in_shim((uintptr_t)object->l_ld) &&
+            object->l_addr != auxiliary_value(AT_SYSINFO_EHDR))
+            module_id(module_at((uintptr_t)object->l_ld));
+    lock_release(&definitions_lock);
+}
+
 static bool loader_has_dropped(const struct module *module)
 {
     struct object_search search = {.address = module->start};

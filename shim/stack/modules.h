@@ -39,6 +39,8 @@ struct module *module_at(uintptr_t address);
 uint32_t module_id(struct module *module);
 
 /* These take the lock themselves. */
+/* Defines those that the program started with, so that every trace has their build ids. */
+void modules_define_initial(void);
 void modules_check_for_unloading(void);
 void modules_note_unmapping(uintptr_t start, size_t size);
 

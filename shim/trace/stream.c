@@ -46,7 +46,7 @@ COLD uint8_t *stream_next_chunk(struct stream *stream, size_t size)
         stream->limit = stream->cursor;
         stream->chunk->final_flags |= TRACE_FLAG_RECORDS_LOST;
         if (stream->chunk->thread_ended)
- stream->chunk->thread_ended = trace_totals_check(stream->chunk);
+            stream->chunk->thread_ended = trace_totals_check(stream->chunk);
         return NULL;
     }
     write_into(stream, chunk);

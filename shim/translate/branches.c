@@ -187,18 +187,18 @@ void branches_emit(struct builder *builder, const struct step *step)
     switch (step->shape.kind) {
     case INSTRUCTION_BRANCH:
         emit_open_branch(code, bytes[step->shape.immediate_at - 1] & CONDITION_MASK);
-        builder_add_exit(builder, EXIT_BRANCH, decode_branch_target(&step->shape, bytes, pc));
+        builder_add_exit(builder, EXIT_BRANCH, step->target);
         break;
     case INSTRUCTION_LOOP:
-        emit_loop(builder, step, bytes, decode_branch_target(&step->shape, bytes, pc));
+        emit_loop(builder, step, bytes, step->target);
         break;
     case INSTRUCTION_JUMP:
-        emit_direct_jump(builder, decode_branch_target(&step->shape, bytes, pc));
+        emit_direct_jump(builder, step->target);
         break;
     case INSTRUCTION_CALL:
         emit_load_constant(code, R10, next);
         emit_open_call(code);
-        builder_add_exit(builder, EXIT_CALL, decode_branch_target(&step->shape, bytes, pc));
+        builder_add_exit(builder, EXIT_CALL, step->target);
         emit_after_call(builder, step);
         break;
     case INSTRUCTION_INDIRECT_CALL:

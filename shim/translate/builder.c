@@ -163,12 +163,6 @@ static bool is_copied(const struct shape *shape)
     return shape->kind <= INSTRUCTION_ENDS_BLOCK || shape->kind == INSTRUCTION_HALT;
 }
 
-static uintptr_t target_of(const struct plan *plan, const struct step *step)
-{
-    return decode_branch_target(&step->shape, plan->bytes + step->offset,
-                                plan->start + step->offset);
-}
-
 static bool is_counted(const struct plan *plan, const struct step *step)
 {
     return plan->counted && step->shape.kind < INSTRUCTION_SYSTEM_CALL;
@@ -260,9 +254,10 @@ static void emit_block(struct builder *builder, const struct step *first, const 
 {
     const struct plan *const plan = builder->plan;
     const struct step *const last = end - 1;
-    uint32_t count = (plan->counted ? (uint32_t)(last - first) : 0) + is_counted(plan, last);
+    uint32_t count =
+        (plan->counted ? (uint32_t)(last - first) : 0) + is_counted(plan, last) + last->skipped;
     if (last->shape.kind == INSTRUCTION_JUMP)
-        count += join(builder, target_of(plan, last), count);
+        count += join(builder, last->target, count);
     else if (end == plan->steps + plan->step_count && last->shape.kind <= INSTRUCTION_NOTHING)
         count += join(builder, plan->continuation, count);
     set_place(builder, first->offset, 0);

@@ -4,6 +4,7 @@
 #include "shim/base/memory.h"
 #include "shim/base/system.h"
 #include "shim/translate/cache.h"
+#include "shim/translate/constants.h"
 #include "shim/translate/diversions.h"
 
 #include <string.h>
@@ -105,6 +106,8 @@ static void store_mapping(const struct mapping *mapping, void *unused)
 {
     (void)unused;
     const struct range range = {mapping->start, mapping->end, mapping->protection, mapping->shared};
+    if (range.shared || range.protection & PROT_WRITE)
+        constants_withdraw(range.start, range.end);
     drop_translations(range.start, range.end, kind_of(&range));
     store(range);
 }
@@ -126,6 +129,7 @@ void code_map_replace(uintptr_t start, size_t size, int32_t protection, bool sha
     if (end <= start)
         return;
     drop_translations(start, end, CODE_NONE);
+    constants_withdraw(start, end);
     diversions_remove(start, end);
     if (protection & PROT_EXEC)
         memset(pages_with_contents, 0, sizeof pages_with_contents);
@@ -134,6 +138,8 @@ void code_map_replace(uintptr_t start, size_t size, int32_t protection, bool sha
 
 void code_map_protect(uintptr_t start, size_t size, int32_t protection)
 {
+    if (protection & PROT_WRITE || !(protection & PROT_READ))
+        constants_withdraw(start, end_of_pages(start, size));
     for (const uintptr_t end = end_of_pages(start, size); start < end;) {
         const struct range *const next = first_ending_after(start);
         struct range piece = {start, end, protection, false};
@@ -158,6 +164,7 @@ void code_map_move(uintptr_t old_start, size_t old_size, uintptr_t start, size_t
 
 void code_map_discard_contents(uintptr_t start, size_t size)
 {
+    constants_withdraw(start, end_of_pages(start, size));
     drop_translations(start, end_of_pages(start, size), CODE_CHANGEABLE);
 }
 
@@ -184,9 +191,17 @@ static bool has_contents(uintptr_t address)
     return *known == page;
 }
 
-bool code_map_has_stable_code(uintptr_t address)
+bool code_map_is_stable(uintptr_t address, size_t size)
 {
-    return kind_of(range_at(address)) == CODE_STABLE;
+    const struct range *const range = range_at(address);
+    return kind_of(range) == CODE_STABLE && address + size <= range->end && has_contents(address) &&
+           has_contents(address + size - 1);
+}
+
+bool code_map_is_shared(uintptr_t address)
+{
+    const struct range *const range = range_at(address);
+    return range && range->shared;
 }
 
 enum code_kind code_map_look_up(uintptr_t address, size_t *size)

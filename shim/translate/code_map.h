@@ -19,7 +19,9 @@ void code_map_start(void);
 /* Cuts `size` down to the bytes from `address` that can be read as code. */
 enum code_kind code_map_look_up(uintptr_t address, size_t *size);
 
-bool code_map_has_stable_code(uintptr_t address);
+/* By what is known already, with no look at the kernel's list. */
+bool code_map_is_stable(uintptr_t address, size_t size);
+bool code_map_is_shared(uintptr_t address);
 
 /* Each of these also drops the translations that the change makes wrong. */
 void code_map_replace(uintptr_t start, size_t size, int32_t protection, bool shared);

@@ -2,7 +2,9 @@
 
 #include "shim/base/system.h"
 #include "shim/translate/code_map.h"
+#include "shim/translate/constants.h"
 #include "shim/translate/diversions.h"
+#include "shim/translate/emit.h"
 #include "shim/translate/thread.h"
 
 #include <linux/rseq.h>
@@ -49,12 +51,8 @@ static void divide_into_blocks(struct plan *plan)
                               (plan->changeable && before->writes_memory) ||
                               block_length == BLOCK_MOST_STEPS;
         block_length = step->starts_block ? 1 : block_length + 1;
-        if (!decode_has_direct_target(&step->shape))
-            continue;
-        const uintptr_t target =
-            decode_branch_target(&step->shape, plan->bytes + step->offset, step->offset);
-        if (target < plan->size)
-            start_block_at(plan, target);
+        if (decode_has_direct_target(&step->shape) && step->target - plan->start < plan->size)
+            start_block_at(plan, step->target - plan->start);
     }
 }
 
@@ -76,6 +74,61 @@ static bool arms_sequence(const struct plan *plan, const struct step *step)
                plan->start + plan->size + step->shape.length;
 }
 
+/* Where a branch through a read-only slot leads, or 0. */
+static uintptr_t bound_target(const struct shape *shape, const uint8_t *bytes, uintptr_t pc,
+                              uintptr_t user)
+{
+    if (!shape->rip_relative || memchr(bytes, PREFIX_FS, shape->encoding_at) ||
+        memchr(bytes, PREFIX_ADDRESS_SIZE, shape->encoding_at))
+        return 0;
+    const uintptr_t slot = decode_operand_address(shape, bytes, pc);
+    if (slot % sizeof slot || !constants_rely_on(slot, sizeof slot, user))
+        return 0;
+    return is_canonical(*(const uintptr_t *)slot) ? *(const uintptr_t *)slot : 0;
+}
+
+/* An import's stub is a jump through a slot, perhaps after endbr64. */
+static void skip_import_stub(struct step *call, uintptr_t pc)
+{
+    enum { STUB_SIZE = 16 };
+    const uint8_t *bytes = (const uint8_t *)call->target;
+    size_t available = STUB_SIZE;
+    struct shape shape;
+    if (call->target % (STUB_SIZE / 2) || !is_counted(call->target) ||
+        !code_map_is_stable(call->target, available))
+        return;
+    for (uint8_t count = 1; count <= 2 && decode(bytes, available, &shape) == DECODE_DONE;
+         count++) {
+        const uintptr_t target = shape.kind == INSTRUCTION_INDIRECT_JUMP
+                                     ? bound_target(&shape, bytes, (uintptr_t)bytes, pc)
+                                     : 0;
+        if (target && diversions_next(call->target).address != call->target &&
+            constants_rely_on(call->target, STUB_SIZE - available + shape.length, pc)) {
+            call->target = target;
+            call->skipped = count;
+        }
+        if (shape.kind != INSTRUCTION_NOTHING)
+            return;
+        bytes += shape.length;
+        available -= shape.length;
+    }
+}
+
+static void find_target(const struct plan *plan, struct step *step)
+{
+    const uint8_t *const bytes = plan->bytes + step->offset;
+    const uintptr_t pc = plan->start + step->offset;
+    const enum instruction_kind kind = step->shape.kind;
+    step->skipped = 0;
+    if (decode_has_direct_target(&step->shape) || kind == INSTRUCTION_CALL)
+        step->target = decode_branch_target(&step->shape, bytes, pc);
+    if (kind == INSTRUCTION_CALL && plan->counted)
+        skip_import_stub(step, pc);
+    if ((kind == INSTRUCTION_INDIRECT_CALL || kind == INSTRUCTION_INDIRECT_JUMP) &&
+        (step->target = bound_target(&step->shape, bytes, pc, pc)))
+        step->shape.kind = kind == INSTRUCTION_INDIRECT_CALL ? INSTRUCTION_CALL : INSTRUCTION_JUMP;
+}
+
 static enum obstacle decode_step(struct plan *plan, size_t available)
 {
     struct step *const step = &plan->steps[plan->step_count];
@@ -95,6 +148,7 @@ static enum obstacle decode_step(struct plan *plan, size_t available)
         step->shape.kind = INSTRUCTION_PLAIN;
     step->offset = (uint16_t)plan->size;
     step->starts_block = false;
+    find_target(plan, step);
     plan->size += step->shape.length;
     plan->step_count++;
     return OBSTACLE_NONE;

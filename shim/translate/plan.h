@@ -6,7 +6,9 @@
 
 struct step {
     struct shape shape;
+    uintptr_t target; /* of a direct branch */
     uint16_t offset;
+    uint8_t skipped; /* instructions of an import's stub that a call goes straight past */
     bool starts_block;
 };
 

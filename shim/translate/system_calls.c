@@ -144,11 +144,11 @@ static void notice_write_to_own_memory(struct translated_thread *thread, uint64_
 {
     const uint64_t *const argument = thread->call.arguments;
     struct statfs file_system = {0};
+    if (!system_is_readable(offset, 1) || SYSTEM_CALL(SYS_fstatfs, argument[0], &file_system) < 0 ||
+        file_system.f_type != PROC_SUPER_MAGIC)
+        return;
     translated_thread_lock(thread);
-    if (code_map_has_stable_code(offset) &&
-        SYSTEM_CALL(SYS_fstatfs, argument[0], &file_system) == 0 &&
-        file_system.f_type == PROC_SUPER_MAGIC)
-        code_map_discard_contents(offset, argument[2]);
+    code_map_discard_contents(offset, argument[2]);
     lock_release(&translate_lock);
 }
 

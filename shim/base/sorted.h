@@ -1,0 +1,34 @@
+/* An area used as an array of records, each of which starts with an address that it is sorted by.
+ */
+#ifndef SHIM_BASE_SORTED_H
+#define SHIM_BASE_SORTED_H
+
+#include "shim/base/memory.h"
+
+struct sorted {
+    struct area area;
+    size_t record_size;
+};
+
+#define SORTED_OF(type)                                                                            \
+    {                                                                                              \
+        .record_size = sizeof(type)                                                                \
+    }
+
+static inline void *sorted_end(const struct sorted *sorted)
+{
+    return sorted->area.base + sorted->area.used;
+}
+
+/* The first record at or above the address, or the end. */
+void *sorted_from(const struct sorted *sorted, uintptr_t address);
+
+/* The record for exactly that address, or NULL. */
+void *sorted_find(const struct sorted *sorted, uintptr_t address);
+
+/* Finds the record, or adds one that is zeroed but for the address. NULL without memory. */
+void *sorted_put(struct sorted *sorted, uintptr_t address);
+
+void sorted_remove(struct sorted *sorted, uintptr_t start, uintptr_t end);
+
+#endif
