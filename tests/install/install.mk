@@ -4,3 +4,10 @@
 .PHONY: test-install
 test-install: all test-inputs
 	@BUILD=$(abspath $(BUILD)) tests/run $(wildcard tests/install/*.bats)
+
+# The examples are compiled, with warnings as errors, by tests/end-to-end/examples.bats.
+.PHONY: lint-examples
+lint: lint-examples
+lint-examples: | check-lint-packages
+	@$(CLANG_FORMAT) --dry-run --Werror docs/examples/*.c docs/examples/*.cc
+	@pyflakes3 docs/examples/*.py
