@@ -263,7 +263,7 @@ static int32_t run_run(const struct arguments *arguments)
         record(&recording, run_count);
     else if (recording.program)
         recording.status = STATUS_CANNOT_START;
-    const int32_t verdict = finish(&recording);
+    const int32_t verdict = recording.program ? finish(&recording) : STATUS_BAD_INPUT;
     for (size_t index = 0; index < recording.folder_count; index++)
         free(recording.folders[index]);
     free(recording.folders);
