@@ -25,7 +25,7 @@ assert_in_guests() {
 
 @test "every script ran to its end" {
     local script
-    for script in "$GUESTS"/{max,cortex-a57}/{counting,doctor} "$GUESTS"/uncounted/{doctor,shim}; do
+    for script in "$GUESTS"/{max,cortex-a57}/{counting,doctor,unprivileged} "$GUESTS"/uncounted/{doctor,shim}; do
         [ "$(cat "$script/status")" = 0 ] || fail "$script:" "$(cat "$script/log")"
     done
 }
@@ -91,6 +91,17 @@ assert_in_guests() {
     assert_one_line "$(cat "$folder/fallback.err")" "$remedy"
     assert_equal "$(cat "$folder/refused.status")" 125
     assert_one_line "$(cat "$folder/refused.err")" "$remedy"
+}
+
+@test "an ordinary user can count, up to the limit on locked memory" {
+    local folder=$GUESTS/max/unprivileged
+    assert_equal "$(loop_excess "$folder/locked")" "t1=200 t2=flagged t3=flagged"
+    assert_one_line "$(cat "$folder/locked.err")" "ulimit -l"
+}
+
+@test "at Debian's level of paranoia an ordinary user is told the remedy" {
+    assert_contains "$(cat "$GUESTS/max/unprivileged/paranoid.txt")" \
+        "perf_event_paranoid is 3; run \`sudo sysctl kernel.perf_event_paranoid=2\`"
 }
 
 @test "doctor finds the counter exact, switched off or missing" {

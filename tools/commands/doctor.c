@@ -207,7 +207,7 @@ static const struct command doctor = {
     .name = "doctor",
     .position = 100,
     .operands = "",
-    .summary = "say which counters work here, and how to mend the rest",
+    .summary = "Say which counters work here, and how to mend the rest",
     .description =
         "Describes the machine, and counts loops of known length with each instruction counter.\n"
         "Exits with status 0 whichever counters are missing. Paste its output into a bug report.\n",

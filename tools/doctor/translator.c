@@ -67,8 +67,9 @@ static bool read_loops(const char *folder, struct self_test *result)
  */
 static int32_t run_under_library(const char *library, const char *folder, const char *messages)
 {
-    static char words[][16] = {"detshim", "doctor", "--" LOOPS_OPTION};
-    char *const arguments[] = {words[0], words[1], words[2], NULL};
+    static char words[][16] = {"detshim", "doctor"};
+    static char option[] = "--" LOOPS_OPTION;
+    char *const arguments[] = {words[0], words[1], option, NULL};
     const char *const search_path = getenv("LD_LIBRARY_PATH");
     char *const environment[] = {
         string_format("LD_PRELOAD=%s", library),

@@ -8,8 +8,8 @@ record() {
 }
 counted=$PROGRAMS/counted
 
-record known LD_PRELOAD="$SHIM $ARM64_PROGRAMS/known-lengths.so" "$ARM64_PROGRAMS/known-lengths"
-record moved DETSHIM_MARKERS='first_*' "$ARM64_PROGRAMS/first-instructions"
+record known LD_PRELOAD="$SHIM $ARM64_PROGRAMS/known-lengths_aarch64.so" "$ARM64_PROGRAMS/known-lengths_aarch64"
+record moved DETSHIM_MARKERS='first_*' "$ARM64_PROGRAMS/first-instructions_aarch64"
 for scenario in loops signals crowd forks forks-unseen spawns descriptors disables abandon-asleep; do
     record "$scenario" "$counted" "$scenario" 5000000 2
 done
