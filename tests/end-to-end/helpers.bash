@@ -108,6 +108,8 @@ record_runs() {
     local number aside=$BATS_TEST_TMPDIR/runs
     require_translator
     mkdir "$aside" "$aside/traces"
+    # The first reading of a file can change its access time, which later runs then see.
+    env "${@:3}" >/dev/null </dev/null
     for number in $(seq "$1"); do
         record_soft "$aside/traces/$number" "${@:3}" >"$aside/$2.$number.out" </dev/null
     done
