@@ -3,10 +3,7 @@
 #include "shim/process.h"
 #include "shim/children.h"
 #include "shim/hooks.h"
-#include "shim/launch/inheritance.h"
 #include "shim/thread_life.h"
-
-#include <unistd.h>
 
 #define PROCESS_HOOK(name, ...) HOOK(name, .untranslated_only = true, __VA_ARGS__)
 
@@ -69,23 +66,7 @@ static void leave_posix_spawn(struct thread *thread, struct call *call)
     children_record_spawn(thread, thread);
 }
 
-PROCESS_HOOK(posix_spawn, .enter = enter_posix_spawn, .leave = leave_posix_spawn);
+/* In place, since system and popen call it from within libc. */
+HOOK_IN_LIBC(posix_spawn, .untranslated_only = true, .enter = enter_posix_spawn,
+             .leave = leave_posix_spawn);
 PROCESS_HOOK(posix_spawnp, .enter = enter_posix_spawn, .leave = leave_posix_spawn);
-
-/* These spawn a shell from within libc, with the program's own environment. */
-static void enter_shell(struct thread *thread, struct call *call)
-{
-    (void)call;
-    children_before_spawn(thread, "/bin/sh", environ);
-    inheritance_show(&thread->spawn.identity);
-    children_record_spawn(thread, thread);
-}
-
-static void leave_shell(struct thread *thread, struct call *call)
-{
-    (void)thread, (void)call;
-    inheritance_show(NULL);
-}
-
-PROCESS_HOOK(system, .enter = enter_shell, .leave = leave_shell);
-PROCESS_HOOK(popen, .enter = enter_shell, .leave = leave_shell);

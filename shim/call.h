@@ -74,6 +74,7 @@ struct hook {
     struct name *name;                          /* of a marked function's region */
     /* The translator sees what this hook is for at the system call, and goes straight past it. */
     bool untranslated_only;
+    bool in_libc;  /* see HOOK_IN_LIBC */
     uint8_t entry; /* enum hook_entry */
 
     /* Filled in at the start. */

@@ -8,15 +8,12 @@
 #include "shim/thread_life.h"
 #include "shim/trace/file.h"
 
-#define CHECK_OFFSET(member, offset)                                                               \
-    _Static_assert(offsetof(struct call, member) == (size_t)(offset), #member)
-
-CHECK_OFFSET(arguments, CALL_ARGUMENT(0));
-CHECK_OFFSET(hook, CALL_HOOK);
-CHECK_OFFSET(target, CALL_TARGET);
-CHECK_OFFSET(result, CALL_RESULT);
-CHECK_OFFSET(frame_pointer, CALL_FRAME_POINTER);
-CHECK_OFFSET(return_address, CALL_RETURN_ADDRESS);
+CHECK_OFFSET(struct call, arguments, CALL_ARGUMENT(0));
+CHECK_OFFSET(struct call, hook, CALL_HOOK);
+CHECK_OFFSET(struct call, target, CALL_TARGET);
+CHECK_OFFSET(struct call, result, CALL_RESULT);
+CHECK_OFFSET(struct call, frame_pointer, CALL_FRAME_POINTER);
+CHECK_OFFSET(struct call, return_address, CALL_RETURN_ADDRESS);
 _Static_assert(sizeof(struct call) % 16 == 0, "the stack stays aligned");
 
 /* A bound on how far below a call the gate and the counter reach on the program's stack. */

@@ -29,6 +29,9 @@
     static struct hook *const listed_##name __attribute__((used, section("detshim_hooks"))) =      \
         &model_##name
 
+/* A hook that is put in place in libc, and so also sees libc's own calls. */
+#define HOOK_IN_LIBC(name, ...) HOOK_MODEL(name, .in_libc = true, __VA_ARGS__)
+
 #define HOOK_EXPORT(name) ".globl " #name "\n.type " #name ", %function\n" #name ":\n"
 
 /* Exports `name` in front of its next definition. The rest initialises its `struct hook`. */

@@ -4,6 +4,7 @@
 #include "shim/functions/symbols.h"
 #include "shim/heap.h"
 #include "shim/hooks.h"
+#include "shim/messages.h"
 #include "shim/process.h"
 #include "shim/settings.h"
 
@@ -77,4 +78,23 @@ void own_allocator_start(void)
     /* An executable exports only what its libraries use. */
     if (allocator == _r_debug.r_map)
         symbols_visit(allocator, is_further_function, divert_unexported, NULL);
+}
+
+/* Calls through the shim's symbols then pass two hooks, of which the second is an inner call. */
+void own_allocator_expect_deep_binding(const struct thread *thread)
+{
+    static bool done;
+    if (!(settings.hooks & HOOKS_ALLOC) || __atomic_exchange_n(&done, true, __ATOMIC_RELAXED))
+        return;
+    if (!process.counter->translated && threads_have_other_than(thread)) {
+        message_warn(
+            "the allocator calls of libraries opened with RTLD_DEEPBIND are not seen, since "
+            "other threads were running at the first; instructions:soft sees them");
+        return;
+    }
+    for (struct hook *const *hook = hooks_begin; hook < hooks_end; hook++) {
+        const struct function function =
+            function_exported_by((*hook)->allocator ? hooks_libc() : NULL, (*hook)->symbol);
+        divert_once(&function, *hook);
+    }
 }

@@ -3,6 +3,11 @@
 #ifndef SHIM_OWN_ALLOCATOR_H
 #define SHIM_OWN_ALLOCATOR_H
 
+#include "shim/thread.h"
+
 void own_allocator_start(void);
+
+/* A library is about to be loaded whose calls bind to libc's allocator, past the shim's symbols. */
+void own_allocator_expect_deep_binding(const struct thread *thread);
 
 #endif

@@ -28,7 +28,7 @@ static void start_file(struct trace_identity identity, struct defused_ids ids)
     marker_events_define();
     heap_define_functions();
     modules_define_initial();
-    inheritance_show(NULL);
+    inheritance_show();
 }
 
 struct thread *process_start(struct trace_identity identity, struct defused_ids ids)

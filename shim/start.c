@@ -3,6 +3,7 @@
 #include "shim/base/auxiliary.h"
 #include "shim/defuse/clock.h"
 #include "shim/defuse/requests.h"
+#include "shim/divert/divert.h"
 #include "shim/functions/marking.h"
 #include "shim/gate.h"
 #include "shim/handlers.h"
@@ -200,6 +201,7 @@ __attribute__((constructor)) static void start(int count, char **arguments, char
     thread_life_start(thread);
     sanitizers_start();
     own_allocator_start();
+    divert_listed_hooks();
     requests_start();
     clock_start(image.inheritance.elapsed);
     pid_start();

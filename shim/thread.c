@@ -34,11 +34,16 @@ static struct thread *create_thread(void)
     return thread;
 }
 
+static bool is_gone(const struct thread *thread)
+{
+    return __atomic_load_n(&thread->state, __ATOMIC_ACQUIRE) == THREAD_ENDING &&
+           SYSTEM_CALL(SYS_tgkill, process.id, thread->id, 0) == -ESRCH;
+}
+
 static bool can_be_reused(struct thread *thread)
 {
-    const uint32_t state = __atomic_load_n(&thread->state, __ATOMIC_ACQUIRE);
-    if (state != THREAD_ENDING || SYSTEM_CALL(SYS_tgkill, process.id, thread->id, 0) != -ESRCH)
-        return state == THREAD_UNUSED;
+    if (!is_gone(thread))
+        return __atomic_load_n(&thread->state, __ATOMIC_ACQUIRE) == THREAD_UNUSED;
     stream_seal(&thread->stream);
     process.counter->close(&thread->counter, false);
     return true;
@@ -142,6 +147,16 @@ void thread_finish(struct thread *thread)
     thread_store_totals(thread);
     thread->stream.chunk->thread_ended = trace_totals_check(thread->stream.chunk);
     stream_seal(&thread->stream);
+}
+
+bool threads_have_other_than(const struct thread *thread)
+{
+    lock_take(&list_lock);
+    const struct thread *other = threads;
+    while (other && (other == thread || other->state == THREAD_UNUSED || is_gone(other)))
+        other = other->next;
+    lock_release(&list_lock);
+    return other;
 }
 
 /* A translated thread stores its totals at each system call. The others' chunks may be changing

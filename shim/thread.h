@@ -98,6 +98,9 @@ void thread_finish(struct thread *thread);
 
 void thread_set_state(struct thread *thread, enum thread_state state);
 
+/* Whether another thread may be running. */
+bool threads_have_other_than(const struct thread *thread);
+
 /* At exit: stores the totals of the threads that are cut off. */
 void threads_cut_off(const struct thread *survivor);
 

@@ -1,5 +1,6 @@
 #include "shim/thread_start.h"
 
+#include "shim/base/duration.h"
 #include "shim/settings.h"
 
 #include <fcntl.h>
@@ -9,7 +10,6 @@
 #include <time.h>
 
 enum {
-    MILLISECOND = 1000000,
     /* The bound is on the new thread's CPU time, so that load on the machine does not decide the
      * race. It halves each time that it is reached: a pool of busy workers should not start slowly.
      */

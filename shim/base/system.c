@@ -1,5 +1,7 @@
 #include "shim/base/system.h"
 
+#include "shim/base/duration.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -26,7 +28,7 @@ int64_t system_clock(int32_t clock)
 {
     struct timespec now = {0};
     const int64_t result = SYSTEM_CALL(SYS_clock_gettime, clock, &now);
-    return result < 0 ? result : now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
+    return result < 0 ? result : now.tv_sec * SECOND + now.tv_nsec;
 }
 
 /* The kernel copies the new mask in before it looks at the operation, so the error tells an

@@ -13,6 +13,10 @@
 #define COLD __attribute__((cold, noinline))
 #define ARRAY_LENGTH(array) (sizeof(array) / sizeof((array)[0]))
 
+/* That assembly's offset for a member is the right one. */
+#define CHECK_OFFSET(type, member, offset)                                                         \
+    _Static_assert(offsetof(type, member) == (size_t)(offset), #member)
+
 /* Returns the kernel's result: a negative errno on failure. */
 static inline int64_t system_call6(int64_t number, uint64_t first, uint64_t second, uint64_t third,
                                    uint64_t fourth, uint64_t fifth, uint64_t sixth)

@@ -44,7 +44,6 @@ struct hardware_state {
     uint32_t uncounted_intervals;
 };
 
-#define CHECK_OFFSET(type, field, offset) _Static_assert(offsetof(type, field) == (offset), #field)
 CHECK_OFFSET(struct counter_thread, count, COUNTER_COUNT);
 CHECK_OFFSET(struct counter_thread, resumed_at, COUNTER_RESUMED_AT);
 CHECK_OFFSET(struct counter_thread, state, COUNTER_STATE);

@@ -1,6 +1,7 @@
 #include "shim/defuse/clock.h"
 
 #include "shim/base/auxiliary.h"
+#include "shim/base/duration.h"
 #include "shim/defuse/requests.h"
 #include "shim/divert/divert.h"
 #include "shim/settings.h"
@@ -9,9 +10,6 @@
 #include <sys/time.h>
 #include <time.h>
 
-#define MICROSECOND INT64_C(1000)
-#define MILLISECOND INT64_C(1000000)
-#define SECOND INT64_C(1000000000)
 /* A deadline's size tells which of the two clocks it is on. */
 #define REAL_TIME_START (1800000000 * SECOND)
 #define MONOTONIC_START (1000 * SECOND)
@@ -31,6 +29,12 @@ enum form {
 };
 
 enum kept { KEPT_DEADLINE, KEPT_REAL_START, KEPT_DURATION };
+
+/* Any other timer's owner is its system call and its id. */
+enum { OWNER_OF_ALARM = 1 };
+
+/* Places in clock_rules. */
+enum { RULE_OF_CLOCK_GETTIME, RULE_OF_GETTIMEOFDAY };
 
 struct timer {
     uint64_t owner; /* 0 while it is not armed */
@@ -227,7 +231,7 @@ static void before_timer(struct thread *thread, struct request *request)
     const enum form form = request->rule->form;
     /* alarm sets the same timer as setitimer's first, whose other two run on CPU time. */
     if (form == IN_SECONDS)
-        set_timer(1, (int64_t)(uint32_t)*argument * SECOND, 0);
+        set_timer(OWNER_OF_ALARM, (int64_t)(uint32_t)*argument * SECOND, 0);
     if (form == IN_SECONDS || (form == IN_TIMEVAL && (int32_t)request->arguments[0] != ITIMER_REAL))
         return;
     const int64_t unit = form == IN_TIMEVAL ? MICROSECOND : 1;
@@ -241,7 +245,9 @@ static void before_timer(struct thread *thread, struct request *request)
         delay = make_real(&real->it_value, delay);
         *argument = (uintptr_t)real;
     }
-    set_timer(form == IN_TIMEVAL ? 1 : (uintptr_t)request->rule + (request->arguments[0] << 48),
+    set_timer(form == IN_TIMEVAL
+                  ? OWNER_OF_ALARM
+                  : (uint64_t)request->rule->number << 32 | (uint32_t)request->arguments[0],
               delay, interval);
 }
 
@@ -255,8 +261,8 @@ static void before_timer(struct thread *thread, struct request *request)
     }
 
 const struct request_rule clock_rules[] = {
-    {SYS_clock_gettime, .after = answer_clock_gettime},
-    {SYS_gettimeofday, .after = answer_gettimeofday},
+    [RULE_OF_CLOCK_GETTIME] = {SYS_clock_gettime, .after = answer_clock_gettime},
+    [RULE_OF_GETTIMEOFDAY] = {SYS_gettimeofday, .after = answer_gettimeofday},
     WAIT(SYS_nanosleep, NULL, 0, RELATIVE),
     WAIT(SYS_clock_nanosleep, "clock_nanosleep", 2, ABSOLUTE_BY_FLAG),
     WAIT(SYS_futex, NULL, 3, BY_FUTEX_OPERATION),
@@ -299,9 +305,9 @@ const struct request_rule clock_rules[] = {
 void clock_start(uint64_t inherited)
 {
     static const struct hook readings[] = {
-        {IN_VDSO("clock_gettime"), .rule = &clock_rules[0], .enter = enter_vdso,
+        {IN_VDSO("clock_gettime"), .rule = &clock_rules[RULE_OF_CLOCK_GETTIME], .enter = enter_vdso,
          .leave = leave_vdso},
-        {IN_VDSO("gettimeofday"), .rule = &clock_rules[1], .enter = enter_vdso,
+        {IN_VDSO("gettimeofday"), .rule = &clock_rules[RULE_OF_GETTIMEOFDAY], .enter = enter_vdso,
          .leave = leave_vdso},
         {IN_VDSO("time"), .enter = enter_vdso, .leave = leave_vdso},
     };

@@ -2,7 +2,6 @@
 
 #include "shim/defuse/requests.h"
 #include "shim/divert/divert.h"
-#include "shim/hooks.h"
 #include "shim/process.h"
 #include "shim/settings.h"
 
@@ -166,9 +165,6 @@ const struct request_rule pid_rules[] = {
 void pid_start(void)
 {
     static const char *const functions[] = {"getpid", "getppid"};
-    for (size_t i = 0; settings.defuse & DEFUSE_PID && i < ARRAY_LENGTH(functions); i++) {
-        const struct function function = function_exported_by(hooks_libc(), functions[i]);
-        divert_with_copy(&function, &(struct hook){.symbol = functions[i], .leave = leave_getpid},
-                         HOOK_AROUND);
-    }
+    for (size_t i = 0; settings.defuse & DEFUSE_PID && i < ARRAY_LENGTH(functions); i++)
+        divert_in_libc(&(struct hook){.symbol = functions[i], .leave = leave_getpid});
 }

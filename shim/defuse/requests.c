@@ -1,14 +1,13 @@
 #include "shim/defuse/requests.h"
 
 #include "shim/divert/divert.h"
-#include "shim/hooks.h"
 #include "shim/process.h"
 #include "shim/settings.h"
 
-enum { SYSTEM_CALL_LIMIT = 512, SCRATCH_SIZE = 16 << 10 };
+enum { SYSTEM_CALL_LIMIT = 512, LIST_COUNT = 4, SCRATCH_SIZE = 16 << 10 };
 
-/* No call is in more than two lists. Each row ends with a null. */
-static const struct request_rule *rules_by_number[SYSTEM_CALL_LIMIT][3];
+/* A list has one rule at most for a call. Each row ends with a null. */
+static const struct request_rule *rules_by_number[SYSTEM_CALL_LIMIT][LIST_COUNT + 1];
 
 static const struct request_rule *const *rules_for(uint64_t number)
 {
@@ -81,23 +80,20 @@ static void leave_syscall(struct thread *thread, struct call *call)
     requests_after(thread, call->arguments[0], &request);
 }
 
-static void hook_in_libc(const struct hook *model)
-{
-    const struct function function = function_exported_by(hooks_libc(), model->symbol);
-    if (function.address)
-        divert_with_copy(&function, model, model->leave ? HOOK_AROUND : HOOK_BEFORE);
-}
-
 static void take_up(const struct request_rule *rules)
 {
     for (const struct request_rule *rule = rules; rule->before || rule->after; rule++) {
-        if (rule->number != NO_SYSTEM_CALL)
-            rules_by_number[rule->number][rules_by_number[rule->number][0] != NULL] = rule;
+        if (rule->number != NO_SYSTEM_CALL) {
+            const struct request_rule **place = rules_by_number[rule->number];
+            while (*place)
+                place++;
+            *place = rule;
+        }
         if (rule->symbol && !process.counter->translated)
-            hook_in_libc(&(struct hook){.symbol = rule->symbol,
-                                        .rule = rule,
-                                        .enter = enter_function,
-                                        .leave = rule->after ? leave_function : NULL});
+            divert_in_libc(&(struct hook){.symbol = rule->symbol,
+                                          .rule = rule,
+                                          .enter = enter_function,
+                                          .leave = rule->after ? leave_function : NULL});
     }
 }
 
@@ -112,6 +108,6 @@ void requests_start(void)
     if (settings.defuse & DEFUSE_PID)
         take_up(pid_rules);
     if ((random || settings.defuse & (DEFUSE_CLOCK | DEFUSE_PID)) && !process.counter->translated)
-        hook_in_libc(
+        divert_in_libc(
             &(struct hook){.symbol = "syscall", .enter = enter_syscall, .leave = leave_syscall});
 }

@@ -1,6 +1,8 @@
 #include "shim/divert/divert.h"
 
+#include "shim/hooks.h"
 #include "shim/messages.h"
+#include "shim/process.h"
 
 struct function function_exported_by(const struct link_map *object, const char *symbol)
 {
@@ -28,4 +30,18 @@ struct hook *divert_with_copy(const struct function *function, const struct hook
         message_warn("calls of %s are not seen: %s", model->symbol, problem);
     last_problem = problem ? problem : last_problem;
     return problem ? NULL : hook;
+}
+
+void divert_in_libc(const struct hook *model)
+{
+    const struct function function = function_exported_by(hooks_libc(), model->symbol);
+    if (function.address)
+        divert_with_copy(&function, model, model->leave ? HOOK_AROUND : HOOK_BEFORE);
+}
+
+void divert_listed_hooks(void)
+{
+    for (struct hook *const *hook = hooks_begin; hook < hooks_end; hook++)
+        if ((*hook)->in_libc && !((*hook)->untranslated_only && process.counter->translated))
+            divert_in_libc(*hook);
 }

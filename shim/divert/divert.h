@@ -23,6 +23,12 @@ const char *divert_function(const struct function *function, struct hook *hook,
 struct hook *divert_with_copy(const struct function *function, const struct hook *model,
                               enum hook_entry entry);
 
+/* The same for libc's function of the model's symbol, if it has one. */
+void divert_in_libc(const struct hook *model);
+
+/* Puts each HOOK_IN_LIBC in place. */
+void divert_listed_hooks(void);
+
 /* A function that the object exports; its address is 0 if there is none. */
 struct function function_exported_by(const struct link_map *object, const char *symbol);
 

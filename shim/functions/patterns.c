@@ -178,6 +178,7 @@ bool pattern_matches(size_t index, const struct function_names *names)
     const struct span pattern = patterns[index].text;
     const bool has_parameters = memchr(pattern.data, '(', pattern.length);
     return span_glob_matches(pattern, names->plain) || span_glob_matches(pattern, names->symbol) ||
-           (has_parameters && span_glob_matches(pattern, names->full)) ||
+           (has_parameters &&
+            (span_glob_matches(pattern, names->full) || names_last_parts(pattern, names->full))) ||
            names_last_parts(pattern, names->plain);
 }

@@ -68,7 +68,10 @@ static int64_t make_numbered(struct text *folder, const char *program)
 {
     char stem[LONGEST_PROGRAM_NAME + 1];
     struct text name = text_in(stem, sizeof stem - 1);
-    text_append(&name, path_last_part(program));
+    const char *visible = path_last_part(program);
+    while (*visible == '.' && visible[1])
+        visible++;
+    text_append(&name, visible);
     name.capacity++;
     text_append(&name, ".");
     folder_make_absolute(folder, "detshim.out");

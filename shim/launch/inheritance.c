@@ -81,12 +81,11 @@ void inheritance_start(char **environment)
             *environment = shown;
 }
 
-void inheritance_show(const struct trace_identity *identity)
+void inheritance_show(void)
 {
     struct inheritance inheritance;
-    inheritance_for_child(
-        &inheritance,
-        identity ? *identity : identity_of_child(process.identity.key, 1, TRACE_ORIGIN_UNSEEN));
+    inheritance_for_child(&inheritance,
+                          identity_of_child(process.identity.key, 1, TRACE_ORIGIN_UNSEEN));
     if (shown)
         spell(&inheritance, shown);
 }

@@ -11,31 +11,28 @@
 #include <elf.h>
 #include <sys/mman.h>
 
-#define CHECK_OFFSET(member, offset)                                                               \
-    _Static_assert(offsetof(struct translated_thread, member) == (size_t)(offset), #member)
-
-CHECK_OFFSET(flags, THREAD_FLAGS);
-CHECK_OFFSET(pc, THREAD_PC);
-CHECK_OFFSET(count, THREAD_COUNT);
-CHECK_OFFSET(self, THREAD_SELF);
-CHECK_OFFSET(stack_top, THREAD_STACK_TOP);
-CHECK_OFFSET(destination, THREAD_DESTINATION);
-CHECK_OFFSET(reason, THREAD_REASON);
-CHECK_OFFSET(detail, THREAD_DETAIL);
-CHECK_OFFSET(on_signal_stack, THREAD_ON_SIGNAL_STACK);
-CHECK_OFFSET(mask_on_entry, THREAD_MASK_ON_ENTRY);
-CHECK_OFFSET(gs_base, THREAD_GS_BASE);
-CHECK_OFFSET(exit_routine, THREAD_EXIT_ROUTINE);
-CHECK_OFFSET(return_miss_routine, THREAD_RETURN_MISS_ROUTINE);
-CHECK_OFFSET(jump_miss_routine, THREAD_JUMP_MISS_ROUTINE);
-CHECK_OFFSET(serve_routine, THREAD_SERVE_ROUTINE);
-CHECK_OFFSET(miss_site, THREAD_MISS_SITE);
-CHECK_OFFSET(patience, THREAD_PATIENCE);
-CHECK_OFFSET(call.number, THREAD_CALL_NUMBER);
-CHECK_OFFSET(call.arguments, THREAD_CALL_ARGUMENT(0));
-CHECK_OFFSET(call.result, THREAD_CALL_RESULT);
-CHECK_OFFSET(signals.held, THREAD_SIGNALS_HELD);
-CHECK_OFFSET(signals.mask, THREAD_SIGNAL_MASK);
+CHECK_OFFSET(struct translated_thread, flags, THREAD_FLAGS);
+CHECK_OFFSET(struct translated_thread, pc, THREAD_PC);
+CHECK_OFFSET(struct translated_thread, count, THREAD_COUNT);
+CHECK_OFFSET(struct translated_thread, self, THREAD_SELF);
+CHECK_OFFSET(struct translated_thread, stack_top, THREAD_STACK_TOP);
+CHECK_OFFSET(struct translated_thread, destination, THREAD_DESTINATION);
+CHECK_OFFSET(struct translated_thread, reason, THREAD_REASON);
+CHECK_OFFSET(struct translated_thread, detail, THREAD_DETAIL);
+CHECK_OFFSET(struct translated_thread, on_signal_stack, THREAD_ON_SIGNAL_STACK);
+CHECK_OFFSET(struct translated_thread, mask_on_entry, THREAD_MASK_ON_ENTRY);
+CHECK_OFFSET(struct translated_thread, gs_base, THREAD_GS_BASE);
+CHECK_OFFSET(struct translated_thread, exit_routine, THREAD_EXIT_ROUTINE);
+CHECK_OFFSET(struct translated_thread, return_miss_routine, THREAD_RETURN_MISS_ROUTINE);
+CHECK_OFFSET(struct translated_thread, jump_miss_routine, THREAD_JUMP_MISS_ROUTINE);
+CHECK_OFFSET(struct translated_thread, serve_routine, THREAD_SERVE_ROUTINE);
+CHECK_OFFSET(struct translated_thread, miss_site, THREAD_MISS_SITE);
+CHECK_OFFSET(struct translated_thread, patience, THREAD_PATIENCE);
+CHECK_OFFSET(struct translated_thread, call.number, THREAD_CALL_NUMBER);
+CHECK_OFFSET(struct translated_thread, call.arguments, THREAD_CALL_ARGUMENT(0));
+CHECK_OFFSET(struct translated_thread, call.result, THREAD_CALL_RESULT);
+CHECK_OFFSET(struct translated_thread, signals.held, THREAD_SIGNALS_HELD);
+CHECK_OFFSET(struct translated_thread, signals.mask, THREAD_SIGNAL_MASK);
 _Static_assert(sizeof(struct translated_thread) <= THREAD_RETURNS, "the tables follow the state");
 
 struct lock translate_lock;
