@@ -99,7 +99,7 @@ static bool is_readable(struct walk *walk, uintptr_t address)
     const uintptr_t first = walk->place->stack_pointer >> PAGE_SHIFT;
     const uintptr_t page = address >> PAGE_SHIFT;
     struct readable_run *const run = &walk->tables->readable[first % READABLE_SLOTS];
-    if (address % sizeof(uintptr_t))
+    if (!address || address % sizeof(uintptr_t))
         return false;
     if (run->first != first)
         *run = (struct readable_run){first, first};
@@ -126,6 +126,8 @@ static bool load(struct walk *walk, uintptr_t address, bool relative, uintptr_t 
 
 static bool load_frame_pointer(struct walk *walk, uintptr_t *value)
 {
+    if (!walk->frame_pointer_slot)
+        return false;
     const bool first = walk->frame_pointer_slot == (uintptr_t)walk->place->frame_pointer;
     if (!first && !walk->frame_pointer_checked) {
         walk->frame_pointer_checked = load(walk, walk->frame_pointer_slot, true, value);
