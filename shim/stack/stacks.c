@@ -99,7 +99,7 @@ static bool is_readable(struct walk *walk, uintptr_t address)
     const uintptr_t first = walk->place->stack_pointer >> PAGE_SHIFT;
     const uintptr_t page = address >> PAGE_SHIFT;
     struct readable_run *const run = &walk->tables->readable[first % READABLE_SLOTS];
-    if (!address || address % sizeof(uintptr_t))
+    if (address % sizeof(uintptr_t))
         return false;
     if (run->first != first)
         *run = (struct readable_run){first, first};
@@ -114,7 +114,7 @@ static bool is_readable(struct walk *walk, uintptr_t address)
 
 static bool load(struct walk *walk, uintptr_t address, bool relative, uintptr_t *value)
 {
-    if (!is_readable(walk, address))
+    if (!address || !is_readable(walk, address))
         return false;
     const uintptr_t origin = walk->place->stack_pointer;
     *value = *(const uintptr_t *)address;
