@@ -29,6 +29,7 @@ void heap_order_restart(void)
     heap_order.stretches = NULL;
 }
 
+/* NOLINTNEXTLINE(readability-non-const-parameter): the exchange writes through it. */
 void heap_order_catch_up(struct thread *thread, uint64_t *stretch)
 {
     const uint64_t milestone = __atomic_load_n(&heap_order.milestone, __ATOMIC_RELAXED);

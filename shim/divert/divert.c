@@ -35,7 +35,7 @@ struct hook *divert_with_copy(const struct function *function, const struct hook
 void divert_in_libc(const struct hook *model)
 {
     const struct function function = function_exported_by(hooks_libc(), model->symbol);
-    if (function.address)
+    if (function.object)
         divert_with_copy(&function, model, model->leave ? HOOK_AROUND : HOOK_BEFORE);
 }
 

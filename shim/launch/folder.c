@@ -12,7 +12,7 @@ enum { LONGEST_PROGRAM_NAME = 200 };
 
 void folder_make_absolute(struct text *absolute, const char *path)
 {
-    char cwd[PATH_MAX];
+    char cwd[PATH_MAX] = "";
     if (path[0] != '/' && SYSTEM_CALL(SYS_getcwd, cwd, sizeof cwd) > 0)
         text_format(absolute, "%s%s", cwd, cwd[1] ? "/" : "");
     text_append(absolute, path);
@@ -47,7 +47,7 @@ static uint64_t last_number(const char *parent, const char *stem)
     const int64_t folder =
         SYSTEM_CALL(SYS_openat, AT_FDCWD, parent, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     uint64_t highest = 0;
-    uint64_t buffer[1024];
+    uint64_t buffer[1024] = {0};
     for (int64_t got = 0; (got = SYSTEM_CALL(SYS_getdents64, folder, buffer, sizeof buffer)) > 0;) {
         for (int64_t at = 0; at < got;) {
             const struct dirent64 *const entry = (const struct dirent64 *)((char *)buffer + at);

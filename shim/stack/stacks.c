@@ -128,6 +128,8 @@ static bool load_frame_pointer(struct walk *walk, uintptr_t *value)
 {
     if (!walk->frame_pointer_slot)
         return false;
+    if (!walk->frame_pointer_slot)
+        return false;
     const bool first = walk->frame_pointer_slot == (uintptr_t)walk->place->frame_pointer;
     if (!first && !walk->frame_pointer_checked) {
         walk->frame_pointer_checked = load(walk, walk->frame_pointer_slot, true, value);

@@ -67,7 +67,7 @@ static bool disk_has_room(size_t growth)
 }
 
 /* Growing past RLIMIT_FSIZE raises a signal, so the limit is looked at first. */
-static int64_t lengthen(uint64_t size, size_t growth, enum trace_origin origin)
+static int64_t lengthen(uint64_t end, size_t growth, enum trace_origin origin)
 {
     struct stat now = {0};
     struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
@@ -77,13 +77,13 @@ static int64_t lengthen(uint64_t size, size_t growth, enum trace_origin origin)
     if (now.st_dev != created.st_dev || now.st_ino != created.st_ino)
         return -ESTALE;
     SYSTEM_CALL(SYS_prlimit64, 0, RLIMIT_FSIZE, 0, &limit);
-    if (size + growth > limit.rlim_cur)
+    if (end + growth > limit.rlim_cur)
         return -EFBIG;
     const bool essential =
-        origin == TRACE_ORIGIN_FIRST && size + growth <= ESSENTIAL_PAGES * memory_page_size;
+        origin == TRACE_ORIGIN_FIRST && end + growth <= ESSENTIAL_PAGES * memory_page_size;
     if (!essential && !disk_has_room(growth))
         return -ENOSPC;
-    return SYSTEM_CALL(SYS_truncate, path, size + growth);
+    return SYSTEM_CALL(SYS_truncate, path, end + growth);
 }
 
 /* Kernels before 5.14 cannot populate, but when they store into a page that has no block they too

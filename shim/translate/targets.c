@@ -23,9 +23,9 @@ static bool is_key(uint64_t word)
 }
 
 /* Zero is the key of address 0, so where that address is looked up, 1 stands for no entry. */
-static void clear_key(uint64_t *first, uint64_t *key)
+static void clear_key(uint64_t *first, volatile uint64_t *key)
 {
-    __atomic_store_n(key, key == first || key == second_entry(first, 0), __ATOMIC_RELAXED);
+    *key = key == first || key == second_entry(first, 0);
 }
 
 void targets_start(struct translated_thread *thread)
