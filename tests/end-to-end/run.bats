@@ -21,8 +21,14 @@ load written
 
 @test "a bad setting is one line and status 125, and leaves no folder" {
     refuses 125 DETSHIM_STACK run --stack many touch ran
-    refuses 125 'cannot write to the folder /dev/null/run' run -o /dev/null/run touch ran
     assert_equal "$(find . -mindepth 1)" ./detshim.out
+}
+
+@test "with no folder to write in, the program runs unrecorded after one warning" {
+    touch file
+    run -7 "$DETSHIM" run -o file/run sh -c 'exit 7'
+    assert_equal "${#lines[@]}" 1
+    assert_contains "$output" 'nothing is recorded: cannot write to the folder file/run'
 }
 
 @test "a program that cannot be started has the shell's status" {

@@ -167,7 +167,8 @@ static void record(struct recording *recording, uint64_t run_count)
 {
     char *const folder = create_top_folder(recording);
     if (!folder) {
-        recording->status = STATUS_CANNOT_START;
+        recording->status =
+            program_run(recording->program, recording->arguments->operands, environ).status;
         return;
     }
     if (run_count > 0)

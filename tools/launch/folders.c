@@ -13,8 +13,9 @@
 
 static void report_failure(const char *path)
 {
-    message_error("cannot write to the folder %s: %s; choose another with -o", path,
-                  strerror(errno));
+    message_warning(
+        "nothing is recorded: cannot write to the folder %s: %s; choose another with -o", path,
+        strerror(errno));
 }
 
 bool folder_create(const char *path)
