@@ -11,7 +11,7 @@ VARIED=("$PROGRAMS/varied-code_x86_64" "$PROGRAMS/varied-code_x86_64.so")
     assert_equal "$(wc -l <stepped.counts)" 23
     assert_contains "$(<stepped.counts)" "known-length 304"
     for setting in DETSHIM_STACK={32,0,200} DETSHIM_HOOKS=marker DETSHIM_DEFUSE=aslr \
-        DETSHIM_CODE_CACHE=64K; do
+        DETSHIM_CODE_CACHE=64K DETSHIM_MARKERS='*alloc,*printf*,qsort*,*_bytes,jump_back,on_signal,in_*'; do
         assert_counts_as_stepped "$setting" "${VARIED[@]}"
     done
 }

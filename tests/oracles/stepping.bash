@@ -23,7 +23,8 @@ assert_counts_as_stepped() {
     rm -rf translated
     record_soft translated LD_BIND_NOW=1 "$@" >translated.out
     diff stepped.out translated.out || fail "the output differs: $*"
-    query report translated '.regions[] | "\(.name) \(.total)"' | less_empty >translated.counts
+    query report translated '.regions[] | "\(.name) \(.total)"' | less_empty |
+        LC_ALL=C join -o 1.1,1.2 - stepped.counts >translated.counts
     diff stepped.counts translated.counts || fail "< single-stepped, > translated: $*"
     assert_query report translated '.exact and .complete'
 }
