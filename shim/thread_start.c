@@ -102,7 +102,6 @@ static void watch(const struct thread *created, int32_t id, int64_t status)
     const int32_t clock = (int32_t)(~(uint32_t)id << 3 | THREAD_CPU_CLOCK);
     const int64_t deadline = system_clock(CLOCK_MONOTONIC) + WALL_BOUND;
     const int64_t bound = __atomic_load_n(&cpu_bound, __ATOMIC_RELAXED);
-    SYSTEM_CALL(SYS_sched_yield);
     for (int64_t pause = FIRST_PAUSE;; pause += pause < LONGEST_PAUSE ? pause / 4 : 0) {
         const int64_t used = system_clock(clock);
         if (used < 0 || is_blocked(created, status, clock) ||

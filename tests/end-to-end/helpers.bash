@@ -17,7 +17,7 @@ PYTHON=/usr/bin/python3
 HANG_LIMIT=${HANG_LIMIT:-120}
 
 common_setup() {
-    unset "${!DETSHIM_@}" LD_PRELOAD
+    unset "${!DETSHIM_@}" LD_PRELOAD COLUMNS
     mkdir "$BATS_TEST_TMPDIR/work"
     cd "$BATS_TEST_TMPDIR/work" || return
 }

@@ -132,7 +132,9 @@ stat_json() {
     mkdir temporary
     TMPDIR=$PWD/temporary stat_json -e instructions,faults -- "$LOAD" spin 1000000 child 1
     assert_json stat.json 'event("instructions") | .supported and .source == "translator"'
-    assert_json stat.json 'event("faults").includes_translator and .warnings == []'
+    assert_json stat.json 'event("faults").includes_translator'
+    # An ordinary user may count only user mode, and is told so.
+    assert_json stat.json 'all(.warnings[]; test("only user mode"))'
     fewer=$(jq '.events[0].count' stat.json)
     TMPDIR=$PWD/temporary stat_json -e instructions:u -- "$LOAD" spin 3000000 child 1
     assert_json stat.json ".events[0].count - $fewer | near(4000000; 200)"

@@ -2,8 +2,8 @@
 #include "tools/events/stat_output.h"
 
 #include "tools/base/memory.h"
-#include "tools/base/unicode.h"
 #include "tools/events/ratios.h"
+#include "tools/page/html.h"
 
 #include <math.h>
 
@@ -58,18 +58,6 @@ static double share_of(const struct count_plan *plan, const struct bar *bar, siz
 {
     struct topdown_shares shares;
     return measurement_topdown(plan, bar->readings, &shares) ? NAN : 100 * shares.share[index];
-}
-
-static void print_escaped(FILE *stream, const char *text)
-{
-    char *const valid = unicode_valid(text);
-    for (const char *letter = valid; *letter; letter++) {
-        if (*letter == '<' || *letter == '>' || *letter == '&')
-            fprintf(stream, "&#%d;", *letter);
-        else
-            fputc(*letter, stream);
-    }
-    free(valid);
 }
 
 static void print_short_number(FILE *stream, double value)
@@ -133,7 +121,7 @@ static void print_chart(FILE *stream, const struct series *series, const char *t
     const double ceiling = value_of == share_of ? 100 : round_up(highest * 0.98);
     const double duration = series->bars[series->bar_count - 1].end;
     fputs("<h2>", stream);
-    print_escaped(stream, title);
+    html_print_text(stream, title);
     fprintf(stream, " <span>%s</span></h2>\n<svg viewBox=\"0 0 %d %d\" role=\"img\">\n", unit,
             LEFT + WIDTH + RIGHT, TOP + HEIGHT + BELOW);
     print_axes(stream, ceiling, duration);
@@ -193,7 +181,7 @@ static void print_summary(FILE *stream, const struct measurement *measurement)
     stat_print_text(measurement, memory);
     fclose(memory);
     fputs("<h2>Totals</h2>\n<pre>\n", stream);
-    print_escaped(stream, text);
+    html_print_text(stream, text);
     fputs("</pre>\n", stream);
     free(text);
 }
@@ -202,9 +190,9 @@ void stat_print_page(const struct measurement *measurement, FILE *stream)
 {
     char *const line = stat_command_line(measurement);
     fprintf(stream, "%s<title>detshim stat: ", page_start);
-    print_escaped(stream, line);
+    html_print_text(stream, line);
     fputs("</title>\n<h1>", stream);
-    print_escaped(stream, line);
+    html_print_text(stream, line);
     fputs("</h1>\n", stream);
     free(line);
 
