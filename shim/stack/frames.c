@@ -1,6 +1,6 @@
 #include "shim/stack/frames.h"
 
-#include "shim/base/table.h"
+#include "shim/table.h"
 
 struct listed_frame {
     struct frame frame;

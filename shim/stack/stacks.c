@@ -6,7 +6,7 @@
 
 /* uthash's own memory goes with the stacks, so that all can be dropped at once. */
 #define TABLE_ALLOCATE(size) area_take(&stacks->storage, size)
-#include "shim/base/table.h"
+#include "shim/table.h"
 
 #include <sys/mman.h>
 
@@ -126,8 +126,6 @@ static bool load(struct walk *walk, uintptr_t address, bool relative, uintptr_t 
 
 static bool load_frame_pointer(struct walk *walk, uintptr_t *value)
 {
-    if (!walk->frame_pointer_slot)
-        return false;
     if (!walk->frame_pointer_slot)
         return false;
     const bool first = walk->frame_pointer_slot == (uintptr_t)walk->place->frame_pointer;

@@ -1,6 +1,6 @@
 #include "shim/trace/definitions.h"
 
-#include "shim/base/table.h"
+#include "shim/table.h"
 
 struct name {
     UT_hash_handle hh;

@@ -1,7 +1,7 @@
 /* uthash on the shim's own memory. A file may define TABLE_ALLOCATE first to use other memory.
  * When memory runs out, an item is not added and its hh.tbl is NULL. */
-#ifndef SHIM_BASE_TABLE_H
-#define SHIM_BASE_TABLE_H
+#ifndef SHIM_TABLE_H
+#define SHIM_TABLE_H
 
 #include "include/detshim_trace.h"
 #include "shim/base/memory.h"
