@@ -16,8 +16,11 @@
 #include <stdint.h>
 
 #define DETSHIM_VERSION "0.1.0"
-#define TRACE_MAGIC "DETSHIM" /* 8 bytes with the terminator */
+#define TRACE_MAGIC "DETSHIM"           /* 8 bytes with the terminator */
+#define TRACE_FILE_STEM "%016lx-%016lx" /* the run's id and the image's key */
 #define TRACE_FILE_SUFFIX ".trace"
+/* An empty file, from just before an image's fork or exec until its trace is whole. */
+#define TRACE_NOTICE_SUFFIX ".starting"
 
 enum trace_limits {
     TRACE_VERSION = 1,
@@ -88,6 +91,7 @@ struct trace_header {
     uint32_t exit_status;
     uint32_t exit_check;                  /* trace_exit_check, for the two exit endings */
     char exec_path[TRACE_EXEC_PATH_SIZE]; /* for the two exec endings; terminated */
+    uint64_t exec_key;                    /* for TRACE_ENDING_EXEC: the next image's */
 };
 
 /* Why an interval's count is not exact. */

@@ -4,58 +4,35 @@
 #include "shim/launch/environment.h"
 #include "shim/process.h"
 #include "shim/trace/file.h"
+#include "shim/trace/notice.h"
 #include "shim/translated.h"
-
-#include <errno.h>
-#include <linux/futex.h>
-#include <sys/mman.h>
-#include <time.h>
-
-enum { PATIENCE_NANOSECONDS = 250000000 };
-
-/* Shared with this process's children, each of which adds one when it has its file. */
-static uint32_t *children_ready;
-static uint32_t children_forked;
 
 static struct trace_identity latest_child(const struct thread *thread, enum trace_origin origin)
 {
     return identity_of_child(thread->identity.key, thread->children, origin);
 }
 
+static struct trace_identity next_image(const struct thread *thread)
+{
+    return identity_of_child(thread->identity.key, thread->children + 1, TRACE_ORIGIN_EXEC);
+}
+
 void children_before_fork(struct thread *thread)
 {
     thread->children++;
     thread->forking = true;
-    lock_take(&definitions_lock);
-    void *const page = children_ready ? NULL : memory_map(sizeof *children_ready, PROT_NONE);
-    if (page &&
-        !system_failed(SYSTEM_CALL(SYS_mmap, page, sizeof *children_ready, PROT_READ | PROT_WRITE,
-                                   MAP_SHARED | MAP_ANONYMOUS | MAP_FIXED, -1, 0)))
-        children_ready = page;
-    lock_release(&definitions_lock);
-}
-
-/* Otherwise the parent could kill the child, or end and have the run read, before the child's file
- * is whole. A child that a debugger holds is not waited for long. */
-static void await_file_of_child(void)
-{
-    const uint32_t wanted = __atomic_add_fetch(&children_forked, 1, __ATOMIC_RELAXED);
-    uint32_t ready = 0;
-    while (children_ready &&
-           (int32_t)((ready = __atomic_load_n(children_ready, __ATOMIC_ACQUIRE)) - wanted) < 0)
-        if (SYSTEM_CALL(SYS_futex, children_ready, FUTEX_WAIT, ready,
-                        &(struct timespec){.tv_nsec = PATIENCE_NANOSECONDS}) == -ETIMEDOUT)
-            __atomic_add_fetch(children_ready, 1, __ATOMIC_RELAXED);
+    notice_post(latest_child(thread, TRACE_ORIGIN_FORK).key);
 }
 
 void children_after_fork(struct thread *thread, int64_t result)
 {
+    const uint64_t key = latest_child(thread, TRACE_ORIGIN_FORK).key;
     thread->forking = false;
-    if (result <= 0)
-        return;
-    await_file_of_child();
-    STREAM_WRITE(&thread->stream, TRACE_CHILD, NUMBER(latest_child(thread, TRACE_ORIGIN_FORK).key),
-                 NUMBER(TRACE_ORIGIN_FORK), NUMBER(true), TEXT(""));
+    if (result < 0)
+        notice_withdraw(key);
+    if (result > 0)
+        STREAM_WRITE(&thread->stream, TRACE_CHILD, NUMBER(key), NUMBER(TRACE_ORIGIN_FORK),
+                     NUMBER(true), TEXT(""));
 }
 
 void children_notice_fork(struct thread *thread)
@@ -63,17 +40,10 @@ void children_notice_fork(struct thread *thread)
     const struct trace_identity identity =
         thread->forking ? latest_child(thread, TRACE_ORIGIN_FORK)
                         : identity_of_child(thread->identity.key, 1, TRACE_ORIGIN_UNSEEN);
-    uint32_t *const siblings_ready = thread->forking ? children_ready : NULL;
-    children_ready = NULL;
-    children_forked = 0;
     thread->forking = false;
     thread->hazards &= ~(uint32_t)HAZARD_LENT;
     translated_after_fork(thread);
     process_restart(thread, identity);
-    if (siblings_ready) {
-        __atomic_add_fetch(siblings_ready, 1, __ATOMIC_RELEASE);
-        SYSTEM_CALL(SYS_futex, siblings_ready, FUTEX_WAKE, INT32_MAX);
-    }
 }
 
 static void copy_path(char destination[TRACE_EXEC_PATH_SIZE], const char *path)
@@ -91,7 +61,11 @@ static char *const *environment_for(struct thread *thread, struct trace_identity
         return NULL;
     struct inheritance inheritance;
     inheritance_for_child(&inheritance, identity);
-    return environment_extend(environment, &inheritance, false, &thread->exec_storage);
+    char *const *const extended =
+        environment_extend(environment, &inheritance, false, &thread->exec_storage);
+    if (extended)
+        notice_post(identity.key);
+    return extended;
 }
 
 static char *const *prepare_spawn(struct thread *thread, const char *path, char *const *environment)
@@ -133,16 +107,16 @@ char *const *children_before_exec(struct thread *thread, const char *path, char 
     const int32_t id = (int32_t)SYSTEM_CALL(SYS_getpid);
     if (id != process.id)
         return before_exec_by_borrower(thread, id, path, environment);
-    char *const *const extended = environment_for(
-        thread, identity_of_child(thread->identity.key, thread->children + 1, TRACE_ORIGIN_EXEC),
-        environment);
+    char *const *const extended = environment_for(thread, next_image(thread), environment);
     copy_path(trace_header->exec_path, path);
+    trace_header->exec_key = next_image(thread).key;
     process_end(thread, extended ? TRACE_ENDING_EXEC : TRACE_ENDING_EXEC_UNFOLLOWED, 0);
     return extended ? extended : environment;
 }
 
 void children_after_failed_exec(struct thread *thread)
 {
+    notice_withdraw(thread->spawn.pending ? thread->spawn.identity.key : next_image(thread).key);
     if (thread->spawn.pending)
         thread->spawn.pending = false;
     else

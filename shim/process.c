@@ -6,6 +6,7 @@
 #include "shim/marker_events.h"
 #include "shim/trace/facts.h"
 #include "shim/trace/file.h"
+#include "shim/trace/notice.h"
 
 #include <sys/mman.h>
 
@@ -31,7 +32,7 @@ static void start_file(struct trace_identity identity, struct defused_ids ids)
     inheritance_show();
 }
 
-struct thread *process_start(struct trace_identity identity, struct defused_ids ids)
+static struct thread *start_recording(struct trace_identity identity, struct defused_ids ids)
 {
     if (!(wiped_by_fork = memory_map(sizeof *wiped_by_fork, PROT_READ | PROT_WRITE)))
         return NULL;
@@ -48,11 +49,20 @@ struct thread *process_start(struct trace_identity identity, struct defused_ids 
     return thread;
 }
 
+struct thread *process_start(struct trace_identity identity, struct defused_ids ids)
+{
+    struct thread *const thread = start_recording(identity, ids);
+    if (identity.origin != TRACE_ORIGIN_FIRST)
+        notice_withdraw(identity.key);
+    return thread;
+}
+
 void process_restart(struct thread *thread, struct trace_identity identity)
 {
     start_file(identity, pid_ids());
     heap_order_restart();
     threads_restart(thread, process.identity);
+    notice_withdraw(identity.key);
     process.exit_handlers_ran = false;
     *wiped_by_fork = true;
 }

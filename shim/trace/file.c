@@ -154,7 +154,7 @@ static int64_t create_exclusively(const char *folder, uint64_t run_id,
 {
     for (uint32_t arrival = 1;; arrival++) {
         struct text name = text_in(path, sizeof path);
-        text_format(&name, "%s/%016lx-%016lx" TRACE_FILE_SUFFIX, folder, run_id, identity->key);
+        text_format(&name, "%s/" TRACE_FILE_STEM TRACE_FILE_SUFFIX, folder, run_id, identity->key);
         const int64_t file = name.overflowed
                                  ? -ENAMETOOLONG
                                  : SYSTEM_CALL(SYS_openat, AT_FDCWD, path,

@@ -54,6 +54,27 @@ on_small_disk() {
     done
 }
 
+@test "children that are killed as they start lose no record, and removed traces do" {
+    for counter in "${COUNTERS[@]}"; do
+        record "$counter" DETSHIM_COUNTER="$counter" "$PROGRAMS/killed-at-start"
+        assert_query report "$counter" '.complete and .flagged_intervals == 0'
+        assert_contains "$("$DETSHIM" report "$counter" 2>&1)" 'left no trace'
+        "$DETSHIM" pack -o packed "$counter"
+        assert_query report packed .complete
+        rm "$counter"/*.starting
+        assert_query report "$counter" '.complete | not'
+    done
+}
+
+@test "children that start, and execs that fail, leave no notice behind" {
+    for counter in "${COUNTERS[@]}"; do
+        for host in every-way-to-exec vfork-and-posix-spawn; do
+            record "$counter" DETSHIM_COUNTER="$counter" "$HOSTS/$host"
+        done
+        assert_equal "$(find "$counter" -type f ! -name '*.trace')" ''
+    done
+}
+
 @test "when the disk fills, recording stops while the program can still write" {
     for counter in "${COUNTERS[@]}"; do
         on_small_disk 2m "DETSHIM_COUNTER=$counter LD_PRELOAD=\$SHIM \$MANY 500000 disk/own"

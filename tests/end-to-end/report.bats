@@ -100,9 +100,14 @@ HEAP='[.heap.unfreed_blocks, .heap.unfreed_bytes, .heap.peak_bytes, .heap.peak_e
 
 @test "execs and children that were not recorded are named" {
     write run 'child 7 3 0 /bin/dropped; child 8 3 1 /bin/silent; ending 4 0 /bin/last'
+    touch "$(printf 'run/%016x-%016x.starting' 1 8)"
     assert_warning run 'not followed: /bin/dropped (from main), /bin/last (from main)'
     assert_warning run 'left no trace: /bin/silent (from main)'
     assert_json report run .complete true
+    "$DETSHIM" pack -o packed run
+    assert_json report packed .complete true
+    rm run/*.starting
+    assert_json report run .complete false
     write lost 'child 8 3 1 /bin/sh'
     assert_warning lost 'has no trace file: /bin/sh (from main)'
     assert_json report lost .complete false

@@ -6,8 +6,6 @@
 #include "tools/base/numbers.h"
 #include "tools/reader/symbols.h"
 
-#include <unistd.h>
-
 struct audit audit_start(const struct run *run)
 {
     struct audit audit = {.run = run};
@@ -17,6 +15,8 @@ struct audit audit_start(const struct run *run)
         if (identity->origin == TRACE_ORIGIN_EXEC)
             number_map_insert(&audit.execs, image_map_key(identity->creator_key));
     }
+    for (size_t index = 0; index < run->unstarted_count; index++)
+        number_map_insert(&audit.unstarted, image_map_key(run->unstarted[index]));
     return audit;
 }
 
@@ -28,18 +28,24 @@ void audit_flags(struct audit *audit, const struct event *event)
         audit->flagged[__builtin_ctz(flags)]++;
 }
 
-/* A program that the shim could have entered had records, and they are lost. */
-static void add_untraced(struct audit *audit, const char *path, const struct image *parent,
-                         const char *parent_id)
+/* An image with neither a trace nor a notice has lost its records, if the shim could enter it. */
+static void add_untraced(struct audit *audit, uint64_t key, const char *path,
+                         const struct image *parent, const char *parent_id)
 {
+    const bool unstarted = number_map_find(&audit->unstarted, image_map_key(key));
+    if (*path == '\0') {
+        subjects_add(unstarted ? &audit->untraced : &audit->lost_children, "a fork of %s",
+                     parent_id);
+        return;
+    }
     const char *const file =
         *path == '/'
             ? path
             : catalog_format(parent->catalog, "%s/%s", image_fact(parent, TRACE_FACT_CWD), path);
     const char *const obstacle = preloading_obstacle(file);
-    const bool lost = !obstacle && access(file, R_OK | X_OK) == 0;
-    subjects_add(lost ? &audit->lost_children : &audit->untraced, "%s (from %s%s%s)", path,
-                 parent_id, obstacle ? "; it " : "", obstacle ? obstacle : "");
+    subjects_add(unstarted || obstacle ? &audit->untraced : &audit->lost_children,
+                 "%s (from %s%s%s)", path, parent_id, obstacle ? "; it " : "",
+                 obstacle ? obstacle : "");
 }
 
 static void check_child(struct audit *audit, const struct thread *thread, const struct event *event)
@@ -49,10 +55,8 @@ static void check_child(struct audit *audit, const struct thread *thread, const 
     char *const path = xstrndup(event->text.data, event->text.length);
     if (!event->child_followed)
         subjects_add(&audit->unfollowed, "%s (from %s)", path, thread->id);
-    else if (!audit->run->single_file && event->child.origin == TRACE_ORIGIN_FORK)
-        subjects_add(&audit->lost_children, "a fork of %s", thread->id);
     else if (!audit->run->single_file)
-        add_untraced(audit, path, thread->image, thread->id);
+        add_untraced(audit, event->child.key, path, thread->image, thread->id);
     free(path);
 }
 
@@ -95,7 +99,7 @@ static void check_endings(struct audit *audit, struct warnings *warnings)
             subjects_add(&audit->unfollowed, "%s (from %s)", image->header.exec_path, image->id);
         else if (ending == TRACE_ENDING_EXEC && !run->single_file &&
                  !exec_was_followed(audit, image))
-            add_untraced(audit, image->header.exec_path, image, image->id);
+            add_untraced(audit, image->header.exec_key, image->header.exec_path, image, image->id);
     }
     warnings_add_about(warnings, &abrupt, "ended abruptly (killed, crashed or still running)",
                        "Every finished call is recorded; what ran after the last may not be");
@@ -103,6 +107,7 @@ static void check_endings(struct audit *audit, struct warnings *warnings)
                        "an exec dropped LD_PRELOAD and was not followed",
                        "What ran there is in no count");
     warnings_add_about(warnings, &audit->untraced, "started but left no trace",
+                       "The shim was not loaded there, or the process ended before it could begin. "
                        "What ran there is in no count");
 }
 
@@ -266,5 +271,6 @@ void audit_finish(struct audit *audit, struct profile *profile)
     check_balance(profile);
     check_silence(audit, profile);
     number_map_free(&audit->images);
+    number_map_free(&audit->unstarted);
     number_map_free(&audit->execs);
 }

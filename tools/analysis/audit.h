@@ -9,6 +9,7 @@ enum { INTERVAL_FLAG_BITS = 32 };
 struct audit {
     const struct run *run;
     struct number_map images;             /* their keys */
+    struct number_map unstarted;          /* the keys of the run's notices */
     struct number_map execs;              /* the keys of the threads whose exec was followed */
     bool allocator_used;                  /* set by the caller */
     uint64_t flagged[INTERVAL_FLAG_BITS]; /* intervals, by the flag's bit */

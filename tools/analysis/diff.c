@@ -82,7 +82,7 @@ __attribute__((format(printf, 2, 3))) static void declare_unfit(struct diff *dif
 
 static size_t count_abrupt_endings(const struct run *run)
 {
-    size_t count = 0;
+    size_t count = run->unstarted_count;
     for (size_t index = 0; index < run->image_count; index++)
         count += run->images[index]->header.ending == TRACE_ENDING_NONE;
     return count;
@@ -107,8 +107,8 @@ static void check_ending(struct diff *diff, const struct run *run)
                       child->image->id, image_program(child->image), child->values[0], base->path,
                       child->values[1], run->path);
     else if (count_abrupt_endings(run) > count_abrupt_endings(base))
-        declare_unfit(diff, "more processes were killed or crashed in %s than in %s", run->path,
-                      base->path);
+        declare_unfit(diff, "more processes were killed, crashed or left no trace in %s than in %s",
+                      run->path, base->path);
     free(changes.items);
 }
 

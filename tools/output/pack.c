@@ -2,6 +2,7 @@
 
 #include "tools/base/message.h"
 #include "tools/reader/kept_symbols.h"
+#include "tools/reader/notices.h"
 #include "tools/reader/pack.h"
 #include "tools/reader/pack_columns.h"
 
@@ -159,6 +160,11 @@ static struct buffer list_members(struct run *const *runs, size_t run_count, siz
                        run->images[image]->source.size);
         for (size_t file = 0; file < run->unreadable.count; file++)
             put_member(&list, PACK_UNREADABLE, run->unreadable.texts[file], 0);
+        for (size_t image = 0; image < run->unstarted_count; image++) {
+            char *const name = notice_name(run->id, run->unstarted[image]);
+            put_member(&list, PACK_NOTICE, name, 0);
+            free(name);
+        }
     }
     struct buffer text = {0};
     buffer_put_text(&text, (struct span){(const char *)list.data, list.size});

@@ -36,6 +36,7 @@ enum pack_member_kind {
     PACK_TRACE = 0,
     PACK_SYMBOLS = 1,
     PACK_UNREADABLE = 2, /* empty; the name says which file could not be packed, and why */
+    PACK_NOTICE = 3,     /* empty, as its file is */
 };
 
 struct pack_member {

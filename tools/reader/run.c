@@ -3,6 +3,7 @@
 #include "tools/base/message.h"
 #include "tools/reader/identity.h"
 #include "tools/reader/kept_symbols.h"
+#include "tools/reader/notices.h"
 #include "tools/reader/pack.h"
 #include "tools/reader/symbols.h"
 
@@ -28,6 +29,7 @@ struct batch {
     bool single_file;
     struct image **images;
     size_t image_count;
+    struct notices notices;
     struct warnings unreadable;
 };
 
@@ -44,6 +46,7 @@ void run_list_free(struct run_list *list)
         for (size_t image = 0; image < run->image_count; image++)
             image_free(run->images[image]);
         free(run->images);
+        free(run->unstarted);
         warnings_free(&run->unreadable);
         free(run);
     }
@@ -80,13 +83,24 @@ static int32_t describe_file(const char *path, struct source *source)
     return 0;
 }
 
+/* An image opens its first thread's stream last of all before the program runs. */
+static bool has_started(const struct image *image)
+{
+    return image && image->chunk_count > 0 &&
+           image->chunks[image->chunk_count - 1].header.stream != TRACE_DEFINITION_STREAM;
+}
+
 static void add_trace(struct batch *batch, struct source source)
 {
     char *problem;
     struct image *const image = image_open(batch->list->catalog, source, &problem);
-    if (image)
+    const bool excused = batch->notices.count > 0 && !source.pack && !has_started(image) &&
+                         notices_excuse(source.path);
+    if (image && excused)
+        image_free(image);
+    else if (image)
         APPEND(batch->images, batch->image_count, image);
-    else
+    else if (!excused)
         warnings_add(&batch->unreadable, "%s %s", source.path, problem);
     free(problem);
 }
@@ -152,8 +166,10 @@ static bool finish_batch(struct batch *batch)
             run = add_run(batch, image->header.run_id);
         add_to_run(run, image);
     }
-    for (size_t index = first; index < list->count; index++)
+    for (size_t index = first; index < list->count; index++) {
+        notices_assign(&batch->notices, list->items[index]);
         identity_assign(list->items[index]);
+    }
     if (run)
         runs_sort_by_age(list->items + first, list->count - first);
     if (!run && batch->unreadable.count > 0)
@@ -161,6 +177,7 @@ static bool finish_batch(struct batch *batch)
     else if (!run)
         message_error("%s holds no runs", batch->path);
     free(batch->images);
+    free(batch->notices.items);
     warnings_free(&batch->unreadable);
     return run != NULL;
 }
@@ -198,6 +215,8 @@ static bool add_pack(struct run_list *list, struct source source)
             add_trace(&batch, member->source);
         else if (member->kind == PACK_SYMBOLS)
             kept_symbols_load(list->catalog, &member->source);
+        else if (member->kind == PACK_NOTICE)
+            notices_add(&batch.notices, member->name);
         else if (member->kind == PACK_UNREADABLE)
             warnings_add(&batch.unreadable, "%s", member->name);
     }
@@ -266,6 +285,8 @@ static bool add_traces_of_folder(struct run_list *list, const char *folder,
                                  const struct paths *paths)
 {
     struct batch batch = {.list = list, .path = folder};
+    for (size_t index = 0; index < paths->count; index++)
+        notices_add(&batch.notices, paths->items[index]);
     for (size_t index = 0; index < paths->count; index++) {
         const char *const path = paths->items[index];
         struct source source;

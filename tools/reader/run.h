@@ -14,6 +14,8 @@ struct run {
     struct catalog *catalog;
     struct image **images; /* at least one; in order of creation, each before its descendants */
     size_t image_count;
+    uint64_t *unstarted; /* the keys of images that have only a notice; see notices.h */
+    size_t unstarted_count;
     bool single_file;           /* one trace file was asked for, so the others are not missing */
     struct warnings unreadable; /* files beside its own that may belong to it */
 };

@@ -1,0 +1,32 @@
+#include "shim/trace/notice.h"
+
+#include "shim/base/system.h"
+#include "shim/base/text.h"
+#include "shim/process.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <sys/stat.h>
+
+static bool find_path(char path[PATH_MAX], uint64_t key)
+{
+    struct text text = text_in(path, PATH_MAX);
+    text_format(&text, "%s/" TRACE_FILE_STEM TRACE_NOTICE_SUFFIX, process.folder, process.run_id,
+                key);
+    return *process.folder && !text.overflowed;
+}
+
+/* Without a descriptor, which would change the numbers that other threads are given meanwhile. */
+void notice_post(uint64_t key)
+{
+    char path[PATH_MAX];
+    if (find_path(path, key))
+        SYSTEM_CALL(SYS_mknodat, AT_FDCWD, path, S_IFREG | S_IRUSR | S_IWUSR, 0);
+}
+
+void notice_withdraw(uint64_t key)
+{
+    char path[PATH_MAX];
+    if (find_path(path, key))
+        SYSTEM_CALL(SYS_unlinkat, AT_FDCWD, path, 0);
+}
