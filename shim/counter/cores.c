@@ -54,6 +54,9 @@ void cpu_set_share_with_caller(int32_t thread_id)
     SYSTEM_CALL(SYS_getcpu, &cpu);
     struct cpu_set only = {0};
     add_cpu(&only, cpu);
+    /* The caller sleeps while the other thread moves, and would wake on the CPU that it has left.
+     */
+    cpu_set_apply(0, &only);
     cpu_set_apply(thread_id, &only);
 }
 

@@ -16,7 +16,7 @@ bool cpu_set_parse(struct span list, struct cpu_set *set);
 /* Thread 0 is the caller. */
 bool cpu_set_of_thread(int32_t thread_id, struct cpu_set *set);
 bool cpu_set_apply(int32_t thread_id, const struct cpu_set *set);
-/* Confines a thread to the CPU that the caller is running on. */
+/* Confines a thread, and the caller, to the CPU that the caller is running on. */
 void cpu_set_share_with_caller(int32_t thread_id);
 
 struct core_type {

@@ -372,7 +372,8 @@ static bool hardware_read_other(const struct counter_thread *thread, uint64_t *c
     if (read_stopped(thread, count))
         return true;
     struct cpu_set allowed;
-    if (!cpu_set_of_thread(thread->thread_id, &allowed))
+    struct cpu_set own;
+    if (!cpu_set_of_thread(thread->thread_id, &allowed) || !cpu_set_of_thread(0, &own))
         return false;
     bool done = false;
     for (uint32_t attempt = 0; attempt < STOP_ATTEMPTS && !done; attempt++) {
@@ -380,6 +381,7 @@ static bool hardware_read_other(const struct counter_thread *thread, uint64_t *c
         done = read_stopped(thread, count);
     }
     cpu_set_apply(thread->thread_id, &allowed);
+    cpu_set_apply(0, &own);
     return done;
 }
 
