@@ -1,14 +1,31 @@
 #include "tools/analysis/heap.h"
 
+static void *disown(struct heap *heap, struct number_entry *block)
+{
+    void *const owner = block->pointer;
+    heap->live_blocks -= owner != NULL;
+    heap->live_bytes -= block->number;
+    block->number = 0;
+    block->pointer = NULL;
+    return owner;
+}
+
 static void *release(struct heap *heap, uint64_t address)
 {
     struct number_entry *const block = address ? number_map_find(&heap->blocks, address) : NULL;
-    if (!block)
-        return NULL;
-    void *const owner = block->pointer;
-    heap->live_bytes -= block->number;
-    number_map_remove(&heap->blocks, block);
-    return owner;
+    return block ? disown(heap, block) : NULL;
+}
+
+/* A removal moves a later entry into the slot, which is therefore looked at again. */
+COLD static void drop_released_blocks(struct heap *heap)
+{
+    size_t cursor = 0;
+    for (struct number_entry *block; (block = number_map_next(&heap->blocks, &cursor));) {
+        if (!block->pointer) {
+            number_map_remove(&heap->blocks, block);
+            cursor--;
+        }
+    }
 }
 
 static void *release_by_resize(struct heap *heap, const struct heap_call *call)
@@ -28,17 +45,17 @@ static void *release_by_resize(struct heap *heap, const struct heap_call *call)
 
 static void allocate(struct heap *heap, const struct heap_call *call)
 {
-    void *const owner = call->owner;
+    if (UNLIKELY(number_map_is_full(&heap->blocks)) &&
+        4 * heap->live_blocks < 3 * heap->blocks.count)
+        drop_released_blocks(heap);
     struct number_entry *const block = number_map_insert(&heap->blocks, call->address);
-    if (UNLIKELY(block->pointer) && heap->threaded)
+    if (UNLIKELY(block->pointer) && disown(heap, block) && heap->threaded)
         number_map_insert(&heap->resizes_awaited, call->address)->number++;
-    heap->live_bytes -= block->number;
-    if (!owner) {
-        number_map_remove(&heap->blocks, block);
+    if (!call->owner)
         return;
-    }
     block->number = call->size;
-    block->pointer = owner;
+    block->pointer = call->owner;
+    heap->live_blocks++;
     heap->live_bytes += call->size;
     heap->peak_bytes = MAX(heap->peak_bytes, heap->live_bytes);
 }
@@ -82,6 +99,14 @@ void heap_post(struct heap *heap, const struct event *call, void *owner)
         heap_catch_up(heap);
     number_map_prefetch(&heap->blocks, call->address);
     heap->posted[heap->posted_count++] = call_of(call, owner);
+}
+
+const struct number_entry *heap_next_block(const struct heap *heap, size_t *cursor)
+{
+    const struct number_entry *block;
+    while ((block = number_map_next(&heap->blocks, cursor)) && !block->pointer)
+        continue;
+    return block;
 }
 
 void heap_free(struct heap *heap)

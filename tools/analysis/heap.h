@@ -19,11 +19,14 @@ struct heap_call {
 
 /* Starts zeroed. */
 struct heap {
-    struct number_map blocks; /* address to size and owner */
+    /* Address to size and owner. Allocators soon reuse an address, so a released block keeps its
+     * entry, with no owner, until the room is needed. */
+    struct number_map blocks;
     /* Addresses that were handed out again before the resize that released them was recorded, and
      * how many times. */
     struct number_map resizes_awaited;
     bool threaded; /* set by the user if the image has several threads */
+    uint64_t live_blocks;
     uint64_t live_bytes;
     uint64_t peak_bytes;
     struct heap_call posted[HEAP_DELAY];
@@ -41,6 +44,8 @@ void *heap_apply(struct heap *heap, const struct event *call, void *owner);
 void heap_post(struct heap *heap, const struct event *call, void *owner);
 /* Follows all the calls that were posted. */
 void heap_catch_up(struct heap *heap);
+/* Each live block in turn, then NULL. `cursor` starts at 0. */
+const struct number_entry *heap_next_block(const struct heap *heap, size_t *cursor);
 void heap_free(struct heap *heap);
 
 #endif

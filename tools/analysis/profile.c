@@ -173,12 +173,12 @@ static void add_unfreed(struct builder *builder, struct process_row *process)
 {
     struct heap *const heap = &builder->heap;
     size_t cursor = 0;
-    for (const struct number_entry *block; (block = number_map_next(&heap->blocks, &cursor));) {
+    for (const struct number_entry *block; (block = heap_next_block(heap, &cursor));) {
         struct site *const site = block->pointer;
         site->unfreed.blocks++;
         site->unfreed.bytes += block->number;
     }
-    process->unfreed = (struct unfreed){heap->blocks.count, heap->live_bytes};
+    process->unfreed = (struct unfreed){heap->live_blocks, heap->live_bytes};
     process->peak_bytes = heap->peak_bytes;
 }
 

@@ -157,7 +157,7 @@ static void walk_image(struct walk *walk, const struct image *image)
 
     size_t cursor = 0;
     for (const struct number_entry *block;
-         walk->visitor->left_unfreed && (block = number_map_next(&walk->heap.blocks, &cursor));)
+         walk->visitor->left_unfreed && (block = heap_next_block(&walk->heap, &cursor));)
         walk->visitor->left_unfreed(block->pointer, block->number);
     heap_free(&walk->heap);
     for (size_t index = 0; index < image->thread_count; index++)

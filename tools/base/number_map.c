@@ -16,9 +16,8 @@ static size_t home_slot(const struct number_map *map, uint64_t key)
 }
 
 /* The key's slot, or the empty one where it belongs. */
-static struct number_entry *probe(const struct number_map *map, uint64_t key)
+static inline struct number_entry *probe(const struct number_map *map, size_t slot, uint64_t key)
 {
-    size_t slot = home_slot(map, key);
     while (map->slots[slot].key != key && map->slots[slot].key != 0)
         slot = (slot + 1) & (map->capacity - 1);
     return &map->slots[slot];
@@ -31,7 +30,7 @@ static void grow(struct number_map *map)
     map->slots = NEW_ARRAY(map->slots, map->capacity);
     size_t cursor = 0;
     for (const struct number_entry *entry; (entry = number_map_next(&old, &cursor));)
-        *probe(map, entry->key) = *entry;
+        *probe(map, home_slot(map, entry->key), entry->key) = *entry;
     free(old.slots);
 }
 
@@ -46,20 +45,26 @@ void number_map_prefetch(const struct number_map *map, uint64_t key)
 
 struct number_entry *number_map_find(const struct number_map *map, uint64_t key)
 {
-    struct number_entry *const entry = map->count ? probe(map, key) : NULL;
+    struct number_entry *const entry = map->count ? probe(map, home_slot(map, key), key) : NULL;
     return entry && entry->key ? entry : NULL;
 }
 
+/* The key changes places with whatever is in its home slot, since it is likely to be used again
+ * soon. No empty slot lies between the two, so the other is still found. */
 struct number_entry *number_map_insert(struct number_map *map, uint64_t key)
 {
-    if (8 * map->count >= 5 * map->capacity)
+    if (number_map_is_full(map))
         grow(map);
-    struct number_entry *const entry = probe(map, key);
-    if (entry->key == 0) {
-        *entry = (struct number_entry){.key = key};
-        map->count++;
-    }
-    return entry;
+    const size_t slot = home_slot(map, key);
+    struct number_entry *const home = &map->slots[slot];
+    if (home->key == key)
+        return home;
+    struct number_entry *const place = probe(map, slot, key);
+    const struct number_entry entry = place->key ? *place : (struct number_entry){.key = key};
+    map->count += place->key == 0;
+    *place = *home;
+    *home = entry;
+    return home;
 }
 
 /* Moves later entries back over the hole, so that no probe stops short of its key. */

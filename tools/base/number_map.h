@@ -4,6 +4,7 @@
 #ifndef TOOLS_BASE_NUMBER_MAP_H
 #define TOOLS_BASE_NUMBER_MAP_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -19,6 +20,12 @@ struct number_map {
     size_t capacity; /* a power of two */
     size_t count;
 };
+
+/* Whether the next insertion would enlarge it. */
+static inline bool number_map_is_full(const struct number_map *map)
+{
+    return 8 * map->count >= 5 * map->capacity;
+}
 
 /* An entry lasts until the next insertion or removal. A new one has zeros for its values. */
 struct number_entry *number_map_find(const struct number_map *map, uint64_t key);
