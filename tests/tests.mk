@@ -51,6 +51,10 @@ define build_program
 $(1) $(PROGRAM_FLAGS) $< $(filter %.o,$^) $(PROGRAM_LIBRARIES) -ldl -lm -o $@
 endef
 
+# $(call link_altered_shim,SOURCE): the library, with that copy in place of the file of its name.
+link_altered_shim = $(CC) -I$(@D) $(COMMON_FLAGS) $(CPPFLAGS) $(CFLAGS) $(SHIM_FLAGS) $(LDFLAGS) $(1) \
+	$(filter-out %/$(notdir $(1)).o,$(SHIM_OBJECTS)) $(SHIM_LINK_FLAGS) -o $@
+
 $(BUILD)/tests/%: tests/%.c | check-test-packages
 	$(call build_program,$(CC) $(COMMON_FLAGS))
 $(BUILD)/tests/%: tests/%.cc | check-test-packages

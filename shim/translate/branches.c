@@ -5,6 +5,8 @@
  * own return address there, from r10. */
 #include "shim/translate/builder.h"
 
+#include "shim/translate/targets.h"
+
 enum { TABLE_VALUE = sizeof(uint64_t) }; /* a target's place in the cache follows its key */
 
 static void emit_direct_jump(struct builder *builder, uintptr_t target)
@@ -36,66 +38,102 @@ static void emit_loop(struct builder *builder, const struct step *step, const ui
     builder->state.repair = REPAIR_NONE;
 }
 
-/* A test for a miss whose way to the routine is yet to be emitted. */
-struct open_miss {
-    uint8_t *branch_end; /* NULL if it has been emitted already */
-    struct point state;
-    uint32_t routine;
+/* From here the branch has happened, as far as a signal can tell. */
+static void mark_jumping(struct builder *builder, enum repair repair)
+{
+    builder->state.ahead = 0;
+    builder_mark_repair(builder, repair);
+}
+
+/* A search of one of the thread's first tables, made while rcx is spilled. */
+struct lookup {
+    uint32_t table;
+    uint32_t miss_routine;
+    enum machine_register target;
+    enum machine_register index;
+    uint8_t *branch_to_miss; /* its end, while the way to the routine is yet to be emitted */
+    struct point state_at_miss;
 };
 
-static void emit_miss(struct builder *builder, uint32_t routine)
+static struct lookup start_lookup(struct builder *builder, enum target_table table,
+                                  enum machine_register target)
 {
-    emit_load_constant(&builder->code, RCX, (uint64_t)(builder->code - cache.code.base));
-    emit_jump_through_thread(&builder->code, routine);
+    const struct lookup lookup = {
+        .table = table,
+        .miss_routine =
+            table == TARGETS_OF_RETURNS ? THREAD_RETURN_MISS_ROUTINE : THREAD_JUMP_MISS_ROUTINE,
+        .target = target,
+        .index = target == R10 ? RCX : R10,
+    };
+    emit_index_of_target(&builder->code, lookup.index, target);
+    return lookup;
 }
 
-/* With the target in r10 and its index in rcx, goes to the routine for misses unless it is there.
- * Only two branches test a register without flags. With `loop` a hit falls through, which spares
- * the branch predictor; where that instruction is slow, jrcxz skips the miss instead. */
-static struct open_miss emit_key_test(struct builder *builder, uint32_t table, uint32_t routine)
+static void emit_miss(struct builder *builder, const struct lookup *lookup)
+{
+    if (lookup->target != R10) {
+        emit_move(&builder->code, R10, lookup->target);
+        mark_jumping(builder, REPAIR_JUMPING);
+    }
+    emit_load_constant(&builder->code, RCX, (uint64_t)(builder->code - cache.code.base));
+    emit_jump_through_thread(&builder->code, lookup->miss_routine);
+}
+
+/* Goes to the routine for misses unless the target is in the table. Only two branches test a
+ * register without flags. With `loop` a hit falls through, which spares the branch predictor; where
+ * that instruction is slow, jrcxz skips the miss instead. */
+static void emit_key_test(struct builder *builder, struct lookup *lookup)
 {
     uint8_t **const code = &builder->code;
-    emit_load_from_table(code, RCX, table);
+    emit_load_from_table(code, RCX, lookup->index, lookup->table);
+    lookup->state_at_miss = builder->state;
     if (emit_loop_is_fast()) {
-        emit_add_with_offset(code, RCX, R10, 1);
-        return (struct open_miss){emit_skip_unless_rcx_is_one(code), builder->state, routine};
+        emit_add_with_offset(code, RCX, lookup->target, 1);
+        lookup->branch_to_miss = emit_skip_unless_rcx_is_one(code);
+        return;
     }
-    emit_add(code, RCX, R10);
+    emit_add(code, RCX, lookup->target);
     uint8_t *const hit = emit_skip_if_rcx_is_zero(code);
-    emit_miss(builder, routine);
+    emit_miss(builder, lookup);
     emit_land(code, hit);
-    return (struct open_miss){0};
+    builder->state = lookup->state_at_miss;
+    builder_mark(builder);
 }
 
-static void close_miss(struct builder *builder, struct open_miss miss)
+static void finish_lookup(struct builder *builder, const struct lookup *lookup)
 {
-    if (!miss.branch_end)
+    if (!lookup->branch_to_miss)
         return;
-    emit_land(&builder->code, miss.branch_end);
-    builder->state = miss.state;
+    emit_land(&builder->code, lookup->branch_to_miss);
+    builder->state = lookup->state_at_miss;
     builder_mark(builder);
-    emit_miss(builder, miss.routine);
+    emit_miss(builder, lookup);
 }
 
 /* The target is in r10 and rcx is spilled. */
 static void emit_jump_lookup(struct builder *builder)
 {
     uint8_t **const code = &builder->code;
-    emit_index_of_target(code);
-    const struct open_miss miss = emit_key_test(builder, THREAD_JUMPS, THREAD_JUMP_MISS_ROUTINE);
-    emit_index_of_target(code);
-    emit_load_from_table(code, R10, THREAD_JUMPS + TABLE_VALUE);
+    struct lookup lookup = start_lookup(builder, TARGETS_OF_JUMPS, R10);
+    emit_key_test(builder, &lookup);
+    emit_index_of_target(code, RCX, R10);
+    emit_load_from_table(code, R10, RCX, THREAD_JUMPS + TABLE_VALUE);
     builder_mark_repair(builder, REPAIR_CODE_IN_R10);
     builder_restore(builder);
     emit_jump_to_register(code, R10);
-    close_miss(builder, miss);
+    finish_lookup(builder, &lookup);
 }
 
-/* From here the branch has happened, as far as a signal can tell. */
-static void mark_jumping(struct builder *builder, enum repair repair)
+/* An interpreter's usual jump. Its target stays in the program's register, which leaves r10 for the
+ * index; and nothing has happened, as far as a signal can tell, until the last instruction. */
+static void emit_jump_by_register(struct builder *builder, enum machine_register target)
 {
-    builder->state.ahead = 0;
-    builder_mark_repair(builder, repair);
+    builder_spill(builder, RCX);
+    struct lookup lookup = start_lookup(builder, TARGETS_OF_JUMPS, target);
+    emit_key_test(builder, &lookup);
+    builder_restore(builder);
+    emit_jump_through_table(&builder->code, lookup.index, THREAD_JUMPS + TABLE_VALUE);
+    finish_lookup(builder, &lookup);
 }
 
 static void emit_return_step(struct builder *builder, const struct step *step, const uint8_t *bytes)
@@ -112,14 +150,13 @@ static void emit_return_step(struct builder *builder, const struct step *step, c
     emit_pop(code, R10);
     mark_jumping(builder, REPAIR_JUMPING);
     builder_spill(builder, RCX);
-    emit_index_of_target(code);
-    emit_push_from_table(code, THREAD_RETURNS + TABLE_VALUE);
+    struct lookup lookup = start_lookup(builder, TARGETS_OF_RETURNS, R10);
+    emit_push_from_table(code, lookup.index, THREAD_RETURNS + TABLE_VALUE);
     builder_mark_repair(builder, REPAIR_RETURNING);
-    const struct open_miss miss =
-        emit_key_test(builder, THREAD_RETURNS, THREAD_RETURN_MISS_ROUTINE);
+    emit_key_test(builder, &lookup);
     builder_restore(builder);
     emit_return(code);
-    close_miss(builder, miss);
+    finish_lookup(builder, &lookup);
 }
 
 /* Leaves the target in r10 and rcx spilled. */
@@ -146,6 +183,18 @@ static void emit_target_load(struct builder *builder, const struct instruction *
         builder_mark(builder);
     }
     builder_spill(builder, RCX);
+}
+
+static void emit_indirect_jump(struct builder *builder, const struct instruction *jump,
+                               uintptr_t pc)
+{
+    if (operand_is_register(jump) && !(jump->shape.used & (BORROWED_REGISTERS | 1U << RCX))) {
+        emit_jump_by_register(builder, decode_rm_register(&jump->shape, jump->bytes));
+        return;
+    }
+    emit_target_load(builder, jump, pc);
+    mark_jumping(builder, REPAIR_JUMPING);
+    emit_jump_lookup(builder);
 }
 
 static void emit_after_call(struct builder *builder, const struct step *step)
@@ -209,9 +258,7 @@ void branches_emit(struct builder *builder, const struct step *step)
         emit_after_call(builder, step);
         break;
     case INSTRUCTION_INDIRECT_JUMP:
-        emit_target_load(builder, &instruction, pc);
-        mark_jumping(builder, REPAIR_JUMPING);
-        emit_jump_lookup(builder);
+        emit_indirect_jump(builder, &instruction, pc);
         break;
     case INSTRUCTION_RETURN:
         emit_return_step(builder, step, bytes);

@@ -78,10 +78,10 @@ static void emit_with_thread(uint8_t **code, uint32_t opcode, uint32_t operand, 
                              uint32_t offset)
 {
     emit_byte(code, PREFIX_GS);
-    if (opcode == OPCODE_GROUP_5)
+    if (opcode == OPCODE_GROUP_5 && index < R8)
         emit_byte(code, opcode);
     else
-        emit_wide_opcode(code, opcode, operand, RAX, RAX);
+        emit_wide_opcode(code, opcode, operand, index, RAX);
     emit_byte(code, pack_fields(MODE_NO_DISPLACEMENT, operand, RM_HAS_SIB));
     emit_byte(code, pack_fields(index == SIB_NO_INDEX ? SCALE_1 : SCALE_8, index, SIB_NO_BASE));
     emit_32_bits(code, offset);
@@ -126,18 +126,19 @@ void emit_add_with_offset(uint8_t **code, enum machine_register to, enum machine
         emit_byte(code, (uint32_t)offset);
 }
 
-static void emit_widen_from_r10(uint8_t **code, uint32_t opcode, enum modrm_mode mode)
+static void emit_widen(uint8_t **code, uint32_t opcode, enum machine_register to,
+                       enum modrm_mode mode, enum machine_register from)
 {
-    emit_byte(code, REX | REX_B);
+    emit_byte(code, REX | extension(to, REX_R) | extension(from, REX_B));
     if (opcode != OPCODE_LOAD)
         emit_byte(code, OPCODE_ESCAPE);
     emit_byte(code, opcode);
-    emit_byte(code, pack_fields(mode, RCX, R10));
+    emit_byte(code, pack_fields(mode, to, from));
 }
 
-void emit_index_of_target(uint8_t **code)
+void emit_index_of_target(uint8_t **code, enum machine_register to, enum machine_register target)
 {
-    emit_widen_from_r10(code, OPCODE_WIDEN_WORD, MODE_REGISTER);
+    emit_widen(code, OPCODE_WIDEN_WORD, to, MODE_REGISTER, target);
 }
 
 void emit_load_at_r10(uint8_t **code, size_t size)
@@ -145,10 +146,10 @@ void emit_load_at_r10(uint8_t **code, size_t size)
     if (size == sizeof(uint64_t))
         emit_with_base(code, OPCODE_LOAD, RCX, R10, 0);
     else if (size == sizeof(uint32_t))
-        emit_widen_from_r10(code, OPCODE_LOAD, MODE_NO_DISPLACEMENT);
+        emit_widen(code, OPCODE_LOAD, RCX, MODE_NO_DISPLACEMENT, R10);
     else
-        emit_widen_from_r10(code, size == 1 ? OPCODE_WIDEN_BYTE : OPCODE_WIDEN_WORD,
-                            MODE_NO_DISPLACEMENT);
+        emit_widen(code, size == 1 ? OPCODE_WIDEN_BYTE : OPCODE_WIDEN_WORD, RCX,
+                   MODE_NO_DISPLACEMENT, R10);
 }
 
 void emit_load_from_stack(uint8_t **code, enum machine_register to)
@@ -178,14 +179,20 @@ void emit_store_in_thread(uint8_t **code, enum machine_register from, uint32_t o
     emit_with_thread(code, OPCODE_STORE, from, SIB_NO_INDEX, offset);
 }
 
-void emit_load_from_table(uint8_t **code, enum machine_register to, uint32_t offset)
+void emit_load_from_table(uint8_t **code, enum machine_register to, enum machine_register index,
+                          uint32_t offset)
 {
-    emit_with_thread(code, OPCODE_LOAD, to, RCX, offset);
+    emit_with_thread(code, OPCODE_LOAD, to, index, offset);
 }
 
-void emit_push_from_table(uint8_t **code, uint32_t offset)
+void emit_push_from_table(uint8_t **code, enum machine_register index, uint32_t offset)
 {
-    emit_with_thread(code, OPCODE_GROUP_5, GROUP_5_PUSH, RCX, offset);
+    emit_with_thread(code, OPCODE_GROUP_5, GROUP_5_PUSH, index, offset);
+}
+
+void emit_jump_through_table(uint8_t **code, enum machine_register index, uint32_t offset)
+{
+    emit_with_thread(code, OPCODE_GROUP_5, GROUP_5_JUMP, index, offset);
 }
 
 void emit_jump_through_thread(uint8_t **code, uint32_t offset)

@@ -46,8 +46,8 @@ void emit_add_constant(uint8_t **code, enum machine_register to, int32_t value);
 void emit_add(uint8_t **code, enum machine_register to, enum machine_register other);
 void emit_add_with_offset(uint8_t **code, enum machine_register to, enum machine_register other,
                           int8_t offset);
-/* rcx = the low 16 bits of r10: the index into a first table of targets. */
-void emit_index_of_target(uint8_t **code);
+/* The low 16 bits of a target are its index into a first table of targets. */
+void emit_index_of_target(uint8_t **code, enum machine_register to, enum machine_register target);
 /* rcx = the 1, 2, 4 or 8 bytes at r10. */
 void emit_load_at_r10(uint8_t **code, size_t size);
 
@@ -55,11 +55,13 @@ void emit_load_from_stack(uint8_t **code, enum machine_register to);
 void emit_store_on_stack(uint8_t **code, enum machine_register from, int8_t offset);
 void emit_pop(uint8_t **code, enum machine_register to);
 
-/* `offset` is one from layout.h. The table forms add rcx times 8. */
+/* `offset` is one from layout.h. The table forms add `index` times 8. */
 void emit_load_from_thread(uint8_t **code, enum machine_register to, uint32_t offset);
 void emit_store_in_thread(uint8_t **code, enum machine_register from, uint32_t offset);
-void emit_load_from_table(uint8_t **code, enum machine_register to, uint32_t offset);
-void emit_push_from_table(uint8_t **code, uint32_t offset);
+void emit_load_from_table(uint8_t **code, enum machine_register to, enum machine_register index,
+                          uint32_t offset);
+void emit_push_from_table(uint8_t **code, enum machine_register index, uint32_t offset);
+void emit_jump_through_table(uint8_t **code, enum machine_register index, uint32_t offset);
 void emit_jump_through_thread(uint8_t **code, uint32_t offset);
 
 void emit_jump_to_register(uint8_t **code, enum machine_register target);

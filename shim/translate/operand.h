@@ -24,6 +24,12 @@ bool operand_emit_at_address(uint8_t **code, const struct instruction *instructi
 void operand_emit_without_gs(uint8_t **code, const struct instruction *instruction,
                              enum machine_register base);
 
+/* Whether the ModRM byte's r/m field names a register, and not memory. */
+static inline bool operand_is_register(const struct instruction *instruction)
+{
+    return instruction->bytes[instruction->shape.modrm_at] >> 6 == MODE_REGISTER;
+}
+
 /* The register that the ModRM byte's reg field names. */
 enum machine_register operand_register(const struct instruction *instruction);
 

@@ -23,6 +23,18 @@ assert_same_state() {
     assert_query report run .exact
 }
 
+assert_storm_adds_only_handlers() {
+    rm -rf run
+    record_soft run ./random 20 storm >storm.out
+    diff <(./random 20) <(cut -d ' ' -f 1,2 storm.out)
+    while read -r kind _ storms signals; do
+        read -r calm one stormy < <(query report run --arg kind "$kind" \
+            'INDEX(.regions[]; .name) | [.[$kind + ("", "-signal", "-storm")].total] | @sh')
+        [ "$one" -gt "$calm" ]
+        assert_equal "$kind $stormy" "$kind $((storms * calm + signals * (one - calm)))"
+    done <storm.out
+}
+
 @test "random code ends in the same state" {
     for seed in ${SEEDS:-$(seq 100 119)}; do
         build_random "$seed"
@@ -57,14 +69,18 @@ assert_same_state() {
 @test "a storm of signals sees only the program's pcs, and adds only its handlers to the count" {
     for seed in ${SEEDS:-$(seq 400 403)}; do
         build_random "$seed"
-        rm -rf run
-        record_soft run ./random 20 storm >storm.out
-        diff <(./random 20) <(cut -d ' ' -f 1,2 storm.out)
-        while read -r kind _ storms signals; do
-            read -r calm one stormy < <(query report run --arg kind "$kind" \
-                'INDEX(.regions[]; .name) | [.[$kind + ("", "-signal", "-storm")].total] | @sh')
-            [ "$one" -gt "$calm" ]
-            assert_equal "$kind $stormy" "$kind $((storms * calm + signals * (one - calm)))"
-        done <storm.out
+        assert_storm_adds_only_handlers
     done
+}
+
+@test "all that holds with the lookups that the other vendor's processors get" {
+    SHIM=$DIFFERENTIAL/other-vendor/libdetshim.so
+    for seed in ${SEEDS:-500 501}; do
+        build_random "$seed"
+        assert_same_state
+        assert_same_state DETSHIM_CODE_CACHE=64K
+        assert_storm_adds_only_handlers
+    done
+    step_through ./random 2
+    assert_counts_as_stepped ./random 2
 }

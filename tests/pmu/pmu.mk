@@ -17,6 +17,5 @@ $(FAULTY): $(BUILD)/%/libdetshim.so: %.sed $(SHIM_OBJECTS)
 	@for source in $(FAULTY_SOURCES); do sed -f $< $$source >$(@D)/$$source; done
 	@test "$$(cat $(FAULTY_SOURCES))" != "$$(cd $(@D) && cat $(FAULTY_SOURCES))" || \
 		{ echo "$< no longer changes anything" >&2; false; }
-	$(CC) -I$(@D) $(COMMON_FLAGS) $(CPPFLAGS) $(CFLAGS) $(SHIM_FLAGS) $(LDFLAGS) \
-		$(@D)/shim/counter/hardware.c $(filter-out %/hardware.c.o,$(SHIM_OBJECTS)) $(SHIM_LINK_FLAGS) -o $@
+	$(call link_altered_shim,$(@D)/shim/counter/hardware.c)
 endif
