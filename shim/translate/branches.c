@@ -236,12 +236,14 @@ void branches_emit(struct builder *builder, const struct step *step)
     switch (step->shape.kind) {
     case INSTRUCTION_BRANCH:
         emit_open_branch(code, bytes[step->shape.immediate_at - 1] & CONDITION_MASK);
+        builder_advance(builder, step);
         builder_add_exit(builder, EXIT_BRANCH, step->target);
         break;
     case INSTRUCTION_LOOP:
         emit_loop(builder, step, bytes, step->target);
         break;
     case INSTRUCTION_JUMP:
+        builder_advance(builder, step);
         emit_direct_jump(builder, step->target);
         break;
     case INSTRUCTION_CALL:

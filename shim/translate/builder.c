@@ -1,6 +1,7 @@
 #include "shim/translate/builder.h"
 
 #include "shim/base/system.h"
+#include "shim/translate/counting.h"
 
 enum { FUNCTION_ALIGNMENT = 16 };
 
@@ -45,6 +46,7 @@ uint32_t builder_add_exit(struct builder *builder, enum exit_kind kind, uintptr_
         .site = (uint32_t)(builder->code - cache.code.base),
         .fragment = (uint32_t)(builder->fragment - cache_fragment(0)),
         .kind = (uint8_t)kind,
+        .ahead = kind == EXIT_CALL ? 0 : builder->state.ahead,
     };
     builder->fragment->exit_count++;
     return (uint32_t)(added - cache_exit(0));
@@ -69,17 +71,15 @@ void builder_lend(struct builder *builder, uint32_t registers)
 {
     const bool r10 = registers & 1U << R10;
     const bool r11 = registers & 1U << R11;
+    if (r10)
+        emit_load_from_thread(&builder->code, R10, THREAD_REGISTER(R10));
     if (r11) {
         if (r10)
             emit_store_in_thread(&builder->code, R11, THREAD_COUNT);
         else
             emit_move(&builder->code, R10, R11);
-        builder->state.count_place = r10 ? COUNT_IN_MEMORY : COUNT_IN_R10;
-        builder_mark(builder);
         emit_load_from_thread(&builder->code, R11, THREAD_REGISTER(R11));
     }
-    if (r10)
-        emit_load_from_thread(&builder->code, R10, THREAD_REGISTER(R10));
     builder->state.r10_live = r10;
     builder->state.r11_live = r11;
     builder_mark(builder);
@@ -91,11 +91,10 @@ void builder_take_back(struct builder *builder, uint32_t written)
     for (enum machine_register name = R10; name <= R11; name++)
         if (written & 1U << name)
             emit_store_in_thread(&builder->code, name, THREAD_REGISTER(name));
-    if (builder->state.count_place == COUNT_IN_MEMORY)
+    if (builder->state.r11_live && builder->state.r10_live)
         emit_load_from_thread(&builder->code, R11, THREAD_COUNT);
-    if (builder->state.count_place == COUNT_IN_R10)
+    else if (builder->state.r11_live)
         emit_move(&builder->code, R11, R10);
-    builder->state.count_place = COUNT_IN_R11;
     builder->state.r10_live = builder->state.r11_live = false;
 }
 
@@ -160,32 +159,13 @@ static void emit_change_check(struct builder *builder, size_t start, size_t end)
 
 static bool is_copied(const struct shape *shape)
 {
-    return shape->kind <= INSTRUCTION_ENDS_BLOCK || shape->kind == INSTRUCTION_HALT;
+    return shape->kind <= INSTRUCTION_POP_FLAGS || shape->kind == INSTRUCTION_HALT;
 }
 
-static bool is_counted(const struct plan *plan, const struct step *step)
+void builder_advance(struct builder *builder, const struct step *step)
 {
-    return plan->counted && step->shape.kind < INSTRUCTION_SYSTEM_CALL;
-}
-
-static void set_place(struct builder *builder, size_t offset, uint32_t ahead)
-{
-    builder->state.offset = offset & FRAGMENT_MOST_BYTES;
-    builder->state.ahead = ahead & POINT_MOST_AHEAD;
-}
-
-/* When the fragment's last jump lands in the middle of a block, the rest of that block is added
- * here in advance, which saves a stop on the way. */
-static uint32_t join(struct builder *builder, uintptr_t target, uint32_t own_count)
-{
-    const struct plan *const plan = builder->plan;
-    if (plan->step_count && target - plan->start < plan->size)
-        return 0;
-    const struct entry entry = cache_find(target, ENTRY_PLAIN);
-    if (!entry.code || entry.ahead + own_count > POINT_MOST_AHEAD)
-        return 0;
-    builder->joined = entry;
-    return entry.ahead;
+    builder->state.offset = (uint32_t)(step->offset + step->shape.length) & FRAGMENT_MOST_BYTES;
+    builder->state.ahead = (int8_t)(builder->state.ahead - builder->plan->counted);
 }
 
 /* The first and last steps of a block that name a borrowed register. */
@@ -228,14 +208,17 @@ static void emit_step(struct builder *builder, const struct step *step, const st
                          ? decode_operand_address(&step->shape, instruction.bytes,
                                                   plan->start + step->offset)
                          : 0);
-    set_place(builder, step->offset + (size_t)step->shape.length,
-              builder->state.ahead - (uint32_t)plan->counted);
+    builder_advance(builder, step);
     if (builder->state.spilled) {
         builder_mark(builder);
         builder_restore(builder);
     }
     if (step == loan->last)
         builder_take_back(builder, loan->written);
+    if (step->shape.kind == INSTRUCTION_POP_FLAGS) {
+        builder_mark(builder);
+        emit_nothing(&builder->code); /* to take the trap flag's first step; see signals.c */
+    }
 }
 
 static bool falls_through(const struct step *last)
@@ -243,52 +226,29 @@ static bool falls_through(const struct step *last)
     return last->shape.kind < INSTRUCTION_JUMP || last->shape.kind == INSTRUCTION_HALT;
 }
 
-static void emit_count(struct builder *builder, uint32_t count)
-{
-    if (count)
-        emit_add_constant(&builder->code, R11, (int32_t)count);
-    builder->state.ahead = count & POINT_MOST_AHEAD;
-}
-
 static void emit_block(struct builder *builder, const struct step *first, const struct step *end)
 {
     const struct plan *const plan = builder->plan;
     const struct step *const last = end - 1;
-    uint32_t count =
-        (plan->counted ? (uint32_t)(last - first) : 0) + is_counted(plan, last) + last->skipped;
-    if (last->shape.kind == INSTRUCTION_JUMP)
-        count += join(builder, last->target, count);
-    else if (end == plan->steps + plan->step_count && last->shape.kind <= INSTRUCTION_NOTHING)
-        count += join(builder, plan->continuation, count);
-    set_place(builder, first->offset, 0);
+    counting_meet_branches(builder, first);
     builder_enter(builder, ENTRY_PLAIN);
     if (plan->changeable)
         emit_change_check(builder, first->offset, last->offset + (size_t)last->shape.length);
-    emit_count(builder, count);
+    counting_start_block(builder, first, last);
     const struct loan loan = find_loan(first, end);
     for (const struct step *step = first; step < end; step++)
         emit_step(builder, step, &loan);
 }
 
+/* A fragment that only adds the prologue of a call or return is no plain entry, lest later branches
+ * take the detour. */
 static void emit_continuation(struct builder *builder)
 {
-    const struct plan *const plan = builder->plan;
-    if (!plan->step_count) {
-        const uint32_t surplus = join(builder, plan->continuation, 0);
-        /* A fragment that only adds the prologue of a call or return is no plain entry, lest
-         * later branches take the detour. */
-        builder->state.entry = !builder->last_point;
-        builder_mark(builder);
-        emit_count(builder, surplus);
-    } else if (!builder->joined.code) {
-        /* The last block may end in a branch, which does not count for this way out. */
-        set_place(builder, plan->size, 0);
-        builder_mark(builder);
-        emit_count(builder, join(builder, plan->continuation, 0));
-    }
+    builder->state.entry = !builder->last_point;
     builder_mark(builder);
+    counting_end_fragment(builder);
     emit_open_jump(&builder->code);
-    builder_add_exit(builder, EXIT_BRANCH, plan->continuation);
+    builder_add_exit(builder, EXIT_BRANCH, builder->plan->continuation);
 }
 
 static void emit_fragment(struct builder *builder, enum entry_kind kind)
@@ -299,6 +259,7 @@ static void emit_fragment(struct builder *builder, enum entry_kind kind)
         builder_enter(builder, kind);
     if (plan->start == translate_client->gate) {
         builder_enter(builder, ENTRY_PLAIN);
+        counting_set(builder, 0);
         emit_jump_through_thread(&builder->code, THREAD_SERVE_ROUTINE);
         return;
     }
@@ -314,28 +275,23 @@ static void emit_fragment(struct builder *builder, enum entry_kind kind)
     branches_emit_open_calls(builder);
 }
 
-static void link_exits(const struct builder *builder)
+static void link_exits(const struct fragment *fragment)
 {
-    const struct fragment *const fragment = builder->fragment;
     const uint32_t end = fragment->first_exit + fragment->exit_count;
     for (uint32_t number = fragment->first_exit; number < end; number++) {
-        struct fragment_exit *const branch = cache_exit(number);
+        const struct fragment_exit *const branch = cache_exit(number);
         if (branch->kind > EXIT_CALL)
             continue;
-        struct entry entry = builder->joined;
-        if (number + 1 == end && entry.code)
-            branch->surplus = (uint8_t)entry.ahead;
-        else
-            entry =
-                cache_find(branch->target, branch->kind == EXIT_CALL ? ENTRY_CALL : ENTRY_PLAIN);
-        if (entry.code && entry.ahead == branch->surplus)
+        const struct entry entry = cache_find(
+            branch->target, branch->kind == EXIT_CALL ? ENTRY_CALL : ENTRY_PLAIN, branch->ahead);
+        if (entry.code)
             cache_link(number, entry);
         else
             cache_unlink(number);
     }
 }
 
-struct fragment *builder_build(const struct plan *plan, enum entry_kind kind)
+struct fragment *builder_build(const struct plan *plan, enum entry_kind kind, int8_t ahead)
 {
     if (kind == ENTRY_CALL && plan->step_count)
         cache.code.used = round_up(cache.code.used, FUNCTION_ALIGNMENT);
@@ -353,14 +309,13 @@ struct fragment *builder_build(const struct plan *plan, enum entry_kind kind)
     builder.plan = plan;
     builder.fragment = fragment;
     builder.code = cache.code.base + cache.code.used;
-    builder.state = (struct point){0};
+    builder.state = (struct point){.ahead = ahead};
     builder.last_point = NULL;
-    builder.joined = (struct entry){0};
     builder.open_call_count = 0;
     emit_fragment(&builder, kind);
     close_last_point(&builder);
     cache.code.used = (size_t)(builder.code - cache.code.base);
     cache_add(fragment);
-    link_exits(&builder);
+    link_exits(fragment);
     return fragment;
 }

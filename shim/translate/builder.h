@@ -18,14 +18,15 @@ struct builder {
     struct point state;
     struct point *last_point;
     uint8_t *last_point_code;
-    struct entry joined; /* the middle of a block that the last exit leads to, if any */
+    int8_t ahead_at_step[FRAGMENT_MOST_STEPS]; /* for the entries of the blocks so far */
     /* Indirect calls, whose lookups go behind the fragment. */
     struct open_call open_calls[FRAGMENT_MOST_STEPS];
     size_t open_call_count;
 };
 
-/* Translates a plan. The cache must have room. The fragment starts with an entry of that kind. */
-struct fragment *builder_build(const struct plan *plan, enum entry_kind kind);
+/* Translates a plan. The cache must have room. The fragment starts with an entry of that kind,
+ * which is so far ahead. */
+struct fragment *builder_build(const struct plan *plan, enum entry_kind kind, int8_t ahead);
 
 /* The rest is shared by builder.c and branches.c. */
 
@@ -35,6 +36,8 @@ void builder_mark_repair(struct builder *builder, enum repair repair);
 void builder_enter(struct builder *builder, enum entry_kind kind);
 /* Records an exit whose branch has just been emitted. */
 uint32_t builder_add_exit(struct builder *builder, enum exit_kind kind, uintptr_t target);
+/* Moves the state past the step. */
+void builder_advance(struct builder *builder, const struct step *step);
 
 void builder_spill(struct builder *builder, enum machine_register name);
 void builder_restore(struct builder *builder);

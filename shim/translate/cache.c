@@ -17,14 +17,17 @@ enum {
     RESERVED_EXITS = 2,
     /* Generous bounds on what one instruction of the program can need. */
     STEP_MOST_CODE = 256,
-    STEP_MOST_POINTS = 16,
+    STEP_MOST_POINTS = 24,
     STEP_MOST_EXITS = 3,
+    ANY_AHEAD = INT8_MAX + 1,
     FLUSH_PAUSE_NANOSECONDS = 100000,
     FLUSH_MOST_PAUSES = 100000,
 };
 
+/* It repeats the fragment's bounds, so that a search touches no fragment that it passes by. */
 struct listing {
-    uintptr_t start;
+    uintptr_t start : 48;
+    uintptr_t size : 16;
     uint32_t next;
     uint32_t fragment;
 };
@@ -130,7 +133,8 @@ void cache_add(struct fragment *fragment)
          granule <= (fragment->start + fragment->size) >> GRANULE_SHIFT; granule++) {
         struct listing *const listing = area_take(&cache.listings, sizeof *listing);
         uint32_t *const bucket = bucket_of(granule);
-        *listing = (struct listing){fragment->start, *bucket, number};
+        *listing =
+            (struct listing){fragment->start & (UINT64_MAX >> 16), fragment->size, *bucket, number};
         *bucket = (uint32_t)(listing - listing_at(0));
     }
     cache.stubs.used = cache.exits.used / sizeof(struct fragment_exit) * STUB_SIZE;
@@ -138,37 +142,41 @@ void cache_add(struct fragment *fragment)
                      __ATOMIC_RELEASE);
 }
 
+/* The last of those that fit. */
 static struct entry find_in_fragment(struct fragment *fragment, uintptr_t offset,
-                                     enum entry_kind kind)
+                                     enum entry_kind kind, int32_t ahead)
 {
     const struct point *point = cache_points(fragment);
     const struct point *const end = point + fragment->point_count;
     uint8_t *code = cache.code.base + fragment->code;
+    struct entry found = {0};
     for (; point < end && point->offset <= offset; code += point++->length)
-        if (point->offset == offset && point->entry && point->repair == kind)
-            return (struct entry){code, fragment, point->ahead};
-    return (struct entry){0};
+        if (point->offset == offset && point->entry && point->repair == kind &&
+            (ahead == ANY_AHEAD || point->ahead == ahead))
+            found = (struct entry){code, fragment, point->ahead};
+    return found;
 }
 
-struct entry cache_find(uintptr_t pc, enum entry_kind kind)
+struct entry cache_find(uintptr_t pc, enum entry_kind kind, int32_t ahead)
 {
-    struct entry best = {0};
     for (uint32_t number = *bucket_of(pc >> GRANULE_SHIFT); number;) {
         const struct listing *const listing = listing_at(number);
         const uintptr_t offset = pc - listing->start;
         number = listing->next;
-        if (offset > (kind == ENTRY_CALL ? 0 : FRAGMENT_MOST_BYTES))
+        if (offset > (kind == ENTRY_CALL ? 0 : listing->size) ||
+            (ahead == ANY_AHEAD && offset == listing->size))
             continue;
-        struct fragment *const fragment = cache_fragment(listing->fragment);
-        if (offset > fragment->size)
-            continue;
-        const struct entry found = find_in_fragment(fragment, offset, kind);
+        const struct entry found =
+            find_in_fragment(cache_fragment(listing->fragment), offset, kind, ahead);
         if (found.code)
-            best = found;
-        if (found.code && !found.ahead)
-            break;
+            return found;
     }
-    return best;
+    return (struct entry){0};
+}
+
+struct entry cache_find_instruction(uintptr_t pc)
+{
+    return cache_find(pc, ENTRY_PLAIN, ANY_AHEAD);
 }
 
 uintptr_t cache_next_start(uintptr_t pc, uintptr_t limit, bool *covered)
@@ -181,7 +189,7 @@ uintptr_t cache_next_start(uintptr_t pc, uintptr_t limit, bool *covered)
             if (listing->start > pc)
                 limit = listing->start;
             else
-                *covered |= pc - listing->start < cache_fragment(listing->fragment)->size;
+                *covered |= pc - listing->start < listing->size;
         }
     }
     return limit;

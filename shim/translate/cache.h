@@ -1,9 +1,12 @@
 /* The cache of translated code and its bookkeeping. Under translate_lock unless noted.
  *
  * A fragment is the translation of one contiguous stretch of the program, in the program's own
- * order: it runs on through conditional branches and calls. Each of its blocks starts by adding
- * its length to r11. Its points say, for every place in its code, how to get the program's state
- * back. Its exits are its direct branches, each going to a stub until it is linked. */
+ * order: it runs on through conditional branches and calls. Its points say, for every place in its
+ * code, how to get the program's state back. Its exits are its direct branches, each going to a
+ * stub until it is linked.
+ *
+ * r11 is not kept up to date: at each place it is ahead of the true count, or behind it, by a known
+ * number. An exit is linked only to an entry with the same number; see counting.h. */
 #ifndef SHIM_TRANSLATE_CACHE_H
 #define SHIM_TRANSLATE_CACHE_H
 
@@ -13,12 +16,8 @@
 enum {
     FRAGMENT_MOST_BYTES = 511,
     FRAGMENT_MOST_STEPS = 96,
-    BLOCK_MOST_STEPS = 31,
-    POINT_MOST_AHEAD = 63,
     POINT_MOST_BYTES = 63,
 };
-
-enum count_place { COUNT_IN_R11, COUNT_IN_R10, COUNT_IN_MEMORY };
 
 /* What a sequence that has been cut short has yet to do. */
 enum repair {
@@ -33,15 +32,16 @@ enum repair {
 };
 
 struct point {
-    uint32_t length : 6;      /* of the code that it covers; the next point starts there */
-    uint32_t offset : 9;      /* of the program's pc from the fragment's start */
-    uint32_t ahead : 6;       /* instructions that are in the count but have not run */
-    uint32_t count_place : 2; /* enum count_place */
-    uint32_t r10_live : 1;    /* the register has the program's value, and its home may not */
+    int8_t ahead;        /* r11 less the true count */
+    uint32_t length : 6; /* of the code that it covers; the next point starts there */
+    /* The register has the program's value, and its home may not. If r11 does, the count is in r10,
+     * or in memory if both do. */
+    uint32_t r10_live : 1;
     uint32_t r11_live : 1;
+    uint32_t offset : 9;  /* of the program's pc from the fragment's start */
     uint32_t spilled : 3; /* a register from rcx to rdi that is in its home; 0 for none */
     uint32_t repair : 3;  /* enum repair */
-    uint32_t entry : 1;   /* it can be jumped to, with the repair still due and `ahead` added */
+    uint32_t entry : 1;   /* it can be jumped to, with the repair still due */
 };
 
 /* How an entry is reached. */
@@ -78,15 +78,15 @@ struct fragment_exit {
     uint32_t site; /* offset in the cache of the end of its 32-bit displacement */
     uint32_t fragment;
     uint32_t next_incoming;
-    uint8_t kind;    /* enum exit_kind */
-    uint8_t surplus; /* already added for the middle of a block that it was linked to from birth */
+    uint8_t kind; /* enum exit_kind */
+    int8_t ahead;
     bool linked;
 };
 
 struct entry {
     uint8_t *code; /* NULL if there is none */
     struct fragment *fragment;
-    uint32_t ahead;
+    int8_t ahead;
 };
 
 struct cache {
@@ -127,8 +127,10 @@ static inline const struct point *cache_points(const struct fragment *fragment)
 /* Makes a finished fragment known. It lies at the end of cache.fragments. */
 void cache_add(struct fragment *fragment);
 
-/* Prefers an entry with nothing ahead. */
-struct entry cache_find(uintptr_t pc, enum entry_kind kind);
+struct entry cache_find(uintptr_t pc, enum entry_kind kind, int32_t ahead);
+
+/* The plain entry that is nearest to the instruction's own translation, however far ahead. */
+struct entry cache_find_instruction(uintptr_t pc);
 
 /* The lowest start of a fragment above `pc` and below `limit`, or `limit`. `covered` is set if
  * `pc` lies within a fragment. */

@@ -175,8 +175,7 @@ static enum instruction_kind kind_of(const ZydisDecodedInstruction *instruction,
         return segment_load_kind(instruction, operands);
     case ZYDIS_MNEMONIC_POPF:
     case ZYDIS_MNEMONIC_POPFQ:
-    case ZYDIS_MNEMONIC_INT:
-        return INSTRUCTION_ENDS_BLOCK;
+        return INSTRUCTION_POP_FLAGS;
     case ZYDIS_MNEMONIC_INT3:
     case ZYDIS_MNEMONIC_HLT:
     case ZYDIS_MNEMONIC_UD2:

@@ -10,10 +10,10 @@ enum { LONGEST_INSTRUCTION = 15, SYSTEM_CALL_LENGTH = 2 };
 
 enum instruction_kind {
     INSTRUCTION_PLAIN,
-    INSTRUCTION_NOTHING,    /* counted, but not worth copying */
-    INSTRUCTION_ENDS_BLOCK, /* plain, but what follows may not run: a trap, or popf */
-    INSTRUCTION_BRANCH,     /* jcc */
-    INSTRUCTION_LOOP,       /* loop and jrcxz, which have only a short form */
+    INSTRUCTION_NOTHING,   /* counted, but not worth copying */
+    INSTRUCTION_POP_FLAGS, /* plain, but it may set the trap flag */
+    INSTRUCTION_BRANCH,    /* jcc */
+    INSTRUCTION_LOOP,      /* loop and jrcxz, which have only a short form */
     INSTRUCTION_CALL,
     INSTRUCTION_INDIRECT_CALL,
     /* Those from here on end a fragment. */

@@ -99,12 +99,13 @@ _Noreturn static void meet_obstacle(struct translated_thread *thread, enum obsta
     dispatch_leave(thread, reasons[obstacle]);
 }
 
-/* The entry has nothing ahead. Without one, releases the lock and does not return. */
-static struct entry find_or_translate(struct translated_thread *thread, enum entry_kind kind)
+/* Without an entry, releases the lock and does not return. */
+static struct entry find_or_translate(struct translated_thread *thread, enum entry_kind kind,
+                                      int8_t ahead)
 {
     static struct plan plan;
-    const struct entry entry = cache_find(thread->pc, kind);
-    if (entry.code && !entry.ahead)
+    const struct entry entry = cache_find(thread->pc, kind, ahead);
+    if (entry.code)
         return entry;
     const enum obstacle obstacle =
         cache_has_room() || cache_flush() ? plan_fragment(&plan, thread->pc) : OBSTACLE_NO_ROOM;
@@ -112,8 +113,8 @@ static struct entry find_or_translate(struct translated_thread *thread, enum ent
         lock_release(&translate_lock);
         meet_obstacle(thread, obstacle);
     }
-    struct fragment *const fragment = builder_build(&plan, kind);
-    return (struct entry){cache.code.base + fragment->code, fragment, 0};
+    struct fragment *const fragment = builder_build(&plan, kind, ahead);
+    return (struct entry){cache.code.base + fragment->code, fragment, ahead};
 }
 
 /* The dispatcher has made the store that an entry for a call or return starts with. */
@@ -122,6 +123,7 @@ _Noreturn static void enter(struct translated_thread *thread, struct entry entry
 {
     static const uint8_t prologue_sizes[] = {[ENTRY_CALL] = 4, [ENTRY_RETURN] = 5};
     thread->destination = (uintptr_t)entry.code + prologue_sizes[kind];
+    thread->ahead = entry.ahead;
     thread->in_cache = true;
     lock_release(&translate_lock);
     routine_resume();
@@ -130,7 +132,7 @@ _Noreturn static void enter(struct translated_thread *thread, struct entry entry
 _Noreturn static void follow_indirect(struct translated_thread *thread, enum entry_kind kind)
 {
     translated_thread_lock(thread);
-    const struct entry entry = find_or_translate(thread, kind);
+    const struct entry entry = find_or_translate(thread, kind, 0);
     entry.fragment->in_tables = true;
     targets_add(thread, kind == ENTRY_RETURN ? TARGETS_OF_RETURNS : TARGETS_OF_JUMPS, thread->pc,
                 entry.code);
@@ -170,17 +172,19 @@ _Noreturn static void follow_exit(struct translated_thread *thread)
     const bool counted = cache_fragment(taken.fragment)->counted;
     const uint32_t generation = cache.generation;
     thread->pc = taken.target;
-    thread->count -= taken.surplus;
+    thread->count -= (uint64_t)taken.ahead;
     if (taken.kind == EXIT_SYSTEM_CALL)
         system_calls_make(thread, SYSTEM_CALL_LENGTH, counted);
     translated_thread_lock(thread);
     if (taken.kind == EXIT_INSTRUCTION)
         follow_instruction(thread, counted);
-    /* An exit with a surplus fits no other entry than the one that it has lost. */
-    if ((taken.kind == EXIT_CHANGED || taken.surplus) && generation == cache.generation)
+    /* A fragment that only adjusts the count has lost its purpose with the code that it led to, and
+     * two such could otherwise be linked in a circle. */
+    if (generation == cache.generation &&
+        (taken.kind == EXIT_CHANGED || (taken.ahead && !cache_fragment(taken.fragment)->size)))
         cache_drop(cache_fragment(taken.fragment));
     const enum entry_kind kind = taken.kind == EXIT_CALL ? ENTRY_CALL : ENTRY_PLAIN;
-    const struct entry entry = find_or_translate(thread, kind);
+    const struct entry entry = find_or_translate(thread, kind, taken.ahead);
     if (generation == cache.generation && !cache_fragment(taken.fragment)->dropped &&
         !cache_exit(number)->linked)
         cache_link(number, entry);
@@ -233,6 +237,7 @@ static void note_blocked_signals(struct translated_thread *thread)
 
 void dispatch(struct translated_thread *thread)
 {
+    thread->ahead = 0;
     if (thread->reason != REASON_EXIT)
         __atomic_store_n(&thread->in_cache, false, __ATOMIC_RELEASE);
     if (thread->on_signal_stack)

@@ -28,11 +28,12 @@
 #define THREAD_SERVE_ROUTINE 240
 #define THREAD_MISS_SITE 248
 #define THREAD_PATIENCE 256
-#define THREAD_CALL_NUMBER 264
-#define THREAD_CALL_ARGUMENT(index) (272 + 8 * (index))
-#define THREAD_CALL_RESULT 320
-#define THREAD_SIGNALS_HELD 352
-#define THREAD_SIGNAL_MASK 360
+#define THREAD_AHEAD 264
+#define THREAD_CALL_NUMBER 272
+#define THREAD_CALL_ARGUMENT(index) (280 + 8 * (index))
+#define THREAD_CALL_RESULT 328
+#define THREAD_SIGNALS_HELD 360
+#define THREAD_SIGNAL_MASK 368
 
 /* The tables of indirect targets follow the structure; see targets.h. */
 #define TARGETS_FIRST_SIZE (8 * 65536 + 4096)

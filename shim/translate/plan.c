@@ -43,14 +43,11 @@ static void start_block_at(struct plan *plan, uintptr_t offset)
 /* In changeable code a store may rewrite the very next instruction, so it ends its block. */
 static void divide_into_blocks(struct plan *plan)
 {
-    size_t block_length = 0;
     for (size_t i = 0; i < plan->step_count; i++) {
         struct step *const step = &plan->steps[i];
         const struct shape *const before = i ? &step[-1].shape : NULL;
-        step->starts_block |= !before || before->kind >= INSTRUCTION_ENDS_BLOCK ||
-                              (plan->changeable && before->writes_memory) ||
-                              block_length == BLOCK_MOST_STEPS;
-        block_length = step->starts_block ? 1 : block_length + 1;
+        step->starts_block |= !before || before->kind >= INSTRUCTION_POP_FLAGS ||
+                              (plan->changeable && before->writes_memory);
         if (decode_has_direct_target(&step->shape) && step->target - plan->start < plan->size)
             start_block_at(plan, step->target - plan->start);
     }
@@ -142,10 +139,6 @@ static enum obstacle decode_step(struct plan *plan, size_t available)
         plan->size = plan->steps[--plan->step_count].offset;
         return OBSTACLE_RESTARTABLE_SEQUENCE;
     }
-    /* The instruction after popf may be stepped with the trap flag, so it must really be there. */
-    if (step->shape.kind == INSTRUCTION_NOTHING && plan->step_count &&
-        step[-1].shape.kind == INSTRUCTION_ENDS_BLOCK)
-        step->shape.kind = INSTRUCTION_PLAIN;
     step->offset = (uint16_t)plan->size;
     step->starts_block = false;
     find_target(plan, step);
@@ -162,7 +155,7 @@ static enum obstacle take_steps(struct plan *plan, size_t available, uintptr_t d
     const size_t limit =
         cache_next_start(plan->start, end < diverted ? end : diverted, &covered) - plan->start;
     while (plan->size < limit && plan->step_count < FRAGMENT_MOST_STEPS) {
-        if (covered && cache_find(plan->start + plan->size, ENTRY_PLAIN).code)
+        if (covered && cache_find_instruction(plan->start + plan->size).code)
             break;
         const enum obstacle obstacle = decode_step(plan, available);
         if (obstacle != OBSTACLE_NONE)

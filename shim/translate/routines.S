@@ -130,6 +130,8 @@ label span_saved_start
         mov %gs:THREAD_REGISTER(\number), %r\number
         .endr
         mov %gs:THREAD_COUNT, %r11
+        mov %gs:THREAD_AHEAD, %r10
+        lea (%r11,%r10), %r11
         jmp *%gs:THREAD_DESTINATION
 label span_saved_end
 

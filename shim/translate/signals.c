@@ -67,9 +67,9 @@ static uintptr_t repair(uint64_t *frame, enum repair kind, uintptr_t pc)
 static void recover(struct translated_thread *thread, uint64_t *frame, struct point point,
                     uintptr_t pc)
 {
-    if (point.count_place != COUNT_IN_MEMORY)
-        thread->count = frame[point.count_place == COUNT_IN_R10 ? REG_R10 : REG_R11];
-    thread->count -= point.ahead;
+    if (!point.r10_live || !point.r11_live)
+        thread->count = frame[point.r11_live ? REG_R10 : REG_R11];
+    thread->count -= (uint64_t)point.ahead;
     frame[REG_RIP] = repair(frame, point.repair, pc);
     if (point.spilled)
         frame[place_in_frame[point.spilled]] = thread->registers[point.spilled];
@@ -193,7 +193,7 @@ static void signal_entry(int signal, siginfo_t *info, void *context)
     }
     correct_addresses(info, interrupted, thread->pc);
     if (signal == SIGTRAP && info->si_code == TRAP_TRACE && thread->flags & FLAG_TRAP) {
-        /* popf ends its block, so the step that raised this was the translator's own. */
+        /* A nop follows each popf, so the step that raised this was the translator's own. */
         thread->in_cache = false;
         dispatch_give_up(thread, "the program steps itself with the trap flag");
         return;

@@ -28,6 +28,7 @@ CHECK_OFFSET(struct translated_thread, jump_miss_routine, THREAD_JUMP_MISS_ROUTI
 CHECK_OFFSET(struct translated_thread, serve_routine, THREAD_SERVE_ROUTINE);
 CHECK_OFFSET(struct translated_thread, miss_site, THREAD_MISS_SITE);
 CHECK_OFFSET(struct translated_thread, patience, THREAD_PATIENCE);
+CHECK_OFFSET(struct translated_thread, ahead, THREAD_AHEAD);
 CHECK_OFFSET(struct translated_thread, call.number, THREAD_CALL_NUMBER);
 CHECK_OFFSET(struct translated_thread, call.arguments, THREAD_CALL_ARGUMENT(0));
 CHECK_OFFSET(struct translated_thread, call.result, THREAD_CALL_RESULT);
@@ -67,6 +68,7 @@ struct translated_thread *translated_thread_take(void)
         return NULL;
     thread->use = THREAD_TRANSLATED;
     thread->count = 0;
+    thread->ahead = 0;
     thread->on_signal_stack = false;
     thread->signals.held = false;
     thread->signals.backlog_length = 0;

@@ -66,6 +66,7 @@ struct translated_thread {
     void (*serve_routine)(void);
     uint64_t miss_site; /* offset in the cache of the last lookup that missed */
     uint64_t patience;  /* misses until the next one goes to the dispatcher */
+    int64_t ahead;      /* of the entry at `destination`; see cache.h */
     struct translate_system_call call;
     struct signal_hold signals;
 
