@@ -46,7 +46,7 @@ uint32_t builder_add_exit(struct builder *builder, enum exit_kind kind, uintptr_
         .site = (uint32_t)(builder->code - cache.code.base),
         .fragment = (uint32_t)(builder->fragment - cache_fragment(0)),
         .kind = (uint8_t)kind,
-        .ahead = kind == EXIT_CALL ? 0 : builder->state.ahead,
+        .ahead = (int8_t)(kind == EXIT_CALL ? 0 : builder->state.ahead),
     };
     builder->fragment->exit_count++;
     return (uint32_t)(added - cache_exit(0));

@@ -86,7 +86,7 @@ struct fragment_exit {
 struct entry {
     uint8_t *code; /* NULL if there is none */
     struct fragment *fragment;
-    int8_t ahead;
+    int32_t ahead;
 };
 
 struct cache {

@@ -31,8 +31,8 @@ def size_of(folder: str) -> int:
     return sum(path.stat().st_size for path in (SCRATCH / folder).iterdir())
 
 
-def allocating(threads: int, rounds: int) -> Command:
-    return Command([BUILD / "tests/bench/threads", str(threads), str(rounds)])
+def allocating(processes: int, threads: int, rounds: int) -> Command:
+    return Command([BUILD / "tests/bench/threads", *map(str, (processes, threads, rounds))])
 
 
 def compare_counting(options: Namespace, workloads: Workloads, target: str) -> None:
@@ -95,18 +95,18 @@ def start_up(options: Namespace) -> None:
 
 
 def threads(options: Namespace) -> None:
-    table = Table("CPU nanoseconds for each malloc or free", "a ratio of at most 1.15",
-                  "", "1 thread", "2 threads", "ratio")
+    """Two processes share nothing, so they show what the machine itself makes of two busy CPUs."""
+    table = Table("CPU nanoseconds for each malloc or free, and ratios to one thread",
+                  "at most 1.15 for 2 threads", "", "1 thread", "2 threads", "2 processes")
     for name, rounds, settings in [("plain", 50_000_000, {}),
                                    ("zero", 5_000_000, {"counter": "zero"}),
                                    ("soft", 5_000_000, {"counter": SOFT}),
                                    ("soft, no hooks", 50_000_000, {"counter": SOFT, "hooks": "none"})]:
-        commands = [allocating(count, rounds) for count in (1, 2)]
+        commands = [allocating(*shape, rounds) for shape in [(1, 1), (1, 2), (2, 1)]]
         if settings:
             commands = [command.under_shim("threads", **settings) for command in commands]
-        one, two = interleave(options.repeats, *commands)
-        table.row(name, one.cpu * 1e9 / (2 * rounds), two.cpu * 1e9 / (4 * rounds),
-                  two.cpu / 2 / one.cpu)
+        one, *pairs = interleave(3 * options.repeats, *commands)
+        table.row(name, one.cpu * 1e9 / (2 * rounds), *(pair.cpu / 2 / one.cpu for pair in pairs))
 
 
 def scaling(options: Namespace) -> None:
@@ -114,7 +114,7 @@ def scaling(options: Namespace) -> None:
                   "", "shim MiB", "report MiB", "aggregate MiB", "report ns", "aggregate ns")
     for runs, calls in [(2, 2_000_000), (8, 2_000_000), (2, 20_000_000)]:
         folder = f"runs-{runs}-{calls}"
-        shim = [allocating(1, calls // 2).under_shim(f"{folder}/{number}", counter=SOFT).run()
+        shim = [allocating(1, 1, calls // 2).under_shim(f"{folder}/{number}", counter=SOFT).run()
                 for number in range(runs)]
         report, aggregate = interleave(options.repeats, Command([DETSHIM, "report", f"{folder}/0"]),
                                        Command([DETSHIM, "aggregate", folder]))

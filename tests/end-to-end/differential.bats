@@ -74,7 +74,7 @@ assert_storm_adds_only_handlers() {
 }
 
 @test "all that holds with the lookups that the other vendor's processors get" {
-    SHIM=$DIFFERENTIAL/other-vendor/libdetshim.so
+    export SHIM=$DIFFERENTIAL/other-vendor/libdetshim.so
     for seed in ${SEEDS:-500 501}; do
         build_random "$seed"
         assert_same_state

@@ -33,7 +33,7 @@ void notices_assign(const struct notices *notices, struct run *run)
     for (size_t index = 0; index < notices->count; index++) {
         const struct notice *const notice = &notices->items[index];
         if (notice->run_id == run->id && !bsearch(&notice->key, run->images, run->image_count,
-                                                  sizeof *run->images, compare_key_with_image))
+                                                  sizeof(struct image *), compare_key_with_image))
             APPEND(run->unstarted, run->unstarted_count, notice->key);
     }
 }
