@@ -1,6 +1,5 @@
 #include "shim/defuse/clock.h"
 
-#include "shim/base/auxiliary.h"
 #include "shim/base/duration.h"
 #include "shim/defuse/requests.h"
 #include "shim/divert/divert.h"
@@ -296,12 +295,6 @@ const struct request_rule clock_rules[] = {
     {0},
 };
 
-#if defined(__x86_64__)
-#define IN_VDSO(name) "__vdso_" name
-#else
-#define IN_VDSO(name) "__kernel_" name
-#endif
-
 void clock_start(uint64_t inherited)
 {
     static const struct hook readings[] = {
@@ -314,11 +307,8 @@ void clock_start(uint64_t inherited)
     if (!(settings.defuse & DEFUSE_CLOCK))
         return;
     elapsed = (int64_t)inherited;
-    const struct link_map *vdso = _r_debug.r_map;
-    while (vdso && vdso->l_addr != auxiliary_value(AT_SYSINFO_EHDR))
-        vdso = vdso->l_next;
     for (size_t i = 0; i < ARRAY_LENGTH(readings); i++) {
-        const struct function reading = function_exported_by(vdso, readings[i].symbol);
+        const struct function reading = function_in_vdso(readings[i].symbol);
         if (reading.address)
             divert_with_copy(&reading, &readings[i], HOOK_AROUND);
     }

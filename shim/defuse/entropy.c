@@ -2,8 +2,10 @@
  * A device is known by its number, so it does not matter how or when it was opened. */
 #include "shim/defuse/requests.h"
 
+#include "shim/divert/divert.h"
 #include "shim/random.h"
 
+#include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
@@ -30,6 +32,40 @@ static void after_getrandom(struct thread *thread, struct request *request)
         random_draw(thread, &draw, buffer, (size_t)request->result);
     else if (thread->open_hook->allocator && random_attribute(thread, &draw))
         random_fill_aside(thread, buffer, (size_t)request->result);
+}
+
+static void enter_vdso(struct thread *thread, struct call *call)
+{
+    (void)thread;
+    call->target = (uintptr_t)hook_nothing;
+}
+
+/* A caller that asks for the size of the state is told that there is no such function. */
+static void leave_vdso(struct thread *thread, struct call *call)
+{
+    uint64_t *const arguments = call->arguments;
+    const bool asks_for_size = arguments[4] == UINT64_MAX;
+    struct request request = {
+        .arguments = arguments,
+        .result = asks_for_size
+                      ? -ENOSYS
+                      : SYSTEM_CALL(SYS_getrandom, arguments[0], arguments[1], arguments[2]),
+        .place = call_place(call),
+        .entry = instant_of_entry(call),
+    };
+    after_getrandom(thread, &request);
+    call->result = (uintptr_t)request.result;
+}
+
+/* The vDSO expands a key that it renews whenever the kernel reseeds, so neither its cost nor its
+ * draws would repeat; and a key that was defused for one module would serve all. Where the vDSO
+ * cannot be changed, libc's functions are still hooked, so that is worth no warning. */
+void entropy_divert_vdso(void)
+{
+    static struct hook hook = {IN_VDSO("getrandom"), .enter = enter_vdso, .leave = leave_vdso};
+    const struct function function = function_in_vdso(hook.symbol);
+    if (function.address)
+        divert_function(&function, &hook, HOOK_AROUND);
 }
 
 static const char *device_name(const struct thread *thread, uint32_t descriptor)

@@ -101,8 +101,10 @@ void requests_start(void)
 {
     const bool random = settings.defuse & DEFUSE_RANDOM || settings.hooks & HOOKS_RANDOM;
     take_up(maps_rules);
-    if (random)
+    if (random) {
         take_up(random_rules);
+        entropy_divert_vdso();
+    }
     if (settings.defuse & DEFUSE_CLOCK)
         take_up(clock_rules);
     if (settings.defuse & DEFUSE_PID)

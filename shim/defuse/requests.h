@@ -45,6 +45,9 @@ extern const struct request_rule random_rules[];
 extern const struct request_rule clock_rules[];
 extern const struct request_rule pid_rules[];
 
+/* Makes the vDSO's getrandom, which glibc uses from 2.41 on, a system call again. */
+void entropy_divert_vdso(void);
+
 /* Takes up the rules that the settings call for. */
 void requests_start(void);
 

@@ -1,5 +1,6 @@
 #include "shim/divert/divert.h"
 
+#include "shim/base/auxiliary.h"
 #include "shim/hooks.h"
 #include "shim/messages.h"
 #include "shim/process.h"
@@ -11,6 +12,14 @@ struct function function_exported_by(const struct link_map *object, const char *
     if (!found || ELF64_ST_TYPE(found->st_info) != STT_FUNC)
         return (struct function){0};
     return (struct function){elf.bias + found->st_value, found->st_size, object};
+}
+
+struct function function_in_vdso(const char *symbol)
+{
+    const struct link_map *vdso = _r_debug.r_map;
+    while (vdso && vdso->l_addr != auxiliary_value(AT_SYSINFO_EHDR))
+        vdso = vdso->l_next;
+    return function_exported_by(vdso, symbol);
 }
 
 struct hook *divert_with_copy(const struct function *function, const struct hook *model,

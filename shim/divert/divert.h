@@ -32,4 +32,13 @@ void divert_listed_hooks(void);
 /* A function that the object exports; its address is 0 if there is none. */
 struct function function_exported_by(const struct link_map *object, const char *symbol);
 
+#if defined(__x86_64__)
+#define IN_VDSO(name) "__vdso_" name
+#else
+#define IN_VDSO(name) "__kernel_" name
+#endif
+
+/* The same for the vDSO, with a symbol from IN_VDSO. */
+struct function function_in_vdso(const char *symbol);
+
 #endif

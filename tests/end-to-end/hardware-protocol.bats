@@ -107,9 +107,18 @@ record_until_partly_flagged() {
     assert_against_truth 'all(.flagged or .count == .truth)'
 }
 
+# A fault shows only where a disturbance meets it, and that differs from compiler to compiler. The
+# sound library must be right under the very disturbances that catch the broken one.
 assert_fault_is_caught() {
-    SHIM=$BUILD/tests/pmu/faults/$1/libdetshim.so modelled "${@:2}" -- "${WORK[@]}"
-    assert_against_truth 'any((.count - .truth | fabs) > 1 and (.flagged | not))'
+    local seed wrong='any((.count - .truth | fabs) > 1 and (.flagged | not))'
+    for seed in $(seq 20); do
+        SHIM=$BUILD/tests/pmu/faults/$1/libdetshim.so modelled --seed "$seed" "${@:2}" -- "${WORK[@]}"
+        assert_against_truth "$wrong" 2>/dev/null || continue
+        modelled --seed "$seed" "${@:2}" -- "${WORK[@]}"
+        assert_true_counts
+        return
+    done
+    fail "no run gave a wrong count"
 }
 
 @test "the model catches a library that does not subtract" {

@@ -100,8 +100,10 @@ offsets_to_lines() {
     program=("$PROGRAMS/built-in-allocator" "$PROGRAMS/built-in-allocator.so")
     for counter in "${COUNTERS[@]}"; do
         assert_contains "$(record "$counter" DETSHIM_COUNTER="$counter" "${program[@]}")" "calls 40"
-        assert_equal "$(query report "$counter" '[.sites[] | select(.calls == 10 and
-            .stack[0].function == "expand") | .bytes] | sort')" '[10010,10020,10030,10040]'
+        # By function, since a compiler may make two calls of one.
+        assert_equal "$(query report "$counter" '.sites | map(select(.stack[0].function == "expand")) |
+            group_by(.allocator) | map(select(map(.calls) | add == 10) | map(.bytes) | add) | sort')" \
+            '[10010,10020,10030,10040]'
         assert_query report "$counter" 'INDEX(.allocator[]; .function) |
             [.["mallocx", "rallocx", "dallocx", "sdallocx"].calls] == [10, 10, 5, 5]'
     done

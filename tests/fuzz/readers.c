@@ -4,10 +4,12 @@
  * Checksums and compression would stop nearly every mutation at the door. So an input is read as it
  * is, and then again with those made right around its contents. */
 #include "tools/analysis/gate.h"
+#include "tools/export/formats.h"
 #include "tools/output/aggregate.h"
 #include "tools/output/diff.h"
 #include "tools/output/dump.h"
 #include "tools/output/report.h"
+#include "tools/page/pages.h"
 #include "tools/reader/kept_symbols.h"
 #include "tools/reader/pack.h"
 
@@ -31,18 +33,33 @@ static struct memory_file file_with(const void *data, size_t size)
     return file;
 }
 
+static void export_everything(const struct profile *profile, FILE *sink)
+{
+    struct export_request request = {.profile = profile, .stream = sink};
+    export_pprof(&request);
+    export_callgrind(&request);
+    export_folded(&request);
+    export_chrome(&request);
+    for (request.table = CSV_RECORDS; request.table < CSV_TABLES; request.table++)
+        export_csv(&request);
+}
+
+/* Pages go to stdout, which the fuzzer closes. */
 static void print_everything(const struct run_list *list, FILE *sink)
 {
     const struct filter all = {0};
     struct profile *const profile = profile_build(list->items[0], all, PROFILE_WITH_HEAP);
     report_print_text(profile, (struct report_layout){.top = 3, .stacks = true}, sink);
     report_print_json(profile, sink);
+    export_everything(profile, sink);
+    page_write_report("-", profile);
     profile_free(profile);
     dump_print(list->items[0], (struct filter){.region = "*"}, true, sink);
 
     struct aggregate aggregate = aggregate_build(list->items, list->count, all, 3);
     aggregate_print_text(&aggregate, 3, sink);
     aggregate_print_json(&aggregate, sink);
+    page_write_aggregate("-", &aggregate);
     aggregate_free(&aggregate);
 
     struct diff diff = diff_build(list->items, 1, list->count, all);
@@ -51,6 +68,7 @@ static void print_everything(const struct run_list *list, FILE *sink)
     gate_judge(&gate, &diff);
     diff_print_markdown(&diff, &gate, 3, sink);
     diff_print_json(&diff, &gate, sink);
+    page_write_diff("-", &diff, &gate);
     gate_free(&gate);
     diff_free(&diff);
 }

@@ -22,8 +22,9 @@ static void *allocate_then_draw(void *unused)
     pthread_cancel(pthread_self());
     churn(200000);
     progress = 1;
-    if (getrandom(bytes, sizeof bytes, 0))
+    if (getrandom(bytes, sizeof bytes, 0) && !getrandom_may_use_vdso())
         progress = -1;
+    pthread_testcancel();
     pthread_cleanup_pop(0);
     return unused;
 }

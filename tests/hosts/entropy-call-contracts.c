@@ -27,6 +27,8 @@ int main(void)
         _exit(getrandom(shared, 32, 0) != 32);
     CHECK(pid > 0 && waitpid(pid, &status, 0) == pid && status == 0);
     CHECK(getrandom(b, 32, 0) == 32 && memcmp(shared, b, 32));
-    CHECK(!mprotect(shared, 4096, PROT_READ) && getrandom(shared, 8, 0) == -1 && errno == EFAULT);
+    CHECK(!mprotect(shared, 4096, PROT_READ));
+    CHECK(syscall(SYS_getrandom, shared, 8, 0) == -1 && errno == EFAULT);
+    CHECK(getrandom_may_use_vdso() || (getrandom(shared, 8, 0) == -1 && errno == EFAULT));
     puts("ok");
 }

@@ -5,6 +5,7 @@
 #define TESTS_HOSTS_HOST_H
 
 #include <err.h>
+#include <gnu/libc-version.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -36,6 +37,12 @@ static inline int wait_for(pid_t child)
     int status = -1;
     CHECK(child > 0 && waitpid(child, &status, __WALL) == child);
     return status;
+}
+
+/* It then faults on a bad buffer, and is no cancellation point. */
+static inline bool getrandom_may_use_vdso(void)
+{
+    return strtol(gnu_get_libc_version() + strlen("2."), NULL, 10) >= 41;
 }
 
 /* Sends SIGALRM at that interval; 0 stops it. */

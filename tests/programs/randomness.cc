@@ -57,8 +57,20 @@ bool read_stream(FILE *stream)
     return stream && fread(words, SIZE, 1, stream) == 1 && !fclose(stream);
 }
 
+/* As glibc does from 2.41 on, where the kernel has the function. */
+void draw_by_vdso()
+{
+    alignas(256) static uint8_t state[144];
+    void *const vdso = dlopen("linux-vdso.so.1", RTLD_NOW | RTLD_NOLOAD);
+    const auto function = reinterpret_cast<ssize_t (*)(void *, size_t, uint32_t, void *, size_t)>(
+        vdso ? dlsym(vdso, "__vdso_getrandom") : nullptr);
+    if (function)
+        show("vdso", function(words, SIZE, 0, state, sizeof state) == SIZE);
+}
+
 void draw_by_function()
 {
+    draw_by_vdso();
     show("getrandom", getrandom(words, SIZE, 0) == SIZE);
     show("getrandom-flags", getrandom(words, SIZE, GRND_RANDOM | GRND_NONBLOCK) == SIZE);
     show("getentropy", !getentropy(words, SIZE));

@@ -48,7 +48,7 @@ static inline uint64_t fields_number_up_to(struct fields *fields, uint64_t limit
 static inline struct span fields_text(struct fields *fields)
 {
     const uint64_t size = fields_number(fields);
-    if (size > fields_left(fields)) {
+    if (fields->failed || size > fields_left(fields)) {
         fields->failed = true;
         return (struct span){"", 0};
     }

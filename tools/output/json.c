@@ -4,6 +4,8 @@
 #include "tools/base/message.h"
 #include "tools/base/unicode.h"
 
+#include <float.h>
+
 /* Jansson answers a lack of memory by leaving values out; a wrong document is worse than none. */
 __attribute__((constructor)) static void stop_when_out_of_memory(void)
 {
@@ -79,7 +81,7 @@ static int write_piece(const char *piece, size_t size, void *stream)
 void json_print(json_t *value, FILE *stream)
 {
     progress_clear();
-    json_dump_callback(value, write_piece, stream, JSON_INDENT(2));
+    json_dump_callback(value, write_piece, stream, JSON_INDENT(2) | JSON_REAL_PRECISION(DBL_DIG));
     fputc('\n', stream);
     json_decref(value);
 }
