@@ -75,6 +75,16 @@ sample() {
     assert_equal "$("$DETSHIM" aggregate runs --region a --require-exact --json | jq -c '[.intervals, .total.max]')" '[1,5]'
 }
 
+@test "a region filter lines the runs up afresh at each region, and misses none" {
+    write runs/1 'malloc 1 1 16 8; begin 1 a; end 5 a; mark 1 m; begin 1 a; end 7 a; free 1 1 16'
+    write runs/2 'begin 2 a; end 5 a; begin 1 b; end 1 b; begin 1 a; end 7 a'
+    assert_equal "$("$DETSHIM" aggregate runs --region a --require-exact --json | jq -c '[.intervals, .total.max]')" '[2,12]'
+    write runs/3 'begin 2 a; end 5 a; begin 1 a; end 8 a; begin 1 a; end 1 a'
+    run -3 --separate-stderr "$DETSHIM" aggregate runs --region a --require-exact --json
+    assert_equal "$(jq -c '[.aligned, .first_divergence.interval]' <<<"$output")" '[false,7]'
+    assert_one_line "$stderr" 'do not line up'
+}
+
 @test "differences in surroundings and binaries are named, with a remedy" {
     write a 'fact cwd /a; fact affinity 0-1; fact stack_limit 8; fact environment_digest 1; module 0 lib %01; last 1'
     write b 'fact cwd /b; fact affinity 0; fact stack_limit 9; fact environment_digest 2; module 0 lib %02; last 2'

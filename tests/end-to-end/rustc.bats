@@ -33,11 +33,14 @@ check_crate() {
 assert_repeats() {
     check_crate 10 DETSHIM_MARKERS='*::expand_crate,*passes::analysis'
     assert_equal "$outputs" 1
+    assert_query aggregate runs '.exact and .complete and
+        ([.regions[].name] | any(endswith("::expand_crate")) and any(endswith("passes::analysis")))'
+    "$DETSHIM" aggregate runs --region '*' --require-exact
+    [ "$(query report runs/1 'any(.threads[]; .name == "coordinator")')" = false ] ||
+        skip "only the regions were compared: this rustc races with threads for code generation"
     query aggregate runs -e '.runs == 10 and (.threads | max_by(.intervals) |
         .aligned and .intervals > 30000 and .exact_intervals >= 0.9999 * .intervals)' ||
         fail "$("$DETSHIM" aggregate runs)"
-    assert_query aggregate runs '.exact and .complete and
-        ([.regions[].name] | any(endswith("::expand_crate")) and any(endswith("passes::analysis")))'
 }
 
 @test "a proc macro that iterates a HashSet" {

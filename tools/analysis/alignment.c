@@ -159,13 +159,10 @@ static void compare_interval(struct aligner *aligner)
         aligner->result->exact_intervals += flags == 0;
 }
 
-/* False if the runs part here. */
-static bool compare_event(struct aligner *aligner)
+/* To the gap before the lane's event. */
+static void move_place(struct interval_place *place, const struct lane *first)
 {
-    const struct lane *const first = &aligner->lanes[0];
     const struct event *const event = event_of(first);
-    const bool selected = region_stack_is_selected(&first->regions);
-    struct interval_place *const place = &aligner->place;
     place->previous = place->next;
     place->next = edge_of(event);
     place->region = region_stack_innermost(&first->regions);
@@ -173,6 +170,16 @@ static bool compare_event(struct aligner *aligner)
     place->interval++;
     if (event->stack->depth > 0)
         place->stack = event->stack;
+}
+
+/* False if the runs part here. */
+static bool compare_event(struct aligner *aligner)
+{
+    const struct lane *const first = &aligner->lanes[0];
+    const struct event *const event = event_of(first);
+    const bool selected = region_stack_is_selected(&first->regions);
+    struct interval_place *const place = &aligner->place;
+    move_place(place, first);
     if (!calls_agree(aligner))
         return false;
     if (selected)
@@ -186,11 +193,33 @@ static bool compare_event(struct aligner *aligner)
     return true;
 }
 
+static bool is_left_out(struct aligner *aligner, const struct lane *lane)
+{
+    const struct event *const event = event_of(lane);
+    return !region_stack_is_selected(&lane->regions) && event->kind != EVENT_THREAD_END &&
+           !(event->kind == EVENT_BEGIN &&
+             region_table_get(&aligner->regions, event->name)->selected);
+}
+
+/* Each lane passes by itself what the filter's region leaves out, so the runs may differ there. */
+static bool advance_to_selected(struct aligner *aligner, struct lane *lane)
+{
+    bool more;
+    while ((more = advance(lane)) && is_left_out(aligner, lane)) {
+        if (lane == aligner->lanes) {
+            move_place(&aligner->place, lane);
+            aligner->place.interval += event_has_inner(event_of(lane));
+        }
+        consume(lane);
+    }
+    return more;
+}
+
 static bool advance_all(struct aligner *aligner)
 {
     bool more = true;
     for (size_t index = 0; index < aligner->lane_count; index++)
-        more &= advance(&aligner->lanes[index]);
+        more &= advance_to_selected(aligner, &aligner->lanes[index]);
     return more;
 }
 

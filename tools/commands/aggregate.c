@@ -16,7 +16,9 @@ static int32_t require_exact(const struct aggregate *aggregate)
     }
     if (aggregate->noiseless)
         return STATUS_OK;
-    if (alignment->exact_intervals == alignment->intervals)
+    if (!alignment->aligned)
+        message_error("--require-exact failed: the runs do not line up");
+    else if (alignment->exact_intervals == alignment->intervals)
         message_error("--require-exact failed: the runs ask for different sizes");
     else
         message_error("--require-exact failed: %s of %s intervals are not at ±0",
