@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 static bool find_path(char path[PATH_MAX], uint64_t key)
 {
@@ -16,11 +17,14 @@ static bool find_path(char path[PATH_MAX], uint64_t key)
     return *process.folder && !text.overflowed;
 }
 
-/* Without a descriptor, which would change the numbers that other threads are given meanwhile. */
+/* The image must be able to withdraw it, so the rights that count are those that outlast an exec,
+ * which are what faccessat goes by. A descriptor would change the numbers that other threads get.
+ */
 void notice_post(uint64_t key)
 {
     char path[PATH_MAX];
-    if (find_path(path, key))
+    if (find_path(path, key) &&
+        SYSTEM_CALL(SYS_faccessat, AT_FDCWD, process.folder, W_OK | X_OK) == 0)
         SYSTEM_CALL(SYS_mknodat, AT_FDCWD, path, S_IFREG | S_IRUSR | S_IWUSR, 0);
 }
 

@@ -66,6 +66,16 @@ on_small_disk() {
     done
 }
 
+@test "a child that loses the right to write at its exec makes the run incomplete" {
+    local as_nobody=(setpriv --reuid=65534 --regid=65534 --clear-groups)
+    "${as_nobody[@]}" test -r "$SHIM" 2>/dev/null || skip "the shim cannot be run as another user here"
+    for counter in "${COUNTERS[@]}"; do
+        run --separate-stderr record "$counter" DETSHIM_COUNTER="$counter" "${as_nobody[@]}" "$MANY" 10
+        assert_one_warning 'permission denied'
+        assert_query report "$counter" '.complete | not'
+    done
+}
+
 @test "children that start, and execs that fail, leave no notice behind" {
     for counter in "${COUNTERS[@]}"; do
         for host in every-way-to-exec vfork-and-posix-spawn; do
