@@ -13,6 +13,7 @@ ifneq ($(filter lint,$(MAKECMDGOALS)),)
 FILES := $(shell find .ci $(wildcard hooks include shim tests tools) -type f)
 LINT_SOURCES := $(filter %.c %.cc,$(FILES))
 LINT_HEADERS := $(filter %.h,$(FILES))
+LINT_JAVASCRIPT := $(filter %.js,$(FILES))
 LINT_PYTHON := $(filter %.py,$(FILES))
 LINT_ASSEMBLY := $(filter %.S,$(FILES))
 LINT_SCRIPTS := $(sort $(filter %.bats %.bash,$(FILES)) \
@@ -23,7 +24,7 @@ endif
 passed = $(1:%=$(LINT)/%.passed)
 
 .PHONY: lint
-lint: $(call passed,$(LINT_SOURCES) $(LINT_HEADERS) $(LINT_SCRIPTS) $(LINT_PYTHON))
+lint: $(call passed,$(LINT_SOURCES) $(LINT_HEADERS) $(LINT_JAVASCRIPT) $(LINT_SCRIPTS) $(LINT_PYTHON))
 	@tests/lint/check-layers $(LINT_SOURCES) $(LINT_HEADERS) $(LINT_ASSEMBLY)
 
 $(LINT)/shim/%.c.passed $(LINT)/hooks/%.c.passed: LINT_FLAGS += $(SHIM_FLAGS)
@@ -37,7 +38,7 @@ $(call passed,$(LINT_SOURCES)): $(LINT)/%.passed: % .clang-format .clang-tidy \
 		$(if $(filter %.cc,$<),$(COMMON_CXX_FLAGS),$(COMMON_FLAGS)) $(LINT_FLAGS)
 	@touch $@
 
-$(call passed,$(LINT_HEADERS)): $(LINT)/%.passed: % .clang-format | check-lint-packages
+$(call passed,$(LINT_HEADERS) $(LINT_JAVASCRIPT)): $(LINT)/%.passed: % .clang-format | check-lint-packages
 	@$(CLANG_FORMAT) --dry-run --Werror $<
 	@mkdir -p $(@D) && touch $@
 

@@ -11,8 +11,8 @@ const shortName = (name) => (Array.isArray(name) ? name[0] : name);
 const wholeName = (name) => (Array.isArray(name) ? name[1] : name);
 
 const numberFormat = (options) => new Intl.NumberFormat("en-US", options).format;
-const grouped = numberFormat({ maximumFractionDigits: 1 });
-const signed = numberFormat({ maximumFractionDigits: 1, signDisplay: "exceptZero" });
+const grouped = numberFormat({maximumFractionDigits: 1});
+const signed = numberFormat({maximumFractionDigits: 1, signDisplay: "exceptZero"});
 const signedPercent = numberFormat({
   style: "percent",
   maximumSignificantDigits: 3,
@@ -38,7 +38,7 @@ function element(tag, properties = {}, ...children) {
 function addSection(title, controls, ...content) {
   const id = title.toLowerCase().replaceAll(" ", "-");
   const header = element("header", {}, element("h2", {}, title), ...controls);
-  document.body.append(element("section", { id }, header, ...content));
+  document.body.append(element("section", {id}, header, ...content));
 }
 
 /**
@@ -46,7 +46,7 @@ function addSection(title, controls, ...content) {
  * @param {[string, string][]} options each value and its label
  */
 function choice(options, initial, onChange) {
-  const buttons = options.map(([value, label]) => element("button", { value }, label));
+  const buttons = options.map(([value, label]) => element("button", {value}, label));
   const press = (value) => {
     for (const button of buttons) button.setAttribute("aria-pressed", button.value === value);
   };
@@ -57,7 +57,7 @@ function choice(options, initial, onChange) {
     };
   }
   press(initial);
-  return element("div", { className: "choice", role: "group" }, ...buttons);
+  return element("div", {className: "choice", role: "group"}, ...buttons);
 }
 
 /**
@@ -65,7 +65,7 @@ function choice(options, initial, onChange) {
  * also a regular expression if it is a valid one.
  */
 function searchBox(placeholder, onChange) {
-  const box = element("input", { type: "search", placeholder, ariaLabel: placeholder });
+  const box = element("input", {type: "search", placeholder, ariaLabel: placeholder});
   box.oninput = () => {
     const plain = box.value.toLowerCase();
     const pattern = patternOrNull(box.value);
@@ -82,7 +82,7 @@ function patternOrNull(source) {
   }
 }
 
-const tooltip = element("div", { className: "tooltip", hidden: true });
+const tooltip = element("div", {className: "tooltip", hidden: true});
 
 function showTooltip(event, title, lines) {
   const MARGIN = 14;
@@ -90,7 +90,7 @@ function showTooltip(event, title, lines) {
   tooltip.replaceChildren(element("code", {}, title), ...rows);
   tooltip.hidden = false;
   tooltip.style.left = "0";
-  const { offsetWidth, offsetHeight } = tooltip;
+  const {offsetWidth, offsetHeight} = tooltip;
   const fitsBelow = event.clientY + 2 * MARGIN + offsetHeight < innerHeight;
   const left = Math.min(event.clientX + MARGIN, innerWidth - offsetWidth - 2 * MARGIN);
   tooltip.style.left = `${Math.max(left, 0)}px`;
@@ -125,7 +125,7 @@ function labelToFit(name, pixels) {
   if (label.length <= room || !label.includes("::")) return label;
   // Rust writes a method as `<Type as Trait>::method`, and the type is worth keeping.
   label = label.replace(/^</, "");
-  for (let longer = ""; longer !== label; ) {
+  for (let longer = ""; longer !== label;) {
     longer = label;
     label = label.replace(/(?<!operator)(<[^<>]*>|\([^()]*\))/g, "");
   }
@@ -147,7 +147,9 @@ function drawToFit(target, draw) {
 
 /** A flat list as records with the given fields. */
 function recordsOf(list, fields) {
-  return Array.from({ length: list.length / fields.length }, (_, index) =>
-    Object.fromEntries(fields.map((field, at) => [field, list[index * fields.length + at]])),
+  return Array.from(
+      {length: list.length / fields.length},
+      (_, index) =>
+          Object.fromEntries(fields.map((field, at) => [field, list[index * fields.length + at]])),
   );
 }

@@ -3,13 +3,17 @@
 const FRAME_HEIGHT = 20;
 const NARROWEST_FRAME = 2;
 const NEUTRAL = "#d5d9e0";
-const KIND_COLOURS = { process: "#c3b5f0", thread: "#c3b5f0", hook: "#9fd89a" };
+const KIND_COLOURS = {
+  process: "#c3b5f0",
+  thread: "#c3b5f0",
+  hook: "#9fd89a"
+};
 
 const weightUnit = (weight) =>
-  ({ calls: "calls", bytes: "bytes", unfreed: "unfreed bytes" })[weight] ?? page.unit;
+    ({calls: "calls", bytes: "bytes", unfreed: "unfreed bytes"})[weight] ?? page.unit;
 
 /** Functions of one module have one hue. */
-function kindColour({ kind, name, module }) {
+function kindColour({kind, name, module}) {
   if (kind === "region") return regionColour(wholeName(name));
   if (kind === "own") return "";
   if (kind !== "function") return KIND_COLOURS[kind] ?? NEUTRAL;
@@ -25,11 +29,11 @@ function changeColour(change) {
 
 function legendOf(entries) {
   const items = entries.map(([label, colour]) => {
-    const swatch = element("i", { className: "swatch" });
+    const swatch = element("i", {className: "swatch"});
     swatch.style.background = colour;
     return element("span", {}, swatch, label);
   });
-  return element("p", { className: "legend" }, ...items);
+  return element("p", {className: "legend"}, ...items);
 }
 
 class FlameGraph {
@@ -42,14 +46,14 @@ class FlameGraph {
     this.chooseFirstView();
     if (!this.weight) return;
 
-    this.graph = element("div", { className: "flame", onmouseleave: hideTooltip });
+    this.graph = element("div", {className: "flame", onmouseleave: hideTooltip});
     this.graph.onmousemove = (event) => this.describe(event, this.frames.get(event.target));
     this.graph.onclick = (event) => {
       const node = this.frames.get(event.target);
       if (node && node.kind !== "own") this.zoom(node);
     };
-    this.window = element("div", { className: "flame-window" }, this.graph);
-    this.status = element("p", { className: "status" });
+    this.window = element("div", {className: "flame-window"}, this.graph);
+    this.status = element("p", {className: "status"});
     this.advice = element("p");
     const title = this.isDiff ? "Differential flame graph" : "Flame graph";
     addSection(title, this.controls(), this.window, this.status, this.legend(), this.advice);
@@ -77,18 +81,17 @@ class FlameGraph {
   }
 
   controls() {
-    const setting = (key, options) =>
-      choice(options, this[key], (value) => {
-        this[key] = value;
-        this.measure();
-        this.draw();
-      });
-    const labels = { count: `All ${page.unit}`, allocator: "In the allocator" };
+    const setting = (key, options) => choice(options, this[key], (value) => {
+      this[key] = value;
+      this.measure();
+      this.draw();
+    });
+    const labels = {count: `All ${page.unit}`, allocator: "In the allocator"};
     const search = searchBox("Search", (test) => {
       this.test = test;
       this.draw();
     });
-    this.reset = element("button", { onclick: () => this.zoom(this.tree().root) }, "Reset zoom");
+    this.reset = element("button", {onclick: () => this.zoom(this.tree().root)}, "Reset zoom");
     return [
       setting("weight", this.weights.map((name) => [name, labels[name] ?? capitalized(name)])),
       this.isDiff && setting("sizing", [["change", "By change"], ["size", "By size"]]),
@@ -100,12 +103,13 @@ class FlameGraph {
 
   legend() {
     if (this.isDiff) {
-      return legendOf([["grew", changeColour(1)], ["shrank", changeColour(-1)], ["the same", NEUTRAL]]);
+      return legendOf(
+          [["grew", changeColour(1)], ["shrank", changeColour(-1)], ["the same", NEUTRAL]]);
     }
     return legendOf([
       ["process or thread", KIND_COLOURS.thread],
       ["region", regionColour("region")],
-      ["function", kindColour({ kind: "function", name: "", module: "" })],
+      ["function", kindColour({kind: "function", name: "", module: ""})],
       ["hooked call", KIND_COLOURS.hook],
     ]);
   }
@@ -130,9 +134,8 @@ class FlameGraph {
     this.pixels = this.graph.clientWidth;
     this.depth = 0;
     const frames = document.createDocumentFragment();
-    ancestors.forEach((node, depth) => {
-      this.addFrame(frames, node, depth, 0, 1).classList.add("ancestor");
-    });
+    ancestors.forEach(
+        (node, depth) => { this.addFrame(frames, node, depth, 0, 1).classList.add("ancestor"); });
     this.addBranch(frames, this.focus, ancestors.length, 0, 1);
     this.graph.replaceChildren(frames);
     this.graph.style.height = `${this.depth * FRAME_HEIGHT}px`;
@@ -162,13 +165,13 @@ class FlameGraph {
     const width = node.ownWidth / this.focus.width;
     const isShown = this.direction === "callersFirst" && node.children.length > 0;
     if (!isShown || !(width * this.pixels >= NARROWEST_LABEL)) return;
-    const own = { ...node, kind: "own", name: "between calls", children: [], values: node.own };
-    const frame = this.addFrame(frames, { ...own, width: node.ownWidth }, depth, left, width);
+    const own = {...node, kind: "own", name: "between calls", children: [], values: node.own};
+    const frame = this.addFrame(frames, {...own, width: node.ownWidth}, depth, left, width);
     frame.className = "frame own";
   }
 
   addFrame(frames, node, depth, left, width) {
-    const frame = element("div", { className: node.matches ? "frame match" : "frame" });
+    const frame = element("div", {className: node.matches ? "frame match" : "frame"});
     const change = this.isDiff ? node.values[1] - node.values[0] : 0;
     if (width * this.pixels >= NARROWEST_LABEL) {
       const suffix = change ? ` ${signed(change)}` : "";
@@ -194,7 +197,8 @@ class FlameGraph {
       return `${grouped(base)} ${unit} (${percent(base / this.tree().root.values[0])})`;
     }
     const share = base > 0 && base !== changed ? ` (${signedPercent(changed / base - 1)})` : "";
-    return `${signed(changed - base)} ${unit}${share}, from ${grouped(base)} to ${grouped(changed)}`;
+    return `${signed(changed - base)} ${unit}${share}, from ${grouped(base)} to ${
+        grouped(changed)}`;
   }
 
   focusText() {
@@ -203,24 +207,24 @@ class FlameGraph {
   }
 
   matchText(matches) {
-    const sums = this.data.runCounts.map((_, side) =>
-      matches.reduce((sum, node) => sum + node.values[side], 0),
+    const sums = this.data.runCounts.map(
+        (_, side) => matches.reduce((sum, node) => sum + node.values[side], 0),
     );
     const caveat = this.tree().isPruned ? ", not counting any among the “smaller ones”" : "";
     return `Matched: ${this.amountText(sums)}${caveat}.`;
   }
 
   adviceText() {
-    const { runCounts, shareAtLimit, stackLimit } = this.data;
+    const {runCounts, shareAtLimit, stackLimit} = this.data;
     const sentences = [
       this.weight === "count" &&
-        "Only hooked calls have stacks: what runs between them counts for the innermost region.",
+          "Only hooked calls have stacks: what runs between them counts for the innermost region.",
       ["allocator", "calls"].includes(this.weight) && "Releases, such as free, have no stacks.",
       runCounts.some((runs) => runs > 1) &&
-        "A side is the mean of its runs, so a small change may be noise; the tables tell.",
+          "A side is the mean of its runs, so a small change may be noise; the tables tell.",
       shareAtLimit >= 0.01 &&
-        `${percent(shareAtLimit)} of the stacks fill the limit of ${stackLimit} frames and may ` +
-          "lack their outer callers; record with a larger DETSHIM_STACK to see them top down.",
+          `${percent(shareAtLimit)} of the stacks fill the limit of ${stackLimit} frames and may ` +
+              "lack their outer callers; record with a larger DETSHIM_STACK to see them top down.",
     ];
     return sentences.filter(Boolean).join(" ");
   }

@@ -29,11 +29,11 @@ class FlameTree {
     for (let at = 0; at < list.length; at += stride) {
       this.addNode(list.slice(at, at + stride), runCounts);
     }
-    this.root = Object.assign(this.nodes[0], { kind: "root", name: "all" });
+    this.root = Object.assign(this.nodes[0], {kind: "root", name: "all"});
     this.isPruned = this.nodes.some((node) => node.kind === "rest");
     const isLast = (node) => Number(node.kind === "rest");
     const byName = (left, right) =>
-      isLast(left) - isLast(right) || (wholeName(left.name) < wholeName(right.name) ? -1 : 1);
+        isLast(left) - isLast(right) || (wholeName(left.name) < wholeName(right.name) ? -1 : 1);
     for (const node of this.nodes) node.children.sort(byName);
   }
 
@@ -44,9 +44,9 @@ class FlameTree {
       kind: name === null ? "rest" : KINDS[kind],
       name: name === null ? "smaller ones" : page.names[name],
       module: module === null ? "" : wholeName(page.names[module]),
-      weights: runCounts.map((runs, side) =>
-        WEIGHTS.map((_, weight) => sums[side * WEIGHTS.length + weight] / runs),
-      ),
+      weights: runCounts.map(
+          (runs, side) => WEIGHTS.map((_, weight) => sums[side * WEIGHTS.length + weight] / runs),
+          ),
     };
     node.parent?.children.push(node);
     this.nodes.push(node);
@@ -65,8 +65,8 @@ class FlameTree {
     const index = WEIGHTS.indexOf(weight);
     for (const node of [...this.nodes].reverse()) {
       node.values = node.weights.map((side) => side[index]);
-      node.own = node.values.map((value, side) =>
-        node.children.reduce((rest, child) => rest - child.values[side], value),
+      node.own = node.values.map(
+          (value, side) => node.children.reduce((rest, child) => rest - child.values[side], value),
       );
       const own = byChange ? Math.abs(node.own[1] - node.own[0]) : Math.max(...node.own);
       node.ownWidth = own < ROUNDING ? 0 : own;

@@ -1,37 +1,38 @@
 // Puts the page together.
 
-const dim = (...children) => element("span", { className: "dim" }, ...children);
+const dim = (...children) => element("span", {className: "dim"}, ...children);
 
-function factElement({ tone, label, text }) {
-  return element("div", { className: tone }, dim(label, " "), text);
+function factElement({tone, label, text}) {
+  return element("div", {className: tone}, dim(label, " "), text);
 }
 
-function cardElement({ tone, label, text, note }) {
-  const figure = element("strong", { className: tone }, text);
-  return element("div", { className: "card" }, dim(label), figure, dim(note));
+function cardElement({tone, label, text, note}) {
+  const figure = element("strong", {className: tone}, text);
+  return element("div", {className: "card"}, dim(label), figure, dim(note));
 }
 
 function stackElement(stack) {
-  const lines = stack.map(([name, place]) =>
-    element("div", { className: "stack", title: wholeName(name) }, shortName(name), " ", dim(place)),
+  const lines = stack.map(
+      ([name, place]) => element("div", {className: "stack", title: wholeName(name)},
+                                 shortName(name), " ", dim(place)),
   );
   return element("details", {}, element("summary", {}, "The nearest stack"), ...lines);
 }
 
-function noticeElement({ tone, label, text, stack = [] }) {
+function noticeElement({tone, label, text, stack = []}) {
   const parts = [element("b", {}, `${label}: `), element("span", {}, text)];
   if (stack.length > 0) parts.push(stackElement(stack));
-  return element("div", { className: `notice ${tone}` }, ...parts);
+  return element("div", {className: `notice ${tone}`}, ...parts);
 }
 
 document.body.append(
-  tooltip,
-  element("div", { className: "product" }, `detshim ${page.command}`),
-  element("h1", {}, page.program),
-  element("div", { className: "command" }, page.commandLine),
-  element("div", { className: "facts" }, ...page.facts.map(factElement)),
-  element("div", { className: "cards" }, ...page.cards.map(cardElement)),
-  element("div", { className: "notices" }, ...page.notices.map(noticeElement)),
+    tooltip,
+    element("div", {className: "product"}, `detshim ${page.command}`),
+    element("h1", {}, page.program),
+    element("div", {className: "command"}, page.commandLine),
+    element("div", {className: "facts"}, ...page.facts.map(factElement)),
+    element("div", {className: "cards"}, ...page.cards.map(cardElement)),
+    element("div", {className: "notices"}, ...page.notices.map(noticeElement)),
 );
 if (page.flame) new FlameGraph(page.flame);
 if (page.timeline?.threads.length > 0) new Timeline(page.timeline);

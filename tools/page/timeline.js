@@ -29,29 +29,31 @@ function indexAt(items, position) {
   let [low, high] = [0, items.length];
   while (low < high) {
     const middle = (low + high) >>> 1;
-    if (items[middle].start <= position) low = middle + 1;
-    else high = middle;
+    if (items[middle].start <= position)
+      low = middle + 1;
+    else
+      high = middle;
   }
   return low - 1;
 }
 
-function stretchName({ name, calls }, form) {
+function stretchName({name, calls}, form) {
   if (name === null) return `${grouped(calls)} short ones`;
   return form(page.names[name]) + (calls > 1 ? ` ×${grouped(calls)}` : "");
 }
 
 class Timeline {
-  constructor({ threads, threadsInAll }) {
-    this.canvas = element("canvas", { role: "img", ariaLabel: "Regions and live heap" });
+  constructor({threads, threadsInAll}) {
+    this.canvas = element("canvas", {role: "img", ariaLabel: "Regions and live heap"});
     this.context = this.canvas.getContext("2d");
-    this.status = element("p", { className: "status" });
-    this.reset = element("button", { onclick: () => this.show(0, Infinity) }, "Reset zoom");
-    const options = threads.map(({ name, total }) => new Option(`${name}: ${grouped(total)}`));
+    this.status = element("p", {className: "status"});
+    this.reset = element("button", {onclick: () => this.show(0, Infinity)}, "Reset zoom");
+    const options = threads.map(({name, total}) => new Option(`${name}: ${grouped(total)}`));
     if (threads.length < threadsInAll) {
       const rest = `and ${grouped(threadsInAll - threads.length)} more; see --thread`;
-      options.push(element("option", { disabled: true }, rest));
+      options.push(element("option", {disabled: true}, rest));
     }
-    const select = element("select", { ariaLabel: "Thread" }, ...options);
+    const select = element("select", {ariaLabel: "Thread"}, ...options);
     select.onchange = () => this.choose(threads[select.selectedIndex]);
     addSection("Timeline", [options.length > 1 && select, this.reset], this.canvas, this.status);
     this.listen();
@@ -80,7 +82,8 @@ class Timeline {
     this.reset.disabled = this.length === this.thread.total;
     const range = `${grouped(this.start)} to ${grouped(this.start + this.length)} ${page.unit}`;
     this.status.textContent = [
-      `${this.thread.name}, ${range}. Drag to zoom, or click a region; Ctrl and the wheel zoom too.`,
+      `${this.thread.name}, ${
+          range}. Drag to zoom, or click a region; Ctrl and the wheel zoom too.`,
       this.heap.length > 0 && "The curve is the live heap of the whole process.",
       this.heap.length > 0 && !this.thread.heapExact && "It is an estimate: threads overlap.",
       this.thread.deeper && `Regions below depth ${this.thread.levels.length} are not shown.`,
@@ -112,20 +115,22 @@ class Timeline {
   }
 
   listen() {
-    const { canvas } = this;
+    const {canvas} = this;
     this.dragStart = null;
     canvas.onpointerdown = (event) => {
       this.dragStart = event.offsetX;
       canvas.setPointerCapture(event.pointerId);
     };
     canvas.onpointermove = (event) => {
-      if (this.dragStart === null) this.describe(event);
-      else this.drawSelection(event.offsetX);
+      if (this.dragStart === null)
+        this.describe(event);
+      else
+        this.drawSelection(event.offsetX);
     };
     canvas.onpointerup = (event) => this.endDrag(event);
     canvas.onpointercancel = () => (this.dragStart = null);
     canvas.onpointerleave = hideTooltip;
-    canvas.addEventListener("wheel", (event) => this.turnWheel(event), { passive: false });
+    canvas.addEventListener("wheel", (event) => this.turnWheel(event), {passive: false});
   }
 
   endDrag(event) {
@@ -133,9 +138,12 @@ class Timeline {
     const [from, to] = [Math.min, Math.max].map((end) => end(this.dragStart, event.offsetX));
     const stretch = this.stretchAt(event);
     this.dragStart = null;
-    if (to - from >= SHORTEST_DRAG) this.show(this.positionOf(from), (to - from) / this.scale);
-    else if (stretch?.count > 0) this.show(stretch.start, stretch.end - stretch.start);
-    else this.draw();
+    if (to - from >= SHORTEST_DRAG)
+      this.show(this.positionOf(from), (to - from) / this.scale);
+    else if (stretch?.count > 0)
+      this.show(stretch.start, stretch.end - stretch.start);
+    else
+      this.draw();
   }
 
   turnWheel(event) {
@@ -151,7 +159,7 @@ class Timeline {
     event.preventDefault();
   }
 
-  levelAt({ offsetY }) {
+  levelAt({offsetY}) {
     return this.levels[Math.floor((offsetY - this.levelsTop) / LEVEL_HEIGHT)] ?? [];
   }
 
@@ -162,7 +170,8 @@ class Timeline {
     const slack = 3 / this.scale;
     const index = indexAt(level, position);
     return [level[index], level[index + 1]].find(
-      (stretch) => stretch && stretch.start - slack <= position && position <= stretch.end + slack,
+        (stretch) =>
+            stretch && stretch.start - slack <= position && position <= stretch.end + slack,
     );
   }
 
@@ -171,7 +180,7 @@ class Timeline {
     const position = Math.round(this.positionOf(event.offsetX));
     const point = event.offsetY < this.levelsTop && this.heap[indexAt(this.heap, position)];
     if (stretch) {
-      const { start, end, count } = stretch;
+      const {start, end, count} = stretch;
       showTooltip(event, stretchName(stretch, wholeName), [
         this.levelAt(event) === this.marks ? "mark" : `${grouped(count)} ${page.unit}`,
         start === end ? `at ${grouped(start)}` : `from ${grouped(start)} to ${grouped(end)}`,
@@ -188,7 +197,7 @@ class Timeline {
   }
 
   draw() {
-    const { canvas, context } = this;
+    const {canvas, context} = this;
     const style = getComputedStyle(canvas);
     this.colour = (name) => style.getPropertyValue(`--${name}`);
     canvas.width = canvas.clientWidth * devicePixelRatio;
@@ -213,7 +222,7 @@ class Timeline {
   }
 
   write(text, x, y, textAlign, fillStyle = this.colour("dim")) {
-    Object.assign(this.context, { textAlign, fillStyle }).fillText(text, x, y);
+    Object.assign(this.context, {textAlign, fillStyle}).fillText(text, x, y);
   }
 
   drawAxis() {
@@ -232,7 +241,7 @@ class Timeline {
   /** For each column of pixels, the highest that the heap is in it. */
   heapColumns() {
     const columns = new Float64Array(this.plotWidth);
-    const { start, scale } = this;
+    const {start, scale} = this;
     const raise = (from, to, bytes) => {
       const first = Math.min(Math.floor((from - start) * scale), columns.length - 1);
       const last = Math.min(Math.floor((to - start) * scale), columns.length - 1);
@@ -247,7 +256,7 @@ class Timeline {
   }
 
   drawHeap() {
-    const { context } = this;
+    const {context} = this;
     const columns = this.heapColumns();
     const highest = columns.reduce((most, bytes) => Math.max(most, bytes), 1);
     const step = roundStep(highest / 4);
@@ -260,14 +269,14 @@ class Timeline {
     context.beginPath();
     context.moveTo(GUTTER, yOf(0));
     columns.forEach((bytes, x) => context.lineTo(GUTTER + x, yOf(bytes)));
-    Object.assign(context, { strokeStyle: this.colour("accent"), lineJoin: "round" }).stroke();
+    Object.assign(context, {strokeStyle: this.colour("accent"), lineJoin: "round"}).stroke();
     context.lineTo(GUTTER + columns.length, yOf(0));
-    Object.assign(context, { fillStyle: "#4a8be840" }).fill();
+    Object.assign(context, {fillStyle: "#4a8be840"}).fill();
   }
 
   drawLevel(level, depth) {
     const top = this.levelsTop + depth * LEVEL_HEIGHT;
-    const { start, scale } = this;
+    const {start, scale} = this;
     const areMarks = level === this.marks;
     if (areMarks || depth === Number(this.marks.length > 0)) {
       this.write(areMarks ? "marks" : "regions", GUTTER - 8, top + LEVEL_HEIGHT / 2, "right");
@@ -284,7 +293,7 @@ class Timeline {
   }
 
   drawStretch(stretch, left, top, width, isMark) {
-    const { context } = this;
+    const {context} = this;
     const name = page.names[stretch.name];
     const colour = name === undefined ? "#a9b4c6" : regionColour(wholeName(name));
     this.fill(isMark ? this.colour("warning") : colour, left, top, width, LEVEL_HEIGHT - 1);
