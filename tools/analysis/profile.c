@@ -2,10 +2,7 @@
 
 #include "tools/analysis/audit.h"
 #include "tools/analysis/heap.h"
-#include "tools/base/message.h"
 #include "tools/reader/merge.h"
-
-enum { EVENTS_BETWEEN_PROGRESS = 1 << 20 };
 
 struct thread_state {
     struct region_stack regions;
@@ -22,8 +19,7 @@ struct builder {
     struct allocator_row *by_function;  /* by the name's index */
     struct random_row **random_by_name; /* likewise */
     struct site **by_stack;             /* by the stack's index */
-    uint64_t bytes_done;
-    uint64_t bytes_in_all;
+    struct merge_progress progress;
 };
 
 COLD static struct site *add_site(struct builder *builder, const struct event *call)
@@ -92,8 +88,7 @@ static void count_allocator_call(struct builder *builder, struct thread_state *t
 static void count_draw(struct builder *builder, const struct event *draw)
 {
     struct profile *const profile = builder->profile;
-    if (!filter_takes_module(&profile->filter, draw->module) &&
-        !filter_takes_stack(&profile->filter, draw->stack))
+    if (!filter_takes_draw(&profile->filter, draw))
         return;
     struct random_row **const first = &builder->random_by_name[draw->name->index];
     struct random_row *row = *first;
@@ -195,18 +190,12 @@ static void add_process(struct profile *profile, const struct process_row *proce
 static void count_events(struct builder *builder, const struct image *image,
                          struct thread_state *threads)
 {
-    struct merge merge = merge_open(image);
+    struct merge merge = merge_open(image, &builder->progress);
     size_t thread_index;
-    uint64_t events = 0;
-    for (const struct event *event; (event = merge_next(&merge, &thread_index));) {
+    for (const struct event *event; (event = merge_next(&merge, &thread_index));)
         count_event(builder, &threads[thread_index], event);
-        if (UNLIKELY(events++ % EVENTS_BETWEEN_PROGRESS == 0))
-            progress_show("Reading", builder->bytes_done + merge_bytes_read(&merge),
-                          builder->bytes_in_all);
-    }
     heap_catch_up(&builder->heap);
     merge_close(&merge);
-    builder->bytes_done += image->source.size;
 }
 
 static void count_image(struct builder *builder, const struct image *image)
@@ -308,7 +297,7 @@ struct profile *profile_build(const struct run *run, struct filter filter, enum 
     struct builder builder = {.profile = profile,
                               .with_heap = depth == PROFILE_WITH_HEAP,
                               .audit = audit_start(run),
-                              .bytes_in_all = run_size(run)};
+                              .progress = {.work = "Reading", .total = run_size(run)}};
     builder.by_function = NEW_ARRAY(builder.by_function, catalog->name_count);
     builder.random_by_name = NEW_ARRAY(builder.random_by_name, catalog->name_count);
     builder.by_stack = NEW_ARRAY(builder.by_stack, catalog->stack_count);

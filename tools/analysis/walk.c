@@ -2,10 +2,7 @@
 
 #include "tools/analysis/heap.h"
 #include "tools/analysis/regions.h"
-#include "tools/base/message.h"
 #include "tools/reader/merge.h"
-
-enum { EVENTS_BETWEEN_PROGRESS = 1 << 20 };
 
 enum stack_verdict { STACK_UNSEEN, STACK_TAKEN, STACK_LEFT_OUT };
 
@@ -26,8 +23,7 @@ struct walk {
     uint8_t *stack_verdicts; /* enum stack_verdict, by the stack's index */
     bool with_heap;
     struct heap heap; /* of the image being read */
-    uint64_t bytes_done;
-    uint64_t bytes_in_all;
+    struct merge_progress progress;
 };
 
 static void notify(const struct walk *walk, void (*function)(void *, struct track *),
@@ -119,8 +115,7 @@ static void follow_event(struct walk *walk, struct walked_thread *thread, const 
     if (LIKELY(event_is_allocator_call(event))) {
         follow_allocator_call(walk, thread, event, selected);
     } else if (event->kind == EVENT_RANDOM) {
-        if (selected &&
-            (filter_takes_module(&walk->filter, event->module) || takes_stack(walk, event->stack)))
+        if (selected && filter_takes_draw(&walk->filter, event))
             take_step(walk, thread, event);
     } else if (thread->taken && event_has_gap(event)) {
         follow_marker(walk, thread, event, selected);
@@ -130,17 +125,11 @@ static void follow_event(struct walk *walk, struct walked_thread *thread, const 
 static void follow_events(struct walk *walk, const struct image *image,
                           struct walked_thread *threads)
 {
-    struct merge merge = merge_open(image);
+    struct merge merge = merge_open(image, &walk->progress);
     size_t index;
-    uint64_t events = 0;
-    for (const struct event *event; (event = merge_next(&merge, &index));) {
+    for (const struct event *event; (event = merge_next(&merge, &index));)
         follow_event(walk, &threads[index], event);
-        if (UNLIKELY(events++ % EVENTS_BETWEEN_PROGRESS == 0))
-            progress_show("Converting", walk->bytes_done + merge_bytes_read(&merge),
-                          walk->bytes_in_all);
-    }
     merge_close(&merge);
-    walk->bytes_done += image->source.size;
 }
 
 static void walk_image(struct walk *walk, const struct image *image)
@@ -172,7 +161,7 @@ void walk_run(const struct run *run, struct filter filter, const struct visitor 
                         .regions = region_table_new(run->catalog, filter.region),
                         .stack_verdicts = xcalloc(run->catalog->stack_count, 1),
                         .with_heap = visitor->see_heap || visitor->left_unfreed || filter.module,
-                        .bytes_in_all = run_size(run)};
+                        .progress = {.work = "Converting", .total = run_size(run)}};
     for (size_t index = 0; index < run->image_count; index++)
         if (filter_takes_image(&filter, run->images[index]))
             walk_image(&walk, run->images[index]);

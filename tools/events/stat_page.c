@@ -10,21 +10,6 @@
 /* With more intervals than MAX_BARS, neighbours are merged. */
 enum { MAX_BARS = 400, LEFT = 64, WIDTH = 900, TOP = 8, HEIGHT = 90, BELOW = 22, RIGHT = 24 };
 
-static const char page_start[] =
-    "<!doctype html>\n<html lang=\"en\"><meta charset=\"utf-8\">\n"
-    "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
-    "<style>\n"
-    ":root { color-scheme: light dark; --bar: #3b78c4; --faint: #8884 }\n"
-    "body { font: 15px/1.4 system-ui, sans-serif; max-width: 1000px; margin: 2em auto;"
-    " padding: 0 1em }\n"
-    "h1 { font-size: 1.3em; overflow-wrap: anywhere }\n"
-    "h2 { font-size: 1em; margin: 1.2em 0 .2em } h2 span { font-weight: normal; opacity: .7 }\n"
-    "pre { overflow-x: auto; background: #8881; padding: 0 1em 1em }\n"
-    "svg { width: 100% } text { fill: currentColor; font-size: 11px; opacity: .7 }\n"
-    "line { stroke: var(--faint) } rect { fill: var(--bar); shape-rendering: crispEdges }\n"
-    "rect:hover { fill: #e8833a } rect.unknown { fill: var(--faint) }\n"
-    "</style>\n";
-
 struct bar {
     double start; /* seconds */
     double end;
@@ -120,15 +105,15 @@ static void print_chart(FILE *stream, const struct series *series, const char *t
     /* One busy CPU, give or take the clocks' skew, should fill the chart. */
     const double ceiling = value_of == share_of ? 100 : round_up(highest * 0.98);
     const double duration = series->bars[series->bar_count - 1].end;
-    fputs("<h2>", stream);
+    fputs("<section>\n<h2>", stream);
     html_print_text(stream, title);
-    fprintf(stream, " <span>%s</span></h2>\n<svg viewBox=\"0 0 %d %d\" role=\"img\">\n", unit,
+    fprintf(stream, " <span class=\"dim\">%s</span></h2>\n<svg viewBox=\"0 0 %d %d\" role=\"img\">\n", unit,
             LEFT + WIDTH + RIGHT, TOP + HEIGHT + BELOW);
     print_axes(stream, ceiling, duration);
     for (size_t bar = 0; bar < series->bar_count; bar++)
         print_bar(stream, &series->bars[bar], value_of(series->plan, &series->bars[bar], index),
                   ceiling, duration);
-    fputs("</svg>\n", stream);
+    fputs("</svg>\n</section>\n", stream);
 }
 
 /* The run's last interval may be a sliver, whose rates would be noise; it joins the one before. */
@@ -180,18 +165,19 @@ static void print_summary(FILE *stream, const struct measurement *measurement)
         return;
     stat_print_text(measurement, memory);
     fclose(memory);
-    fputs("<h2>Totals</h2>\n<pre>\n", stream);
+    fputs("<section>\n<h2>Totals</h2>\n<pre>\n", stream);
     html_print_text(stream, text);
-    fputs("</pre>\n", stream);
+    fputs("</pre>\n</section>\n", stream);
     free(text);
 }
 
 void stat_print_page(const struct measurement *measurement, FILE *stream)
 {
     char *const line = stat_command_line(measurement);
-    fprintf(stream, "%s<title>detshim stat: ", page_start);
-    html_print_text(stream, line);
-    fputs("</title>\n<h1>", stream);
+    char *const title = string_format("detshim stat: %s", line);
+    html_print_start(stream, title);
+    free(title);
+    fputs("<body>\n<div class=\"product\">detshim stat</div>\n<h1>", stream);
     html_print_text(stream, line);
     fputs("</h1>\n", stream);
     free(line);

@@ -1,8 +1,12 @@
 #include "tools/reader/merge.h"
 
-struct merge merge_open(const struct image *image)
+#include "tools/base/message.h"
+
+enum { EVENTS_BETWEEN_PROGRESS = 1 << 20 };
+
+struct merge merge_open(const struct image *image, struct merge_progress *progress)
 {
-    struct merge merge = {.image = image, .turn_count = image->thread_count};
+    struct merge merge = {.image = image, .turn_count = image->thread_count, .progress = progress};
     merge.cursors = NEW_ARRAY(merge.cursors, image->thread_count);
     merge.turns = NEW_ARRAY(merge.turns, image->thread_count);
     for (size_t index = 0; index < image->thread_count; index++) {
@@ -18,6 +22,7 @@ void merge_close(struct merge *merge)
         cursor_close(&merge->cursors[index]);
     free(merge->cursors);
     free(merge->turns);
+    merge->progress->done += merge->image->source.size;
 }
 
 static bool comes_before(struct merge_turn left, struct merge_turn right)
@@ -45,10 +50,11 @@ void merge_reorder(struct merge *merge, const struct event *event)
     turns[hole] = sinking;
 }
 
-uint64_t merge_bytes_read(const struct merge *merge)
+COLD void merge_show_progress(struct merge *merge)
 {
-    uint64_t bytes = 0;
+    uint64_t bytes = merge->progress->done;
     for (size_t index = 0; index < merge->image->thread_count; index++)
         bytes += merge->cursors[index].stream.bytes_read;
-    return bytes;
+    progress_show(merge->progress->work, bytes, merge->progress->total);
+    merge->events_until_progress = EVENTS_BETWEEN_PROGRESS;
 }

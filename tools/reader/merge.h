@@ -4,6 +4,13 @@
 
 #include "tools/reader/events.h"
 
+/* How far a pass over the images of a run has come, in bytes of records. */
+struct merge_progress {
+    const char *work;
+    uint64_t total;
+    uint64_t done; /* in the merges that have been closed */
+};
+
 struct merge_turn {
     uint64_t stamp;
     size_t thread_index;
@@ -14,16 +21,21 @@ struct merge {
     struct cursor *cursors;   /* by the index of the thread in its image */
     struct merge_turn *turns; /* a binary heap, with the thread being read at its top */
     size_t turn_count;
+    struct merge_progress *progress;
+    uint32_t events_until_progress;
 };
 
-struct merge merge_open(const struct image *image);
+struct merge merge_open(const struct image *image, struct merge_progress *progress);
 void merge_close(struct merge *merge);
 
 void merge_reorder(struct merge *merge, const struct event *event);
+void merge_show_progress(struct merge *merge);
 
 /* The next event and the index of its thread, or NULL at the end. Never an EVENT_ORDER. */
 static inline const struct event *merge_next(struct merge *merge, size_t *thread_index)
 {
+    if (UNLIKELY(merge->events_until_progress-- == 0))
+        merge_show_progress(merge);
     while (merge->turn_count > 0) {
         *thread_index = merge->turns[0].thread_index;
         const struct event *const event = cursor_next(&merge->cursors[*thread_index]);
@@ -33,8 +45,5 @@ static inline const struct event *merge_next(struct merge *merge, size_t *thread
     }
     return NULL;
 }
-
-/* How many bytes of records have been taken in, to show progress. */
-uint64_t merge_bytes_read(const struct merge *merge);
 
 #endif
