@@ -10,7 +10,7 @@ from statistics import geometric_mean
 from typing import Any, Iterator
 
 from measuring import BUILD, DETSHIM, SCRATCH, SOFT, Command, Table, interleave
-from workloads import COUNTING, FURTHER, TRACING, Workloads
+from workloads import COSTLY, COUNTING, FURTHER, TRACING, Workloads
 
 
 def chosen(options: Namespace, workloads: Workloads) -> Iterator[tuple[str, Command]]:
@@ -55,6 +55,10 @@ def counting(options: Namespace) -> None:
 
 def further(options: Namespace) -> None:
     compare_counting(options, FURTHER, "the same, on other programs")
+
+
+def costly(options: Namespace) -> None:
+    compare_counting(options, COSTLY, "none: short runs and generated code are the worst cases")
 
 
 def tracing(options: Namespace) -> None:
@@ -133,8 +137,8 @@ def reads(_options: Namespace) -> None:
         table.row(name, float(subprocess.check_output([script, BUILD, counter])))
 
 
-SECTIONS = {"counting": counting, "further": further, "tracing": tracing, "start-up": start_up,
-            "threads": threads, "scaling": scaling, "reads": reads}
+SECTIONS = {"counting": counting, "further": further, "costly": costly, "tracing": tracing,
+            "start-up": start_up, "threads": threads, "scaling": scaling, "reads": reads}
 
 
 def describe_machine() -> str:
@@ -146,7 +150,7 @@ def describe_machine() -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sections", nargs="+", choices=SECTIONS, default=SECTIONS)
-    parser.add_argument("--workloads", nargs="+", choices={**COUNTING, **FURTHER, **TRACING})
+    parser.add_argument("--workloads", nargs="+", choices={**COUNTING, **FURTHER, **COSTLY, **TRACING})
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--no-cachegrind", action="store_true")
     options = parser.parse_args()

@@ -53,6 +53,12 @@ FURTHER: Workloads = {
     "bash": lambda: Command(["bash", SOURCES / "loops.bash"]),
     "python-calls": lambda: Command([PYTHON, SOURCES / "calls.py"]),
 }
+COSTLY: Workloads = {
+    "short-compile": lambda: Command(["gcc", "-O2", "-c", SOURCES.parent / "bench/cost.c"]),
+    "python-start": lambda: Command([PYTHON, "-c", "import argparse, json, subprocess"]),
+    "processes": lambda: Command(["bash", "-c", "for _ in {1..200}; do /bin/true; done"]),
+    "node": lambda: Command(["node", SOURCES / "tree.js"]),
+}
 TRACING: Workloads = {
     "containers": containers,
     "python": lambda: Command([PYTHON, SOURCES / "dicts.py"], ["PYTHONMALLOC=malloc"]),
