@@ -130,33 +130,6 @@ void builder_copy(struct builder *builder, const struct instruction *instruction
     }
 }
 
-/* Compares in the widest aligned pieces, because the program may have set the alignment-check flag.
- */
-static void emit_change_check(struct builder *builder, size_t start, size_t end)
-{
-    uint8_t **const code = &builder->code;
-    builder_spill(builder, RCX);
-    const uint8_t *const stub =
-        cache_write_stub(builder_add_exit(builder, EXIT_CHANGED, builder->plan->start + start));
-    for (size_t at = start, width = 0; at < end; at += width) {
-        width = sizeof(uint64_t);
-        while (width > end - at || (builder->plan->start + at) % width)
-            width /= 2;
-        uint64_t expected = 0;
-        __builtin_memcpy(&expected, builder->plan->bytes + at, width);
-        emit_load_constant(code, R10, builder->plan->start + at);
-        emit_load_at_r10(code, width);
-        emit_load_constant(code, R10, -expected);
-        emit_add(code, RCX, R10);
-        uint8_t *const same = emit_skip_if_rcx_is_zero(code);
-        emit_jump(code, stub);
-        emit_land(code, same);
-        builder_mark(builder);
-    }
-    builder_restore(builder);
-    builder_mark(builder);
-}
-
 static bool is_copied(const struct shape *shape)
 {
     return shape->kind <= INSTRUCTION_POP_FLAGS || shape->kind == INSTRUCTION_HALT;
@@ -233,7 +206,7 @@ static void emit_block(struct builder *builder, const struct step *first, const 
     counting_meet_branches(builder, first);
     builder_enter(builder, ENTRY_PLAIN);
     if (plan->changeable)
-        emit_change_check(builder, first->offset, last->offset + (size_t)last->shape.length);
+        changes_emit_check(builder, first->offset, last->offset + (size_t)last->shape.length);
     counting_start_block(builder, first, last);
     const struct loan loan = find_loan(first, end);
     for (const struct step *step = first; step < end; step++)

@@ -28,7 +28,7 @@ struct builder {
  * which is so far ahead. */
 struct fragment *builder_build(const struct plan *plan, enum entry_kind kind, int8_t ahead);
 
-/* The rest is shared by builder.c and branches.c. */
+/* The rest is shared by builder.c, branches.c and changes.c. */
 
 void builder_mark(struct builder *builder);
 void builder_mark_repair(struct builder *builder, enum repair repair);
@@ -51,5 +51,8 @@ void builder_copy(struct builder *builder, const struct instruction *instruction
 /* Emits a step of kind INSTRUCTION_BRANCH or later, other than INSTRUCTION_HALT. */
 void branches_emit(struct builder *builder, const struct step *step);
 void branches_emit_open_calls(struct builder *builder);
+
+/* Emits a way out that is taken if the plan's bytes between those offsets have changed. */
+void changes_emit_check(struct builder *builder, size_t start, size_t end);
 
 #endif

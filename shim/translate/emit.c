@@ -18,12 +18,14 @@ enum opcode {
     OPCODE_SHORT_JUMP = 0xeb,
     OPCODE_GROUP_5 = 0xff,
     /* After OPCODE_ESCAPE. */
+    OPCODE_LONG_NOTHING = 0x1f,
     OPCODE_BRANCH = 0x80,
     OPCODE_WIDEN_BYTE = 0xb6,
     OPCODE_WIDEN_WORD = 0xb7,
 };
 
-enum { GROUP_5_JUMP = 4, GROUP_5_PUSH = 6, SCALE_1 = 0, SCALE_8 = 3, CACHE_LINE = 64 };
+enum { GROUP_5_JUMP = 4, GROUP_5_PUSH = 6, SCALE_1 = 0, SCALE_8 = 3 };
+enum { SHORT_BRANCH_SIZE = 2, CACHE_LINE = 64 };
 
 typedef uint32_t unaligned_32 __attribute__((aligned(1)));
 
@@ -241,6 +243,17 @@ void emit_jump(uint8_t **code, const uint8_t *target)
     emit_32_bits(code, (uint32_t)(target - (*code + sizeof(uint32_t))));
 }
 
+/* The jump's opcode serves as the nop's SIB byte, and its displacement as the nop's. */
+const uint8_t *emit_hidden_jump(uint8_t **code, const uint8_t *target)
+{
+    emit_byte(code, OPCODE_ESCAPE);
+    emit_byte(code, OPCODE_LONG_NOTHING);
+    emit_byte(code, pack_fields(MODE_DISPLACEMENT_32, 0, RM_HAS_SIB));
+    const uint8_t *const jump = *code;
+    emit_jump(code, target);
+    return jump;
+}
+
 /* A store within one cache line is atomic, so prefixes push the displacement off a boundary. */
 static void emit_open(uint8_t **code, bool escaped, uint32_t opcode)
 {
@@ -293,6 +306,17 @@ uint8_t *emit_skip_if_rcx_is_zero(uint8_t **code)
 uint8_t *emit_skip_unless_rcx_is_one(uint8_t **code)
 {
     return emit_short_branch(code, OPCODE_LOOP);
+}
+
+bool emit_reaches_back(uint8_t *const *code, const uint8_t *target)
+{
+    return target - (*code + SHORT_BRANCH_SIZE) >= INT8_MIN;
+}
+
+void emit_back_unless_rcx_is_one(uint8_t **code, const uint8_t *target)
+{
+    uint8_t *const end = emit_skip_unless_rcx_is_one(code);
+    end[-1] = (uint8_t)(target - end);
 }
 
 /* It is one operation on AMD's cores, and microcode on Intel's. */

@@ -71,6 +71,8 @@ void emit_jump_through(uint8_t **code, const uint8_t *place);
 void emit_nothing(uint8_t **code);
 void emit_return(uint8_t **code);
 void emit_jump(uint8_t **code, const uint8_t *target);
+/* A nop that has a jump inside it, for short branches to go to. Returns where the jump is. */
+const uint8_t *emit_hidden_jump(uint8_t **code, const uint8_t *target);
 
 /* Branches whose target is set afterwards, and can be changed while other threads run them. */
 void emit_open_jump(uint8_t **code);
@@ -86,5 +88,9 @@ uint8_t *emit_skip_if_rcx_is_zero(uint8_t **code);
 uint8_t *emit_skip_unless_rcx_is_one(uint8_t **code);
 bool emit_loop_is_fast(void);
 void emit_land(uint8_t *const *code, uint8_t *skip_end);
+
+/* A short branch to code that has been emitted, and whether one would reach it from here. */
+void emit_back_unless_rcx_is_one(uint8_t **code, const uint8_t *target);
+bool emit_reaches_back(uint8_t *const *code, const uint8_t *target);
 
 #endif

@@ -3,7 +3,7 @@ OTHER_VENDOR := $(BUILD)/tests/differential/other-vendor
 TEST_INPUTS += $(BUILD)/tests/differential/generate_x86_64 $(BUILD)/tests/differential/run_x86_64.o \
 	$(OTHER_VENDOR)/libdetshim.so
 
-# The translator's lookups differ between AMD and Intel. This library has the other vendor's.
+# The translator's lookups and checks differ between AMD and Intel. This library has the other vendor's.
 $(OTHER_VENDOR)/libdetshim.so: shim/translate/emit.c $(SHIM_OBJECTS)
 	@mkdir -p $(@D)
 	@sed 's/vendor == signature_AMD_ebx/vendor != signature_AMD_ebx/' $< >$(@D)/emit.c

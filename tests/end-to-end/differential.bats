@@ -73,7 +73,7 @@ assert_storm_adds_only_handlers() {
     done
 }
 
-@test "all that holds with the lookups that the other vendor's processors get" {
+@test "all that holds with the lookups and checks that the other vendor's processors get" {
     export SHIM=$DIFFERENTIAL/other-vendor/libdetshim.so
     for seed in ${SEEDS:-500 501}; do
         build_random "$seed"
@@ -83,4 +83,5 @@ assert_storm_adds_only_handlers() {
     done
     step_through ./random 2
     assert_counts_as_stepped ./random 2
+    assert_equal "$(record_soft rewritten "$HOSTS/every-byte-of-code-rewritten_x86_64")" ok
 }

@@ -54,6 +54,7 @@ passes() {
 @test "end-while-threads-allocate" { passes; }
 @test "entropy-call-contracts" { passes; }
 @test "errno-preserved" { passes; }
+@test "every-byte-of-code-rewritten" { passes; }
 @test "every-kind-of-fault" { passes; }
 @test "every-way-to-exec" { passes; }
 @test "exceptions-and-cancellation" { passes; }

@@ -107,7 +107,8 @@ static void print_chart(FILE *stream, const struct series *series, const char *t
     const double duration = series->bars[series->bar_count - 1].end;
     fputs("<section>\n<h2>", stream);
     html_print_text(stream, title);
-    fprintf(stream, " <span class=\"dim\">%s</span></h2>\n<svg viewBox=\"0 0 %d %d\" role=\"img\">\n", unit,
+    fprintf(stream,
+            " <span class=\"dim\">%s</span></h2>\n<svg viewBox=\"0 0 %d %d\" role=\"img\">\n", unit,
             LEFT + WIDTH + RIGHT, TOP + HEIGHT + BELOW);
     print_axes(stream, ceiling, duration);
     for (size_t bar = 0; bar < series->bar_count; bar++)
