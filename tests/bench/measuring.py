@@ -40,7 +40,8 @@ class Command:
         return Command(["heaptrack", "-o", folder / "trace", *self.words], self.variables, folder)
 
     def under_cachegrind(self) -> "Command":
-        options = ["--tool=cachegrind", "--cache-sim=no", "--cachegrind-out-file=/dev/null"]
+        options = ["--tool=cachegrind", "--cache-sim=no", "--trace-children=yes",
+                   "--cachegrind-out-file=/dev/null"]
         return Command(["valgrind", *options, *self.words], self.variables)
 
     def run(self) -> Cost:
