@@ -1,4 +1,4 @@
-# `make bench` measures everything, which takes some minutes. BENCH chooses a part:
+# `make bench` measures everything, which takes half an hour. BENCH chooses a part:
 #     make bench BENCH="--sections counting further --workloads perl awk --no-cachegrind --repeats 1"
 
 .PHONY: bench demo rustc-noise
