@@ -30,8 +30,7 @@ struct aligner {
     size_t noisiest_wanted;
     struct region_table regions;
     struct number_map spreads; /* to how many intervals have each, but for 0 */
-    uint64_t bytes_done;
-    uint64_t bytes_in_all;
+    struct progress progress;
 
     /* For the thread in hand. */
     struct lane *lanes;
@@ -193,19 +192,17 @@ static bool compare_event(struct aligner *aligner)
     return true;
 }
 
-static bool is_left_out(struct aligner *aligner, const struct lane *lane)
+static bool is_left_out(const struct lane *lane)
 {
     const struct event *const event = event_of(lane);
-    return !region_stack_is_selected(&lane->regions) && event->kind != EVENT_THREAD_END &&
-           !(event->kind == EVENT_BEGIN &&
-             region_table_get(&aligner->regions, event->name)->selected);
+    return event->kind != EVENT_THREAD_END && !region_stack_takes(&lane->regions, event);
 }
 
 /* Each lane passes by itself what the filter's region leaves out, so the runs may differ there. */
 static bool advance_to_selected(struct aligner *aligner, struct lane *lane)
 {
     bool more;
-    while ((more = advance(lane)) && is_left_out(aligner, lane)) {
+    while ((more = advance(lane)) && is_left_out(lane)) {
         if (lane == aligner->lanes) {
             move_place(&aligner->place, lane);
             aligner->place.interval += event_has_inner(event_of(lane));
@@ -231,11 +228,9 @@ static void walk_together(struct aligner *aligner)
         for (size_t index = 0; index < aligner->lane_count; index++)
             consume(&aligner->lanes[index]);
         if (steps % STEPS_BETWEEN_PROGRESS == 0)
-            progress_show("Lining up",
-                          aligner->bytes_done + aligner->lanes[0].cursor.stream.bytes_read,
-                          aligner->bytes_in_all);
+            progress_show_part(&aligner->progress, aligner->lanes[0].cursor.stream.bytes_read);
     }
-    aligner->bytes_done += aligner->lanes[0].cursor.stream.bytes_read;
+    aligner->progress.done += aligner->lanes[0].cursor.stream.bytes_read;
 }
 
 static void note_missing_thread(struct aligner *aligner, struct group group)
@@ -375,7 +370,7 @@ struct alignment alignment_build(struct run *const *runs, size_t run_count, stru
                               .run_count = run_count,
                               .noisiest_wanted = noisiest_wanted,
                               .regions = region_table_new(runs[0]->catalog, filter.region),
-                              .bytes_in_all = run_size(runs[0])};
+                              .progress = {.work = "Lining up", .total = run_size(runs[0])}};
     aligner.lanes = NEW_ARRAY(aligner.lanes, run_count);
     struct member *members = NULL;
     struct group *groups = NULL;

@@ -19,7 +19,7 @@ struct builder {
     struct allocator_row *by_function;  /* by the name's index */
     struct random_row **random_by_name; /* likewise */
     struct site **by_stack;             /* by the stack's index */
-    struct merge_progress progress;
+    struct progress progress;
 };
 
 COLD static struct site *add_site(struct builder *builder, const struct event *call)

@@ -88,6 +88,13 @@ static inline bool region_stack_is_selected(const struct region_stack *stack)
     return !stack->table->selection || stack->selected_depth > 0;
 }
 
+/* Likewise, or the event is about to open it. */
+static inline bool region_stack_takes(const struct region_stack *stack, const struct event *event)
+{
+    return region_stack_is_selected(stack) ||
+           (event->kind == EVENT_BEGIN && region_table_get(stack->table, event->name)->selected);
+}
+
 /* NULL if none is open. */
 static inline const struct name *region_stack_innermost(const struct region_stack *stack)
 {

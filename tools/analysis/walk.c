@@ -23,7 +23,7 @@ struct walk {
     uint8_t *stack_verdicts; /* enum stack_verdict, by the stack's index */
     bool with_heap;
     struct heap heap; /* of the image being read */
-    struct merge_progress progress;
+    struct progress progress;
 };
 
 static void notify(const struct walk *walk, void (*function)(void *, struct track *),
@@ -87,10 +87,9 @@ static void enter_region(const struct walk *walk, struct walked_thread *thread,
 
 /* The regions that a filter selects are always the innermost of those that are open. */
 static void follow_marker(struct walk *walk, struct walked_thread *thread,
-                          const struct event *event, bool selected)
+                          const struct event *event)
 {
-    selected |=
-        event->kind == EVENT_BEGIN && region_table_get(&walk->regions, event->name)->selected;
+    const bool selected = region_stack_takes(&thread->regions, event);
     if (selected)
         take_step(walk, thread, event);
     size_t depth = thread->regions.depth;
@@ -118,7 +117,7 @@ static void follow_event(struct walk *walk, struct walked_thread *thread, const 
         if (selected && filter_takes_draw(&walk->filter, event))
             take_step(walk, thread, event);
     } else if (thread->taken && event_has_gap(event)) {
-        follow_marker(walk, thread, event, selected);
+        follow_marker(walk, thread, event);
     }
 }
 

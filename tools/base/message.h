@@ -20,4 +20,16 @@ void message_warning(const char *format, ...) __attribute__((format(printf, 1, 2
 void progress_show(const char *work, uint64_t done, uint64_t total);
 void progress_clear(void);
 
+/* Work that is done in parts, such as the images or threads of a run. */
+struct progress {
+    const char *work;
+    uint64_t total;
+    uint64_t done; /* in the parts that are finished */
+};
+
+static inline void progress_show_part(const struct progress *progress, uint64_t done_in_part)
+{
+    progress_show(progress->work, progress->done + done_in_part, progress->total);
+}
+
 #endif

@@ -20,8 +20,7 @@ struct dump {
     struct filter filter;
     struct region_table regions;
     bool to_file; /* progress would garble a terminal or a pager */
-    uint64_t bytes_done;
-    uint64_t bytes_in_all;
+    struct progress progress;
 };
 
 static void put(const struct dump *dump, const char *text)
@@ -325,10 +324,9 @@ static void print_thread(struct dump *dump, const struct thread *thread)
             filter_takes_stack(&dump->filter, event->stack) && !ferror_unlocked(dump->stream))
             print_event(dump, thread, event);
         if (dump->to_file && ++events % EVENTS_BETWEEN_PROGRESS == 0)
-            progress_show("Writing", dump->bytes_done + cursor.stream.bytes_read,
-                          dump->bytes_in_all);
+            progress_show_part(&dump->progress, cursor.stream.bytes_read);
     }
-    dump->bytes_done += cursor.stream.bytes_read;
+    dump->progress.done += cursor.stream.bytes_read;
 }
 
 void dump_print(const struct run *run, struct filter filter, bool as_json, FILE *stream)
@@ -338,7 +336,7 @@ void dump_print(const struct run *run, struct filter filter, bool as_json, FILE 
                         filter,
                         region_table_new(run->catalog, filter.region),
                         .to_file = ftell(stream) >= 0,
-                        .bytes_in_all = run_size(run)};
+                        .progress = {.work = "Writing", .total = run_size(run)}};
     for (size_t index = 0; index < run->image_count; index++) {
         const struct image *const image = run->images[index];
         if (!filter_takes_image(&filter, image))

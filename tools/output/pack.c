@@ -16,8 +16,7 @@ struct packer {
     struct pack_columns block;
     uint8_t *piece; /* PIECE_SIZE bytes */
     uint64_t written;
-    uint64_t bytes_done;
-    uint64_t bytes_in_all;
+    struct progress progress;
 };
 
 static void write_bytes(struct packer *packer, const void *bytes, size_t size)
@@ -83,8 +82,8 @@ static void add_piece(struct packer *packer, const uint8_t *bytes, size_t size, 
         pack_columns_add_records(&packer->block, bytes, size, roles);
     else
         pack_columns_add_bytes(&packer->block, bytes, size);
-    packer->bytes_done += size;
-    progress_show("Packing", packer->bytes_done, packer->bytes_in_all);
+    progress_show_part(&packer->progress, size);
+    packer->progress.done += size;
 }
 
 /* Frees the buffer. */
@@ -183,13 +182,14 @@ static void write_header(struct packer *packer)
 
 uint64_t pack_write(struct run *const *runs, size_t run_count, FILE *stream)
 {
-    struct packer packer = {stream, ZSTD_createCCtx(), .piece = xmalloc(PIECE_SIZE)};
+    struct packer packer = {stream, ZSTD_createCCtx(), .piece = xmalloc(PIECE_SIZE),
+                            .progress.work = "Packing"};
     if (!packer.compressor)
         xmalloc_failed(PIECE_SIZE);
     ZSTD_CCtx_setParameter(packer.compressor, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
     ZSTD_CCtx_setParameter(packer.compressor, ZSTD_c_checksumFlag, 1);
     for (size_t index = 0; index < run_count; index++)
-        packer.bytes_in_all += run_size(runs[index]);
+        packer.progress.total += run_size(runs[index]);
     const struct buffer symbols = kept_symbols_encode(runs, run_count);
     write_header(&packer);
     add_buffer(&packer, list_members(runs, run_count, symbols.size));

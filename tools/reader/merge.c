@@ -1,10 +1,8 @@
 #include "tools/reader/merge.h"
 
-#include "tools/base/message.h"
-
 enum { EVENTS_BETWEEN_PROGRESS = 1 << 20 };
 
-struct merge merge_open(const struct image *image, struct merge_progress *progress)
+struct merge merge_open(const struct image *image, struct progress *progress)
 {
     struct merge merge = {.image = image, .turn_count = image->thread_count, .progress = progress};
     merge.cursors = NEW_ARRAY(merge.cursors, image->thread_count);
@@ -52,9 +50,9 @@ void merge_reorder(struct merge *merge, const struct event *event)
 
 COLD void merge_show_progress(struct merge *merge)
 {
-    uint64_t bytes = merge->progress->done;
+    uint64_t bytes = 0;
     for (size_t index = 0; index < merge->image->thread_count; index++)
         bytes += merge->cursors[index].stream.bytes_read;
-    progress_show(merge->progress->work, bytes, merge->progress->total);
+    progress_show_part(merge->progress, bytes);
     merge->events_until_progress = EVENTS_BETWEEN_PROGRESS;
 }

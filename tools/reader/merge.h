@@ -2,14 +2,8 @@
 #ifndef TOOLS_READER_MERGE_H
 #define TOOLS_READER_MERGE_H
 
+#include "tools/base/message.h"
 #include "tools/reader/events.h"
-
-/* How far a pass over the images of a run has come, in bytes of records. */
-struct merge_progress {
-    const char *work;
-    uint64_t total;
-    uint64_t done; /* in the merges that have been closed */
-};
 
 struct merge_turn {
     uint64_t stamp;
@@ -21,11 +15,11 @@ struct merge {
     struct cursor *cursors;   /* by the index of the thread in its image */
     struct merge_turn *turns; /* a binary heap, with the thread being read at its top */
     size_t turn_count;
-    struct merge_progress *progress;
+    struct progress *progress; /* in bytes of records; the image is one part */
     uint32_t events_until_progress;
 };
 
-struct merge merge_open(const struct image *image, struct merge_progress *progress);
+struct merge merge_open(const struct image *image, struct progress *progress);
 void merge_close(struct merge *merge);
 
 void merge_reorder(struct merge *merge, const struct event *event);
