@@ -124,7 +124,7 @@ stat_json() {
     assert_contains "$(cat page.html)" '<h2>&#60;i&#62; '
     assert_matches "$(cat page.html)" '<rect x="[0-9.]+" y="[0-9.]+" width="[0-9.]+" height="[1-9]'
     assert_contains "$(cat page.html)" "default-src 'none'"
-    run -1 grep -E '<script|<i>|https?:|src=|href=|url\(|nan|inf' page.html
+    run -1 grep -E '<script|<i>|http|src=|href=|url\(|nan|inf' <(sed 's/<meta http-equiv=//' page.html)
 }
 
 @test "without a PMU, instructions come from the translator and the rest is marked" {
