@@ -1,7 +1,7 @@
 #include "shim/messages.h"
 
-#include "shim/base/system.h"
-#include "shim/base/text.h"
+#include "shim/common/system.h"
+#include "shim/common/text.h"
 #include "shim/trace/definitions.h"
 
 #include <errno.h>

@@ -2,7 +2,7 @@
 
 #include "include/detshim_trace.h"
 #include "shim/base/memory.h"
-#include "shim/base/system.h"
+#include "shim/common/system.h"
 #include "shim/counter/counter.h"
 
 #include <string.h>

@@ -2,7 +2,7 @@
 #ifndef SHIM_SETTINGS_H
 #define SHIM_SETTINGS_H
 
-#include "shim/base/text.h"
+#include "shim/common/text.h"
 
 #define SETTING_PREFIX "DETSHIM_"
 

@@ -1,6 +1,6 @@
 #include "shim/thread_start.h"
 
-#include "shim/base/duration.h"
+#include "shim/common/duration.h"
 #include "shim/settings.h"
 
 #include <fcntl.h>

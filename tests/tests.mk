@@ -3,7 +3,7 @@
 #
 #   tests/unit/NAME.c          a cmocka program, if it calls cmocka_run_group_tests. Name the code
 #                              under test with
-#                                  $(UNIT)/NAME: $(call unit_objects,shim/base/text.c)
+#                                  $(UNIT)/NAME: $(call unit_objects,shim/common/text.c)
 #                                  $(UNIT)/NAME: UNIT_LIBRARIES := -lzstd
 #   tests/programs/NAME.c, .cc a program for the end-to-end tests, built as $(PROGRAMS)/NAME, and
 #                              also as NAME.so if it has a part that depends on PLUGIN. Add flags with

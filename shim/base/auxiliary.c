@@ -1,6 +1,6 @@
 #include "shim/base/auxiliary.h"
 
-#include "shim/base/system.h"
+#include "shim/common/system.h"
 
 #include <elf.h>
 

@@ -2,7 +2,7 @@
 #ifndef SHIM_BASE_ELF_H
 #define SHIM_BASE_ELF_H
 
-#include "shim/base/text.h"
+#include "shim/common/text.h"
 
 #include <elf.h>
 

@@ -1,7 +1,7 @@
 #include "shim/base/library.h"
 
 #include "shim/base/memory.h"
-#include "shim/base/system.h"
+#include "shim/common/system.h"
 
 #include <errno.h>
 #include <fcntl.h>

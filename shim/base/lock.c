@@ -1,6 +1,6 @@
 #include "shim/base/lock.h"
 
-#include "shim/base/system.h"
+#include "shim/common/system.h"
 
 #include <linux/futex.h>
 

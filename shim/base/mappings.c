@@ -1,6 +1,6 @@
 #include "shim/base/mappings.h"
 
-#include "shim/base/system.h"
+#include "shim/common/system.h"
 
 #include <fcntl.h>
 #include <limits.h>

@@ -2,7 +2,7 @@
 #ifndef SHIM_BASE_MAPPINGS_H
 #define SHIM_BASE_MAPPINGS_H
 
-#include "shim/base/text.h"
+#include "shim/common/text.h"
 
 struct mapping {
     uintptr_t start;

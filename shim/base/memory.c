@@ -1,6 +1,6 @@
 #include "shim/base/memory.h"
 
-#include "shim/base/system.h"
+#include "shim/common/system.h"
 
 #include <errno.h>
 #include <string.h>

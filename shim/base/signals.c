@@ -1,6 +1,6 @@
 #include "shim/base/signals.h"
 
-#include "shim/base/system.h"
+#include "shim/common/system.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 #include "shim/counter/assess.h"
 
 #include "include/detshim_trace.h"
-#include "shim/base/system.h"
+#include "shim/common/system.h"
 
 #include <errno.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "shim/counter/cores.h"
 
-#include "shim/base/system.h"
+#include "shim/common/system.h"
 
 #include <dirent.h>
 #include <fcntl.h>

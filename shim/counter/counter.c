@@ -2,7 +2,7 @@
 #include "shim/counter/counter.h"
 
 #include "include/detshim_trace.h"
-#include "shim/base/system.h"
+#include "shim/common/system.h"
 #include "shim/counter/hardware.h"
 
 #include <time.h>

@@ -5,7 +5,7 @@
 #ifndef SHIM_COUNTER_COUNTER_H
 #define SHIM_COUNTER_COUNTER_H
 
-#include "shim/base/text.h"
+#include "shim/common/text.h"
 #include "shim/counter/perf.h"
 
 #include <stdbool.h>

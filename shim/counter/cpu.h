@@ -2,7 +2,7 @@
 #ifndef SHIM_COUNTER_CPU_H
 #define SHIM_COUNTER_CPU_H
 
-#include "shim/base/text.h"
+#include "shim/common/text.h"
 
 enum cpu_vendor { CPU_OTHER, CPU_INTEL, CPU_AMD };
 

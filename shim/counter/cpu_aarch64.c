@@ -1,4 +1,4 @@
-#include "shim/base/system.h"
+#include "shim/common/system.h"
 #include "shim/counter/counter.h"
 #include "shim/counter/cpu.h"
 

@@ -1,7 +1,7 @@
 /* From one event's text to its encoding: the modifiers, and the order in which names are tried. */
 #include "shim/counter/event.h"
 
-#include "shim/base/system.h"
+#include "shim/common/system.h"
 #include "shim/counter/event_command.h"
 #include "shim/counter/event_devices.h"
 #include "shim/counter/event_names.h"

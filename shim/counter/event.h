@@ -3,7 +3,7 @@
 #ifndef SHIM_COUNTER_EVENT_H
 #define SHIM_COUNTER_EVENT_H
 
-#include "shim/base/text.h"
+#include "shim/common/text.h"
 #include "shim/counter/perf.h"
 
 #include <stdbool.h>

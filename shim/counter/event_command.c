@@ -1,6 +1,6 @@
 #include "shim/counter/event_command.h"
 
-#include "shim/base/system.h"
+#include "shim/common/system.h"
 #include "shim/counter/event_devices.h"
 
 #include <fcntl.h>

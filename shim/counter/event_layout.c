@@ -1,6 +1,6 @@
 #include "shim/counter/event_layout.h"
 
-#include "shim/base/system.h"
+#include "shim/common/system.h"
 #include "shim/counter/cpu.h"
 
 #define TERM(name, bits, meaning)                                                                  \

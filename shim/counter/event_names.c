@@ -1,6 +1,6 @@
 #include "shim/counter/event_names.h"
 
-#include "shim/base/system.h"
+#include "shim/common/system.h"
 
 /* In the tables below, spellings are separated by spaces and the usual one is first. */
 struct generic_event {

@@ -1,7 +1,7 @@
 /* Between an event and perf_event_open. */
 #include "shim/counter/event.h"
 
-#include "shim/base/system.h"
+#include "shim/common/system.h"
 #include "shim/counter/event_devices.h"
 #include "shim/counter/event_layout.h"
 #include "shim/counter/event_names.h"

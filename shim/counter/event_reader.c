@@ -2,7 +2,7 @@
  * without a counter is dropped. */
 #include "shim/counter/event_set.h"
 
-#include "shim/base/system.h"
+#include "shim/common/system.h"
 
 #include <string.h>
 #include <sys/mman.h>

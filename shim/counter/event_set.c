@@ -1,6 +1,6 @@
 #include "shim/counter/event_set.h"
 
-#include "shim/base/system.h"
+#include "shim/common/system.h"
 #include "shim/counter/cores.h"
 
 #include <sys/resource.h>

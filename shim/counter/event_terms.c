@@ -1,6 +1,6 @@
 #include "shim/counter/event_terms.h"
 
-#include "shim/base/system.h"
+#include "shim/common/system.h"
 #include "shim/counter/event_devices.h"
 #include "shim/counter/event_layout.h"
 #include "shim/counter/event_names.h"

@@ -1,7 +1,7 @@
 #include "shim/counter/hardware.h"
 
 #include "include/detshim_trace.h"
-#include "shim/base/system.h"
+#include "shim/common/system.h"
 #include "shim/counter/cores.h"
 #include "shim/counter/hardware_layout.h"
 

@@ -1,7 +1,7 @@
 /* The event that counts hardware interrupts, by CPU. Documented rows come from Intel's perfmon
  * event lists and AMD's processor programming references; reported ones from the measureme project.
  */
-#include "shim/base/system.h"
+#include "shim/common/system.h"
 #include "shim/counter/cpu.h"
 
 enum { INTEL = 0x01cb, EARLY_ATOM = 0x00c8, BEFORE_ZEN = 0x00cf, ZEN = 0x002c };

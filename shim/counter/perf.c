@@ -1,6 +1,6 @@
 #include "shim/counter/perf.h"
 
-#include "shim/base/system.h"
+#include "shim/common/system.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -2,7 +2,7 @@
 #ifndef SHIM_COUNTER_PERF_H
 #define SHIM_COUNTER_PERF_H
 
-#include "shim/base/text.h"
+#include "shim/common/text.h"
 
 #include <linux/perf_event.h>
 #include <stdbool.h>

@@ -1,6 +1,6 @@
 #include "shim/counter/self_test.h"
 
-#include "shim/base/system.h"
+#include "shim/common/system.h"
 #include "shim/counter/hardware.h"
 
 #include <sys/mman.h>

@@ -1,6 +1,6 @@
 #include "shim/counter/topdown.h"
 
-#include "shim/base/system.h"
+#include "shim/common/system.h"
 #include "shim/counter/event_devices.h"
 
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "shim/counter/topdown_group.h"
 
-#include "shim/base/system.h"
+#include "shim/common/system.h"
 
 #include <sys/ioctl.h>
 

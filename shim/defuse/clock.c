@@ -1,6 +1,6 @@
 #include "shim/defuse/clock.h"
 
-#include "shim/base/duration.h"
+#include "shim/common/duration.h"
 #include "shim/defuse/requests.h"
 #include "shim/divert/divert.h"
 #include "shim/settings.h"

@@ -3,7 +3,7 @@
 #include "shim/base/auxiliary.h"
 #include "shim/base/elf.h"
 #include "shim/base/memory.h"
-#include "shim/base/system.h"
+#include "shim/common/system.h"
 #include "shim/translated.h"
 
 #include <string.h>

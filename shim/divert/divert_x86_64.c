@@ -3,7 +3,7 @@
 #include "shim/divert/code_space.h"
 #include "shim/hooks.h"
 #include "shim/process.h"
-#include "shim/translate/operand.h"
+#include "shim/x86/operand.h"
 
 #include <string.h>
 

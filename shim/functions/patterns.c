@@ -1,7 +1,7 @@
 #include "shim/functions/patterns.h"
 
 #include "shim/base/library.h"
-#include "shim/base/system.h"
+#include "shim/common/system.h"
 
 #include <libiberty/demangle.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #ifndef SHIM_FUNCTIONS_PATTERNS_H
 #define SHIM_FUNCTIONS_PATTERNS_H
 
-#include "shim/base/text.h"
+#include "shim/common/text.h"
 
 enum { MOST_PATTERNS = 256, FUNCTION_NAME_SIZE = 1024 };
 

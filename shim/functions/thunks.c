@@ -1,6 +1,6 @@
 #include "shim/functions/thunks.h"
 
-#include "shim/base/system.h"
+#include "shim/common/system.h"
 #include "shim/identity.h"
 
 enum { MOST_PROBES = 256 };

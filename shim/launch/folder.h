@@ -2,7 +2,7 @@
 #ifndef SHIM_LAUNCH_FOLDER_H
 #define SHIM_LAUNCH_FOLDER_H
 
-#include "shim/base/text.h"
+#include "shim/common/text.h"
 
 /* Appends the path, from the root and without a final slash. */
 void folder_make_absolute(struct text *absolute, const char *path);

@@ -1,7 +1,7 @@
 #include "shim/launch/restart.h"
 
 #include "shim/base/auxiliary.h"
-#include "shim/base/system.h"
+#include "shim/common/system.h"
 #include "shim/launch/environment.h"
 #include "shim/settings.h"
 

@@ -1,6 +1,6 @@
 #include "shim/stack/quirks.h"
 
-#include "shim/base/system.h"
+#include "shim/common/system.h"
 
 #include <signal.h>
 #include <string.h>

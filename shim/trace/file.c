@@ -2,8 +2,8 @@
 
 #include "shim/base/lock.h"
 #include "shim/base/memory.h"
-#include "shim/base/system.h"
-#include "shim/base/text.h"
+#include "shim/common/system.h"
+#include "shim/common/text.h"
 #include "shim/identity.h"
 #include "shim/messages.h"
 

@@ -1,7 +1,7 @@
 #include "shim/trace/notice.h"
 
-#include "shim/base/system.h"
-#include "shim/base/text.h"
+#include "shim/common/system.h"
+#include "shim/common/text.h"
 #include "shim/process.h"
 
 #include <fcntl.h>

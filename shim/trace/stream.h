@@ -3,8 +3,8 @@
 #define SHIM_TRACE_STREAM_H
 
 #include "include/detshim_trace.h"
-#include "shim/base/system.h"
-#include "shim/base/text.h"
+#include "shim/common/system.h"
+#include "shim/common/text.h"
 
 struct stream {
     uint8_t *cursor;

@@ -1,6 +1,6 @@
 #include "shim/translate/builder.h"
 
-#include "shim/base/system.h"
+#include "shim/common/system.h"
 #include "shim/translate/counting.h"
 
 enum { FUNCTION_ALIGNMENT = 16 };

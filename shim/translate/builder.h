@@ -2,8 +2,8 @@
 #ifndef SHIM_TRANSLATE_BUILDER_H
 #define SHIM_TRANSLATE_BUILDER_H
 
-#include "shim/translate/operand.h"
 #include "shim/translate/plan.h"
+#include "shim/x86/operand.h"
 
 struct open_call {
     uint8_t *end;

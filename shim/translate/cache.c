@@ -1,8 +1,8 @@
 #include "shim/translate/cache.h"
 
-#include "shim/base/system.h"
-#include "shim/translate/emit.h"
+#include "shim/common/system.h"
 #include "shim/translate/targets.h"
+#include "shim/x86/emit.h"
 
 #include <sys/mman.h>
 #include <time.h>

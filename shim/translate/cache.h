@@ -11,7 +11,7 @@
 #define SHIM_TRANSLATE_CACHE_H
 
 #include "shim/base/memory.h"
-#include "shim/translate/decode.h"
+#include "shim/x86/decode.h"
 
 enum {
     FRAGMENT_MOST_BYTES = 511,

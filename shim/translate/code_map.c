@@ -2,7 +2,7 @@
 
 #include "shim/base/mappings.h"
 #include "shim/base/memory.h"
-#include "shim/base/system.h"
+#include "shim/common/system.h"
 #include "shim/translate/cache.h"
 #include "shim/translate/constants.h"
 #include "shim/translate/diversions.h"

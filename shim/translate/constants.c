@@ -1,7 +1,7 @@
 #include "shim/translate/constants.h"
 
 #include "shim/base/sorted.h"
-#include "shim/base/system.h"
+#include "shim/common/system.h"
 #include "shim/translate/cache.h"
 #include "shim/translate/code_map.h"
 

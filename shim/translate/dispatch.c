@@ -2,7 +2,7 @@
 
 #include "shim/base/auxiliary.h"
 #include "shim/base/elf.h"
-#include "shim/base/system.h"
+#include "shim/common/system.h"
 #include "shim/translate/builder.h"
 #include "shim/translate/code_map.h"
 #include "shim/translate/targets.h"

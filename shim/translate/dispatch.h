@@ -3,8 +3,8 @@
 #ifndef SHIM_TRANSLATE_DISPATCH_H
 #define SHIM_TRANSLATE_DISPATCH_H
 
-#include "shim/translate/decode.h"
 #include "shim/translate/routines.h"
+#include "shim/x86/decode.h"
 
 /* Goes on, translated, at thread->pc. */
 _Noreturn void dispatch_continue(struct translated_thread *thread);

@@ -2,7 +2,7 @@
  * those whose random results the client may want to choose. */
 #include "shim/translate/dispatch.h"
 
-#include "shim/base/system.h"
+#include "shim/common/system.h"
 
 static uint64_t *operand_of(struct translated_thread *thread, const struct shape *shape,
                             const uint8_t *bytes)

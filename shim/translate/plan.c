@@ -1,11 +1,11 @@
 #include "shim/translate/plan.h"
 
-#include "shim/base/system.h"
+#include "shim/common/system.h"
 #include "shim/translate/code_map.h"
 #include "shim/translate/constants.h"
 #include "shim/translate/diversions.h"
-#include "shim/translate/emit.h"
 #include "shim/translate/thread.h"
+#include "shim/x86/emit.h"
 
 #include <linux/rseq.h>
 #include <string.h>

@@ -5,7 +5,7 @@
  * handler returns through rt_sigreturn, the frame is read back, edits and all. */
 #include "shim/translate/dispatch.h"
 
-#include "shim/base/system.h"
+#include "shim/common/system.h"
 #include "shim/translate/cache.h"
 
 enum { USER_CODE_SEGMENT = 0x33 };

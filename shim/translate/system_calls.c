@@ -2,7 +2,7 @@
  * concern code, signal handlers, GS or new tasks are made here. */
 #include "shim/translate/dispatch.h"
 
-#include "shim/base/system.h"
+#include "shim/common/system.h"
 #include "shim/translate/code_map.h"
 
 #include <asm/prctl.h>

@@ -1,7 +1,7 @@
 /* Threads and processes that a translated thread creates, and the end of a thread. */
 #include "shim/translate/dispatch.h"
 
-#include "shim/base/system.h"
+#include "shim/common/system.h"
 
 #include <errno.h>
 #include <sched.h>

@@ -2,7 +2,7 @@
 
 #include "shim/base/auxiliary.h"
 #include "shim/base/memory.h"
-#include "shim/base/system.h"
+#include "shim/common/system.h"
 #include "shim/translate/routines.h"
 #include "shim/translate/targets.h"
 

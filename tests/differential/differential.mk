@@ -4,7 +4,7 @@ TEST_INPUTS += $(BUILD)/tests/differential/generate_x86_64 $(BUILD)/tests/differ
 	$(OTHER_VENDOR)/libdetshim.so
 
 # The translator's lookups and checks differ between AMD and Intel. This library has the other vendor's.
-$(OTHER_VENDOR)/libdetshim.so: shim/translate/emit.c $(SHIM_OBJECTS)
+$(OTHER_VENDOR)/libdetshim.so: shim/x86/emit.c $(SHIM_OBJECTS)
 	@mkdir -p $(@D)
 	@sed 's/vendor == signature_AMD_ebx/vendor != signature_AMD_ebx/' $< >$(@D)/emit.c
 	@! cmp -s $< $(@D)/emit.c || { echo "$< no longer tests the vendor in that way" >&2; false; }

@@ -1,7 +1,7 @@
 # Tests of the event parser, `stat`, `events` and DETSHIM_EVENTS.
 
 EVENT_DEVICES := $(BUILD)/tests/events/devices
-EVENT_PARSER := $(call unit_objects,shim/base/text.c shim/base/system.c \
+EVENT_PARSER := $(call unit_objects,shim/common/text.c shim/common/system.c \
 	$(addprefix shim/counter/,event.c event_command.c event_devices.c event_layout.c event_list.c \
 	event_names.c event_open.c event_terms.c topdown.c cpu_$(ARCHITECTURE).c))
 
@@ -9,13 +9,13 @@ $(EVENT_DEVICES): tests/events/make-devices
 	$< $@
 TEST_INPUTS += $(EVENT_DEVICES)
 
-$(UNIT)/event_parser_test: $(EVENT_PARSER) $(call unit_objects,tools/events/library.c \
+$(UNIT)/event_parser_test: $(EVENT_PARSER) $(call unit_objects,tools/perf/library.c \
 	$(addprefix tools/base/,memory.c message.c unicode.c)) \
 	| $(EVENT_DEVICES)
 $(UNIT)/event_parser_test: UNIT_LIBRARIES := -lpfm -liberty
 
 $(UNIT)/event_figures_test: $(EVENT_PARSER) \
-	$(call unit_objects,$(addprefix tools/events/,plan.c ratios.c shares.c)) | $(EVENT_DEVICES)
+	$(call unit_objects,$(addprefix tools/perf/,plan.c ratios.c shares.c)) | $(EVENT_DEVICES)
 $(UNIT)/event_figures_test: UNIT_LIBRARIES := -liberty
 
 $(PROGRAMS)/event-load-static: tests/programs/event-load.c | check-test-packages

@@ -5,8 +5,8 @@ FUZZ_CC ?= clang
 FUZZ_SECONDS ?= 60
 FUZZER := $(BUILD)/fuzz/readers
 FUZZ_FLAGS := -O0 -g -fsanitize=address,undefined -fno-sanitize-recover=all
-FUZZ_SOURCES := tests/fuzz/readers.c shim/base/text.c \
-	$(wildcard $(patsubst %,tools/%*.c,base/ reader/ analysis/ output/ export/ page/ events/region_))
+FUZZ_SOURCES := tests/fuzz/readers.c shim/common/text.c \
+	$(wildcard $(patsubst %,tools/%*.c,base/ reader/*/ analysis/ render/ views/ export/ page/ perf/region_))
 FUZZ_OBJECTS := $(FUZZ_SOURCES:%=$(BUILD)/fuzz/objects/%.o)
 FUZZ_RUNTIME := $(wildcard $(shell $(FUZZ_CC) --print-runtime-dir 2>/dev/null)/libclang_rt.fuzzer[-.]*)
 

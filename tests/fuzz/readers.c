@@ -5,13 +5,13 @@
  * is, and then again with those made right around its contents. */
 #include "tools/analysis/gate.h"
 #include "tools/export/formats.h"
-#include "tools/output/aggregate.h"
-#include "tools/output/diff.h"
-#include "tools/output/dump.h"
-#include "tools/output/report.h"
-#include "tools/page/pages.h"
-#include "tools/reader/kept_symbols.h"
-#include "tools/reader/pack.h"
+#include "tools/reader/pack/pack.h"
+#include "tools/reader/trace/kept_symbols.h"
+#include "tools/views/aggregate.h"
+#include "tools/views/diff.h"
+#include "tools/views/dump.h"
+#include "tools/views/pages.h"
+#include "tools/views/report.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -33,9 +33,9 @@ static struct memory_file file_with(const void *data, size_t size)
     return file;
 }
 
-static void export_everything(const struct profile *profile, FILE *sink)
+static void export_everything(const struct totals *totals, FILE *sink)
 {
-    struct export_request request = {.profile = profile, .stream = sink};
+    struct export_request request = {.totals = totals, .stream = sink};
     export_pprof(&request);
     export_callgrind(&request);
     export_folded(&request);
@@ -48,12 +48,12 @@ static void export_everything(const struct profile *profile, FILE *sink)
 static void print_everything(const struct run_list *list, FILE *sink)
 {
     const struct filter all = {0};
-    struct profile *const profile = profile_build(list->items[0], all, PROFILE_WITH_HEAP);
-    report_print_text(profile, (struct report_layout){.top = 3, .stacks = true}, sink);
-    report_print_json(profile, sink);
-    export_everything(profile, sink);
-    page_write_report("-", profile);
-    profile_free(profile);
+    struct totals *const totals = totals_build(list->items[0], all, TOTALS_WITH_HEAP);
+    report_print_text(totals, (struct report_layout){.top = 3, .stacks = true}, sink);
+    report_print_json(totals, sink);
+    export_everything(totals, sink);
+    page_write_report("-", totals);
+    totals_free(totals);
     dump_print(list->items[0], (struct filter){.region = "*"}, true, sink);
 
     struct aggregate aggregate = aggregate_build(list->items, list->count, all, 3);

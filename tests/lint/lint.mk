@@ -1,5 +1,5 @@
 # `make lint` checks every file that changed since it last passed, and
-# `make lint FILES="shim/base/text.c tests/run"` only those. A file that needs more flags gets them
+# `make lint FILES="shim/common/text.c tests/run"` only those. A file that needs more flags gets them
 # with
 #     $(LINT)/PATH.passed: LINT_FLAGS += -DNAME
 

@@ -1,5 +1,5 @@
 /* 4,000 instructions and a handful more, few enough to single-step: libc is never started. */
-#include "shim/base/system.h"
+#include "shim/common/system.h"
 #include "tests/events/work.h"
 
 _Noreturn void _start(void);

@@ -1,1 +1,1 @@
-$(UNIT)/text_test: $(call unit_objects,shim/base/text.c)
+$(UNIT)/text_test: $(call unit_objects,shim/common/text.c)

@@ -1,6 +1,6 @@
 /* The parts of the counters that need no PMU. */
 #include "include/detshim_trace.h"
-#include "shim/base/system.h"
+#include "shim/common/system.h"
 #include "shim/counter/assess.h"
 
 #include <fcntl.h>

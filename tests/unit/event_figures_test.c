@@ -1,8 +1,8 @@
 /* Scaling, ratios and TopDown's arithmetic. */
-#include "shim/base/system.h"
+#include "shim/common/system.h"
 #include "tests/events/devices.h"
-#include "tools/events/ratios.h"
-#include "tools/events/shares.h"
+#include "tools/perf/ratios.h"
+#include "tools/perf/shares.h"
 
 #include <setjmp.h>
 

@@ -1,9 +1,9 @@
-#include "shim/base/system.h"
+#include "shim/common/system.h"
 #include "shim/counter/event.h"
 #include "shim/counter/event_layout.h"
 #include "shim/counter/event_names.h"
 #include "tests/events/devices.h"
-#include "tools/events/library.h"
+#include "tools/perf/library.h"
 
 #include <errno.h>
 #include <perfmon/pfmlib_perf_event.h>

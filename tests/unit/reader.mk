@@ -1,7 +1,7 @@
-READER_BASE := $(addprefix tools/base/,memory.c unicode.c) shim/base/text.c
+READER_BASE := $(addprefix tools/base/,memory.c unicode.c) shim/common/text.c
 READER_UNITS := $(addprefix $(UNIT)/,text_output_test number_map_test)
 
 $(READER_UNITS): $(call unit_objects,$(READER_BASE))
 $(READER_UNITS): UNIT_LIBRARIES := -liberty -lm
-$(UNIT)/text_output_test: $(call unit_objects,tools/output/shorten.c tools/base/numbers.c)
+$(UNIT)/text_output_test: $(call unit_objects,tools/render/shorten.c tools/base/numbers.c)
 $(UNIT)/number_map_test: $(call unit_objects,tools/base/number_map.c)

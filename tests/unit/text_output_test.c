@@ -1,6 +1,6 @@
 #include "tools/base/numbers.h"
 #include "tools/base/unicode.h"
-#include "tools/output/shorten.h"
+#include "tools/render/shorten.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,5 +1,5 @@
 /* The shim's own string functions, against libc's where it has the same. */
-#include "shim/base/text.h"
+#include "shim/common/text.h"
 
 #include <fnmatch.h>
 #include <setjmp.h>

@@ -1,8 +1,8 @@
-/* Whether a run can be trusted: it decides a profile's `exact` and `complete`, and its warnings. */
+/* Whether a run can be trusted: it decides a totals's `exact` and `complete`, and its warnings. */
 #ifndef TOOLS_ANALYSIS_AUDIT_H
 #define TOOLS_ANALYSIS_AUDIT_H
 
-#include "tools/analysis/profile.h"
+#include "tools/analysis/totals.h"
 
 enum { INTERVAL_FLAG_BITS = 32 };
 
@@ -25,6 +25,6 @@ void audit_flags(struct audit *audit, const struct event *event);
 /* For an event that is no allocator call. */
 void audit_event(struct audit *audit, const struct thread *thread, const struct event *event);
 /* After the last record. Frees the audit. */
-void audit_finish(struct audit *audit, struct profile *profile);
+void audit_finish(struct audit *audit, struct totals *totals);
 
 #endif

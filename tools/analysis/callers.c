@@ -1,7 +1,7 @@
 #include "tools/analysis/callers.h"
 
 #include "tools/base/message.h"
-#include "tools/reader/symbols.h"
+#include "tools/reader/symbols/symbols.h"
 
 /* clang-format off */
 /* Each list holds the starts of names. */
@@ -171,16 +171,16 @@ static int compare_rows(const void *left_row, const void *right_row, void *wante
                : COMPARE(left->costliest->stack->index, right->costliest->stack->index);
 }
 
-struct caller_rows caller_rows_build(const struct profile *profile, enum caller_order order)
+struct caller_rows caller_rows_build(const struct totals *totals, enum caller_order order)
 {
     struct caller_rows rows = {0};
     struct caller_row *index = NULL;
-    rows.items = NEW_ARRAY(rows.items, profile->site_count);
-    for (size_t at = 0; at < profile->site_count; at++) {
-        const struct site *const site = profile->sites[at];
+    rows.items = NEW_ARRAY(rows.items, totals->site_count);
+    for (size_t at = 0; at < totals->site_count; at++) {
+        const struct site *const site = totals->sites[at];
         const struct caller_key key = key_of(site);
         struct caller_row *row;
-        progress_show("Finding names", at, profile->site_count);
+        progress_show("Finding names", at, totals->site_count);
         HASH_FIND(hh, index, &key, sizeof key, row);
         if (!row) {
             row = &rows.items[rows.count++];

@@ -3,7 +3,7 @@
 #ifndef TOOLS_ANALYSIS_CALLERS_H
 #define TOOLS_ANALYSIS_CALLERS_H
 
-#include "tools/analysis/profile.h"
+#include "tools/analysis/totals.h"
 
 struct caller {
     const struct stack *stack;
@@ -41,6 +41,6 @@ struct caller_rows {
 };
 
 /* Free the items. */
-struct caller_rows caller_rows_build(const struct profile *profile, enum caller_order order);
+struct caller_rows caller_rows_build(const struct totals *totals, enum caller_order order);
 
 #endif

@@ -1,6 +1,6 @@
 #include "tools/analysis/conditions.h"
 
-#include "shim/base/system.h"
+#include "shim/common/system.h"
 #include "tools/analysis/ending.h"
 #include "tools/base/number_map.h"
 

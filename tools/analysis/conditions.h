@@ -2,7 +2,7 @@
 #ifndef TOOLS_ANALYSIS_CONDITIONS_H
 #define TOOLS_ANALYSIS_CONDITIONS_H
 
-#include "tools/reader/run.h"
+#include "tools/reader/trace/run.h"
 
 /* All strings last as long as the catalog. */
 struct condition_change {

@@ -2,7 +2,7 @@
 #ifndef TOOLS_ANALYSIS_ENDING_H
 #define TOOLS_ANALYSIS_ENDING_H
 
-#include "tools/reader/run.h"
+#include "tools/reader/trace/run.h"
 
 /* The last image of the run's first process: the one whose status the user saw. */
 const struct image *ending_of_first_process(const struct run *run);

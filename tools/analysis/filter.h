@@ -2,7 +2,7 @@
 #ifndef TOOLS_ANALYSIS_FILTER_H
 #define TOOLS_ANALYSIS_FILTER_H
 
-#include "tools/reader/events.h"
+#include "tools/reader/trace/events.h"
 
 struct filter {
     const char *process; /* by id, program or pid */

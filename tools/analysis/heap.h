@@ -4,7 +4,7 @@
 #define TOOLS_ANALYSIS_HEAP_H
 
 #include "tools/base/number_map.h"
-#include "tools/reader/events.h"
+#include "tools/reader/trace/events.h"
 
 enum { HEAP_DELAY = 16 };
 

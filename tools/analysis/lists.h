@@ -2,7 +2,7 @@
 #ifndef TOOLS_ANALYSIS_LISTS_H
 #define TOOLS_ANALYSIS_LISTS_H
 
-#include "shim/base/text.h"
+#include "shim/common/text.h"
 
 /* Takes the next item off a list. Commas within <> or () do not separate. */
 bool list_next(struct span *list, struct span *item);

@@ -1,7 +1,7 @@
 #include "tools/analysis/preloading.h"
 
-#include "shim/base/text.h"
-#include "tools/reader/source.h"
+#include "shim/common/text.h"
+#include "tools/reader/pack/source.h"
 
 #include <elf.h>
 #include <string.h>

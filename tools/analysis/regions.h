@@ -6,7 +6,7 @@
 #define TOOLS_ANALYSIS_REGIONS_H
 
 #include "tools/base/number_map.h"
-#include "tools/reader/events.h"
+#include "tools/reader/trace/events.h"
 
 enum { MAX_REGION_DEPTH = 1 << 20 };
 

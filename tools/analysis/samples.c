@@ -3,7 +3,7 @@
 #include "tools/analysis/walk.h"
 #include "tools/base/numbers.h"
 #include "tools/base/unicode.h"
-#include "tools/reader/symbols.h"
+#include "tools/reader/symbols/symbols.h"
 
 enum { MAX_SCOPE_DEPTH = 128, MAX_SCOPES = 1 << 17, MAX_SAMPLES = 1 << 21 };
 

@@ -7,7 +7,7 @@
 
 #include "tools/analysis/filter.h"
 #include "tools/base/number_map.h"
-#include "tools/reader/run.h"
+#include "tools/reader/trace/run.h"
 
 enum weight {
     WEIGHT_COUNT,     /* adds up to the run's total */

@@ -34,36 +34,35 @@ static void end_run(struct summary_table *table, bool is_first)
     }
 }
 
-static void add_rows(struct summary *summary, const struct profile *profile,
-                     enum summary_depth depth)
+static void add_rows(struct summary *summary, const struct totals *totals, enum summary_depth depth)
 {
-    for (size_t index = 0; index < profile->region_count; index++) {
-        const struct region *const region = profile->regions[index];
+    for (size_t index = 0; index < totals->region_count; index++) {
+        const struct region *const region = totals->regions[index];
         const struct cost cost = {region->calls, region->total.allocator.bytes,
                                   region->total.count};
         add_to_row(summary, &summary->regions, region->name->text, cost, region->self);
     }
-    for (size_t index = 0; index < profile->allocator_count; index++) {
-        const struct allocator_row *const row = &profile->allocator[index];
+    for (size_t index = 0; index < totals->allocator_count; index++) {
+        const struct allocator_row *const row = &totals->allocator[index];
         add_to_row(summary, &summary->allocator, row->function->text, row->cost, 0);
     }
-    for (size_t index = 0; depth == SUMMARY_WITH_CALLERS && index < profile->site_count; index++) {
-        const struct site *const site = profile->sites[index];
+    for (size_t index = 0; depth == SUMMARY_WITH_CALLERS && index < totals->site_count; index++) {
+        const struct site *const site = totals->sites[index];
         const struct caller caller = caller_of(site->stack);
         add_to_row(summary, &summary->callers, caller_function(&caller), site->cost, 0);
     }
 }
 
-static void add_run(struct summary *summary, const struct profile *profile, bool is_first)
+static void add_run(struct summary *summary, const struct totals *totals, bool is_first)
 {
-    summary->matched |= profile->matched;
-    summary->exact &= profile->exact;
-    summary->complete &= profile->complete;
-    summary->flagged |= profile->total.flagged_intervals > 0;
-    for (size_t index = 0; index < profile->random_count; index++)
-        summary->real_randomness |= !profile->random[index]->defused;
-    warnings_add_all(&summary->warnings, "", &profile->warnings);
-    range_include(&summary->total, profile->total.count, is_first);
+    summary->matched |= totals->matched;
+    summary->exact &= totals->exact;
+    summary->complete &= totals->complete;
+    summary->flagged |= totals->total.flagged_intervals > 0;
+    for (size_t index = 0; index < totals->random_count; index++)
+        summary->real_randomness |= !totals->random[index]->defused;
+    warnings_add_all(&summary->warnings, "", &totals->warnings);
+    range_include(&summary->total, totals->total.count, is_first);
     end_run(&summary->regions, is_first);
     end_run(&summary->allocator, is_first);
     end_run(&summary->callers, is_first);
@@ -75,13 +74,13 @@ struct summary summary_build(struct run *const *runs, size_t run_count, struct f
     struct summary summary = {
         .runs = runs, .run_count = run_count, .exact = true, .complete = true};
     for (size_t index = 0; index < run_count; index++) {
-        struct profile *const profile = profile_build(runs[index], filter, PROFILE_WITHOUT_HEAP);
-        add_rows(&summary, profile, depth);
-        add_run(&summary, profile, index == 0);
+        struct totals *const totals = totals_build(runs[index], filter, TOTALS_WITHOUT_HEAP);
+        add_rows(&summary, totals, depth);
+        add_run(&summary, totals, index == 0);
         if (index == 0)
-            summary.first = profile;
+            summary.first = totals;
         else
-            profile_free(profile);
+            totals_free(totals);
     }
     return summary;
 }
@@ -93,5 +92,5 @@ void summary_free(struct summary *summary)
     HASH_CLEAR(hh, summary->callers.rows);
     pool_free(&summary->pool);
     warnings_free(&summary->warnings);
-    profile_free(summary->first);
+    totals_free(summary->first);
 }

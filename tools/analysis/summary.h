@@ -2,7 +2,7 @@
 #ifndef TOOLS_ANALYSIS_SUMMARY_H
 #define TOOLS_ANALYSIS_SUMMARY_H
 
-#include "tools/analysis/profile.h"
+#include "tools/analysis/totals.h"
 
 struct range {
     uint64_t min;
@@ -43,12 +43,12 @@ struct summary_table {
 struct summary {
     struct run *const *runs;
     size_t run_count;
-    struct profile *first; /* the first run's */
-    bool matched;          /* by the filter, in some run */
-    bool exact;            /* every run */
-    bool complete;         /* every run */
-    bool flagged;          /* some run */
-    bool real_randomness;  /* some run drew some that was not defused */
+    struct totals *first; /* the first run's */
+    bool matched;         /* by the filter, in some run */
+    bool exact;           /* every run */
+    bool complete;        /* every run */
+    bool flagged;         /* some run */
+    bool real_randomness; /* some run drew some that was not defused */
     struct warnings warnings;
     struct range total;
     struct summary_table regions; /* MEASURE_COUNT is a region's total */

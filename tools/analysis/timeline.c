@@ -108,19 +108,18 @@ static struct thread_timeline empty_timeline(const struct thread_row *row, uint6
         .heap_grain = row->tally.count / MAX(LEAST_HEAP_POINTS, (size_t)(share * HEAP_POINTS))};
 }
 
-struct timeline *timeline_build(const struct profile *profile)
+struct timeline *timeline_build(const struct totals *totals)
 {
     struct timeline *const timeline = xcalloc(1, sizeof *timeline);
-    const struct thread_row **const rows = NEW_ARRAY(rows, profile->thread_count);
-    for (size_t index = 0; index < profile->thread_count; index++)
-        rows[index] = &profile->threads[index];
-    SORT(rows, profile->thread_count, compare_by_count);
-    for (size_t index = 0; index < MIN(profile->thread_count, TIMELINE_THREADS); index++)
+    const struct thread_row **const rows = NEW_ARRAY(rows, totals->thread_count);
+    for (size_t index = 0; index < totals->thread_count; index++)
+        rows[index] = &totals->threads[index];
+    SORT(rows, totals->thread_count, compare_by_count);
+    for (size_t index = 0; index < MIN(totals->thread_count, TIMELINE_THREADS); index++)
         if (rows[index]->tally.count > 0)
-            timeline->threads[timeline->count++] =
-                empty_timeline(rows[index], profile->total.count);
+            timeline->threads[timeline->count++] = empty_timeline(rows[index], totals->total.count);
     free(rows);
-    walk_run(profile->run, profile->filter,
+    walk_run(totals->run, totals->filter,
              &(struct visitor){.context = timeline,
                                .start_track = start_track,
                                .take_step = take_step,

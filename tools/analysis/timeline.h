@@ -3,7 +3,7 @@
 #ifndef TOOLS_ANALYSIS_TIMELINE_H
 #define TOOLS_ANALYSIS_TIMELINE_H
 
-#include "tools/analysis/profile.h"
+#include "tools/analysis/totals.h"
 
 enum { TIMELINE_THREADS = 32, TIMELINE_DEPTH = 32 };
 
@@ -47,7 +47,7 @@ struct timeline {
     size_t count;
 };
 
-struct timeline *timeline_build(const struct profile *profile);
+struct timeline *timeline_build(const struct totals *totals);
 void timeline_free(struct timeline *timeline);
 
 #endif

@@ -2,7 +2,7 @@
 
 #include "tools/analysis/heap.h"
 #include "tools/analysis/regions.h"
-#include "tools/reader/merge.h"
+#include "tools/reader/trace/merge.h"
 
 enum stack_verdict { STACK_UNSEEN, STACK_TAKEN, STACK_LEFT_OUT };
 

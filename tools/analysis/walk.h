@@ -1,13 +1,13 @@
 /* Takes a visitor through the part of a run that a filter selects, in constant memory but for the
- * live heap. The filter means what it does to a profile, so the steps add up to a profile's totals.
+ * live heap. The filter means what it does to a totals, so the steps add up to a totals's totals.
  *
  * Each thread has its own axis: its count so far, without what the filter leaves out. */
 #ifndef TOOLS_ANALYSIS_WALK_H
 #define TOOLS_ANALYSIS_WALK_H
 
 #include "tools/analysis/filter.h"
-#include "tools/reader/events.h"
-#include "tools/reader/run.h"
+#include "tools/reader/trace/events.h"
+#include "tools/reader/trace/run.h"
 
 /* One call of a region. */
 struct visit {

@@ -2,8 +2,8 @@
 #ifndef TOOLS_BASE_FIELDS_H
 #define TOOLS_BASE_FIELDS_H
 
-#include "shim/base/system.h"
-#include "shim/base/text.h"
+#include "shim/common/system.h"
+#include "shim/common/text.h"
 
 /* A read that fails gives 0 or an empty text and sets `failed`, so one check serves a record. */
 struct fields {

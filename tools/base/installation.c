@@ -1,6 +1,6 @@
 #include "tools/base/installation.h"
 
-#include "shim/base/system.h"
+#include "shim/common/system.h"
 #include "tools/base/memory.h"
 
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "tools/base/message.h"
 
-#include "shim/base/system.h"
+#include "shim/common/system.h"
 #include "tools/base/memory.h"
 #include "tools/base/unicode.h"
 

@@ -1,6 +1,6 @@
 #include "tools/base/numbers.h"
 
-#include "shim/base/text.h"
+#include "shim/common/text.h"
 
 #include <inttypes.h>
 #include <math.h>

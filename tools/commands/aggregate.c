@@ -1,4 +1,4 @@
-#include "tools/output/aggregate.h"
+#include "tools/views/aggregate.h"
 #include "tools/base/numbers.h"
 #include "tools/commands/html_option.h"
 #include "tools/commands/shared.h"

@@ -1,4 +1,4 @@
-#include "tools/output/diff.h"
+#include "tools/views/diff.h"
 #include "tools/commands/html_option.h"
 #include "tools/commands/shared.h"
 

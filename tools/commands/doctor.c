@@ -1,11 +1,11 @@
 /* detshim doctor: which counters work on this machine, and how to mend the rest. */
 #include "tools/base/memory.h"
 #include "tools/base/numbers.h"
-#include "tools/command.h"
+#include "tools/cli/command.h"
 #include "tools/doctor/machine.h"
 #include "tools/doctor/translator.h"
-#include "tools/output/json.h"
-#include "tools/output/table.h"
+#include "tools/render/json.h"
+#include "tools/render/table.h"
 
 #include <inttypes.h>
 #include <string.h>

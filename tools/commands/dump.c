@@ -1,5 +1,5 @@
-#include "tools/output/dump.h"
-#include "tools/analysis/profile.h"
+#include "tools/views/dump.h"
+#include "tools/analysis/totals.h"
 #include "tools/commands/shared.h"
 
 /* Damage shows only as records are read, so the warnings come after them. */
@@ -7,10 +7,10 @@ static bool dump_run(const struct run *run, const struct arguments *arguments)
 {
     const struct filter filter = shared_filter(arguments);
     dump_print(run, filter, arguments_has(arguments, "json"), stdout);
-    struct profile *const profile = profile_build(run, filter, PROFILE_WITHOUT_HEAP);
-    const bool matched = profile->matched;
-    shared_print_warnings(&profile->warnings);
-    profile_free(profile);
+    struct totals *const totals = totals_build(run, filter, TOTALS_WITHOUT_HEAP);
+    const bool matched = totals->matched;
+    shared_print_warnings(&totals->warnings);
+    totals_free(totals);
     return matched;
 }
 

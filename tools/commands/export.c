@@ -1,6 +1,6 @@
 #include "tools/commands/shared.h"
 #include "tools/export/formats.h"
-#include "tools/output/view_file.h"
+#include "tools/views/view_file.h"
 
 #include <unistd.h>
 
@@ -55,8 +55,8 @@ static bool write_export(enum format format, struct export_request request, cons
     request.stream = file.stream;
     writers[format](&request);
     progress_clear();
-    shared_print_warnings(&request.profile->warnings);
-    shared_print_warnings(&request.profile->run->catalog->warnings);
+    shared_print_warnings(&request.totals->warnings);
+    shared_print_warnings(&request.totals->run->catalog->warnings);
     return output_file_close(&file);
 }
 
@@ -72,12 +72,12 @@ static int32_t run_export(const struct arguments *arguments)
     bool done = false;
     if (run) {
         const bool needs_heap = request.table == CSV_SITES;
-        struct profile *const profile = profile_build(
-            run, shared_filter(arguments), needs_heap ? PROFILE_WITH_HEAP : PROFILE_WITHOUT_HEAP);
-        request.profile = profile;
-        done = shared_check_filter(&profile->filter, profile->matched) &&
+        struct totals *const totals = totals_build(
+            run, shared_filter(arguments), needs_heap ? TOTALS_WITH_HEAP : TOTALS_WITHOUT_HEAP);
+        request.totals = totals;
+        done = shared_check_filter(&totals->filter, totals->matched) &&
                write_export(format, request, path_wanted(arguments));
-        profile_free(profile);
+        totals_free(totals);
     }
     run_list_free(&list);
     return done ? STATUS_OK : STATUS_BAD_INPUT;

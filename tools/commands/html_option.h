@@ -2,8 +2,8 @@
 #ifndef TOOLS_COMMANDS_HTML_OPTION_H
 #define TOOLS_COMMANDS_HTML_OPTION_H
 
-#include "tools/command.h"
-#include "tools/page/pages.h"
+#include "tools/cli/command.h"
+#include "tools/views/pages.h"
 
 /* clang-format off */
 #define HTML_OPTION {"html", 0, "FILE", "also write a page with charts, which needs no network"}

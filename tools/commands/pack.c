@@ -1,10 +1,10 @@
-#include "tools/output/pack.h"
-#include "tools/analysis/profile.h"
+#include "tools/export/pack.h"
+#include "tools/analysis/totals.h"
 #include "tools/base/numbers.h"
 #include "tools/commands/shared.h"
-#include "tools/output/file.h"
-#include "tools/output/json_parts.h"
-#include "tools/output/terminal.h"
+#include "tools/render/file.h"
+#include "tools/render/terminal.h"
+#include "tools/views/json_parts.h"
 
 #include <sys/stat.h>
 
@@ -12,11 +12,11 @@
 static void collect_faults(const struct run_list *list, struct warnings *warnings)
 {
     for (size_t index = 0; index < list->count; index++) {
-        struct profile *const profile =
-            profile_build(list->items[index], (struct filter){0}, PROFILE_WITHOUT_HEAP);
-        if (!profile->complete)
-            warnings_add_all(warnings, "", &profile->warnings);
-        profile_free(profile);
+        struct totals *const totals =
+            totals_build(list->items[index], (struct filter){0}, TOTALS_WITHOUT_HEAP);
+        if (!totals->complete)
+            warnings_add_all(warnings, "", &totals->warnings);
+        totals_free(totals);
     }
     warnings_add_all(warnings, "", &list->catalog->warnings);
 }

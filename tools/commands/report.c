@@ -1,4 +1,4 @@
-#include "tools/output/report.h"
+#include "tools/views/report.h"
 #include "tools/commands/html_option.h"
 #include "tools/commands/shared.h"
 
@@ -24,14 +24,14 @@ static struct report_layout layout_wanted(const struct arguments *arguments)
 int32_t show_report(const struct run *run, const struct arguments *arguments, FILE *stream)
 {
     const struct filter filter = shared_filter(arguments);
-    struct profile *const profile = profile_build(run, filter, PROFILE_WITH_HEAP);
-    const bool ready = shared_check_filter(&filter, profile->matched) &&
-                       page_write_report(html_path(arguments), profile);
+    struct totals *const totals = totals_build(run, filter, TOTALS_WITH_HEAP);
+    const bool ready = shared_check_filter(&filter, totals->matched) &&
+                       page_write_report(html_path(arguments), totals);
     if (ready && arguments_has(arguments, "json"))
-        report_print_json(profile, stream);
+        report_print_json(totals, stream);
     else if (ready)
-        report_print_text(profile, layout_wanted(arguments), stream);
-    profile_free(profile);
+        report_print_text(totals, layout_wanted(arguments), stream);
+    totals_free(totals);
     return ready ? STATUS_OK : STATUS_BAD_INPUT;
 }
 

@@ -3,8 +3,8 @@
 #include "tools/launch/environment.h"
 #include "tools/launch/folders.h"
 #include "tools/launch/program.h"
-#include "tools/output/file.h"
-#include "tools/reader/kept_symbols.h"
+#include "tools/reader/trace/kept_symbols.h"
+#include "tools/render/file.h"
 
 #include <ctype.h>
 #include <signal.h>

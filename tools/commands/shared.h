@@ -3,8 +3,8 @@
 #define TOOLS_COMMANDS_SHARED_H
 
 #include "tools/analysis/filter.h"
-#include "tools/command.h"
-#include "tools/reader/run.h"
+#include "tools/cli/command.h"
+#include "tools/reader/trace/run.h"
 
 #include <stdio.h>
 
@@ -31,7 +31,7 @@ bool shared_add_runs(struct run_list *list, const struct arguments *arguments);
 /* The one that WHICH_RUN_OPTION asks for. If it had to choose, a warning in the catalog says so. */
 const struct run *shared_choose_run(const struct run_list *list, const struct arguments *arguments);
 bool shared_check_one_counter(struct run *const *runs, size_t run_count);
-/* `matched` is a profile's or a summary's. */
+/* `matched` is a totals's or a summary's. */
 bool shared_check_filter(const struct filter *filter, bool matched);
 
 /* To stderr, for a command whose results have no place for them. */

@@ -1,11 +1,11 @@
 /* detshim stat: a whole program's events, counted from outside. */
 #include "tools/base/memory.h"
-#include "tools/command.h"
-#include "tools/events/library.h"
-#include "tools/events/stat_output.h"
-#include "tools/events/translated.h"
+#include "tools/cli/command.h"
 #include "tools/launch/program.h"
-#include "tools/output/file.h"
+#include "tools/perf/library.h"
+#include "tools/perf/stat_output.h"
+#include "tools/perf/translated.h"
+#include "tools/render/file.h"
 
 #include <sys/stat.h>
 

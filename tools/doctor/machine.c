@@ -1,7 +1,7 @@
 #include "tools/doctor/machine.h"
 
 #include "include/detshim_trace.h"
-#include "shim/base/system.h"
+#include "shim/common/system.h"
 #include "tools/base/memory.h"
 
 #include <gnu/libc-version.h>

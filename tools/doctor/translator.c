@@ -1,12 +1,12 @@
 #include "tools/doctor/translator.h"
 
 #include "include/detshim.h"
-#include "shim/base/system.h"
+#include "shim/common/system.h"
 #include "shim/counter/hardware.h"
 #include "tools/base/installation.h"
 #include "tools/base/memory.h"
-#include "tools/reader/events.h"
-#include "tools/reader/run.h"
+#include "tools/reader/trace/events.h"
+#include "tools/reader/trace/run.h"
 
 #include <errno.h>
 #include <fcntl.h>

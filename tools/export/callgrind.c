@@ -5,7 +5,7 @@
 #include "tools/base/message.h"
 #include "tools/base/unicode.h"
 #include "tools/export/ids.h"
-#include "tools/output/text.h"
+#include "tools/views/text.h"
 
 #include <inttypes.h>
 
@@ -174,13 +174,13 @@ static void print_function(struct graph *graph, size_t id)
     }
 }
 
-static void print_heading(const struct graph *graph, const struct profile *profile)
+static void print_heading(const struct graph *graph, const struct totals *totals)
 {
     FILE *const stream = graph->stream;
-    const struct run *const run = profile->run;
+    const struct run *const run = totals->run;
     fputs("# callgrind format\nversion: 1\ncreator: detshim " DETSHIM_VERSION "\n", stream);
     print_line(stream, "cmd: ", image_command(run->images[0]));
-    print_line(stream, "desc: Counter: ", text_counter(run, profile->exact, profile->complete));
+    print_line(stream, "desc: Counter: ", text_counter(run, totals->exact, totals->complete));
     fputs("positions: line\nevents:", stream);
     for (size_t weight = 0; weight < WEIGHTS; weight++)
         fprintf(stream, " %s", weight_names[weight]);
@@ -192,12 +192,12 @@ void export_callgrind(const struct export_request *request)
 {
     struct graph graph = {.stream = request->stream};
     struct samples samples = {0};
-    samples_add_run(&samples, request->profile->run, request->profile->filter);
+    samples_add_run(&samples, request->totals->run, request->totals->filter);
     for (size_t index = 0; index < samples.count; index++) {
         progress_show("Finding names", index, samples.count);
         add_sample(&graph, samples.items[index]);
     }
-    print_heading(&graph, request->profile);
+    print_heading(&graph, request->totals);
     for (size_t id = 1; id <= graph.function_count; id++)
         print_function(&graph, id);
     free(graph.functions);

@@ -3,8 +3,8 @@
 #include "tools/export/formats.h"
 
 #include "tools/analysis/walk.h"
-#include "tools/output/json.h"
-#include "tools/output/text.h"
+#include "tools/render/json.h"
+#include "tools/views/text.h"
 
 #include <inttypes.h>
 
@@ -156,11 +156,11 @@ static void end_track(void *context, struct track *track)
 }
 
 /* Ends with a first event, so that every other can start with a comma. */
-static void print_heading(const struct profile *profile, FILE *stream)
+static void print_heading(const struct totals *totals, FILE *stream)
 {
-    const struct run *const run = profile->run;
+    const struct run *const run = totals->run;
     char *const command = quoted(image_command(run->images[0]));
-    char *const counter = quoted(text_counter(run, profile->exact, profile->complete));
+    char *const counter = quoted(text_counter(run, totals->exact, totals->complete));
     fprintf(stream,
             "{\"displayTimeUnit\":\"ns\",\"otherData\":{\"command\":%s,\"counter\":%s},\n"
             "\"traceEvents\":[\n{\"ph\":\"M\",\"name\":\"process_sort_index\",\"pid\":%zu,"
@@ -172,13 +172,13 @@ static void print_heading(const struct profile *profile, FILE *stream)
 
 void export_chrome(const struct export_request *request)
 {
-    const struct profile *const profile = request->profile;
-    const size_t name_count = profile->run->catalog->name_count;
+    const struct totals *const totals = request->totals;
+    const size_t name_count = totals->run->catalog->name_count;
     struct writer writer = {.stream = request->stream,
-                            .heap_grain = profile->total.count / HEAP_POINTS};
+                            .heap_grain = totals->total.count / HEAP_POINTS};
     writer.names = NEW_ARRAY(writer.names, name_count);
-    print_heading(profile, writer.stream);
-    walk_run(profile->run, profile->filter,
+    print_heading(totals, writer.stream);
+    walk_run(totals->run, totals->filter,
              &(struct visitor){.context = &writer,
                                .start_track = start_track,
                                .take_step = take_step,

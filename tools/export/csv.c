@@ -4,7 +4,7 @@
 #include "tools/analysis/callers.h"
 #include "tools/analysis/walk.h"
 #include "tools/base/unicode.h"
-#include "tools/reader/symbols.h"
+#include "tools/reader/symbols/symbols.h"
 
 struct stack_cells {
     const char *caller;
@@ -115,13 +115,13 @@ static void print_record(void *context, struct track *track, struct step *step)
     put_text(writer, stack.place, '\n');
 }
 
-static void print_records(struct writer *writer, const struct profile *profile)
+static void print_records(struct writer *writer, const struct totals *totals)
 {
     fputs("process,thread,type,name,region,position,gap,inside,flagged,bytes,address,old_address,"
           "caller,place\n",
           writer->stream);
-    writer->stacks = NEW_ARRAY(writer->stacks, profile->run->catalog->stack_count);
-    walk_run(profile->run, profile->filter,
+    writer->stacks = NEW_ARRAY(writer->stacks, totals->run->catalog->stack_count);
+    walk_run(totals->run, totals->filter,
              &(struct visitor){.context = writer, .take_step = print_record});
     free(writer->stacks);
 }
@@ -133,13 +133,13 @@ static void put_cost(const struct writer *writer, struct cost cost)
     put_number(writer, cost.count);
 }
 
-static void print_regions(struct writer *writer, const struct profile *profile)
+static void print_regions(struct writer *writer, const struct totals *totals)
 {
     fputs("name,calls,self,total,allocator_calls,allocator_bytes,allocator_count,"
           "flagged_intervals\n",
           writer->stream);
-    for (size_t index = 0; index < profile->region_count; index++) {
-        const struct region *const region = profile->regions[index];
+    for (size_t index = 0; index < totals->region_count; index++) {
+        const struct region *const region = totals->regions[index];
         put_text(writer, region->name->text, ',');
         put_number(writer, region->calls);
         put_number(writer, region->self);
@@ -149,22 +149,22 @@ static void print_regions(struct writer *writer, const struct profile *profile)
     }
 }
 
-static void print_allocator(struct writer *writer, const struct profile *profile)
+static void print_allocator(struct writer *writer, const struct totals *totals)
 {
     fputs("function,calls,bytes,count,failed_calls\n", writer->stream);
-    for (size_t index = 0; index < profile->allocator_count; index++) {
-        const struct allocator_row *const row = &profile->allocator[index];
+    for (size_t index = 0; index < totals->allocator_count; index++) {
+        const struct allocator_row *const row = &totals->allocator[index];
         put_text(writer, row->function->text, ',');
         put_cost(writer, row->cost);
         put_last_number(writer, row->failed_calls);
     }
 }
 
-static void print_sites(struct writer *writer, const struct profile *profile)
+static void print_sites(struct writer *writer, const struct totals *totals)
 {
     fputs("caller,place,file,through,calls,bytes,count,unfreed_blocks,unfreed_bytes\n",
           writer->stream);
-    const struct caller_rows rows = caller_rows_build(profile, CALLERS_BY_COUNT);
+    const struct caller_rows rows = caller_rows_build(totals, CALLERS_BY_COUNT);
     for (size_t index = 0; index < rows.count; index++) {
         const struct caller_row *const row = &rows.items[index];
         put_text(writer, row->key.function, ',');
@@ -180,13 +180,13 @@ static void print_sites(struct writer *writer, const struct profile *profile)
 
 void export_csv(const struct export_request *request)
 {
-    static void (*const printers[CSV_TABLES])(struct writer *, const struct profile *) = {
+    static void (*const printers[CSV_TABLES])(struct writer *, const struct totals *) = {
         [CSV_RECORDS] = print_records,
         [CSV_REGIONS] = print_regions,
         [CSV_ALLOCATOR] = print_allocator,
         [CSV_SITES] = print_sites};
     struct writer writer = {.stream = request->stream};
-    printers[request->table](&writer, request->profile);
+    printers[request->table](&writer, request->totals);
     number_map_free(&writer.cells);
     pool_free(&writer.pool);
 }

@@ -2,16 +2,16 @@
 #ifndef TOOLS_EXPORT_FORMATS_H
 #define TOOLS_EXPORT_FORMATS_H
 
-#include "tools/analysis/profile.h"
 #include "tools/analysis/samples.h"
+#include "tools/analysis/totals.h"
 
 #include <stdio.h>
 
 enum csv_table { CSV_RECORDS, CSV_REGIONS, CSV_ALLOCATOR, CSV_SITES, CSV_TABLES };
 
 struct export_request {
-    const struct profile *profile; /* names the run and the filter; with the heap for CSV_SITES */
-    enum weight weight;            /* for folded stacks */
+    const struct totals *totals; /* names the run and the filter; with the heap for CSV_SITES */
+    enum weight weight;          /* for folded stacks */
     enum csv_table table;
     FILE *stream;
 };

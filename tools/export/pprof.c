@@ -6,8 +6,8 @@
 #include "tools/base/message.h"
 #include "tools/base/unicode.h"
 #include "tools/export/ids.h"
-#include "tools/output/text.h"
-#include "tools/reader/symbols.h"
+#include "tools/reader/symbols/symbols.h"
+#include "tools/views/text.h"
 
 #include <zlib.h>
 
@@ -208,16 +208,16 @@ static void add_sample_types(struct writer *writer, const struct run *run)
                string_id(writer, weight_names[WEIGHT_COUNT]));
 }
 
-static void add_heading(struct writer *writer, const struct profile *profile)
+static void add_heading(struct writer *writer, const struct totals *totals)
 {
-    const struct run *const run = profile->run;
+    const struct run *const run = totals->run;
     add_string(writer, xstrdup(""));
     add_sample_types(writer, run);
     put_number(&writer->profile, PROFILE_TIME, run->start_time);
     put_number(
         &writer->profile, PROFILE_COMMENT,
         string_id(writer, catalog_format(run->catalog, "Counter: %s",
-                                         text_counter(run, profile->exact, profile->complete))));
+                                         text_counter(run, totals->exact, totals->complete))));
     /* pprof takes the first mapping for the program. */
     mapping_id(writer, run_fact(run, TRACE_FACT_PROGRAM), "");
 }
@@ -229,8 +229,8 @@ void export_pprof(const struct export_request *request)
     if (deflateInit2(&writer.compressor, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW_BITS,
                      GZIP_MEMORY_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK)
         xmalloc_failed(PIECE_SIZE);
-    samples_add_run(&samples, request->profile->run, request->profile->filter);
-    add_heading(&writer, request->profile);
+    samples_add_run(&samples, request->totals->run, request->totals->filter);
+    add_heading(&writer, request->totals);
     for (size_t index = 0; index < samples.count; index++) {
         progress_show("Finding names", index, samples.count);
         add_sample(&writer, samples.items[index]);

@@ -1,6 +1,6 @@
 #include "tools/launch/child.h"
 
-#include "shim/base/system.h"
+#include "shim/common/system.h"
 #include "tools/base/message.h"
 
 #include <errno.h>

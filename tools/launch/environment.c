@@ -1,6 +1,6 @@
 #include "tools/launch/environment.h"
 
-#include "shim/base/text.h"
+#include "shim/common/text.h"
 #include "tools/base/installation.h"
 #include "tools/base/memory.h"
 #include "tools/base/message.h"

@@ -1,6 +1,6 @@
 #include "tools/launch/folders.h"
 
-#include "shim/base/text.h"
+#include "shim/common/text.h"
 #include "tools/base/memory.h"
 #include "tools/base/message.h"
 

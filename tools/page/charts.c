@@ -3,7 +3,7 @@
 #include "tools/page/page.h"
 
 #include "tools/analysis/timeline.h"
-#include "tools/output/text.h"
+#include "tools/views/text.h"
 
 enum { FLAME_NODES = 25000 };
 
@@ -78,11 +78,11 @@ static json_t *level_list(struct page *page, const struct stretches *level)
     return list;
 }
 
-static bool heap_is_exact(const struct profile *profile, const struct image *image)
+static bool heap_is_exact(const struct totals *totals, const struct image *image)
 {
-    for (size_t index = 0; index < profile->process_count; index++)
-        if (profile->processes[index].image == image)
-            return profile->processes[index].peak_exact;
+    for (size_t index = 0; index < totals->process_count; index++)
+        if (totals->processes[index].image == image)
+            return totals->processes[index].peak_exact;
     return false;
 }
 
@@ -104,17 +104,17 @@ static void set_thread(struct page *page, json_t *object, const struct thread_ti
     }
 }
 
-void page_add_timeline(struct page *page, const struct profile *profile)
+void page_add_timeline(struct page *page, const struct totals *totals)
 {
-    struct timeline *const timeline = timeline_build(profile);
+    struct timeline *const timeline = timeline_build(totals);
     json_t *const object = json_add_object(page->data, "timeline");
-    json_set_count(object, "threadsInAll", profile->thread_count);
+    json_set_count(object, "threadsInAll", totals->thread_count);
     json_t *const threads = json_add_array(object, "threads");
     for (size_t index = 0; index < timeline->count; index++) {
         const struct thread_timeline *const thread = &timeline->threads[index];
         json_t *const item = json_append_object(threads);
         set_thread(page, item, thread);
-        json_set_flag(item, "heapExact", heap_is_exact(profile, thread->row->thread->image));
+        json_set_flag(item, "heapExact", heap_is_exact(totals, thread->row->thread->image));
     }
     timeline_free(timeline);
 }

@@ -1,10 +1,10 @@
 #include "tools/page/page.h"
 
 #include "tools/base/unicode.h"
-#include "tools/output/shorten.h"
-#include "tools/output/text.h"
 #include "tools/page/html.h"
-#include "tools/reader/symbols.h"
+#include "tools/reader/symbols/symbols.h"
+#include "tools/render/shorten.h"
+#include "tools/views/text.h"
 
 enum { SYMBOL_WIDTH = 72, BRIEF_WIDTH = 30 };
 

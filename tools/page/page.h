@@ -4,7 +4,7 @@
 #define TOOLS_PAGE_PAGE_H
 
 #include "tools/analysis/flame.h"
-#include "tools/output/json.h"
+#include "tools/render/json.h"
 
 enum { PAGE_MOST_ROWS = 10000 };
 
@@ -73,6 +73,6 @@ json_t *page_share(double part, uint64_t whole);
 /* A flame graph of the base's runs, or a differential one if the new side has any. */
 void page_add_flame(struct page *page, const struct run *const *const runs[SIDES],
                     const size_t run_counts[SIDES], struct filter filter);
-void page_add_timeline(struct page *page, const struct profile *profile);
+void page_add_timeline(struct page *page, const struct totals *totals);
 
 #endif

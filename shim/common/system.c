@@ -1,0 +1,90 @@
+#include "shim/common/system.h"
+
+#include "shim/common/duration.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <time.h>
+
+enum { SMALLEST_PAGE = 4096, NO_SUCH_MASK_OPERATION = -1 };
+
+int64_t system_read_file(const char *path, char *buffer, size_t capacity)
+{
+    const int64_t file = SYSTEM_CALL(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return file;
+    size_t length = 0;
+    int64_t got = 0;
+    while (length + 1 < capacity &&
+           (got = SYSTEM_CALL(SYS_read, file, buffer + length, capacity - 1 - length)) > 0)
+        length += (size_t)got;
+    SYSTEM_CALL(SYS_close, file);
+    buffer[length] = '\0';
+    return got < 0 ? got : (int64_t)length;
+}
+
+int64_t system_clock(int32_t clock)
+{
+    struct timespec now = {0};
+    const int64_t result = SYSTEM_CALL(SYS_clock_gettime, clock, &now);
+    return result < 0 ? result : now.tv_sec * SECOND + now.tv_nsec;
+}
+
+/* The kernel copies the new mask in before it looks at the operation, so the error tells an
+ * unreadable page from a readable one, and nothing changes. Sandboxes always allow this call. */
+bool system_is_readable(uintptr_t address, size_t size)
+{
+    if (address < SMALLEST_PAGE || address + size < address)
+        return false;
+    for (uintptr_t page = address & -(uintptr_t)SMALLEST_PAGE; page < address + size;
+         page += SMALLEST_PAGE)
+        if (SYSTEM_CALL(SYS_rt_sigprocmask, NO_SUCH_MASK_OPERATION, page, 0, sizeof(uint64_t)) ==
+            -EFAULT)
+            return false;
+    return true;
+}
+
+uint64_t system_block_signals(void)
+{
+    const uint64_t all = UINT64_MAX;
+    uint64_t before = 0;
+    SYSTEM_CALL(SYS_rt_sigprocmask, SIG_SETMASK, &all, &before, sizeof all);
+    return before;
+}
+
+void system_set_signal_mask(uint64_t mask)
+{
+    SYSTEM_CALL(SYS_rt_sigprocmask, SIG_SETMASK, &mask, 0, sizeof mask);
+}
+
+const char *system_error_text(int64_t error)
+{
+    static const char *const texts[] = {
+        [EPERM] = "operation not permitted",
+        [ENOENT] = "no such file or directory",
+        [EIO] = "input/output error",
+        [E2BIG] = "argument list too long",
+        [ENOEXEC] = "not in a usable executable format",
+        [ENOMEM] = "out of memory",
+        [EACCES] = "permission denied",
+        [EBUSY] = "busy",
+        [EEXIST] = "it already exists",
+        [ENODEV] = "not supported by the device",
+        [ENOTDIR] = "not a directory",
+        [EINVAL] = "invalid argument",
+        [ENFILE] = "too many open files in the system",
+        [EMFILE] = "too many open files",
+        [EFBIG] = "the limit on file size is reached",
+        [ENOSPC] = "the disk is nearly full",
+        [EROFS] = "read-only file system",
+        [ENAMETOOLONG] = "the name is too long",
+        [ENOSYS] = "not implemented by the kernel",
+        [ELOOP] = "too many symbolic links",
+        [EOPNOTSUPP] = "not supported",
+        [ESTALE] = "the file was moved or replaced",
+        [EDQUOT] = "the disk quota is used up",
+    };
+    const uint64_t number = (uint64_t)(error < 0 ? -error : error);
+    return number < ARRAY_LENGTH(texts) && texts[number] ? texts[number] : "unexpected error";
+}

@@ -1,0 +1,80 @@
+/* What the translator needs to know of an instruction, from Zydis. */
+#ifndef SHIM_X86_DECODE_H
+#define SHIM_X86_DECODE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum { LONGEST_INSTRUCTION = 15, SYSTEM_CALL_LENGTH = 2 };
+
+enum instruction_kind {
+    INSTRUCTION_PLAIN,
+    INSTRUCTION_NOTHING,   /* counted, but not worth copying */
+    INSTRUCTION_POP_FLAGS, /* plain, but it may set the trap flag */
+    INSTRUCTION_BRANCH,    /* jcc */
+    INSTRUCTION_LOOP,      /* loop and jrcxz, which have only a short form */
+    INSTRUCTION_CALL,
+    INSTRUCTION_INDIRECT_CALL,
+    /* Those from here on end a fragment. */
+    INSTRUCTION_JUMP,
+    INSTRUCTION_INDIRECT_JUMP,
+    INSTRUCTION_RETURN,
+    INSTRUCTION_HALT, /* plain, but always faults */
+    /* Those from here on are left to the dispatcher. */
+    INSTRUCTION_SYSTEM_CALL,
+    INSTRUCTION_READ_GS_BASE,
+    INSTRUCTION_WRITE_GS_BASE,
+    INSTRUCTION_LOAD_GS, /* from a register */
+    INSTRUCTION_POP_GS,
+    INSTRUCTION_RDRAND,
+    INSTRUCTION_RDSEED,
+    INSTRUCTION_UNSUPPORTED,
+};
+
+enum instruction_encoding { ENCODING_LEGACY, ENCODING_REX, ENCODING_VEX2, ENCODING_VEX3_LIKE };
+
+/* All that is the same for instructions that differ only in displacement and immediate. */
+struct shape {
+    uint8_t length;
+    uint8_t kind;         /* enum instruction_kind */
+    uint8_t encoding;     /* enum instruction_encoding */
+    uint8_t encoding_at;  /* offset of the REX or VEX prefix, or of where a REX prefix would go */
+    uint8_t modrm_at;     /* 0 if there is none */
+    uint8_t immediate_at; /* for a direct branch, its displacement */
+    uint8_t immediate_size;
+    uint8_t operand_size; /* in bytes */
+    uint16_t used;        /* a bit for each general register that it reads or writes */
+    uint16_t written;
+    bool rip_relative : 1;
+    bool uses_gs : 1;   /* its memory operand is relative to GS */
+    bool high_byte : 1; /* it names ah, ch, dh or bh, which rules out a REX prefix */
+    bool writes_memory : 1;
+    bool loads_address : 1; /* a 64-bit lea */
+};
+
+enum decode_result { DECODE_DONE, DECODE_CUT_SHORT, DECODE_INVALID };
+
+/* Returns NULL, or why the decoder cannot be had. */
+const char *decode_start(void);
+
+/* Reads no more than `available` bytes. Callers take turns. */
+enum decode_result decode(const uint8_t *bytes, size_t available, struct shape *shape);
+
+static inline bool decode_has_direct_target(const struct shape *shape)
+{
+    return shape->kind == INSTRUCTION_BRANCH || shape->kind == INSTRUCTION_LOOP ||
+           shape->kind == INSTRUCTION_JUMP;
+}
+
+/* The target of a direct branch, and the address that a RIP-relative operand means. */
+uintptr_t decode_branch_target(const struct shape *shape, const uint8_t *bytes, uintptr_t pc);
+uintptr_t decode_operand_address(const struct shape *shape, const uint8_t *bytes, uintptr_t pc);
+
+/* By a return, its address included. */
+uint32_t decode_bytes_popped(const struct shape *shape, const uint8_t *bytes);
+
+/* The register that the ModRM byte's r/m field names. */
+uint32_t decode_rm_register(const struct shape *shape, const uint8_t *bytes);
+
+#endif

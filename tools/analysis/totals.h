@@ -1,0 +1,102 @@
+/* What one run cost, from a single pass over its records. */
+#ifndef TOOLS_ANALYSIS_TOTALS_H
+#define TOOLS_ANALYSIS_TOTALS_H
+
+#include "tools/analysis/filter.h"
+#include "tools/analysis/regions.h"
+#include "tools/reader/trace/run.h"
+
+struct allocator_row {
+    const struct name *function;
+    struct cost cost; /* a call that failed has no bytes */
+    uint64_t failed_calls;
+};
+
+struct unfreed {
+    uint64_t blocks;
+    uint64_t bytes;
+};
+
+/* The calls of one allocating function from one stack. Releases have no stack. */
+struct site {
+    const struct stack *stack;
+    const struct name *function;
+    struct cost cost;
+    uint64_t release_count; /* spent on freeing the blocks from here */
+    struct unfreed unfreed;
+    bool selected;     /* by the filter's module */
+    struct site *next; /* with the same stack */
+};
+
+struct random_row {
+    const struct name *source;
+    const struct module *module;
+    bool defused;
+    struct cost cost;
+    const struct stack *first_stack;
+    struct random_row *next; /* with the same source */
+};
+
+struct thread_row {
+    const struct thread *thread;
+    struct tally tally;
+    uint64_t intervals;
+    uint64_t interrupts;
+    bool cut_off;
+};
+
+struct process_row {
+    const struct image *image;
+    struct tally tally;
+    struct unfreed unfreed;
+    uint64_t peak_bytes;
+    bool peak_exact; /* no more than one thread used the allocator */
+};
+
+struct totals {
+    const struct run *run;
+    struct filter filter;
+    bool matched; /* the filter took something */
+    bool exact;
+    bool complete;
+    struct warnings warnings; /* for those about symbols, see the catalog */
+
+    struct tally total;
+    uint64_t intervals;
+    uint64_t interrupts;
+    struct unfreed unfreed; /* over all processes */
+    uint64_t peak_bytes;    /* of the process with the highest */
+    bool peak_exact;
+
+    /* Each from the costliest. */
+    struct allocator_row *allocator;
+    size_t allocator_count;
+    struct site **sites;
+    size_t site_count;
+    struct region **regions; /* those that were begun */
+    size_t region_count;
+    struct region **marks; /* those that were marked */
+    size_t mark_count;
+    struct random_row **random;
+    size_t random_count;
+
+    /* In order of creation. */
+    struct process_row *processes;
+    size_t process_count;
+    struct thread_row *threads;
+    size_t thread_count;
+
+    struct region_table region_table;
+    struct pool pool;
+};
+
+enum totals_depth {
+    TOTALS_WITH_HEAP,
+    TOTALS_WITHOUT_HEAP, /* faster; no unfreed, peak or release counts */
+};
+
+/* The run's catalog must have all its runs already. */
+struct totals *totals_build(const struct run *run, struct filter filter, enum totals_depth depth);
+void totals_free(struct totals *totals);
+
+#endif

@@ -1,0 +1,77 @@
+/* A command of `detshim`, and its command line. A file in tools/commands/ describes one and names
+ * it in REGISTER_COMMAND; parsing, usage errors and --help follow from the description. */
+#ifndef TOOLS_CLI_COMMAND_H
+#define TOOLS_CLI_COMMAND_H
+
+#include "tools/base/message.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct command_option {
+    const char *name;  /* without the dashes; NULL ends a list */
+    char letter;       /* 0 for none */
+    const char *value; /* what the help calls its value; NULL if it takes none */
+    const char *help;
+};
+
+#define JSON_OPTION                                                                                \
+    {                                                                                              \
+        "json", 0, NULL, "print JSON, with nothing left out"                                       \
+    }
+
+struct given_option {
+    const struct command_option *option;
+    const char *value;
+};
+
+struct arguments {
+    const struct command *command;
+    struct given_option *options;
+    size_t option_count;
+    char **operands; /* ends with NULL */
+    size_t operand_count;
+};
+
+struct command {
+    const char *name;
+    uint32_t position;       /* in the list of commands, lowest first */
+    const char *operands;    /* such as "[RUN]" */
+    const char *summary;     /* one short line */
+    const char *description; /* whole lines; may be NULL */
+    const char *examples;    /* whole lines */
+    const struct command_option *options;
+    size_t min_operands;
+    size_t max_operands; /* SIZE_MAX for any number */
+    bool takes_program;  /* options end at the first operand */
+    /* Returns an enum exit_status, or the status of the program that it ran. */
+    int32_t (*run)(const struct arguments *arguments);
+};
+
+void command_register(const struct command *command);
+
+#define REGISTER_COMMAND(command)                                                                  \
+    __attribute__((constructor)) static void register_##command(void)                              \
+    {                                                                                              \
+        command_register(&(command));                                                              \
+    }
+
+/* `words` starts at the command's name. Does not return after --help or a usage error. */
+struct arguments arguments_parse(const struct command *command, int32_t word_count, char **words);
+void arguments_free(struct arguments *arguments);
+
+bool arguments_has(const struct arguments *arguments, const char *name);
+/* The last value given, or NULL. */
+const char *arguments_text(const struct arguments *arguments, const char *name);
+/* Each value of a repeated option in turn, then NULL. `cursor` starts at 0. */
+const char *arguments_next(const struct arguments *arguments, const char *name, size_t *cursor);
+/* A value that is no whole number in the range is a usage error. */
+uint64_t arguments_number(const struct arguments *arguments, const char *name, uint64_t fallback,
+                          uint64_t minimum, uint64_t maximum);
+
+/* One line that points to the command's help, then exit with STATUS_USAGE. */
+_Noreturn void usage_error(const struct arguments *arguments, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+#endif

@@ -1,9 +1,0 @@
-#ifndef TOOLS_READER_DEFINITIONS_H
-#define TOOLS_READER_DEFINITIONS_H
-
-#include "tools/reader/image.h"
-
-/* Fills in the image from its definition stream, and gives each thread its chunks. */
-void definitions_read(struct image *image);
-
-#endif

@@ -1,0 +1,239 @@
+#include "tools/reader/trace/definitions.h"
+
+#include "tools/base/number_map.h"
+#include "tools/reader/symbols/symbols.h"
+#include "tools/reader/trace/stream.h"
+
+struct reading {
+    struct image *image;
+    struct stream stream;
+    struct fields fields;
+    struct number_map threads; /* stream number to index + 1 */
+};
+
+static struct span take_text(struct reading *reading)
+{
+    struct span text = fields_text(&reading->fields);
+    text.length = MIN(text.length, TRACE_MAX_TEXT);
+    return text;
+}
+
+static const char *take_string(struct reading *reading)
+{
+    return catalog_string(reading->image->catalog, take_text(reading));
+}
+
+/* An index into an array of `count` things with ids. */
+static size_t take_id(struct reading *reading, size_t count)
+{
+    return fields_number_up_to(&reading->fields, count - 1);
+}
+
+static uint32_t take_word(struct reading *reading)
+{
+    return (uint32_t)fields_number_up_to(&reading->fields, UINT32_MAX);
+}
+
+static void define_fact(struct reading *reading)
+{
+    struct image *const image = reading->image;
+    const char *const key = take_string(reading);
+    const char *const value = take_string(reading);
+    if (!reading->fields.failed)
+        APPEND(image->facts, image->fact_count, (struct fact){key, value});
+}
+
+static void define_function(struct reading *reading)
+{
+    struct image *const image = reading->image;
+    const uint64_t number = fields_number_up_to(&reading->fields, TRACE_MAX_FUNCTIONS - 1);
+    const uint64_t role = fields_number_up_to(&reading->fields, TRACE_ROLE_RESIZE);
+    const char *const symbol = take_string(reading);
+    if (reading->fields.failed)
+        return;
+    /* Only operator new and delete are mangled, and their names are short. */
+    const char *const name =
+        strlen(symbol) < 64 ? symbol_demangled(image->catalog, symbol) : symbol;
+    while (image->function_count <= number)
+        APPEND(image->functions, image->function_count, (struct allocator_function){0});
+    image->functions[number] = (struct allocator_function){
+        catalog_name(image->catalog, span_of(name)), (enum trace_role)role};
+}
+
+static void define_module(struct reading *reading)
+{
+    struct image *const image = reading->image;
+    const uint64_t load_bias = fields_number(&reading->fields);
+    const char *const path = take_string(reading);
+    const char *const build_id = build_id_text(image->catalog, take_text(reading));
+    const bool plugin = fields_number(&reading->fields);
+    struct module *const module =
+        catalog_module(image->catalog, (struct module_key){path, build_id, image->header.run_id},
+                       image->header.start_time);
+    APPEND(image->modules, image->module_count, (struct loaded_module){module, load_bias, plugin});
+}
+
+static void define_frame(struct reading *reading)
+{
+    struct image *const image = reading->image;
+    struct module *const module = image->modules[take_id(reading, image->module_count)].module;
+    const uint64_t offset = fields_number(&reading->fields);
+    if (!reading->fields.failed)
+        APPEND(image->frames, image->frame_count, catalog_frame(module, offset));
+}
+
+static void define_stack(struct reading *reading)
+{
+    struct image *const image = reading->image;
+    struct frame *frames[TRACE_MAX_FRAMES];
+    const uint32_t depth = (uint32_t)fields_number_up_to(&reading->fields, TRACE_MAX_FRAMES);
+    for (uint32_t index = 0; index < depth; index++)
+        frames[index] = image->frames[take_id(reading, image->frame_count)];
+    if (!reading->fields.failed)
+        APPEND(image->stacks, image->stack_count, catalog_stack(image->catalog, frames, depth));
+}
+
+/* Until its definition is seen, a thread has an identity made from its stream's number. */
+static struct thread *thread_of_stream(struct reading *reading, uint32_t stream)
+{
+    struct image *const image = reading->image;
+    struct number_entry *const entry = number_map_insert(&reading->threads, stream + UINT64_C(1));
+    if (entry->number == 0) {
+        const uint64_t image_key = image->header.identity.key;
+        const struct trace_identity unseen = {image_key + stream, image_key, stream,
+                                              TRACE_ORIGIN_UNSEEN};
+        APPEND(image->threads, image->thread_count,
+               (struct thread){.image = image, .identity = unseen, .stream = stream, .name = ""});
+        entry->number = image->thread_count;
+    }
+    return &image->threads[entry->number - 1];
+}
+
+static void define_thread(struct reading *reading)
+{
+    const uint32_t stream = take_word(reading);
+    struct trace_identity identity;
+    identity.key = fields_number(&reading->fields);
+    identity.creator_key = fields_number(&reading->fields);
+    identity.ordinal = take_word(reading);
+    identity.origin = take_word(reading);
+    const uint32_t kernel_id = take_word(reading);
+    if (reading->fields.failed)
+        return;
+    struct thread *const thread = thread_of_stream(reading, stream);
+    thread->identity = identity;
+    thread->kernel_id = kernel_id;
+}
+
+static void define_thread_name(struct reading *reading)
+{
+    const uint32_t stream = take_word(reading);
+    const char *const name = take_string(reading);
+    if (!reading->fields.failed)
+        thread_of_stream(reading, stream)->name = name;
+}
+
+static void define_name(struct reading *reading)
+{
+    struct image *const image = reading->image;
+    const struct span text = take_text(reading);
+    if (!reading->fields.failed)
+        APPEND(image->names, image->name_count, catalog_name(image->catalog, text));
+}
+
+static void define_match(struct reading *reading)
+{
+    struct image *const image = reading->image;
+    const char *const pattern = take_string(reading);
+    const struct name *const function = image->names[take_id(reading, image->name_count)];
+    if (!reading->fields.failed)
+        APPEND(image->matches, image->match_count, (struct marker_match){pattern, function});
+}
+
+static void define_warning(struct reading *reading)
+{
+    const char *const text = take_string(reading);
+    if (!reading->fields.failed)
+        warnings_add(&reading->image->warnings, "%s", text);
+}
+
+static void (*const definers[UINT8_MAX + 1])(struct reading *) = {
+    [TRACE_FACT] = define_fact,          [TRACE_WARNING] = define_warning,
+    [TRACE_FUNCTION] = define_function,  [TRACE_NAME] = define_name,
+    [TRACE_MODULE] = define_module,      [TRACE_FRAME] = define_frame,
+    [TRACE_STACK] = define_stack,        [TRACE_THREAD] = define_thread,
+    [TRACE_MARKER_MATCH] = define_match, [TRACE_THREAD_NAME] = define_thread_name,
+};
+
+/* Ids count up, so after one lost definition every later one would get the wrong id. */
+static void read_until_first_loss(struct reading *reading)
+{
+    struct stream *const stream = &reading->stream;
+    while (stream_has_record(stream) && !stream->skipped) {
+        const uint8_t tag = *stream->fields.at++;
+        reading->fields = stream_take_sized(stream);
+        if (definers[tag] && !reading->fields.failed)
+            definers[tag](reading);
+        if (reading->fields.failed || tag < TRACE_FIRST_SIZED_TAG)
+            stream_reject_record(stream, "a definition is malformed");
+    }
+}
+
+/* The chunks of the stream that starts at `first`. */
+static struct chunk_list chunks_from(const struct image *image, size_t first)
+{
+    size_t end = first;
+    while (end < image->chunk_count &&
+           image->chunks[end].header.stream == image->chunks[first].header.stream)
+        end++;
+    return (struct chunk_list){&image->chunks[first], end - first};
+}
+
+/* The thread's definition precedes its records, so only a cut or a loss explains its absence. */
+static void check_thread_is_defined(const struct thread *thread)
+{
+    struct image *const image = thread->image;
+    if (thread->kernel_id == 0 && !image->cut && !image->header.losses &&
+        image->header.ending != TRACE_ENDING_NONE && thread->chunks.count > 0 &&
+        thread->chunks.items[0].header.used > 0)
+        image_note_damage(image, thread->chunks.items[0].offset,
+                          "the chunk there is of no known thread");
+}
+
+/* Every image has a first thread, even if nothing of it is left in the file. */
+static void ensure_first_thread(struct reading *reading)
+{
+    const struct trace_identity *const identity = &reading->image->header.identity;
+    for (size_t index = 0; index < reading->image->thread_count; index++)
+        if (reading->image->threads[index].identity.key == identity->key)
+            return;
+    thread_of_stream(reading, 1)->identity = *identity;
+}
+
+void definitions_read(struct image *image)
+{
+    const struct catalog *const catalog = image->catalog;
+    APPEND(image->names, image->name_count, catalog->no_name);
+    APPEND(image->modules, image->module_count,
+           (struct loaded_module){.module = catalog->no_module});
+    APPEND(image->frames, image->frame_count, catalog->no_frame);
+    APPEND(image->stacks, image->stack_count, catalog->no_stack);
+
+    struct reading reading = {.image = image};
+    for (size_t first = 0; first < image->chunk_count;) {
+        const struct chunk_list chunks = chunks_from(image, first);
+        const uint32_t stream = chunks.items[0].header.stream;
+        if (stream == TRACE_DEFINITION_STREAM) {
+            reading.stream = stream_open(image, chunks);
+            read_until_first_loss(&reading);
+            stream_close(&reading.stream);
+        } else {
+            thread_of_stream(&reading, stream)->chunks = chunks;
+        }
+        first += chunks.count;
+    }
+    for (size_t index = 0; index < image->thread_count; index++)
+        check_thread_is_defined(&image->threads[index]);
+    ensure_first_thread(&reading);
+    number_map_free(&reading.threads);
+}
