@@ -1,9 +1,9 @@
 #include "shim/heap.h"
 
+#include "shim/common/settings.h"
 #include "shim/heap_order.h"
 #include "shim/hooks.h"
 #include "shim/intervals.h"
-#include "shim/settings.h"
 
 enum { LARGEST_RECORD = 1 + 8 * TRACE_MAX_NUMBER_SIZE };
 

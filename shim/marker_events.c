@@ -1,9 +1,9 @@
 #include "shim/marker_events.h"
 
 #include "shim/base/memory.h"
+#include "shim/common/settings.h"
 #include "shim/counter/event_set.h"
 #include "shim/messages.h"
-#include "shim/settings.h"
 #include "shim/trace/definitions.h"
 
 #include <sys/mman.h>

@@ -1,8 +1,8 @@
 #include "shim/markers.h"
 
+#include "shim/common/settings.h"
 #include "shim/intervals.h"
 #include "shim/marker_events.h"
-#include "shim/settings.h"
 
 #include <string.h>
 

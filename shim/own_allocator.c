@@ -1,12 +1,12 @@
 #include "shim/own_allocator.h"
 
+#include "shim/common/settings.h"
 #include "shim/divert/divert.h"
 #include "shim/functions/symbols.h"
 #include "shim/heap.h"
 #include "shim/hooks.h"
 #include "shim/messages.h"
 #include "shim/process.h"
-#include "shim/settings.h"
 
 #include <string.h>
 

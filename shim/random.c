@@ -1,8 +1,8 @@
 #include "shim/random.h"
 
 #include "shim/base/auxiliary.h"
+#include "shim/common/settings.h"
 #include "shim/identity.h"
-#include "shim/settings.h"
 
 #include <string.h>
 

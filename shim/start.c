@@ -1,6 +1,7 @@
 /* The shim's constructor. The library is marked to be initialised first, so this runs before the
  * program's preinit functions and before every other constructor, libc's included. */
 #include "shim/base/auxiliary.h"
+#include "shim/common/settings.h"
 #include "shim/defuse/clock.h"
 #include "shim/defuse/requests.h"
 #include "shim/divert/divert.h"
@@ -18,7 +19,6 @@
 #include "shim/process.h"
 #include "shim/random.h"
 #include "shim/sanitizers.h"
-#include "shim/settings.h"
 #include "shim/thread_life.h"
 #include "shim/trace/facts.h"
 #include "shim/translated.h"
@@ -116,7 +116,8 @@ static void give_warnings(bool first)
         message_warn("%s", image.counter_warning);
     marker_events_give_warning();
     for (char *const *entry = image.environment; first && *entry; entry++)
-        if (settings_is_unknown(*entry) && !string_after(*entry, INHERITANCE_VARIABLE "="))
+        if (string_after(*entry, SETTING_PREFIX) && strchr(*entry, '=') &&
+            !setting_of_entry(*entry) && !string_after(*entry, INHERITANCE_VARIABLE "="))
             message_warn("%.*s is not a setting, and is ignored; `detshim run --help` lists them",
                          (int)(strchr(*entry, '=') - *entry), *entry);
     const int32_t result = rules_start();
@@ -134,7 +135,7 @@ static const char *describe_aslr(void)
 static struct thread *prepare(void)
 {
     struct text problem = text_in(image.settings_problem, sizeof image.settings_problem);
-    const bool valid = settings_read(image.environment, &problem);
+    const bool valid = settings_read(image.environment, memory_keep_string, &problem);
     find_inheritance();
     const bool first = !image.inheritance.run_id;
     if (first && !valid)

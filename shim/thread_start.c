@@ -1,7 +1,7 @@
 #include "shim/thread_start.h"
 
 #include "shim/common/duration.h"
-#include "shim/settings.h"
+#include "shim/common/settings.h"
 
 #include <fcntl.h>
 #include <linux/futex.h>

@@ -1,6 +1,7 @@
 #include "shim/translated.h"
 
 #include "shim/children.h"
+#include "shim/common/settings.h"
 #include "shim/defuse/requests.h"
 #include "shim/gate.h"
 #include "shim/handlers.h"
@@ -9,7 +10,6 @@
 #include "shim/messages.h"
 #include "shim/process.h"
 #include "shim/random.h"
-#include "shim/settings.h"
 #include "shim/thread_start.h"
 #include "shim/translate/translate.h"
 

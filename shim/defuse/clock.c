@@ -1,9 +1,9 @@
 #include "shim/defuse/clock.h"
 
 #include "shim/common/duration.h"
+#include "shim/common/settings.h"
 #include "shim/defuse/requests.h"
 #include "shim/divert/divert.h"
-#include "shim/settings.h"
 
 #include <linux/futex.h>
 #include <sys/time.h>

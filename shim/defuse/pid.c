@@ -1,9 +1,9 @@
 #include "shim/defuse/pid.h"
 
+#include "shim/common/settings.h"
 #include "shim/defuse/requests.h"
 #include "shim/divert/divert.h"
 #include "shim/process.h"
-#include "shim/settings.h"
 
 #include <fcntl.h>
 #include <limits.h>

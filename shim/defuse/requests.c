@@ -1,8 +1,8 @@
 #include "shim/defuse/requests.h"
 
+#include "shim/common/settings.h"
 #include "shim/divert/divert.h"
 #include "shim/process.h"
-#include "shim/settings.h"
 
 enum { SYSTEM_CALL_LIMIT = 512, LIST_COUNT = 4, SCRATCH_SIZE = 16 << 10 };
 

@@ -1,12 +1,12 @@
 #include "shim/functions/marking.h"
 
 #include "shim/base/sorted.h"
+#include "shim/common/settings.h"
 #include "shim/functions/patterns.h"
 #include "shim/functions/regions.h"
 #include "shim/functions/symbols.h"
 #include "shim/hooks.h"
 #include "shim/messages.h"
-#include "shim/settings.h"
 
 #include <string.h>
 #include <sys/mman.h>

@@ -1,6 +1,6 @@
 #include "shim/launch/environment.h"
 
-#include "shim/settings.h"
+#include "shim/common/settings.h"
 #include "shim/stack/modules.h"
 
 #include <string.h>
@@ -25,8 +25,7 @@ void environment_start(char *const *environment)
 {
     size_t count = 0;
     for (; *environment && count < MOST_SETTINGS; environment++)
-        if (string_after(*environment, SETTING_PREFIX) && !settings_is_unknown(*environment) &&
-            !string_after(*environment, "DETSHIM_DIR="))
+        if (setting_of_entry(*environment) && !string_after(*environment, "DETSHIM_DIR="))
             carried_settings[count++] = memory_keep_string(*environment, strlen(*environment));
     for (const struct link_map *object = _r_debug.r_map; object; object = object->l_next)
         if (address_is_in_shim((uintptr_t)object->l_ld))

@@ -1,9 +1,9 @@
 #include "shim/launch/inheritance.h"
 
+#include "shim/common/settings.h"
 #include "shim/defuse/clock.h"
 #include "shim/identity.h"
 #include "shim/process.h"
-#include "shim/settings.h"
 
 #include <string.h>
 

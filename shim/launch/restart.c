@@ -1,9 +1,9 @@
 #include "shim/launch/restart.h"
 
 #include "shim/base/auxiliary.h"
+#include "shim/common/settings.h"
 #include "shim/common/system.h"
 #include "shim/launch/environment.h"
-#include "shim/settings.h"
 
 #include <elf.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 #include "shim/stack/stacks.h"
 
+#include "shim/common/settings.h"
 #include "shim/functions/thunks.h"
-#include "shim/settings.h"
 #include "shim/stack/quirks.h"
 
 /* uthash's own memory goes with the stacks, so that all can be dropped at once. */

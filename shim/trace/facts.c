@@ -1,9 +1,9 @@
 #include "shim/trace/facts.h"
 
 #include "shim/base/memory.h"
+#include "shim/common/settings.h"
 #include "shim/identity.h"
 #include "shim/process.h"
-#include "shim/settings.h"
 #include "shim/trace/definitions.h"
 
 #include <limits.h>
@@ -92,13 +92,13 @@ static void describe_stack_limit(struct text *text)
 
 static void write_settings(void)
 {
-    write_described(TRACE_FACT_HOOKS, settings_describe_hooks);
-    write_formatted(TRACE_FACT_STACK, "%lu", settings.stack_depth);
-    define_fact(TRACE_FACT_MARKERS, settings.markers);
-    write_formatted(TRACE_FACT_SEED, "%lu", settings.seed);
-    write_described(TRACE_FACT_DEFUSE, settings_describe_defuse);
-    define_fact(TRACE_FACT_RANDOM_FROM, settings.random_from);
-    define_fact(TRACE_FACT_EVENTS, settings.events);
+    for (const struct setting *setting = setting_table; setting->variable; setting++) {
+        char buffer[TRACE_MAX_TEXT + 1];
+        struct text value = text_in(buffer, sizeof buffer);
+        setting_describe(setting, &value);
+        if (setting->fact)
+            define_fact(setting->fact, buffer);
+    }
 }
 
 void facts_write(void)
