@@ -12,10 +12,6 @@ setup_file() {
     "$DETSHIM" doctor --json >"$BATS_FILE_TMPDIR/doctor.json"
 }
 
-require_counter() {
-    [ "$(diagnosis "$1" "${2:-.available}")" = true ] || skip "$1: $(diagnosis "$1" .reason)"
-}
-
 @test "doctor is right about which counters can be had" {
     local name
     for name in $(jq -r '.counters[].name' "$BATS_FILE_TMPDIR/doctor.json"); do
@@ -69,8 +65,8 @@ require_counter() {
 }
 
 @test "a software event serves as the counter, in children too" {
-    run --separate-stderr record run DETSHIM_COUNTER=page-faults:u "$PROGRAMS/counted" forks 1 3
-    [ "$status" -ne 125 ] || skip "$stderr"
+    require_perf_events
+    record run DETSHIM_COUNTER=page-faults:u "$PROGRAMS/counted" forks 1 3
     assert_query report run '.counter == "page-faults:u" and .unit == "events" and .flagged_intervals == 0'
     assert_query report run '(.processes | length) == 2 and all(.processes[]; .total > 0 and .total < 1000)'
 }
@@ -85,7 +81,7 @@ assert_loops_within() {
 }
 
 @test "silicon: instructions:u counts a known loop, give or take its interrupts" {
-    require_counter instructions:u
+    require_pmu
     record run DETSHIM_COUNTER=instructions:u "$PROGRAMS/counted" loops 10000000 5
     assert_loops_within run 20000000 20000 1
 }
@@ -93,7 +89,9 @@ assert_loops_within() {
 @test "silicon: the default counter is within one an interval, on threads and in children" {
     local name=instructions-minus-irqs:u
     [ "$(uname -m)" = x86_64 ] || name=instructions:u
-    require_counter $name '.available and .exact'
+    require_pmu
+    ! grep -qw hypervisor /proc/cpuinfo || skip "a hypervisor disturbs the counters"
+    assert_equal "$(diagnosis $name '.available and .exact')" true
     # Two intervals are compared, and a first pass may take a page fault in either.
     record threads DETSHIM_COUNTER=$name LD_BIND_NOW=1 "$PROGRAMS/counted" crowd 20000000 5
     assert_loops_within threads 40000000 3 3

@@ -1,7 +1,8 @@
 load helpers
 
 @test "mutated traces, packs and symbol files trip no sanitizer" {
-    [ -x "$BUILD/fuzz/readers" ] || skip "clang has no libFuzzer; it is in libclang-rt-dev"
+    compgen -G "$("${FUZZ_CC:-clang}" --print-runtime-dir)/libclang_rt.fuzzer[-.]*" >/dev/null ||
+        skip "clang has no libFuzzer; it is in libclang-rt-dev"
     BUILD=$BUILD run -0 "$ROOT/tests/fuzz/run" corpus -seed=1 -runs=1500
     assert_contains "$output" 'Done 1500 runs'
 }

@@ -90,6 +90,40 @@ assert_one_line() {
     assert_contains "$1" "$2"
 }
 
+# A skip must test for its own reason, by other means than the code under test. A failure of
+# detshim, or of a tool such as the model PMU, is never a reason. See also tests/allowed-skips.txt.
+
+# machine_has FEATURE: one of those in tests/programs/probe.c. Ends the test if the probe is broken.
+machine_has() {
+    local status=0
+    "$PROGRAMS/probe" "$1" || status=$?
+    [[ $status == 0 || $status == 77 ]] || exit "$status"
+    return "$status"
+}
+
+require_ptrace() {
+    machine_has ptrace || skip "ptrace is forbidden here"
+}
+
+require_perf_events() {
+    machine_has software-events || skip "perf events are not permitted"
+}
+
+require_pmu() {
+    machine_has hardware-counters || skip "this machine has no hardware counters"
+}
+
+require_no_pmu() {
+    ! machine_has hardware-counters || skip "this machine has hardware counters"
+}
+
+require_model() {
+    [ "$(uname -m)" = x86_64 ] || skip "the model PMU needs x86-64"
+    require_ptrace
+    ! grep -qsx 2 /sys/bus/event_source/devices/cpu*/rdpmc ||
+        skip "rdpmc is open to all here, so the model cannot catch it"
+}
+
 require_command() {
     command -v "$1" >/dev/null || skip "$1 is not installed"
 }

@@ -6,13 +6,6 @@ MODEL=$BUILD/tests/pmu/model-pmu
 MINUS_IRQS=instructions-minus-irqs:u
 ZEN=(--cpu amd:19:21)
 
-require_model() {
-    [ "$(uname -m)" = x86_64 ] || skip "the model PMU needs x86-64"
-    "$MODEL" -- true || skip "ptrace is forbidden here"
-    ! grep -qsx 2 /sys/bus/event_source/devices/cpu*/rdpmc ||
-        skip "rdpmc is open to all here, so the model cannot catch it"
-}
-
 # modelled [OPTION...] -- [VARIABLE=VALUE...] SCENARIO [ARGUMENT...]: records `counted` into a new
 # folder `run`, and the model's log into `log`.
 modelled() {

@@ -12,25 +12,6 @@ on_model() {
         --devices "$BUILD/tests/events/devices/$1" "${@:2}"
 }
 
-require_model() {
-    [ "$(uname -m)" = x86_64 ] || skip "the model PMU needs x86-64"
-}
-
-# is_available EVENT
-is_available() {
-    "$DETSHIM" events --json --list "$1" |
-        jq -e --arg name "$1" 'any(.events[]; .name == $name and .available)' >/dev/null
-}
-
-require_perf_events() {
-    "$DETSHIM" stat --json -o available.json -e page-faults:u true
-    jq -e '.events[0].supported' available.json >/dev/null || skip "perf events are not permitted"
-}
-
-require_no_pmu() {
-    ! is_available instructions || skip "this machine has hardware counters"
-}
-
 # assert_json FILE CONDITION: a jq condition, which may use the functions below.
 assert_json() {
     # shellcheck disable=SC2016 # these are jq's variables

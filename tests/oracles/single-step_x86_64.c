@@ -15,7 +15,7 @@
 #include <sys/user.h>
 #include <sys/wait.h>
 
-enum { MAX_TASKS = 256, SYSTEM_CALL_STOP = SIGTRAP | 0x80, PTRACE_FORBIDDEN = 77 };
+enum { MAX_TASKS = 256, SYSTEM_CALL_STOP = SIGTRAP | 0x80 };
 
 struct task {
     pid_t id;
@@ -101,7 +101,7 @@ static pid_t start(char *const *arguments)
     if (child)
         return child;
     if (ptrace(PTRACE_TRACEME, 0, NULL, NULL))
-        err(PTRACE_FORBIDDEN, "ptrace is forbidden");
+        err(1, "ptrace");
     personality(ADDR_NO_RANDOMIZE);
     execvp(arguments[0], arguments);
     err(127, "%s", arguments[0]);

@@ -8,12 +8,9 @@ less_empty() {
 
 # step_through PROGRAM [ARGUMENT...]: runs it without the shim, into stepped.counts and stepped.out.
 step_through() {
-    local status=0
     require_translator
-    LD_BIND_NOW=1 "$BUILD/tests/oracles/single-step_x86_64" stepped.raw "$@" >stepped.out ||
-        status=$?
-    [ "$status" -ne 77 ] || skip "ptrace is forbidden here"
-    assert_equal "$status" 0
+    require_ptrace
+    LD_BIND_NOW=1 "$BUILD/tests/oracles/single-step_x86_64" stepped.raw "$@" >stepped.out
     less_empty <stepped.raw >stepped.counts
     [ "$(wc -l <stepped.counts)" -gt 1 ] || fail "no region was stepped through"
 }

@@ -4,10 +4,12 @@
 #include "shim/counter/assess.h"
 
 #include <fcntl.h>
+#include <linux/perf_event.h>
 #include <setjmp.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <cmocka.h>
@@ -166,10 +168,12 @@ static void survives_the_reuse_of_its_descriptor(void **state)
     char buffer[COUNTER_REMARK_SIZE];
     struct text message = text_in(buffer, sizeof buffer);
     struct counter_choice choice;
-    if (!counter_choose(&(struct counter_request){.name = "page-faults:u"}, &choice, &message)) {
-        print_message("# %s\n", buffer);
-        skip();
-    }
+    struct perf_event_attr probe = {
+        .type = PERF_TYPE_SOFTWARE, .size = sizeof probe, .exclude_kernel = 1};
+    if (close((int)syscall(SYS_perf_event_open, &probe, 0, -1, -1, 0)) != 0)
+        skip(); /* perf events are not permitted */
+    if (!counter_choose(&(struct counter_request){.name = "page-faults:u"}, &choice, &message))
+        fail_msg("%s", buffer);
     const struct counter *const counter = counter_activate(&choice);
     struct counter_thread thread = {.thread_id = gettid()};
     assert_int_equal(counter->open(&thread), 0);

@@ -231,11 +231,13 @@ static void compare_with_register(const struct library_model *model, const struc
 static void registers_agree_with_libpfm(void **state)
 {
     (void)state;
+#ifndef __x86_64__
+    skip(); /* libpfm4 has only the tables of its own architecture */
+#endif
     static const char *const models[] = {"snb", "skl", "icl", "amd64_fam17h_zen2"};
     for (size_t i = 0; i < ARRAY_LENGTH(models); i++) {
         struct library_model model;
-        if (!library_find_model(models[i], &model))
-            skip();
+        assert_true(library_find_model(models[i], &model));
         size_t count = 0;
         struct library_name *const names = library_list_names(&model, &count);
         assert_true(count > 100);

@@ -8,6 +8,11 @@ for host in "$HOSTS"/*; do
     mkdir /tmp/host
     (cd /tmp/host && timeout -s KILL 100 env LD_PRELOAD="$SHIM" DETSHIM_QUIET=1 \
         DETSHIM_COUNTER=instructions:u DETSHIM_DIR=/tmp/trace "$@") >/tmp/output 2>"${host##*/}.err"
-    echo "${host##*/} $? $(tail -n 1 /tmp/output)" >>outcomes
+    status=$?
+    if [ $status -eq 77 ]; then
+        (cd /tmp/host && "$@") >/dev/null 2>&1
+        [ $? -eq 77 ] || status=77-only-under-the-shim
+    fi
+    echo "${host##*/} $status $(tail -n 1 /tmp/output)" >>outcomes
     rm -rf /tmp/host /tmp/trace
 done
