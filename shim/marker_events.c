@@ -2,8 +2,8 @@
 
 #include "shim/base/memory.h"
 #include "shim/common/settings.h"
-#include "shim/counter/event_set.h"
 #include "shim/messages.h"
+#include "shim/record/events/set.h"
 #include "shim/trace/definitions.h"
 
 #include <sys/mman.h>

@@ -1,7 +1,7 @@
 # The detshim command. It shares the counters, and the base that they need, with the shim.
 
-TOOL_SOURCES := $(wildcard tools/*/*.c tools/*/*/*.c shim/counter/*.c shim/counter/*.S) \
-	$(wildcard shim/common/*.c)
+SHARED_SOURCES := $(wildcard $(patsubst %,shim/%/*.[cS],common pmu event counter))
+TOOL_SOURCES := $(wildcard tools/*/*.c tools/*/*/*.c) $(SHARED_SOURCES)
 TOOL_SOURCES := $(filter-out %_$(OTHER_ARCHITECTURE).c %_$(OTHER_ARCHITECTURE).S,$(TOOL_SOURCES))
 TOOL_OBJECTS := $(TOOL_SOURCES:%=$(BUILD)/tool-objects/%.o)
 TOOL_FLAGS := -DMACHINE='"$(MACHINE)"'

@@ -2,11 +2,11 @@
 #ifndef SHIM_COUNTER_ASSESS_H
 #define SHIM_COUNTER_ASSESS_H
 
-#include "shim/counter/cores.h"
-#include "shim/counter/cpu.h"
-#include "shim/counter/event.h"
 #include "shim/counter/hardware.h"
 #include "shim/counter/self_test.h"
+#include "shim/event/event.h"
+#include "shim/pmu/cores.h"
+#include "shim/pmu/cpu.h"
 
 #define SERIALIZER_VARIABLE "DETSHIM_SERIALIZE"
 #define INTERRUPT_EVENT_VARIABLE "DETSHIM_IRQ_EVENT"

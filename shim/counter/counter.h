@@ -6,7 +6,7 @@
 #define SHIM_COUNTER_COUNTER_H
 
 #include "shim/common/text.h"
-#include "shim/counter/perf.h"
+#include "shim/pmu/perf.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -112,8 +112,5 @@ static inline bool counter_kind_subtracts(enum counter_kind kind)
 
 /* Whether a variable, such as "DETSHIM_COUNTER", is one that counter_choose reads. */
 bool counter_knows_variable(struct span variable);
-
-/* The CPU's vendor, family, model and name on one line. */
-void counter_describe_cpu(struct text *description);
 
 #endif

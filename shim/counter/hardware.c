@@ -2,8 +2,8 @@
 
 #include "include/detshim_trace.h"
 #include "shim/common/system.h"
-#include "shim/counter/cores.h"
 #include "shim/counter/hardware_layout.h"
+#include "shim/pmu/cores.h"
 
 #include <errno.h>
 #include <sys/mman.h>

@@ -3,6 +3,7 @@
 #include "shim/base/memory.h"
 #include "shim/common/settings.h"
 #include "shim/identity.h"
+#include "shim/pmu/cpu.h"
 #include "shim/process.h"
 #include "shim/trace/definitions.h"
 
@@ -36,7 +37,7 @@ void facts_gather(const char *program, char *const *arguments, char *const *envi
                 scramble(image.environment_digest + trace_checksum(*environment, length));
     }
     struct text cpu = text_in(image.cpu, sizeof image.cpu);
-    counter_describe_cpu(&cpu);
+    cpu_describe(&cpu);
 }
 
 __attribute__((format(printf, 2, 3))) static void write_formatted(const char *key,

@@ -1,21 +1,20 @@
 # Tests of the event parser, `stat`, `events` and DETSHIM_EVENTS.
 
 EVENT_DEVICES := $(BUILD)/tests/events/devices
-EVENT_PARSER := $(call unit_objects,shim/common/text.c shim/common/system.c \
-	$(addprefix shim/counter/,event.c event_command.c event_devices.c event_layout.c event_list.c \
-	event_names.c event_open.c event_terms.c topdown.c cpu_$(ARCHITECTURE).c))
+EVENT_PARSER = $(call unit_objects,$(filter shim/%,$(TOOL_SOURCES)))
 
 $(EVENT_DEVICES): tests/events/make-devices
 	$< $@
 TEST_INPUTS += $(EVENT_DEVICES)
 
-$(UNIT)/event_parser_test: $(EVENT_PARSER) $(call unit_objects,tools/perf/library.c \
+$(UNIT)/event_parser_test: $(EVENT_PARSER) $(call unit_objects,tools/perf/names/libpfm.c \
 	$(addprefix tools/base/,memory.c message.c unicode.c)) \
 	| $(EVENT_DEVICES)
 $(UNIT)/event_parser_test: UNIT_LIBRARIES := -lpfm -liberty
 
 $(UNIT)/event_figures_test: $(EVENT_PARSER) \
-	$(call unit_objects,$(addprefix tools/perf/,plan.c ratios.c shares.c)) | $(EVENT_DEVICES)
+	$(call unit_objects,$(addprefix tools/perf/measure/,plan.c ratios.c) tools/analysis/topdown.c) \
+	| $(EVENT_DEVICES)
 $(UNIT)/event_figures_test: UNIT_LIBRARIES := -liberty
 
 $(PROGRAMS)/event-load-static: tests/programs/event-load.c | check-test-packages

@@ -1,8 +1,8 @@
 /* Scaling, ratios and TopDown's arithmetic. */
 #include "shim/common/system.h"
 #include "tests/events/devices.h"
-#include "tools/perf/ratios.h"
-#include "tools/perf/shares.h"
+#include "tools/analysis/topdown.h"
+#include "tools/perf/measure/ratios.h"
 
 #include <setjmp.h>
 

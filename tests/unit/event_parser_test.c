@@ -1,9 +1,9 @@
 #include "shim/common/system.h"
-#include "shim/counter/event.h"
-#include "shim/counter/event_layout.h"
-#include "shim/counter/event_names.h"
+#include "shim/event/event.h"
+#include "shim/event/generic.h"
+#include "shim/event/layout.h"
 #include "tests/events/devices.h"
-#include "tools/perf/library.h"
+#include "tools/perf/names/libpfm.h"
 
 #include <errno.h>
 #include <perfmon/pfmlib_perf_event.h>

@@ -1,10 +1,10 @@
 /* detshim events: what the CPU can count, and how an event is encoded. */
-#include "shim/counter/cpu.h"
+#include "shim/pmu/cpu.h"
 #include "tools/base/memory.h"
 #include "tools/cli/command.h"
 #include "tools/launch/program.h"
-#include "tools/perf/catalogue.h"
-#include "tools/perf/scan.h"
+#include "tools/perf/events/catalogue.h"
+#include "tools/perf/events/scan.h"
 
 #include <string.h>
 #include <strings.h>

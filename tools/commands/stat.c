@@ -2,9 +2,9 @@
 #include "tools/base/memory.h"
 #include "tools/cli/command.h"
 #include "tools/launch/program.h"
-#include "tools/perf/library.h"
-#include "tools/perf/stat_output.h"
-#include "tools/perf/translated.h"
+#include "tools/perf/measure/translated.h"
+#include "tools/perf/names/libpfm.h"
+#include "tools/perf/stat/output.h"
 #include "tools/render/file.h"
 
 #include <sys/stat.h>

@@ -34,7 +34,7 @@ static void examine_cpu(const struct core_type *core, struct machine *machine)
 {
     char buffer[128];
     struct text description = text_in(buffer, sizeof buffer);
-    counter_describe_cpu(&description);
+    cpu_describe(&description);
     add(machine, "cpu", "CPU", xstrdup(buffer));
     if (core->mixed)
         add(machine, "core_type", "Core type",

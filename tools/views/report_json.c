@@ -2,9 +2,9 @@
 
 #include "tools/analysis/ending.h"
 #include "tools/base/message.h"
-#include "tools/perf/region_output.h"
 #include "tools/reader/trace/identity.h"
 #include "tools/views/json_parts.h"
+#include "tools/views/region_events.h"
 
 static void set_cost(json_t *object, struct cost cost)
 {

@@ -1,7 +1,7 @@
 #include "tools/views/report.h"
 
 #include "tools/analysis/ending.h"
-#include "tools/perf/region_output.h"
+#include "tools/views/region_events.h"
 #include "tools/views/text.h"
 
 struct page {

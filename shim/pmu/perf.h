@@ -1,0 +1,103 @@
+/* The kernel's perf events: opening one for the calling thread, and the two ways to read it. */
+#ifndef SHIM_PMU_PERF_H
+#define SHIM_PMU_PERF_H
+
+#include "shim/common/text.h"
+
+#include <linux/perf_event.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define PERF_DEVICES "/sys/bus/event_source/devices"
+
+enum perf_exclusion {
+    PERF_EXCLUDE_USER = 1 << 0,
+    PERF_EXCLUDE_KERNEL = 1 << 1,
+    PERF_EXCLUDE_HYPERVISOR = 1 << 2,
+    PERF_EXCLUDE_HOST = 1 << 3,
+    PERF_EXCLUDE_GUEST = 1 << 4,
+    PERF_EXCLUDE_IDLE = 1 << 5,
+    PERF_USER_ONLY = PERF_EXCLUDE_KERNEL | PERF_EXCLUDE_HYPERVISOR,
+};
+
+/* What to count, in the terms of struct perf_event_attr. */
+struct perf_code {
+    uint64_t config;
+    uint64_t config1;
+    uint32_t type;
+    uint32_t exclusions; /* enum perf_exclusion */
+};
+
+enum { PERF_NO_LEADER = -1 };
+
+/* Starts counting on the calling thread. A leader is pinned. Returns a descriptor or -errno. */
+int32_t perf_open(const struct perf_code *code, int32_t leader);
+
+/* Appends the likely cause of an error from perf_open or perf_map, and the remedy. */
+void perf_explain(int32_t error, struct text *message);
+
+/* The number in a file of /proc or /sys. False if there is none. */
+bool perf_read_setting(const char *path, int64_t *value);
+
+/* Reading from user space. */
+
+size_t perf_page_size(void);
+
+/* Maps an event's page over `address`. Returns 0 or -errno. */
+int32_t perf_map(int32_t descriptor, void *address);
+
+/* Like perf_open, and maps the event's page over `address`. The page keeps the event alive, so the
+ * descriptor may be closed once the group is whole. A forked child has a hole in its place. */
+int32_t perf_open_mapped(const struct perf_code *code, int32_t leader, void *address);
+
+/* Puts inaccessible memory in the place of pages, which ends their events. */
+void perf_unmap(void *address, size_t pages);
+
+/* Whether this thread may read the event's register just now. */
+bool perf_page_is_readable(const volatile struct perf_event_mmap_page *page);
+
+struct perf_reading {
+    uint64_t total;
+    uint64_t raw;       /* the register as it was read; 0 unless `on_hardware` */
+    uint64_t idle_time; /* grows while the thread runs and the event does not */
+    uint32_t sequence;  /* changes at every context switch */
+    bool on_hardware;   /* if not, `total` is what it was when the event last stopped */
+};
+
+/* On the event's own thread. False if the page never held still. */
+bool perf_page_read(const volatile struct perf_event_mmap_page *page, struct perf_reading *reading);
+
+/* From any thread. False while the event is on hardware, where only its thread can read it. */
+bool perf_page_read_stopped(const volatile struct perf_event_mmap_page *page,
+                            struct perf_reading *reading);
+
+/* The register is signed and `width` bits wide; what lies above those bits is undefined. */
+static inline uint64_t perf_total(int64_t offset, uint64_t raw, uint32_t width)
+{
+    const uint32_t spare_bits = (64 - width) % 64;
+    return (uint64_t)offset + (uint64_t)((int64_t)(raw << spare_bits) >> spare_bits);
+}
+
+/* Waits for earlier instructions, then reads the register that a page's `index`, less one, names.
+ */
+uint64_t perf_read_register(uint32_t selector);
+
+/* Reading by system call. */
+
+/* Kept at a high number, out of the program's way. The program may still close or reuse it, so it
+ * is identified before each use. All zeros means closed. */
+struct perf_descriptor {
+    uint64_t id;
+    int32_t number;
+};
+
+/* Returns 0 or -errno. */
+int32_t perf_descriptor_open(struct perf_descriptor *descriptor, const struct perf_code *code);
+/* Likewise for the result of any perf_event_open, which it closes. */
+int32_t perf_descriptor_adopt(struct perf_descriptor *descriptor, int32_t low);
+bool perf_descriptor_is_ours(const struct perf_descriptor *descriptor);
+/* From any thread. False if the descriptor is lost, or the event has lost its counter. */
+bool perf_descriptor_read(const struct perf_descriptor *descriptor, struct perf_reading *reading);
+void perf_descriptor_close(struct perf_descriptor *descriptor);
+
+#endif

@@ -1,0 +1,234 @@
+#include "tools/perf/events/catalogue.h"
+
+#include "shim/common/system.h"
+#include "shim/event/devices.h"
+#include "shim/event/generic.h"
+#include "shim/pmu/cpu.h"
+#include "tools/base/memory.h"
+#include "tools/perf/measure/counting.h"
+#include "tools/render/table.h"
+
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <string.h>
+
+struct entry {
+    struct event_spec event;
+    const char *description; /* libpfm4's names have one, and the kernel's do not */
+    bool available;
+    char reason[PLAN_REASON_SIZE];
+};
+
+struct catalogue {
+    const struct event_target *target;
+    const char *pattern;
+    struct entry *entries;
+    size_t entry_count;
+    size_t library_count;
+};
+
+/* Intel's, by number. */
+static const char *const fixed_counter_events[] = {
+    "instructions",     "cycles",           "ref-cycles",      "slots",
+    "topdown-bad-spec", "topdown-fe-bound", "topdown-retiring"};
+
+static bool is_this_machine(const struct event_target *target)
+{
+    return target->context.vendor == EVENT_VENDOR_HOST;
+}
+
+static void add_entry(struct catalogue *catalogue, const struct event_spec *event,
+                      const char *description)
+{
+    if (catalogue->pattern && fnmatch(catalogue->pattern, event->name, FNM_CASEFOLD) != 0)
+        return;
+    struct entry entry = {.event = *event, .description = description};
+    struct text reason = text_in(entry.reason, sizeof entry.reason);
+    /* That a raw code opens proves nothing, so libpfm4's are not tried. */
+    if (!description)
+        entry.available = counting_is_possible(event, &reason);
+    catalogue->library_count += description != NULL;
+    APPEND(catalogue->entries, catalogue->entry_count, entry);
+}
+
+static void add_kernel_event(struct catalogue *catalogue, const char *name)
+{
+    char unused[1];
+    struct text message = text_in(unused, sizeof unused);
+    struct event_spec event;
+    if (event_parse(&catalogue->target->context, span_of(name), &event, &message) &&
+        !message.overflowed)
+        add_entry(catalogue, &event, NULL);
+}
+
+static void add_device_events(struct catalogue *catalogue, const char *devices, const char *device)
+{
+    char *const path = string_format("%s/%s/events", devices, device);
+    struct event_folder folder;
+    event_folder_open(&folder, path);
+    for (const char *event; (event = event_folder_next(&folder));) {
+        char *const name = string_format("%s/%s/", device, event);
+        if (!strchr(event, '.'))
+            add_kernel_event(catalogue, name);
+        free(name);
+    }
+    event_folder_close(&folder);
+    free(path);
+}
+
+static int compare_names(const void *left, const void *right)
+{
+    return strcmp(((const struct entry *)left)->event.name,
+                  ((const struct entry *)right)->event.name);
+}
+
+static void add_kernel_events(struct catalogue *catalogue)
+{
+    for (uint32_t index = 0;; index++) {
+        char buffer[EVENT_NAME_SIZE];
+        struct text name = text_in(buffer, sizeof buffer);
+        if (!event_names_at(index, &name))
+            break;
+        add_kernel_event(catalogue, name.data);
+    }
+    const size_t generic_count = catalogue->entry_count;
+    const char *const devices = event_devices_path(&catalogue->target->context);
+    struct event_folder folder;
+    event_folder_open(&folder, devices);
+    for (const char *device; (device = event_folder_next(&folder));)
+        add_device_events(catalogue, devices, device);
+    event_folder_close(&folder);
+    SORT(catalogue->entries + generic_count, catalogue->entry_count - generic_count, compare_names);
+}
+
+static void add_library_events(struct catalogue *catalogue)
+{
+    size_t count = 0;
+    struct library_name *const names = library_list_names(&catalogue->target->model, &count);
+    for (size_t index = 0; index < count; index++)
+        add_entry(catalogue, &names[index].event,
+                  names[index].description ? names[index].description : "");
+    free(names);
+}
+
+struct machine {
+    char cpu[160];
+    bool has_counters;
+    uint32_t general_counters;
+    uint32_t fixed_counters;
+};
+
+static struct machine describe_machine(const struct event_target *target)
+{
+    struct machine machine = {0};
+    struct text description = text_in(machine.cpu, sizeof machine.cpu);
+    if (!is_this_machine(target)) {
+        text_append(&description, target->model.description);
+        return machine;
+    }
+    cpu_describe(&description);
+    struct cpu_identity cpu;
+    cpu_identify(&cpu);
+    struct event_device cores[EVENT_MAX_CORE_DEVICES];
+    machine.has_counters = event_devices_of_cores(&target->context, cores) > 0;
+    machine.general_counters = cpu.general_counters;
+    machine.fixed_counters = cpu.fixed_counters;
+    return machine;
+}
+
+static void print_counters(const struct machine *machine)
+{
+    printf("Counters  %" PRIu32 " general and %" PRIu32 " fixed, as the CPU enumerates them%s\n",
+           machine->general_counters, machine->fixed_counters,
+           machine->has_counters ? "" : "; the kernel offers none");
+    for (uint32_t index = 0;
+         index < machine->fixed_counters && index < ARRAY_LENGTH(fixed_counter_events); index++)
+        printf("          fixed %" PRIu32 ": %s (MSR 0x%" PRIx32 ", rdpmc 0x%" PRIx32 ")\n", index,
+               fixed_counter_events[index], 0x309 + index, 0x40000000 + index);
+}
+
+static void print_table(const struct catalogue *catalogue, bool from_library)
+{
+    const struct column columns[] = {
+        {"Event", COLUMN_LABEL},
+        {"Type", COLUMN_NUMBER},
+        {"Config", COLUMN_NUMBER},
+        {from_library ? "Description" : "Here", COLUMN_TEXT},
+    };
+    struct table table = TABLE_OF(columns);
+    for (size_t index = 0; index < catalogue->entry_count; index++) {
+        const struct entry *const entry = &catalogue->entries[index];
+        if ((entry->description != NULL) != from_library)
+            continue;
+        table_add(&table, entry->event.name);
+        table_add_number(&table, entry->event.type);
+        table_add_format(&table, "0x%" PRIx64, entry->event.config[0]);
+        if (from_library) {
+            table_add(&table, entry->description);
+        } else {
+            table_add_format(&table, "%s%s",
+                             entry->available ? "available" : "no: ", entry->reason);
+            table_style_last(&table, entry->available ? STYLE_GOOD : STYLE_DIM);
+        }
+    }
+    putchar('\n');
+    table_print(&table, stdout);
+}
+
+static void print_text(const struct catalogue *catalogue, const struct machine *machine)
+{
+    const struct event_target *const target = catalogue->target;
+    printf("CPU       %s\n", machine->cpu);
+    if (is_this_machine(target))
+        print_counters(machine);
+    if (catalogue->entry_count > catalogue->library_count)
+        print_table(catalogue, false);
+    if (catalogue->pattern && !catalogue->entry_count)
+        puts("\nNo event's name matches.");
+    else if (!target->model.name)
+        puts("\nlibpfm4 has no names for this CPU; --model takes those of a similar one.");
+    else if (!catalogue->pattern && is_this_machine(target))
+        printf("\nlibpfm4 has %zu more names for %s; `detshim events --list` shows them.\n",
+               catalogue->library_count, target->model.name);
+    else if (catalogue->library_count)
+        print_table(catalogue, true);
+}
+
+static void print_json(const struct catalogue *catalogue, const struct machine *machine)
+{
+    json_t *const document = json_document();
+    json_set_text(document, "cpu", machine->cpu);
+    json_set_text(document, "model", catalogue->target->model.name);
+    if (is_this_machine(catalogue->target)) {
+        json_t *const counters = json_add_object(document, "counters");
+        json_set_flag(counters, "available", machine->has_counters);
+        json_set_count(counters, "general", machine->general_counters);
+        json_set_count(counters, "fixed", machine->fixed_counters);
+    }
+    json_t *const events = json_add_array(document, "events");
+    for (size_t index = 0; index < catalogue->entry_count; index++) {
+        const struct entry *const entry = &catalogue->entries[index];
+        json_t *const object = json_append_object(events);
+        describe_encoding(object, &entry->event);
+        json_object_set_new(object, "available",
+                            entry->description ? json_null() : json_boolean(entry->available));
+        json_set_text(object, "reason", *entry->reason ? entry->reason : NULL);
+        json_set_text(object, "description", entry->description);
+    }
+    json_print(document, stdout);
+}
+
+void catalogue_print(const struct event_target *target, const char *pattern, bool json)
+{
+    struct catalogue catalogue = {.target = target, .pattern = pattern};
+    if (is_this_machine(target))
+        add_kernel_events(&catalogue);
+    if (target->model.name)
+        add_library_events(&catalogue);
+    const struct machine machine = describe_machine(target);
+    if (json)
+        print_json(&catalogue, &machine);
+    else
+        print_text(&catalogue, &machine);
+    free(catalogue.entries);
+}
