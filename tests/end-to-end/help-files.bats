@@ -3,8 +3,8 @@
 
 load helpers
 
-from_help() {
-    "$ROOT/tools/packaging/from-help" "$1" "$DETSHIM"
+generate() {
+    "$DETSHIM" generate "$ROOT/tools/packaging/$1.in"
 }
 
 command_names() {
@@ -37,7 +37,7 @@ END
 }
 
 @test "the man page has every option of every command, and is valid" {
-    from_help man >detshim.1
+    generate man >detshim.1
     assert_equal "$(sed -n 's/^\.SS //p' detshim.1)" "$(command_names)"
     for name in $(command_names); do
         assert_equal "$(sed -n "/^\.SS $name\$/,/^\.RE/{/^\.TP/{n;s/\\\\-/-/g;p}}" detshim.1 |
@@ -48,14 +48,14 @@ END
 }
 
 @test "bash completes commands, options, values, programs and files" {
-    eval "$(from_help bash)"
+    eval "$(generate bash)"
     mkdir base
     touch basket
     assert_equal "$(bash_offers '')" "$(command_names | xargs) --help --version"
     for name in $(command_names); do
         assert_equal "$(bash_offers "$name" --)" "$(option_names "$name" | xargs)"
     done
-    assert_equal "$(bash_offers export -f '')" "pprof callgrind folded chrome csv"
+    assert_equal "$(bash_offers export -f c)" "callgrind chrome csv"
     assert_equal "$(bash_offers report --sort = b)" bytes
     assert_equal "$(bash_offers run -o bas)" base
     assert_equal "$(bash_offers diff base bask)" basket
@@ -66,7 +66,7 @@ END
 
 @test "zsh completes commands, options, values, programs and files" {
     require_command zsh
-    from_help zsh >_detshim
+    generate zsh >_detshim
     touch basket
     assert_equal "$(zsh_completes 'detshim agg')" "detshim aggregate "
     assert_equal "$(zsh_completes 'detshim diff --mark')" "detshim diff --markdown "

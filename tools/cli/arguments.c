@@ -24,18 +24,13 @@ _Noreturn void usage_error(const struct arguments *arguments, const char *format
     exit(STATUS_USAGE);
 }
 
-static size_t count_options(const struct command *command)
+const struct command_option *command_next_option(const struct command *command,
+                                                 const struct command_option *option)
 {
-    size_t count = 0;
-    while (command->options && command->options[count].name)
-        count++;
-    return count;
-}
-
-/* The command's own options, then --help. */
-static const struct command_option *option_at(const struct command *command, size_t index)
-{
-    return index < count_options(command) ? &command->options[index] : &help_option;
+    if (option == &help_option)
+        return NULL;
+    option = option ? option + 1 : command->options;
+    return option && option->name ? option : &help_option;
 }
 
 static void print_lines(const char *lines, int32_t first_indent, int32_t indent)
@@ -67,8 +62,8 @@ static void print_help(const struct command *command)
     if (command->description)
         printf("\n%s", command->description);
     printf("\nOptions:\n");
-    for (size_t index = 0; index <= count_options(command); index++)
-        print_option_help(option_at(command, index));
+    FOR_EACH_OPTION (option, command)
+        print_option_help(option);
     printf("\nExamples:\n");
     print_lines(command->examples, 2, 2);
 }
@@ -76,27 +71,25 @@ static void print_help(const struct command *command)
 /* The command's options in the two forms that getopt_long wants. */
 static struct option *describe_options(const struct command *command, struct text *letters)
 {
-    const size_t count = count_options(command) + 1;
-    struct option *const described = xcalloc(count + 1, sizeof *described);
+    struct option *described = NULL;
+    size_t count = 0;
     text_append(letters, command->takes_program ? "+:" : ":");
-    for (size_t index = 0; index < count; index++) {
-        const struct command_option *const option = option_at(command, index);
-        described[index] = (struct option){.name = option->name,
-                                           .has_arg = option->value != NULL,
-                                           .val = FIRST_LONG_CODE + (int32_t)index};
+    FOR_EACH_OPTION (option, command) {
+        const int32_t code = FIRST_LONG_CODE + (int32_t)count;
+        APPEND(described, count, (struct option){option->name, option->value != NULL, NULL, code});
         if (option->letter)
             text_format(letters, "%c%s", option->letter, option->value ? ":" : "");
     }
+    APPEND(described, count, (struct option){0});
     return described;
 }
 
 static const struct command_option *option_for_code(const struct command *command, int32_t code)
 {
-    if (code >= FIRST_LONG_CODE)
-        return option_at(command, (size_t)(code - FIRST_LONG_CODE));
-    for (size_t index = 0; code && index <= count_options(command); index++)
-        if (option_at(command, index)->letter == code)
-            return option_at(command, index);
+    int32_t long_code = FIRST_LONG_CODE;
+    FOR_EACH_OPTION (option, command)
+        if (code == long_code++ || (code && code == option->letter))
+            return option;
     return NULL;
 }
 
@@ -112,7 +105,8 @@ static _Noreturn void reject_option(const struct arguments *arguments, const cha
     usage_error(arguments, "unknown option %s", word);
 }
 
-/* getopt_long takes them, but a new option would then break the scripts that use one. */
+/* getopt_long accepts abbreviations, but adding an option could make one ambiguous and so break
+ * the scripts that use it. */
 static void reject_abbreviation(const struct arguments *arguments,
                                 const struct command_option *option, const char *word)
 {
@@ -196,4 +190,20 @@ uint64_t arguments_number(const struct arguments *arguments, const char *name, u
                     "--%s takes a whole number from %" PRIu64 " to %" PRIu64 ", not '%s'", name,
                     minimum, maximum, value);
     return number;
+}
+
+uint32_t arguments_choice(const struct arguments *arguments, const char *name)
+{
+    const char *const value = arguments_text(arguments, name);
+    FOR_EACH_OPTION (option, arguments->command) {
+        if (!value || strcmp(option->name, name) != 0)
+            continue;
+        struct span choices = span_of(option->value);
+        struct span choice;
+        for (uint32_t index = 0; span_next_item(&choices, "|", &choice); index++)
+            if (span_equals_ignoring_case(choice, value))
+                return index;
+        usage_error(arguments, "--%s takes one of %s, not '%s'", name, option->value, value);
+    }
+    return 0;
 }

@@ -10,9 +10,11 @@
 #include <stdint.h>
 
 struct command_option {
-    const char *name;  /* without the dashes; NULL ends a list */
-    char letter;       /* 0 for none */
-    const char *value; /* what the help calls its value; NULL if it takes none */
+    const char *name; /* without the dashes; NULL ends a list */
+    char letter;      /* 0 for none */
+    /* What the help calls its value; NULL if it takes none. The shells complete "FILE", "DIR" and
+     * a list of choices, written "one|two|three". */
+    const char *value;
     const char *help;
 };
 
@@ -45,9 +47,22 @@ struct command {
     size_t min_operands;
     size_t max_operands; /* SIZE_MAX for any number */
     bool takes_program;  /* options end at the first operand */
+    bool hidden;         /* from the list of commands, the man page and the completions */
     /* Returns an enum exit_status, or the status of the program that it ran. */
     int32_t (*run)(const struct arguments *arguments);
 };
+
+/* Sorted by position. */
+extern const struct command **commands;
+extern size_t command_count;
+
+/* The option after `option`, or the first for NULL. --help is the last; after it comes NULL. */
+const struct command_option *command_next_option(const struct command *command,
+                                                 const struct command_option *option);
+
+#define FOR_EACH_OPTION(option, command)                                                           \
+    for (const struct command_option *(option) = NULL;                                             \
+         ((option) = command_next_option((command), (option)));)
 
 void command_register(const struct command *command);
 
@@ -69,8 +84,11 @@ const char *arguments_next(const struct arguments *arguments, const char *name, 
 /* A value that is no whole number in the range is a usage error. */
 uint64_t arguments_number(const struct arguments *arguments, const char *name, uint64_t fallback,
                           uint64_t minimum, uint64_t maximum);
+/* The index of the value among the option's choices, or 0 if the option is not given. Any other
+ * value is a usage error. */
+uint32_t arguments_choice(const struct arguments *arguments, const char *name);
 
-/* One line that points to the command's help, then exit with STATUS_USAGE. */
+/* Prints one line that points to the command's help, and exits with STATUS_USAGE. */
 _Noreturn void usage_error(const struct arguments *arguments, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 

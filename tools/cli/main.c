@@ -7,8 +7,8 @@
 #include <stdio.h>
 #include <string.h>
 
-static const struct command **commands; /* by position */
-static size_t command_count;
+const struct command **commands;
+size_t command_count;
 
 void command_register(const struct command *command)
 {
@@ -33,7 +33,8 @@ static void print_overview(void)
            "Exact, repeatable instruction counts for allocator calls and marked regions.\n\n"
            "Commands:\n");
     for (size_t index = 0; index < command_count; index++)
-        printf("  %-11s%s\n", commands[index]->name, commands[index]->summary);
+        if (!commands[index]->hidden)
+            printf("  %-11s%s\n", commands[index]->name, commands[index]->summary);
     printf("\nA RUN is a run's folder, a trace file, a packed run or a folder of runs.\n"
            "Left out, it is the newest under detshim.out/.\n\n"
            "Examples:\n"

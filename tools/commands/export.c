@@ -6,26 +6,13 @@
 
 enum format { FORMAT_PPROF, FORMAT_CALLGRIND, FORMAT_FOLDED, FORMAT_CHROME, FORMAT_CSV, FORMATS };
 
-#define FORMAT_CHOICES "pprof, callgrind, folded, chrome or csv"
-#define WEIGHT_CHOICES "count, allocator, calls, bytes or unfreed"
-#define TABLE_CHOICES "records, regions, allocator or sites"
-
-static const char *const format_names[FORMATS] = {"pprof", "callgrind", "folded", "chrome", "csv"};
-static const char *const table_names[CSV_TABLES] = {"records", "regions", "allocator", "sites"};
+/* In the order of enum format, enum weight and enum csv_table. */
+#define FORMAT_CHOICES "pprof|callgrind|folded|chrome|csv"
+#define WEIGHT_CHOICES "count|allocator|calls|bytes|unfreed"
+#define TABLE_CHOICES "records|regions|allocator|sites"
 
 static void (*const writers[FORMATS])(const struct export_request *) = {
     export_pprof, export_callgrind, export_folded, export_chrome, export_csv};
-
-/* The index of the option's value among the names; 0 if the option is not given. */
-static uint32_t choice(const struct arguments *arguments, const char *option,
-                       const char *const *names, size_t name_count, const char *choices)
-{
-    const char *const wanted = arguments_text(arguments, option);
-    for (uint32_t index = 0; index < name_count; index++)
-        if (!wanted || strcmp(wanted, names[index]) == 0)
-            return index;
-    usage_error(arguments, "--%s takes %s, not '%s'", option, choices, wanted);
-}
 
 static const char *path_wanted(const struct arguments *arguments)
 {
@@ -36,8 +23,8 @@ static const char *path_wanted(const struct arguments *arguments)
 static enum format format_wanted(const struct arguments *arguments)
 {
     if (!arguments_has(arguments, "format"))
-        usage_error(arguments, "export needs --format, with " FORMAT_CHOICES);
-    const enum format format = choice(arguments, "format", format_names, FORMATS, FORMAT_CHOICES);
+        usage_error(arguments, "export needs --format " FORMAT_CHOICES);
+    const enum format format = arguments_choice(arguments, "format");
     if (arguments_has(arguments, "weight") && format != FORMAT_FOLDED)
         usage_error(arguments, "--weight is for --format folded alone");
     if (arguments_has(arguments, "table") && format != FORMAT_CSV)
@@ -63,9 +50,8 @@ static bool write_export(enum format format, struct export_request request, cons
 static int32_t run_export(const struct arguments *arguments)
 {
     const enum format format = format_wanted(arguments);
-    struct export_request request = {
-        .weight = choice(arguments, "weight", weight_names, WEIGHTS, WEIGHT_CHOICES),
-        .table = choice(arguments, "table", table_names, CSV_TABLES, TABLE_CHOICES)};
+    struct export_request request = {.weight = arguments_choice(arguments, "weight"),
+                                     .table = arguments_choice(arguments, "table")};
     struct run_list list = run_list_new();
     const struct run *const run =
         shared_add_runs(&list, arguments) ? shared_choose_run(&list, arguments) : NULL;
@@ -98,10 +84,10 @@ static const struct command export_command = {
                 "detshim export --format csv --table regions\n",
     .options =
         (const struct command_option[]){
-            {"format", 'f', "FORMAT", FORMAT_CHOICES},
+            {"format", 'f', FORMAT_CHOICES, "the format to write"},
             {"output", 'o', "FILE", "the file to write (default: stdout)"},
-            {"weight", 0, "WEIGHT", "for folded: " WEIGHT_CHOICES},
-            {"table", 0, "TABLE", "for csv: " TABLE_CHOICES},
+            {"weight", 0, WEIGHT_CHOICES, "what a stack weighs, for folded (default count)"},
+            {"table", 0, TABLE_CHOICES, "the table, for csv (default records)"},
             FILTER_OPTIONS,
             WHICH_RUN_OPTION,
             {0},

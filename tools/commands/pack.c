@@ -48,7 +48,7 @@ static void print_result(const struct run_list *list, const struct arguments *ar
     warnings_free(&warnings);
 }
 
-/* For its owner alone, as traces are: it holds the program's arguments. */
+/* Only its owner may read a pack, like a trace, because it holds the program's arguments. */
 static bool write_pack(const struct run_list *list, const struct arguments *arguments)
 {
     struct output_file file;

@@ -2,22 +2,9 @@
 #include "tools/commands/html_option.h"
 #include "tools/commands/shared.h"
 
-static enum caller_order order_wanted(const struct arguments *arguments)
-{
-    static const char *const names[] = {[CALLERS_BY_COUNT] = "count",
-                                        [CALLERS_BY_CALLS] = "calls",
-                                        [CALLERS_BY_BYTES] = "bytes",
-                                        [CALLERS_BY_UNFREED] = "unfreed"};
-    const char *const wanted = arguments_text(arguments, "sort");
-    for (size_t order = 0; order < ARRAY_LENGTH(names); order++)
-        if (!wanted || strcmp(wanted, names[order]) == 0)
-            return (enum caller_order)order;
-    usage_error(arguments, "--sort takes count, calls, bytes or unfreed, not '%s'", wanted);
-}
-
 static struct report_layout layout_wanted(const struct arguments *arguments)
 {
-    return (struct report_layout){shared_top(arguments), order_wanted(arguments),
+    return (struct report_layout){shared_top(arguments), arguments_choice(arguments, "sort"),
                                   arguments_has(arguments, "stacks")};
 }
 
@@ -64,7 +51,8 @@ static const struct command report_command = {
             JSON_OPTION,
             HTML_OPTION,
             TOP_OPTION,
-            {"sort", 0, "KEY", "order call sites by count (default), calls, bytes or unfreed"},
+            /* In the order of enum caller_order. */
+            {"sort", 0, "count|calls|bytes|unfreed", "the order of call sites (default count)"},
             {"stacks", 0, NULL, "show each call site's costliest stack"},
             FILTER_OPTIONS,
             WHICH_RUN_OPTION,

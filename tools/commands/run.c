@@ -34,7 +34,7 @@ static const struct command_option options[] = {
     {"random-from", 0, "LIST", "whose randomness: all (default), plugins or module globs"},
     {"events", 'e', "LIST", "further events to read at markers, such as topdown"},
     {"code-cache", 0, "SIZE", "room for translated code, such as 256M"},
-    {"serialize", 0, "HOW", "fence around rdpmc: lfence, cpuid, mfence or serialize"},
+    {"serialize", 0, "lfence|cpuid|mfence|serialize", "the fence around rdpmc"},
     {"irq-event", 0, "EVENT", "the event that counts interrupts, such as r01cb"},
     {"quiet", 'q', NULL, "leave out the shim's opening line"},
     {0},

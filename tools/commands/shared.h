@@ -24,17 +24,18 @@
 size_t shared_top(const struct arguments *arguments);
 struct filter shared_filter(const struct arguments *arguments);
 
-/* Those that return false or NULL print one line first. */
+/* The functions below print one line before they return false or NULL. */
 
 /* Adds the runs of every operand, or the newest if there is none. */
 bool shared_add_runs(struct run_list *list, const struct arguments *arguments);
-/* The one that WHICH_RUN_OPTION asks for. If it had to choose, a warning in the catalog says so. */
+/* The run that --run names. Otherwise the newest, with a warning in the catalog if there are more.
+ */
 const struct run *shared_choose_run(const struct run_list *list, const struct arguments *arguments);
 bool shared_check_one_counter(struct run *const *runs, size_t run_count);
 /* `matched` is a totals's or a summary's. */
 bool shared_check_filter(const struct filter *filter, bool matched);
 
-/* To stderr, for a command whose results have no place for them. */
+/* Prints to stderr, for a command whose output has no place for warnings. */
 void shared_print_warnings(const struct warnings *warnings);
 
 /* The bodies of `report` and `aggregate`, which `run` ends with. They return an exit status. */

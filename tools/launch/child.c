@@ -22,9 +22,9 @@ int32_t child_report_failure(const char *name, int32_t error)
     return error == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_EXECUTE;
 }
 
-/* A signal that this command was told to ignore stays ignored. SIGPIPE is held back so that the
- * program is not orphaned when whoever reads our output goes away. */
-static void take_signals(struct child *child)
+/* Blocks the signals that child_wait handles. One that was inherited as ignored stays ignored.
+ * SIGPIPE is blocked so that the program is not orphaned when the reader of our output exits. */
+static void block_signals(struct child *child)
 {
     static const int32_t numbers[] = {SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGPIPE};
     sigemptyset(&child->awaited);
@@ -52,8 +52,8 @@ static void silence(void)
     dup2(nothing, STDOUT_FILENO);
 }
 
-static _Noreturn void become_program(const struct child *child, const struct child_request *request,
-                                     int32_t channel)
+static _Noreturn void exec_when_released(const struct child *child,
+                                         const struct child_request *request, int32_t channel)
 {
     if (request->silenced)
         silence();
@@ -76,11 +76,11 @@ bool child_create(struct child *child, const struct child_request *request)
         child->outcome.status = child_report_failure(child->name, errno);
         return false;
     }
-    take_signals(child);
+    block_signals(child);
     child->process = fork();
     if (child->process == 0) {
         close(ends[0]);
-        become_program(child, request, ends[1]);
+        exec_when_released(child, request, ends[1]);
     }
     if (child->process < 0) {
         child->outcome.status = child_report_failure(child->name, errno);
@@ -106,8 +106,8 @@ bool child_release(struct child *child)
     return !refused;
 }
 
-/* What a terminal sends goes to the whole group, so the program has it already. */
-static void pass_on(struct child *child, const siginfo_t *signal)
+/* A terminal signals the whole process group, so the program has received such a signal already. */
+static void forward_signal(struct child *child, const siginfo_t *signal)
 {
     if (signal->si_signo == SIGCHLD || signal->si_signo == SIGPIPE)
         return;
@@ -126,7 +126,7 @@ static bool reap(struct child *child)
     outcome->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     outcome->status = outcome->signal ? STATUS_SIGNALLED + outcome->signal : WEXITSTATUS(status);
     for (siginfo_t signal; sigtimedwait(&child->awaited, &signal, &(struct timespec){0}) > 0;)
-        pass_on(child, &signal);
+        forward_signal(child, &signal);
     restore_signals(child);
     return true;
 }
@@ -138,7 +138,7 @@ bool child_wait(struct child *child, int64_t deadline)
         const struct timespec wait = {left > 0 ? left / second : 0, left > 0 ? left % second : 0};
         siginfo_t signal;
         if (sigtimedwait(&child->awaited, &signal, &wait) > 0)
-            pass_on(child, &signal);
+            forward_signal(child, &signal);
         else if (left <= 0)
             return false;
     }

@@ -1,4 +1,5 @@
-/* A program in a child process. It is held before its exec, so that events can be opened on it. */
+/* A program in a child process. The child waits before its exec, so that perf events can be
+ * opened on it. */
 #ifndef TOOLS_LAUNCH_CHILD_H
 #define TOOLS_LAUNCH_CHILD_H
 
@@ -32,17 +33,18 @@ struct child {
     sigset_t mask_before;
     struct sigaction child_action_before;
 
-    /* Once it has ended, or failed to start. */
+    /* Valid once the child has ended, or failed to start. */
     struct outcome outcome;
     struct rusage usage;
 };
 
-/* On failure both print one line and set the outcome. */
+/* child_create forks, and child_release lets the child exec. On failure, both print one line and
+ * set the outcome. */
 bool child_create(struct child *child, const struct child_request *request);
 bool child_release(struct child *child);
 
-/* False if it is still running at the deadline, in nanoseconds on CLOCK_MONOTONIC. Requests to stop
- * reach the program, and this command outlives them to report. */
+/* False if the child is still running at the deadline, in nanoseconds on CLOCK_MONOTONIC. SIGINT,
+ * SIGQUIT, SIGTERM and SIGHUP are forwarded to the child; this process survives them, to report. */
 bool child_wait(struct child *child, int64_t deadline);
 
 /* Prints why a program cannot be run, and returns the status that a shell would give. */

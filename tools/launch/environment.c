@@ -46,7 +46,8 @@ static void prepend_to_list(struct environment *environment, const char *name, c
     free(list);
 }
 
-/* The loader splits LD_PRELOAD at spaces, but not LD_LIBRARY_PATH. Nothing can hold a colon. */
+/* The loader splits LD_PRELOAD at spaces and colons, but LD_LIBRARY_PATH only at colons. So a path
+ * with a space goes through LD_LIBRARY_PATH, and one with a colon cannot be used. */
 bool environment_preload_shim(struct environment *environment)
 {
     char *const library = installation_find_library();

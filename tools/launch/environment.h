@@ -6,8 +6,8 @@
 #include <stddef.h>
 
 struct environment {
-    char **variables; /* the last is NULL */
-    size_t count;     /* with that one */
+    char **variables; /* ends with NULL */
+    size_t count;     /* including the NULL */
 };
 
 struct environment environment_copy(void);

@@ -5,11 +5,11 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* With its parents. It may exist already. */
+/* Like `mkdir -p`, and checks that the folder can be written. */
 bool folder_create(const char *path);
 
-/* Creates PARENT/PREFIXNNNN with a number above all that are there, never sharing one with another
- * process. Free the path. NULL on failure. */
+/* Creates PARENT/PREFIXNNNN with a number above all existing ones. Concurrent processes get
+ * different numbers. Free the path. NULL on failure. */
 char *folder_create_numbered(const char *parent, const char *prefix, int32_t digits);
 
 #endif

@@ -8,8 +8,7 @@
  * prints one line, sets the status and returns NULL. */
 char *program_find(const char *name, int32_t *status);
 
-/* Requests to stop reach the program, and this command outlives them to report. If the program
- * cannot be started, prints one line. */
+/* Forwards signals as child_wait does. If the program cannot be started, prints one line. */
 struct outcome program_run(const char *path, char *const *words, char *const *environment);
 
 #endif

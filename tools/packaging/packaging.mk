@@ -3,7 +3,7 @@
 
 PREFIX ?= /usr/local
 LIBDIR ?= $(PREFIX)/lib
-# The man page and the completions are made from this command's help. A cross build needs another.
+# The command that generates the man page and the completions. A cross build needs a native one.
 HELP_FROM ?= $(BUILD)/detshim
 VERSION = $(shell sed -n 's/^.define DETSHIM_VERSION "\(.*\)"/\1/p' include/detshim_trace.h)
 
