@@ -1,3 +1,4 @@
+#include "shim/common/settings.h"
 #include "tools/analysis/preloading.h"
 #include "tools/commands/shared.h"
 #include "tools/launch/environment.h"
@@ -6,7 +7,6 @@
 #include "tools/reader/trace/kept_symbols.h"
 #include "tools/render/file.h"
 
-#include <ctype.h>
 #include <signal.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -14,30 +14,13 @@
 
 enum { MOST_RUNS = 1000000, FOLDER_DIGITS = 4 };
 
-/* Every option from --counter on stands for the variable of its name. */
-static const struct command_option options[] = {
+static const struct command_option own_options[] = {
     {"runs", 'n', "N", "record N runs, into DIR/0001 and on, and aggregate them"},
     {"output", 'o', "DIR", "where to record (default: a new " DEFAULT_RUN_FOLDER "/PROGRAM.NNNN)"},
-    {"dir", 0, "DIR", "the same as --output"},
     {"no-report", 0, NULL, "only record"},
     JSON_OPTION,
     TOP_OPTION,
     REQUIRE_EXACT_OPTION,
-    {"counter", 0, "NAME", "what to count (default auto); `detshim doctor` lists them"},
-    {"hooks", 0, "LIST", "calls to record: alloc,random,marker (default) or none"},
-    {"stack", 0, "N", "frames kept for each call (default 32; 0 for none)"},
-    {"markers", 0, "LIST", "functions, or globs of them, whose calls become regions"},
-    {"seed", 0, "N", "seed of the defused randomness (default 0)"},
-    {"defuse", 0, "LIST",
-     "noise to remove: random,aslr,purge,thread-start (default),\n"
-     "clock, pid or none; +x and -x edit the default"},
-    {"random-from", 0, "LIST", "whose randomness: all (default), plugins or module globs"},
-    {"events", 'e', "LIST", "further events to read at markers, such as topdown"},
-    {"code-cache", 0, "SIZE", "room for translated code, such as 256M"},
-    {"serialize", 0, "lfence|cpuid|mfence|serialize", "the fence around rdpmc"},
-    {"irq-event", 0, "EVENT", "the event that counts interrupts, such as r01cb"},
-    {"quiet", 'q', NULL, "leave out the shim's opening line"},
-    {0},
 };
 
 struct recording {
@@ -50,39 +33,20 @@ struct recording {
     int32_t status; /* the first that is not 0 */
 };
 
-static char *variable_of(const struct command_option *option)
-{
-    char *const name = string_format("DETSHIM_%s", option->name);
-    for (char *at = name; *at; at++)
-        *at = (char)(*at == '-' ? '_' : toupper((uint8_t)*at));
-    return name;
-}
-
-/* A list that is given several times adds up. */
-static char *setting_value(const struct arguments *arguments, const struct command_option *option)
-{
-    if (!option->value || strcmp(option->value, "LIST") != 0)
-        return xstrdup(option->value ? arguments_text(arguments, option->name) : "1");
-    char *list = NULL;
-    size_t cursor = 0;
-    for (const char *item; (item = arguments_next(arguments, option->name, &cursor));)
-        list = list ? reconcat(list, list, ",", item, NULL) : xstrdup(item);
-    return list;
-}
-
+/* A list that is given several times adds up. Of any other setting, the last value holds. */
 static void apply_settings(struct recording *recording)
 {
-    const struct command_option *option = options;
-    while (strcmp(option->name, "counter") != 0)
-        option++;
-    for (; option->name; option++) {
-        if (!arguments_has(recording->arguments, option->name))
-            continue;
-        char *const name = variable_of(option);
-        char *const value = setting_value(recording->arguments, option);
-        environment_set(&recording->environment, name, value);
+    for (const struct setting *setting = setting_table; setting->variable; setting++) {
+        const bool adds_up = setting->type == SETTING_LIST || setting->type == SETTING_SET;
+        char *value = NULL;
+        size_t cursor = 0;
+        for (const char *item;
+             (item = arguments_next(recording->arguments, setting->flag, &cursor));)
+            value = value && adds_up ? reconcat(value, value, ",", item, NULL)
+                                     : reconcat(value, setting->value ? item : "1", NULL);
+        if (value)
+            environment_set(&recording->environment, setting->variable, value);
         free(value);
-        free(name);
     }
 }
 
@@ -274,22 +238,36 @@ static int32_t run_run(const struct arguments *arguments)
                                                                               : recording.status;
 }
 
-static const struct command run_command = {
+static struct command run_command = {
     .name = "run",
     .position = 10,
     .operands = "[--] PROGRAM [ARGUMENT...]",
     .summary = "Record a program and report on it",
     .description =
         "The program keeps its stdout, so the report goes to stderr, and the exit status is the\n"
-        "program's. Each option from --counter on sets the DETSHIM_ variable of its name.\n"
+        "program's. Each option from --dir on sets the DETSHIM_ variable of its name.\n"
         "Randomness is predictable by default, keys included.\n",
     .examples = "detshim run -- sqlite3 :memory: 'select 1'\n"
                 "detshim run -n 5 -o base -- python3 script.py\n"
                 "detshim run --markers 'parse*,main' --defuse +clock -- ./program input\n",
-    .options = options,
     .min_operands = 1,
     .max_operands = SIZE_MAX,
     .takes_program = true,
     .run = run_run,
 };
-REGISTER_COMMAND(run_command)
+
+/* Its options are its own, and then one for each setting. */
+__attribute__((constructor)) static void register_run(void)
+{
+    struct command_option *options = NULL;
+    size_t count = 0;
+    while (count < ARRAY_LENGTH(own_options))
+        APPEND(options, count, own_options[count]);
+    for (const struct setting *setting = setting_table; setting->variable; setting++)
+        APPEND(
+            options, count,
+            (struct command_option){setting->flag, setting->letter, setting->value, setting->help});
+    APPEND(options, count, (struct command_option){0});
+    run_command.options = options;
+    command_register(&run_command);
+}
