@@ -1,6 +1,6 @@
 /* The ways from a hook's stub through the gate. Each is straight code whose length is recorded in
  * entry_lengths, so that a hardware counter can take it off. */
-#include "shim/base/assembly.h"
+#include "shim/common/assembly.h"
 #include "shim/call.h"
 
 #define FRAME_SIZE (CALL_RETURN_ADDRESS + 8)

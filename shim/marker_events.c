@@ -12,12 +12,12 @@ static struct event_set set;
 static uint32_t column_count;
 static char warning[MESSAGE_SIZE];
 
-void marker_events_choose(char *const *environment, bool first)
+void marker_events_choose(event_finder *libpfm, bool first)
 {
     if (!*settings.events)
         return;
     struct text message = text_in(warning, sizeof warning);
-    if (!event_set_choose(settings.events, environment, &set, &message)) {
+    if (!event_set_choose(settings.events, libpfm, &set, &message)) {
         if (first)
             message_refuse(message.data);
         text_append(&message, "; this process has no further events");

@@ -2,11 +2,12 @@
 #ifndef SHIM_MARKER_EVENTS_H
 #define SHIM_MARKER_EVENTS_H
 
+#include "shim/event/event.h"
 #include "shim/thread.h"
 
 /* Settles the events for this image. The run's first process does not start if it cannot have
  * them; a later one goes on without. */
-void marker_events_choose(char *const *environment, bool first);
+void marker_events_choose(event_finder *libpfm, bool first);
 
 /* Once the image has its file. */
 void marker_events_give_warning(void);

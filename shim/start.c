@@ -2,6 +2,7 @@
  * program's preinit functions and before every other constructor, libc's included. */
 #include "shim/base/auxiliary.h"
 #include "shim/common/settings.h"
+#include "shim/counter/choose.h"
 #include "shim/defuse/clock.h"
 #include "shim/defuse/requests.h"
 #include "shim/divert/divert.h"
@@ -11,6 +12,7 @@
 #include "shim/hooks.h"
 #include "shim/identity.h"
 #include "shim/launch/environment.h"
+#include "shim/launch/event_lookup.h"
 #include "shim/launch/folder.h"
 #include "shim/launch/restart.h"
 #include "shim/marker_events.h"
@@ -92,8 +94,7 @@ static void announce_run(void)
 static void begin_run(void)
 {
     struct inheritance *const inheritance = &image.inheritance;
-    const struct counter_request request = {settings.counter, image.environment,
-                                            translated_prepare};
+    const struct counter_request request = {settings.counter, event_lookup, translated_prepare};
     struct text message = text_in(image.counter_warning, sizeof image.counter_warning);
     if (!counter_choose(&request, &inheritance->choice, &message))
         message_refuse(message.data);
@@ -142,7 +143,8 @@ static struct thread *prepare(void)
         message_refuse(problem.data);
     if (!image.restarted && (first || (settings.defuse & DEFUSE_ASLR && aslr_is_on())))
         restart_image(image.arguments, image.environment, &image.inheritance);
-    marker_events_choose(image.environment, first);
+    event_lookup_start(image.environment);
+    marker_events_choose(event_lookup, first);
     if (first)
         begin_run();
     process.run_id = image.inheritance.run_id;

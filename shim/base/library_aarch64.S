@@ -1,5 +1,5 @@
 /* library_call; see library.h. A callee keeps only the low halves of eight vector registers. */
-#include "shim/base/assembly.h"
+#include "shim/common/assembly.h"
 
 #define VECTORS 32
 #define FRAME_SIZE (VECTORS + 32 * 16)

@@ -103,12 +103,17 @@ struct span span_trim(struct span span)
     return span;
 }
 
+bool spans_equal_ignoring_case(struct span left, struct span right)
+{
+    bool equal = left.length == right.length;
+    for (size_t i = 0; equal && i < left.length; i++)
+        equal = lower_case(left.data[i]) == lower_case(right.data[i]);
+    return equal;
+}
+
 bool span_equals_ignoring_case(struct span span, const char *string)
 {
-    for (size_t i = 0; i < span.length; i++)
-        if (!string[i] || lower_case(span.data[i]) != lower_case(string[i]))
-            return false;
-    return !string[span.length];
+    return spans_equal_ignoring_case(span, span_of(string));
 }
 
 bool span_next_item(struct span *list, const char *separators, struct span *item)
@@ -140,6 +145,15 @@ bool span_to_number_in_base(struct span span, uint32_t base, uint64_t *number)
     }
     *number = value;
     return span.length > 0;
+}
+
+bool span_to_range(struct span span, uint32_t base, struct number_range *range)
+{
+    struct span first = {0};
+    span_next_item(&span, "-", &first);
+    return span_to_number_in_base(first, base, &range->first) &&
+           span_to_number_in_base(span.length ? span : first, base, &range->last) &&
+           range->first <= range->last;
 }
 
 bool span_to_number(struct span span, uint64_t *number)

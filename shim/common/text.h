@@ -21,6 +21,11 @@ struct span {
     size_t length;
 };
 
+struct number_range {
+    uint64_t first;
+    uint64_t last;
+};
+
 struct text text_in(char *buffer, size_t capacity);
 void text_append_span(struct text *text, struct span span);
 void text_append(struct text *text, const char *string);
@@ -31,12 +36,15 @@ void text_format_list(struct text *text, const char *format, va_list arguments)
 
 struct span span_of(const char *string);
 struct span span_trim(struct span span);
+bool spans_equal_ignoring_case(struct span left, struct span right);
 bool span_equals_ignoring_case(struct span span, const char *string);
 /* Takes the next non-empty item off a list, without the blanks around it. */
 bool span_next_item(struct span *list, const char *separators, struct span *item);
 /* Decimal, or hexadecimal after 0x. False on anything else and on overflow. */
 bool span_to_number(struct span span, uint64_t *number);
 bool span_to_number_in_base(struct span span, uint32_t base, uint64_t *number);
+/* FIRST-LAST, or one number for both. */
+bool span_to_range(struct span span, uint32_t base, struct number_range *range);
 /* Shell patterns: `*`, `?` and `[...]`. */
 bool span_glob_matches(struct span pattern, const char *string);
 

@@ -1,6 +1,7 @@
 #include "shim/counter/assess.h"
 
 #include "include/detshim_trace.h"
+#include "shim/common/settings.h"
 #include "shim/common/system.h"
 
 #include <errno.h>
@@ -14,16 +15,6 @@ static const bool interrupts_overcount = true;
 static const bool interrupts_overcount = false;
 #endif
 
-static struct span setting(char *const *environment, const char *prefix)
-{
-    for (; environment && *environment; environment++) {
-        const char *const value = string_after(*environment, prefix);
-        if (value)
-            return span_trim(span_of(value));
-    }
-    return span_of("");
-}
-
 static bool parse_serializer(struct span value, enum serializer *serializer, struct text *message)
 {
     for (*serializer = 0; *serializer < SERIALIZER_COUNT; ++*serializer)
@@ -36,63 +27,51 @@ static bool parse_serializer(struct span value, enum serializer *serializer, str
     return false;
 }
 
-/* As perf writes a raw event, such as r01cb or r01cb:u, or as a number, such as 0x01cb. */
-static bool parse_raw_event(struct span value, uint32_t *config, struct text *message)
+/* Any spelling of a raw event, or its config alone, such as 0x01cb. */
+static bool parse_interrupt_event(const char *value, event_finder *libpfm, uint32_t *config,
+                                  struct text *message)
 {
-    struct span digits = value;
-    if (digits.length > 2 &&
-        span_equals_ignoring_case((struct span){digits.data + digits.length - 2, 2}, ":u"))
-        digits.length -= 2;
-    size_t prefix = 0;
-    if (span_equals_ignoring_case((struct span){digits.data, 1}, "r"))
-        prefix = 1;
-    else if (digits.length > 2 && span_equals_ignoring_case((struct span){digits.data, 2}, "0x"))
-        prefix = 2;
-    digits = (struct span){digits.data + prefix, digits.length - prefix};
-
-    uint64_t number = 0;
-    if (prefix == 0 || !span_to_number_in_base(digits, 16, &number) || number == 0 ||
-        number > UINT32_MAX) {
-        text_format(message,
-                    INTERRUPT_EVENT_VARIABLE ": '%.*s' is not a raw event; write it like r01cb",
-                    (int)value.length, value.data);
-        return false;
+    char spelling[EVENT_NAME_SIZE];
+    struct text text = text_in(spelling, sizeof spelling);
+    text_format(&text, "%s%s", value[0] == '0' && (value[1] | ' ') == 'x' ? "r" : "", value);
+    struct text ignored = text_in((char[1]){0}, 1);
+    struct event_spec event;
+    if (event_parse(&(struct event_context){.libpfm = libpfm}, span_of(spelling), &event,
+                    &ignored) &&
+        !ignored.overflowed && event.flags & EVENT_ON_CORE && !perf_is_generic(event.type) &&
+        !(event.flags & PERF_EXCLUDE_USER) && event.config[0] - 1 < UINT32_MAX &&
+        !event.config[1]) {
+        *config = (uint32_t)event.config[0];
+        return true;
     }
-    *config = (uint32_t)number;
-    return true;
+    text_format(message, INTERRUPT_EVENT_VARIABLE ": '%s' is not a raw event; write it like r01cb",
+                value);
+    return false;
 }
 
-bool hardware_settings_read(char *const *environment, struct hardware_settings *settings,
-                            struct text *message)
+bool hardware_settings_parse(event_finder *libpfm, struct hardware_settings *parsed,
+                             struct text *message)
 {
-    *settings = (struct hardware_settings){.serializer = SERIALIZER_DEFAULT};
-    const struct span serializer = setting(environment, SERIALIZER_VARIABLE "=");
-    const struct span event = setting(environment, INTERRUPT_EVENT_VARIABLE "=");
-    return (serializer.length == 0 ||
-            parse_serializer(serializer, &settings->serializer, message)) &&
-           (event.length == 0 || parse_raw_event(event, &settings->interrupt_config, message));
+    *parsed = (struct hardware_settings){.serializer = SERIALIZER_DEFAULT};
+    return (!*settings.serialize ||
+            parse_serializer(span_of(settings.serialize), &parsed->serializer, message)) &&
+           (!*settings.irq_event ||
+            parse_interrupt_event(settings.irq_event, libpfm, &parsed->interrupt_config, message));
 }
 
 struct interrupt_event assess_interrupt_event(const struct cpu_identity *cpu,
                                               const struct core_type *core,
-                                              const struct hardware_settings *settings)
+                                              const struct hardware_settings *options)
 {
     struct interrupt_event event = *cpu_interrupt_event(cpu);
-    const bool efficiency_core = core->mixed && strcmp(core->name, "cpu_core") != 0;
+    const bool efficiency_core = core->mixed && strcmp(core->device.name, "cpu_core") != 0;
     if (efficiency_core && event.evidence > EVIDENCE_GUESSED)
         event.evidence = EVIDENCE_GUESSED;
-    if (settings->interrupt_config != 0 && settings->interrupt_config != event.config) {
-        event.config = settings->interrupt_config;
+    if (options->interrupt_config != 0 && options->interrupt_config != event.config) {
+        event.config = options->interrupt_config;
         event.evidence = EVIDENCE_GUESSED;
     }
     return event;
-}
-
-/* Returns 0 or -errno. */
-static int32_t try_opening(const struct perf_code *code)
-{
-    const int32_t descriptor = perf_open(code, PERF_NO_LEADER);
-    return descriptor < 0 ? descriptor : (int32_t)SYSTEM_CALL(SYS_close, descriptor);
 }
 
 static bool can_serialize(const struct cpu_identity *cpu, enum serializer serializer,
@@ -143,8 +122,8 @@ static void explain_inexact(const struct assessment *assessment, bool subtracts,
 }
 
 /* Sets `available` and `exact`. */
-static void put_to_the_test(struct assessment *assessment, enum self_test_length length,
-                            struct text *remark)
+static void run_self_test(struct assessment *assessment, enum self_test_length length,
+                          struct text *remark)
 {
     const bool subtracts = counter_kind_subtracts(assessment->choice.kind);
     const struct self_test *const test = &assessment->self_test;
@@ -194,20 +173,20 @@ static enum self_test_length test_needed(enum counter_kind kind, const struct cp
 }
 
 /* Chooses a type of core for the event and moves there. */
-static void visit_cores(struct assessment *assessment, struct cpu_set *home)
+static void move_to_cores(struct assessment *assessment, struct cpu_set *affinity)
 {
     struct perf_code *const code = &assessment->choice.code;
     cores_choose(cores_raw_type(code), &assessment->core);
     assessment->choice.mixed_cores = assessment->core.mixed;
     cores_direct(&assessment->core, code);
-    if (assessment->core.mixed && cpu_set_of_thread(0, home))
+    if (assessment->core.mixed && cpu_set_of_thread(0, affinity))
         cpu_set_apply(0, &assessment->core.cpus);
 }
 
-static void leave_cores(const struct assessment *assessment, const struct cpu_set *home)
+static void restore_affinity(const struct assessment *assessment, const struct cpu_set *affinity)
 {
     if (assessment->core.mixed)
-        cpu_set_apply(0, home);
+        cpu_set_apply(0, affinity);
 }
 
 static struct perf_code instructions_code(void)
@@ -218,7 +197,7 @@ static struct perf_code instructions_code(void)
     cores_choose(PERF_TYPE_RAW, &core);
     if (core.mixed)
         return (struct perf_code){
-            .type = core.perf_type, .config = ARM_INSTRUCTIONS, .exclusions = PERF_USER_ONLY};
+            .type = core.device.type, .config = ARM_INSTRUCTIONS, .exclusions = PERF_USER_ONLY};
 #endif
     return (struct perf_code){
         .type = PERF_TYPE_HARDWARE,
@@ -227,44 +206,44 @@ static struct perf_code instructions_code(void)
     };
 }
 
-void assess_instructions(enum counter_kind kind, const struct hardware_settings *settings,
+void assess_instructions(enum counter_kind kind, const struct hardware_settings *options,
                          bool thorough, struct assessment *assessment, struct text *remark)
 {
     *assessment = (struct assessment){
         .choice = {.kind = (uint8_t)kind,
-                   .serializer = (uint8_t)settings->serializer,
+                   .serializer = (uint8_t)options->serializer,
                    .code = instructions_code()},
     };
     /* First, since on most machines this one system call settles it. */
-    const int32_t error = try_opening(&assessment->choice.code);
+    const int32_t error = perf_try(&assessment->choice.code);
     if (error != 0) {
         perf_explain(error, remark);
         return;
     }
     struct cpu_identity cpu;
     cpu_identify(&cpu);
-    if (!can_serialize(&cpu, settings->serializer, remark))
+    if (!can_serialize(&cpu, options->serializer, remark))
         return;
 
-    struct cpu_set home;
-    visit_cores(assessment, &home);
-    const struct interrupt_event event = assess_interrupt_event(&cpu, &assessment->core, settings);
+    struct cpu_set affinity;
+    move_to_cores(assessment, &affinity);
+    const struct interrupt_event event = assess_interrupt_event(&cpu, &assessment->core, options);
     if (kind == COUNTER_INSTRUCTIONS ||
         choose_subtracted_event(&event, &assessment->choice, remark))
-        put_to_the_test(assessment, thorough ? SELF_TEST_THOROUGH : test_needed(kind, &cpu, &event),
-                        remark);
+        run_self_test(assessment, thorough ? SELF_TEST_THOROUGH : test_needed(kind, &cpu, &event),
+                      remark);
     if (assessment->available && event.zen)
         check_spec_lock_map(assessment, remark);
-    leave_cores(assessment, &home);
+    restore_affinity(assessment, &affinity);
 }
 
 /* Runs are compared by this name, so one that must be cut ends in a digest of what it counts. */
 static void name_choice(struct counter_choice *choice, const struct event_spec *event,
-                        bool retreated)
+                        bool fell_back)
 {
     enum { DIGEST_SIZE = sizeof "~12345678" };
     struct text name = text_in(choice->event_name, sizeof choice->event_name);
-    text_format(&name, "%s%s", event->name, retreated ? ":u" : "");
+    text_format(&name, "%s%s", event->name, fell_back ? ":u" : "");
     if (!name.overflowed)
         return;
     name = text_in(choice->event_name, sizeof choice->event_name);
@@ -272,47 +251,28 @@ static void name_choice(struct counter_choice *choice, const struct event_spec *
                 trace_checksum(&choice->code, sizeof choice->code));
 }
 
-/* Like perf, it settles for user mode where the kernel's is forbidden, and says so in the name. */
-static bool settle_event(struct event_spec event, struct counter_choice *choice,
-                         struct text *remark)
-{
-    if (event.config[2] != 0) {
-        text_append(remark, "it needs config2; count it with `detshim stat`");
-        return false;
-    }
-    choice->code = event_to_code(&event);
-    int32_t error = try_opening(&choice->code);
-    const bool retreated = event_retreat_to_user_mode(&event, error);
-    if (retreated) {
-        choice->code = event_to_code(&event);
-        error = try_opening(&choice->code);
-    }
-    if (error != 0)
-        event_explain_refusal(&event, error, remark);
-    name_choice(choice, &event, retreated);
-    return error == 0;
-}
-
-void assess_event(const struct event_spec *event, const struct hardware_settings *settings,
+void assess_event(const struct event_spec *event, const struct hardware_settings *options,
                   struct assessment *assessment, struct text *remark)
 {
     *assessment = (struct assessment){
-        .choice = {.kind = COUNTER_EVENT_BY_DESCRIPTOR,
-                   .serializer = (uint8_t)settings->serializer},
+        .choice = {.kind = COUNTER_EVENT_BY_DESCRIPTOR, .serializer = (uint8_t)options->serializer},
     };
-    assessment->available = settle_event(*event, &assessment->choice, remark);
+    const enum event_trial trial =
+        event_try(*event, &assessment->core, &assessment->choice.code, remark);
+    name_choice(&assessment->choice, event, trial == EVENT_OPENS_IN_USER_MODE);
+    assessment->available = trial != EVENT_REFUSED;
     if (!assessment->available || !(event->flags & EVENT_ON_CORE))
         return;
     struct cpu_identity cpu;
     cpu_identify(&cpu);
-    assessment->available = can_serialize(&cpu, settings->serializer, remark);
+    assessment->available = can_serialize(&cpu, options->serializer, remark);
     if (!assessment->available)
         return;
 
-    struct cpu_set home;
-    visit_cores(assessment, &home);
+    struct cpu_set affinity;
+    move_to_cores(assessment, &affinity);
     assessment->choice.kind = COUNTER_EVENT_BY_REGISTER;
     if (self_test_open_only(&assessment->choice) != 0)
         assessment->choice.kind = COUNTER_EVENT_BY_DESCRIPTOR;
-    leave_cores(assessment, &home);
+    restore_affinity(assessment, &affinity);
 }

@@ -5,7 +5,6 @@
 #include "shim/counter/hardware.h"
 #include "shim/counter/self_test.h"
 #include "shim/event/event.h"
-#include "shim/pmu/cores.h"
 #include "shim/pmu/cpu.h"
 
 #define SERIALIZER_VARIABLE "DETSHIM_SERIALIZE"
@@ -18,9 +17,9 @@ struct hardware_settings {
     uint32_t interrupt_config; /* 0: as the table says */
 };
 
-/* False, with a message, if a setting is invalid. */
-bool hardware_settings_read(char *const *environment, struct hardware_settings *settings,
-                            struct text *message);
+/* From the texts in `settings`. False, with a message, if one is invalid. */
+bool hardware_settings_parse(event_finder *libpfm, struct hardware_settings *parsed,
+                             struct text *message);
 
 struct assessment {
     bool available;
@@ -34,16 +33,16 @@ struct assessment {
 /* For the three kinds that count instructions in hardware. `remark` gets the cause and the remedy
  * if the counter is unavailable, or less exact than its name promises. A thorough assessment runs
  * the self-test even where the table is trusted. The caller's affinity is left as it was. */
-void assess_instructions(enum counter_kind kind, const struct hardware_settings *settings,
+void assess_instructions(enum counter_kind kind, const struct hardware_settings *options,
                          bool thorough, struct assessment *assessment, struct text *remark);
 
 /* For any perf event. */
-void assess_event(const struct event_spec *event, const struct hardware_settings *settings,
+void assess_event(const struct event_spec *event, const struct hardware_settings *options,
                   struct assessment *assessment, struct text *remark);
 
 /* The table's row for the cores in use, or the user's override. */
 struct interrupt_event assess_interrupt_event(const struct cpu_identity *cpu,
                                               const struct core_type *core,
-                                              const struct hardware_settings *settings);
+                                              const struct hardware_settings *options);
 
 #endif

@@ -1,8 +1,4 @@
-/* From the name of a counter, or `auto`, to a choice that works on this machine. */
-#include "shim/counter/assess.h"
-#include "shim/counter/counter.h"
-
-#include <string.h>
+#include "shim/counter/choose.h"
 
 struct chooser {
     const struct counter_request *request;
@@ -10,31 +6,6 @@ struct chooser {
     struct counter_choice *choice;
     struct text *message;
 };
-
-const char *counter_kind_name(enum counter_kind kind)
-{
-    static const char *const names[COUNTER_NAMED_KINDS] = {
-        [COUNTER_MINUS_INTERRUPTS] = "instructions-minus-irqs:u",
-        [COUNTER_TRANSLATED] = "instructions:soft",
-        [COUNTER_INSTRUCTIONS] = "instructions:u",
-        [COUNTER_MINUS_EXCEPTIONS] = "instructions-minus-r0420:u",
-        [COUNTER_CPU_TIME] = "cpu-time",
-        [COUNTER_WALL_TIME] = "wall-time",
-        [COUNTER_ZERO] = "zero",
-    };
-    return names[kind];
-}
-
-static bool span_is(struct span span, const char *string)
-{
-    return span.length == strlen(string) && memcmp(span.data, string, span.length) == 0;
-}
-
-bool counter_knows_variable(struct span variable)
-{
-    return span_is(variable, "DETSHIM_COUNTER") || span_is(variable, SERIALIZER_VARIABLE) ||
-           span_is(variable, INTERRUPT_EVENT_VARIABLE);
-}
 
 /* Threads and children inherit the affinity, so the whole run stays on one type of core. */
 static bool adopt(const struct chooser *chooser, const struct assessment *assessment,
@@ -55,9 +26,8 @@ static bool adopt(const struct chooser *chooser, const struct assessment *assess
 /* NULL, or why the translator cannot run. */
 static const char *try_translator(const struct chooser *chooser)
 {
-    const char *const obstacle = chooser->request->prepare_translator
-                                     ? chooser->request->prepare_translator()
-                                     : "the translator exists for x86-64 alone";
+    const char *const obstacle =
+        translator_exists ? chooser->request->prepare_translator() : NO_TRANSLATOR;
     if (!obstacle)
         *chooser->choice = (struct counter_choice){.kind = COUNTER_TRANSLATED, .exact = true};
     return obstacle;
@@ -82,8 +52,8 @@ static bool choose_kind(const struct chooser *chooser, enum counter_kind kind)
     return adopt(chooser, &assessment, counter_kind_name(kind), &remark);
 }
 
-/* Exact counters come first. Passing over the hardware is worth a warning only where the user is
- * one step from having it, and no self-test could have shown the fault. */
+/* Exact counters come first. Of the reasons to pass over the hardware, only SpecLockMap gets a
+ * warning, since the user can turn it off. */
 static bool choose_automatically(const struct chooser *chooser)
 {
     char buffer[COUNTER_REMARK_SIZE];
@@ -119,7 +89,7 @@ static bool choose_event(const struct chooser *chooser, struct span name)
 {
     char buffer[COUNTER_REMARK_SIZE];
     struct text remark = text_in(buffer, sizeof buffer);
-    const struct event_context context = {.environment = chooser->request->environment};
+    const struct event_context context = {.libpfm = chooser->request->libpfm};
     struct event_spec event;
     if (event_parse(&context, name, &event, &remark)) {
         struct assessment assessment;
@@ -137,7 +107,7 @@ bool counter_choose(const struct counter_request *request, struct counter_choice
                     struct text *message)
 {
     struct chooser chooser = {.request = request, .choice = choice, .message = message};
-    if (!hardware_settings_read(request->environment, &chooser.settings, message))
+    if (!hardware_settings_parse(request->libpfm, &chooser.settings, message))
         return false;
     const struct span name = span_trim(span_of(request->name ? request->name : ""));
     if (name.length == 0 || span_equals_ignoring_case(name, "auto"))

@@ -126,16 +126,27 @@ static int32_t open_hardware(struct counter_thread *thread)
     return hardware_open(thread, &active_choice);
 }
 
+const char *counter_kind_name(enum counter_kind kind)
+{
+    static const char *const names[COUNTER_NAMED_KINDS] = {
+        [COUNTER_MINUS_INTERRUPTS] = "instructions-minus-irqs:u",
+        [COUNTER_TRANSLATED] = "instructions:soft",
+        [COUNTER_INSTRUCTIONS] = "instructions:u",
+        [COUNTER_MINUS_EXCEPTIONS] = "instructions-minus-r0420:u",
+        [COUNTER_CPU_TIME] = "cpu-time",
+        [COUNTER_WALL_TIME] = "wall-time",
+        [COUNTER_ZERO] = "zero",
+    };
+    return names[kind];
+}
+
 static const char *unit_of(const struct counter_choice *choice)
 {
     if (choice->kind == COUNTER_CPU_TIME || choice->kind == COUNTER_WALL_TIME)
         return "nanoseconds";
     if (choice->kind < COUNTER_CPU_TIME)
         return "instructions";
-    const bool is_clock = choice->code.type == PERF_TYPE_SOFTWARE &&
-                          (choice->code.config == PERF_COUNT_SW_CPU_CLOCK ||
-                           choice->code.config == PERF_COUNT_SW_TASK_CLOCK);
-    return is_clock ? "nanoseconds" : "events";
+    return perf_is_clock(choice->code.type, choice->code.config) ? "nanoseconds" : "events";
 }
 
 static void bind_functions(struct counter *counter)

@@ -63,8 +63,7 @@ struct counter {
     const char *unit;       /* see TRACE_FACT_UNIT */
     const char *serializer; /* the instruction before each register read; NULL if none is read */
     bool exact;
-    /* The translator keeps `count`, and the functions below serve only threads that have left it.
-     */
+    /* The translator keeps `count`. The functions below only flag a thread that has left it. */
     bool translated;
     /* It counts instructions, so the fixed few between a reading and the program are measured by
      * the runtime once and taken off. `pause` up to its reading, and `resume` after its reading,
@@ -83,18 +82,6 @@ struct counter {
     bool (*read_other)(const struct counter_thread *thread, uint64_t *count);
 };
 
-struct counter_request {
-    const char *name;
-    char *const *environment; /* for the settings that only counters know */
-    /* Prepares the translator. Returns NULL, or why it cannot run. */
-    const char *(*prepare_translator)(void);
-};
-
-/* Settles on a counter. False, with the cause and the remedy in `message`, if the name is unknown
- * or the counter cannot be had. On success a `message` that is not empty is a warning. */
-bool counter_choose(const struct counter_request *request, struct counter_choice *choice,
-                    struct text *message);
-
 /* The counter for a choice, made in this process or inherited. Called once in each image. */
 const struct counter *counter_activate(const struct counter_choice *choice);
 
@@ -109,8 +96,5 @@ static inline bool counter_kind_subtracts(enum counter_kind kind)
 {
     return kind == COUNTER_MINUS_INTERRUPTS || kind == COUNTER_MINUS_EXCEPTIONS;
 }
-
-/* Whether a variable, such as "DETSHIM_COUNTER", is one that counter_choose reads. */
-bool counter_knows_variable(struct span variable);
 
 #endif

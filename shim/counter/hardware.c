@@ -6,14 +6,12 @@
 #include "shim/pmu/cores.h"
 
 #include <errno.h>
-#include <sys/mman.h>
 
 enum {
     MAIN_EVENT,
     INTERRUPT_EVENT,
     MAX_EVENTS,
     NARROWEST_REGISTER = 32,
-    LONGEST_REOPEN_DELAY = 1024, /* in uncounted intervals */
     STOP_ATTEMPTS = 8,
 };
 
@@ -26,18 +24,18 @@ struct capture {
     uint64_t raw;
 };
 
-/* The first of a thread's pages; its events' pages follow. A forked child lacks those, and gets
- * this one zeroed, so it finds the counter off however it was forked. */
+/* The first of a thread's pages; its events' pages follow. The kernel gives a forked child no event
+ * pages and this page zeroed, so the child finds the counter off however it was forked. */
 struct hardware_state {
-    uint64_t selector; /* 0 while the fast path must not be taken */
+    uint64_t register_id; /* 0 while the fast path must not be taken */
     uint64_t guard;
-    uint64_t interrupt_selector;
+    uint64_t interrupt_register_id;
     uint64_t interrupt_guard;
     uint64_t mask; /* the bits of a raw reading that the fast path uses */
     const volatile struct perf_event_mmap_page *pages[MAX_EVENTS]; /* NULL unless open */
     struct capture captures[MAX_EVENTS];
 
-    /* At the last anchoring, which is never later than the last resume. */
+    /* The base. It is never later than the last resume. */
     uint64_t totals[MAX_EVENTS];
     uint64_t raw;
     uint64_t idle_time;
@@ -47,9 +45,9 @@ struct hardware_state {
 CHECK_OFFSET(struct counter_thread, count, COUNTER_COUNT);
 CHECK_OFFSET(struct counter_thread, resumed_at, COUNTER_RESUMED_AT);
 CHECK_OFFSET(struct counter_thread, state, COUNTER_STATE);
-CHECK_OFFSET(struct hardware_state, selector, STATE_SELECTOR);
+CHECK_OFFSET(struct hardware_state, register_id, STATE_REGISTER_ID);
 CHECK_OFFSET(struct hardware_state, guard, STATE_GUARD);
-CHECK_OFFSET(struct hardware_state, interrupt_selector, STATE_INTERRUPT_SELECTOR);
+CHECK_OFFSET(struct hardware_state, interrupt_register_id, STATE_INTERRUPT_REGISTER_ID);
 CHECK_OFFSET(struct hardware_state, interrupt_guard, STATE_INTERRUPT_GUARD);
 CHECK_OFFSET(struct hardware_state, mask, STATE_MASK);
 CHECK_OFFSET(struct hardware_state, pages, STATE_PAGE);
@@ -89,10 +87,10 @@ const char *serializer_name(enum serializer serializer)
 
 /* The fast path reads a register before it learns that the thread has moved, and rdpmc faults on
  * one that the core lacks. */
-static bool exists_on_every_core(uint32_t selector)
+static bool exists_on_every_core(uint32_t register_id)
 {
     enum { FIXED = 0x40000000, COMMON_FIXED = 3, COMMON_GENERAL = 6 };
-    return selector < COMMON_GENERAL || selector - FIXED < COMMON_FIXED;
+    return register_id < COMMON_GENERAL || register_id - FIXED < COMMON_FIXED;
 }
 
 static uint64_t make_guard(const struct capture *capture, uint64_t watched_half)
@@ -100,7 +98,8 @@ static uint64_t make_guard(const struct capture *capture, uint64_t watched_half)
     return (capture->index ^ watched_half) << 32 | capture->sequence;
 }
 
-/* The guards watch the high half of the main register and the low half of the other. */
+/* A guard packs a page's sequence number and index with half a register, so that one comparison
+ * shows that none has changed: the main register's high half, and the interrupt register's low. */
 static bool arm_fast_path(struct hardware_state *state, const struct counter_choice *choice)
 {
     for (uint32_t event = 0; event < event_count(choice); event++)
@@ -111,8 +110,8 @@ static bool arm_fast_path(struct hardware_state *state, const struct counter_cho
     state->mask = UINT32_MAX;
     state->guard = make_guard(counted, counted->raw >> 32);
     state->interrupt_guard = make_guard(interrupts, interrupts->raw);
-    state->interrupt_selector = interrupts->index - 1;
-    state->selector = UINT64_C(1) << 32 | (counted->index - 1); /* rdpmc ignores the high half */
+    state->interrupt_register_id = interrupts->index - 1;
+    state->register_id = UINT64_C(1) << 32 | (counted->index - 1); /* rdpmc ignores the high half */
     return true;
 }
 
@@ -142,7 +141,7 @@ static bool arm_fast_path(struct hardware_state *state, const struct counter_cho
     (void)choice;
     state->mask = UINT64_MAX >> (64 - state->pages[MAIN_EVENT]->pmc_width);
     state->guard = state->captures[MAIN_EVENT].sequence;
-    state->selector = state->captures[MAIN_EVENT].index;
+    state->register_id = state->captures[MAIN_EVENT].index;
     return true;
 }
 
@@ -152,7 +151,7 @@ static void explain_switch(struct text *message)
                          "kernel.perf_user_access=1` (Linux 5.17 or later)");
 }
 
-/* The capability is granted whatever the switch says. */
+/* Here the page claims cap_user_rdpmc even while kernel.perf_user_access is 0. */
 static bool switch_is_off(const volatile struct perf_event_mmap_page *page)
 {
     int64_t access = 1;
@@ -179,7 +178,7 @@ static void *event_page(const struct counter_thread *thread, uint32_t event)
 static void close_events(struct counter_thread *thread)
 {
     struct hardware_state *const state = thread->state;
-    state->selector = 0;
+    state->register_id = 0;
     state->pages[MAIN_EVENT] = state->pages[INTERRUPT_EVENT] = NULL;
     perf_unmap(event_page(thread, MAIN_EVENT), MAX_EVENTS);
 }
@@ -232,12 +231,9 @@ int32_t hardware_open(struct counter_thread *thread, const struct counter_choice
 {
     thread->choice = choice;
     thread->state = &stateless;
-    const int64_t mapped =
-        SYSTEM_CALL(SYS_mmap, thread->pages, perf_page_size(), PROT_READ | PROT_WRITE,
-                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_POPULATE, -1, 0);
-    if (system_failed(mapped))
-        return (int32_t)mapped;
-    SYSTEM_CALL(SYS_madvise, thread->pages, perf_page_size(), MADV_WIPEONFORK);
+    const int32_t error = perf_map_state_page(thread->pages);
+    if (error != 0)
+        return error;
     thread->state = thread->pages;
     return open_events(thread);
 }
@@ -260,7 +256,7 @@ static uint64_t excess(uint64_t minuend, uint64_t subtrahend)
     return (int64_t)(minuend - subtrahend) > 0 ? minuend - subtrahend : 0;
 }
 
-static void anchor_at_capture(struct hardware_state *state, const struct counter_choice *choice)
+static void rebase_on_capture(struct hardware_state *state, const struct counter_choice *choice)
 {
     for (uint32_t event = 0; event < event_count(choice); event++) {
         const struct capture *const capture = &state->captures[event];
@@ -270,14 +266,14 @@ static void anchor_at_capture(struct hardware_state *state, const struct counter
     state->raw = state->captures[MAIN_EVENT].raw;
     state->idle_time = state->captures[MAIN_EVENT].idle_time;
     if (!arm_fast_path(state, choice))
-        state->selector = 0;
+        state->register_id = 0;
 }
 
-/* Keeps what was counted in an interval that is flagged anyway. */
-static void anchor_roughly(struct counter_thread *thread)
+/* Without a capture. The interval is flagged, but keeps whatever the pages say was counted. */
+static void rebase_uncounted(struct counter_thread *thread)
 {
     struct hardware_state *const state = thread->state;
-    state->selector = 0;
+    state->register_id = 0;
     state->raw = thread->resumed_at = 0;
     for (uint32_t event = 0; event < MAX_EVENTS && state->pages[event]; event++) {
         struct perf_reading reading;
@@ -297,13 +293,13 @@ void hardware_finish_pause(struct counter_thread *thread, int64_t overshoot)
     uint64_t start = total_at_resume(thread);
     const uint64_t interrupts_before = state->totals[INTERRUPT_EVENT];
     if (overshoot < 0) {
-        anchor_roughly(thread);
+        rebase_uncounted(thread);
     } else {
         if (state->captures[MAIN_EVENT].idle_time != state->idle_time)
             thread->flags |= TRACE_FLAG_COUNTER_OFF;
         if (thread->choice->kind != COUNTER_EVENT_BY_REGISTER)
             start += (uint64_t)overshoot;
-        anchor_at_capture(state, thread->choice);
+        rebase_on_capture(state, thread->choice);
     }
     const uint64_t interrupts = excess(state->totals[INTERRUPT_EVENT], interrupts_before);
     thread->count += excess(state->totals[MAIN_EVENT], start + interrupts);
@@ -311,12 +307,11 @@ void hardware_finish_pause(struct counter_thread *thread, int64_t overshoot)
 }
 
 /* A pinned event that once finds no counter stays off for good, so only a new one can count again.
- * Tries thin out while they fail. A child that borrows this state must not replace its events. */
+ * A vfork child shares this state with its parent, and must not replace the parent's events. */
 static bool reopen_if_due(struct counter_thread *thread)
 {
-    const uint32_t waited = ++thread->state->uncounted_intervals;
-    const bool due = (waited & (waited - 1)) == 0 || waited % LONGEST_REOPEN_DELAY == 0;
-    if (!due || SYSTEM_CALL(SYS_gettid) != thread->thread_id)
+    if (!perf_retry_is_due(&thread->state->uncounted_intervals) ||
+        SYSTEM_CALL(SYS_gettid) != thread->thread_id)
         return false;
     close_events(thread);
     return open_events(thread) == 0;
@@ -335,13 +330,13 @@ bool hardware_rearm(struct counter_thread *thread, uint32_t attempt)
         return false;
     if (attempt < READ_ATTEMPTS &&
         (capture_now(thread) || (reopen_if_due(thread) && capture_now(thread)))) {
-        anchor_at_capture(state, thread->choice);
-        if (state->selector != 0) {
+        rebase_on_capture(state, thread->choice);
+        if (state->register_id != 0) {
             state->uncounted_intervals = 0;
             return true;
         }
     }
-    anchor_roughly(thread);
+    rebase_uncounted(thread);
     return false;
 }
 
@@ -367,7 +362,7 @@ static bool read_stopped(const struct counter_thread *thread, uint64_t *count)
  * therefore confined for a moment to the caller's CPU, where it has to wait. */
 static bool hardware_read_other(const struct counter_thread *thread, uint64_t *count)
 {
-    if (thread->state->selector == 0)
+    if (thread->state->register_id == 0)
         return false;
     if (read_stopped(thread, count))
         return true;

@@ -2,8 +2,9 @@
  *
  * The kernel publishes each event's register and offset in a page, under a sequence number. While
  * that number stands, and no interrupt has been counted, an interval is the difference of two raw
- * readings: this is the fast path, in read_*.S. Otherwise the reader captures the page and the
- * registers anew, and says how many instructions that cost, so that they are taken off again. */
+ * readings: this is the fast path, in read_*.S. Otherwise the reader takes a capture, a consistent
+ * copy of the page and the registers, and says how many instructions that cost, so that they are
+ * taken off again. The latest capture is the base to which later raw readings are added. */
 #ifndef SHIM_COUNTER_HARDWARE_H
 #define SHIM_COUNTER_HARDWARE_H
 

@@ -8,9 +8,9 @@
 #define COUNTER_STATE 40
 
 /* struct hardware_state */
-#define STATE_SELECTOR 0
+#define STATE_REGISTER_ID 0
 #define STATE_GUARD 8
-#define STATE_INTERRUPT_SELECTOR 16
+#define STATE_INTERRUPT_REGISTER_ID 16
 #define STATE_INTERRUPT_GUARD 24
 #define STATE_MASK 32
 #define STATE_PAGE 40

@@ -2,39 +2,14 @@
  * known. Instructions have one size, so the distance between two labels counts them.
  *
  * x0 is the thread, x1 its state and x3 the event's page. */
-#include "shim/base/assembly.h"
+#include "shim/common/assembly.h"
 #include "shim/counter/hardware_layout.h"
+#include "shim/pmu/registers_aarch64.h"
 
 #define STEPS(from, to) ((to - from) / 4)
 #define CAPTURED(field) (STATE_CAPTURES + field)
-#define STUB_STEPS 3
-#define STUB_SHIFT 4
-
-/* A register's number is part of the instruction that reads it, so each has a stub, which reads
- * into x2 and goes on at x17. */
-.macro stub register
-    .p2align STUB_SHIFT
-    isb
-    mrs x2, \register
-    br x17
-.endm
 
     .text
-function register_stubs
-.irp number, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30
-    stub pmevcntr\number\()_el0
-.endr
-    stub pmccntr_el0
-end register_stubs
-
-/* Reads the register of page index x2 into x2. */
-.macro read_register
-    adr x16, register_stubs - (1 << STUB_SHIFT)
-    add x16, x16, x2, lsl STUB_SHIFT
-    adr x17, . + 8
-    br x16
-.endm
-
 .macro check_sequence changed
     ldr w5, [x3, PERF_PAGE_LOCK]
     cmp w5, w4
@@ -45,7 +20,7 @@ end register_stubs
  * the thread has no event. */
 .macro prepare_fast_read unarmed, changed
     ldr x1, [x0, COUNTER_STATE]
-    ldp x2, x4, [x1, STATE_SELECTOR]
+    ldp x2, x4, [x1, STATE_REGISTER_ID]
     cbz x2, \unarmed
     ldp x6, x3, [x1, STATE_MASK]
     check_sequence \changed
@@ -147,13 +122,6 @@ function resume_one
     b.ne .Lresume_try
     ret
 end resume_one
-
-function perf_read_register
-    add w2, w0, 1
-    read_register
-    mov x0, x2
-    ret
-end perf_read_register
 
 function hardware_known_loop
 1:  subs x0, x0, 1

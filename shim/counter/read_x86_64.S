@@ -2,7 +2,7 @@
  * known: `step` emits an instruction and counts it in .Lsteps.
  *
  * %rdi is the thread and %rsi its state. `events` is 1, or 2 with the interrupt event. */
-#include "shim/base/assembly.h"
+#include "shim/common/assembly.h"
 #include "shim/counter/hardware_layout.h"
 
 #define MAIN_PAGE 4096
@@ -47,7 +47,7 @@
  * interrupt register is read last, so if it stands, no interrupt is in the other reading. */
 .macro fast_read serializer, events, unarmed, changed
     step mov COUNTER_STATE(%rdi), %rsi
-    step mov STATE_SELECTOR(%rsi), %rcx
+    step mov STATE_REGISTER_ID(%rsi), %rcx
     step jrcxz \unarmed
     serialized_read \serializer
     step shl $32, %rdx
@@ -56,7 +56,7 @@
     .if \events == 2
         step mov %eax, %r8d
         step mov %rdx, %r9
-        step mov STATE_INTERRUPT_SELECTOR(%rsi), %ecx
+        step mov STATE_INTERRUPT_REGISTER_ID(%rsi), %ecx
         step rdpmc
         step shl $32, %rax
         step xor INTERRUPT_PAGE + PERF_PAGE_LOCK(%rsi), %rax
@@ -195,15 +195,6 @@ hardware_readers:
 .endr
 
     .text
-function perf_read_register
-    mov %edi, %ecx
-    lfence
-    rdpmc
-    shl $32, %rdx
-    or %rdx, %rax
-    ret
-end perf_read_register
-
 function hardware_known_loop
 1:  dec %rdi
     jnz 1b

@@ -30,55 +30,55 @@ static const struct plan plans[] = {
     [SELF_TEST_THOROUGH] = {.loops = 8, .interrupts = 25, .ticks = 25},
 };
 
-struct bench {
+struct probe {
     struct counter counter;
     struct counter_thread thread;
 };
 
-static int32_t open_bench(struct bench *bench, const struct counter_choice *choice)
+static int32_t open_probe(struct probe *probe, const struct counter_choice *choice)
 {
-    *bench = (struct bench){.thread.thread_id = (int32_t)SYSTEM_CALL(SYS_gettid)};
+    *probe = (struct probe){.thread.thread_id = (int32_t)SYSTEM_CALL(SYS_gettid)};
     const int64_t pages = SYSTEM_CALL(SYS_mmap, 0, COUNTER_PAGES_PER_THREAD * perf_page_size(),
                                       PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (system_failed(pages))
         return (int32_t)pages;
-    bench->thread.pages = (void *)pages;
-    hardware_bind(choice, &bench->counter);
-    return hardware_open(&bench->thread, choice);
+    probe->thread.pages = (void *)pages;
+    hardware_bind(choice, &probe->counter);
+    return hardware_open(&probe->thread, choice);
 }
 
-static void close_bench(const struct bench *bench)
+static void close_probe(const struct probe *probe)
 {
-    if (bench->thread.pages)
-        SYSTEM_CALL(SYS_munmap, bench->thread.pages, COUNTER_PAGES_PER_THREAD * perf_page_size());
+    if (probe->thread.pages)
+        SYSTEM_CALL(SYS_munmap, probe->thread.pages, COUNTER_PAGES_PER_THREAD * perf_page_size());
 }
 
-/* The count beyond the loop's own. Never inlined, so that this is the same for every caller. */
-__attribute__((noinline)) static int64_t measure(struct bench *bench, uint64_t iterations)
+/* Returns the count less the loop's length. Never inlined, so that this overhead is constant. */
+__attribute__((noinline)) static int64_t measure(struct probe *probe, uint64_t iterations)
 {
-    struct counter_thread *const thread = &bench->thread;
+    struct counter_thread *const thread = &probe->thread;
     thread->count = thread->interrupts = thread->flags = 0;
-    bench->counter.resume(thread);
+    probe->counter.resume(thread);
     hardware_known_loop(iterations);
-    bench->counter.pause(thread);
+    probe->counter.pause(thread);
     return (int64_t)(thread->count - iterations * KNOWN_LOOP_LENGTH);
 }
 
-static int64_t measure_empty_loop(struct bench *bench)
+static int64_t measure_empty_loop(struct probe *probe)
 {
     volatile uint64_t one = 1; /* a constant would get its own copy of `measure` */
-    int64_t overhead = measure(bench, one);
-    for (uint32_t retry = 0; retry < EMPTY_LOOPS && bench->thread.flags != 0; retry++)
-        overhead = measure(bench, one);
+    int64_t overhead = measure(probe, one);
+    for (uint32_t retry = 0; retry < EMPTY_LOOPS && probe->thread.flags != 0; retry++)
+        overhead = measure(probe, one);
     return overhead;
 }
 
 /* The median, since an interrupt or a page fault may spoil any one. */
-static int64_t measure_overhead(struct bench *bench)
+static int64_t measure_overhead(struct probe *probe)
 {
     int64_t sorted[EMPTY_LOOPS];
     for (uint32_t filled = 0; filled < EMPTY_LOOPS; filled++) {
-        const int64_t overhead = measure_empty_loop(bench);
+        const int64_t overhead = measure_empty_loop(probe);
         uint32_t at = filled;
         for (; at > 0 && sorted[at - 1] > overhead; at--)
             sorted[at] = sorted[at - 1];
@@ -113,18 +113,18 @@ static int64_t tick_length(void)
     return resolution.tv_nsec > 0 ? resolution.tv_nsec : LONGEST_TICK;
 }
 
-static void run_loops(struct bench *bench, const struct plan *plan, struct self_test *result)
+static void run_loops(struct probe *probe, const struct plan *plan, struct self_test *result)
 {
-    const int64_t overhead = measure_overhead(bench);
+    const int64_t overhead = measure_overhead(probe);
     int64_t now = system_clock(CLOCK_THREAD_CPUTIME_ID);
     const int64_t deadline = now + plan->ticks * tick_length();
     uint64_t iterations = FIRST_ITERATIONS;
     while (result->loops < plan->loops ||
            (result->interrupts < plan->interrupts && now >= 0 && now < deadline)) {
         const int64_t start = now;
-        const int64_t deviation = measure(bench, iterations) - overhead;
-        self_test_add(result, iterations * KNOWN_LOOP_LENGTH, deviation, bench->thread.flags != 0);
-        result->interrupts += bench->thread.interrupts;
+        const int64_t deviation = measure(probe, iterations) - overhead;
+        self_test_add(result, iterations * KNOWN_LOOP_LENGTH, deviation, probe->thread.flags != 0);
+        result->interrupts += probe->thread.interrupts;
         now = system_clock(CLOCK_THREAD_CPUTIME_ID);
         if (now - start < LOOP_TIME && iterations < UINT32_MAX)
             iterations *= 2;
@@ -135,19 +135,19 @@ int32_t self_test_run(const struct counter_choice *choice, enum self_test_length
                       struct self_test *result)
 {
     *result = (struct self_test){0};
-    struct bench bench;
-    const int32_t error = open_bench(&bench, choice);
+    struct probe probe;
+    const int32_t error = open_probe(&probe, choice);
     if (error == 0)
-        run_loops(&bench, &plans[length], result);
-    close_bench(&bench);
+        run_loops(&probe, &plans[length], result);
+    close_probe(&probe);
     return error;
 }
 
 int32_t self_test_open_only(const struct counter_choice *choice)
 {
-    struct bench bench;
-    const int32_t error = open_bench(&bench, choice);
-    close_bench(&bench);
+    struct probe probe;
+    const int32_t error = open_probe(&probe, choice);
+    close_probe(&probe);
     return error;
 }
 

@@ -1,16 +1,14 @@
 /* The one parser of event names, behind `detshim stat`, `detshim events`, DETSHIM_COUNTER and
- * DETSHIM_EVENTS. docs/events.md lists the spellings. */
+ * DETSHIM_EVENTS. docs/events.md lists the spellings. It is freestanding, so the library takes
+ * every name but libpfm4's without the command. */
 #ifndef SHIM_EVENT_EVENT_H
 #define SHIM_EVENT_EVENT_H
 
-#include "shim/common/text.h"
-#include "shim/pmu/perf.h"
+#include "shim/pmu/cores.h"
 
-#include <stdbool.h>
-#include <stdint.h>
 #include <sys/resource.h>
 
-enum { EVENT_NAME_SIZE = 96, EVENT_CONFIG_WORDS = 3 };
+enum { EVENT_NAME_SIZE = 96, EVENT_REASON_SIZE = 384, EVENT_CONFIG_WORDS = 3 };
 
 enum event_vendor {
     EVENT_VENDOR_HOST = 0,
@@ -19,16 +17,12 @@ enum event_vendor {
     EVENT_VENDOR_ARM,
 };
 
+/* These continue enum perf_exclusion. */
 enum event_flag {
-    EVENT_EXCLUDE_USER = 1 << 0,
-    EVENT_EXCLUDE_KERNEL = 1 << 1,
-    EVENT_EXCLUDE_HYPERVISOR = 1 << 2,
-    EVENT_EXCLUDE_HOST = 1 << 3,
-    EVENT_EXCLUDE_GUEST = 1 << 4,
-    EVENT_EXCLUDE_IDLE = 1 << 5,
     EVENT_PINNED = 1 << 6,
     EVENT_LEVELS_GIVEN = 1 << 7, /* :u, :k or :h was written, so the levels must not be changed */
     EVENT_ON_CORE = 1 << 8,      /* it takes one of the CPU's own counters */
+    EVENT_USER_ONLY = PERF_USER_ONLY | EVENT_LEVELS_GIVEN,
 };
 
 /* Plain data: it may be copied to another process. */
@@ -36,7 +30,7 @@ struct event_spec {
     char name[EVENT_NAME_SIZE];          /* as it was written, cut if need be */
     uint64_t config[EVENT_CONFIG_WORDS]; /* config, config1 and config2 of perf_event_attr */
     uint32_t type;                       /* of perf_event_attr */
-    uint32_t flags;                      /* enum event_flag */
+    uint32_t flags;                      /* enum perf_exclusion and enum event_flag */
     uint32_t group;  /* the same for the events in one pair of braces, from 1; else 0 */
     uint32_t vendor; /* enum event_vendor: whose register layout `config` has, if that is known */
 };
@@ -47,14 +41,32 @@ enum event_lookup {
     EVENT_INVALID, /* it is of this kind and wrong; the message says how */
 };
 
-/* Where names are looked up. All zeros stands for this machine. */
-struct event_context {
-    char *const *environment; /* for the LIBPFM_ variables; may be NULL */
-    enum event_vendor vendor; /* encode for that vendor, whatever this machine is */
-    const char *devices;      /* in place of /sys/bus/event_source/devices */
-    /* Looks a name up in libpfm4. If NULL, the `detshim` command is run to do it. */
-    enum event_lookup (*library)(struct span name, struct event_spec *event, struct text *message);
+/* Looks a name up in libpfm4. With EVENT_UNKNOWN, it may put a similar name into `event->name`. */
+typedef enum event_lookup event_finder(struct span name, struct event_spec *event,
+                                       struct text *reason);
+
+/* An event_finder's results, as `detshim events --answer` writes them for the shim. */
+enum { EVENT_ANSWER_VERSION = 0x31455344 /* "DSE1" */ };
+struct event_answer {
+    uint32_t version;
+    uint32_t lookup; /* enum event_lookup */
+    struct event_spec event;
+    char reason[EVENT_REASON_SIZE];
 };
+_Static_assert(sizeof(struct event_answer) == 528, "another layout needs another version");
+
+/* Where names are looked up. All zeros stands for this machine, without libpfm4. */
+struct event_context {
+    enum event_vendor vendor; /* encode for that vendor, and ignore this machine's cores */
+    const char *devices;      /* in place of PERF_DEVICES */
+    event_finder *libpfm;
+};
+
+static inline size_t event_find_cores(const struct event_context *context,
+                                      struct pmu_device cores[PMU_MAX_CORE_TYPES])
+{
+    return context->vendor == EVENT_VENDOR_HOST ? pmu_find_cores(context->devices, cores) : 0;
+}
 
 /* A comma-separated list that is being read. Set `context` and `rest`, and zero the others. */
 struct event_list {
@@ -69,6 +81,9 @@ struct event_list {
  * braces or slashes, which leave a message. */
 bool event_list_next(struct event_list *list, struct span *item, struct text *message);
 
+/* Says that `part` is a bad event, and returns false. */
+bool event_refuse(struct span part, const char *problem, struct text *message);
+
 /* Encodes the item that event_list_next has just returned. */
 bool event_list_encode(const struct event_list *list, struct span item, struct event_spec *event,
                        struct text *message);
@@ -77,17 +92,17 @@ bool event_list_encode(const struct event_list *list, struct span item, struct e
 bool event_parse(const struct event_context *context, struct span text, struct event_spec *event,
                  struct text *message);
 
-/* Zeroes the attributes, then sets size, type, the configs and the exclude bits. */
-void event_to_attributes(const struct event_spec *event, struct perf_event_attr *attributes);
-
 /* Without config2. */
-struct perf_code event_to_code(const struct event_spec *event);
+static inline struct perf_code event_to_code(const struct event_spec *event)
+{
+    return (struct perf_code){event->config[0], event->config[1], event->type,
+                              event->flags & (EVENT_PINNED - 1)};
+}
 
-/* Whether it happens only in the kernel, so that counting user mode alone would always give 0. */
-bool event_needs_kernel(const struct event_spec *event);
-
-/* Whether it counts nanoseconds. */
-bool event_is_time(const struct event_spec *event);
+static inline bool event_is_time(const struct event_spec *event)
+{
+    return perf_is_clock(event->type, event->config[0]);
+}
 
 /* Whether it would open and yet not count what it says, as `context-switches:u` or another
  * vendor's event would. If so, says why. */
@@ -104,17 +119,16 @@ bool event_from_usage(const struct event_spec *event, const struct rusage *usage
 
 /* After the kernel refused an event with `error`: restricts it to user mode and returns true, if
  * that may help, was not ruled out by a modifier, and leaves something to count. */
-bool event_retreat_to_user_mode(struct event_spec *event, int64_t error);
+bool event_fall_back_to_user_mode(struct event_spec *event, int64_t error);
 
 /* Why perf_event_open gave `error` for this event, and the remedy. */
 void event_explain_refusal(const struct event_spec *event, int64_t error, struct text *message);
 
-/* Counts a failure to read an event, and says whether to open it afresh: at once, and then ever
- * more rarely, so that an event that cannot be had costs little. */
-static inline bool event_retry_is_due(uint32_t *failures)
-{
-    ++*failures;
-    return (*failures & (*failures - 1)) == 0;
-}
+enum event_trial { EVENT_REFUSED, EVENT_OPENS, EVENT_OPENS_IN_USER_MODE };
+
+/* Tries the event on the calling thread and that type of core. Like perf, it falls back to user
+ * mode where the kernel's share is forbidden. Sets `code`, and explains a refusal. */
+enum event_trial event_try(struct event_spec event, const struct core_type *core,
+                           struct perf_code *code, struct text *reason);
 
 #endif

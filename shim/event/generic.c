@@ -80,15 +80,11 @@ static struct span spelling_at(const char *spellings, uint32_t position)
 static size_t match_spelling(struct span name, const char *spellings)
 {
     struct span list = span_of(spellings);
-    for (struct span spelling; span_next_item(&list, " ", &spelling);) {
-        char buffer[EVENT_NAME_SIZE];
-        struct text word = text_in(buffer, sizeof buffer);
-        text_append_span(&word, spelling);
+    for (struct span word; span_next_item(&list, " ", &word);)
         if (word.length <= name.length &&
             (word.length == name.length || name.data[word.length] == '-') &&
-            span_equals_ignoring_case((struct span){name.data, word.length}, word.data))
+            spans_equal_ignoring_case((struct span){name.data, word.length}, word))
             return word.length;
-    }
     return 0;
 }
 
@@ -134,7 +130,8 @@ static enum event_lookup find_cache_event(struct span name, struct event_spec *e
     return EVENT_FOUND;
 }
 
-enum event_lookup event_names_find(struct span name, struct event_spec *event, struct text *message)
+enum event_lookup event_find_generic(struct span name, struct event_spec *event,
+                                     struct text *message)
 {
     for (size_t i = 0; i < ARRAY_LENGTH(generic_events); i++) {
         if (name.length && match_spelling(name, generic_events[i].spellings) == name.length) {
@@ -154,7 +151,7 @@ static void name_cache_event(uint32_t cache, uint32_t operation, bool misses, st
     text_append(name, misses ? "-misses" : "");
 }
 
-bool event_names_at(uint32_t index, struct text *name)
+bool event_generic_name_at(uint32_t index, struct text *name)
 {
     if (index < ARRAY_LENGTH(generic_events)) {
         text_append_span(name, spelling_at(generic_events[index].spellings, 0));
@@ -171,53 +168,4 @@ bool event_names_at(uint32_t index, struct text *name)
         }
     }
     return false;
-}
-
-static size_t smaller(size_t first, size_t second)
-{
-    return first < second ? first : second;
-}
-
-/* Levenshtein's, whatever the letter case. `known` is shorter than EVENT_NAME_SIZE. */
-static size_t edit_distance(struct span typed, struct span known)
-{
-    enum { CASE_BIT = 'a' - 'A' };
-    size_t row[EVENT_NAME_SIZE];
-    for (size_t column = 0; column <= known.length; column++)
-        row[column] = column;
-    for (size_t line = 0; line < typed.length; line++) {
-        size_t diagonal = row[0]++;
-        for (size_t column = 1; column <= known.length; column++) {
-            const bool differ = (typed.data[line] ^ known.data[column - 1]) & ~CASE_BIT;
-            const size_t replaced = diagonal + differ;
-            diagonal = row[column];
-            row[column] = smaller(replaced, smaller(row[column], row[column - 1]) + 1);
-        }
-    }
-    return row[known.length];
-}
-
-void event_names_explain_unknown(struct span name, struct text *message)
-{
-    text_format(message, "unknown event '%.*s'; ", (int)smaller(name.length, EVENT_NAME_SIZE),
-                name.data);
-    size_t least_distance = name.length < 6 ? 2 : 3;
-    uint32_t nearest = UINT32_MAX;
-    for (uint32_t index = 0;; index++) {
-        char buffer[EVENT_NAME_SIZE];
-        struct text known = text_in(buffer, sizeof buffer);
-        if (!event_names_at(index, &known))
-            break;
-        const size_t distance = edit_distance(name, (struct span){known.data, known.length});
-        if (distance < least_distance) {
-            least_distance = distance;
-            nearest = index;
-        }
-    }
-    if (nearest != UINT32_MAX) {
-        text_append(message, "did you mean '");
-        event_names_at(nearest, message);
-        text_append(message, "'? ");
-    }
-    text_append(message, "`detshim events` lists the names");
 }

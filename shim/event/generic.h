@@ -8,13 +8,10 @@
 enum { EVENT_CGROUP_SWITCHES = 11 };
 
 /* Sets the type and config. */
-enum event_lookup event_names_find(struct span name, struct event_spec *event,
-                                   struct text *message);
+enum event_lookup event_find_generic(struct span name, struct event_spec *event,
+                                     struct text *message);
 
 /* Appends the usual spelling of the generic event with that index, from 0. False past the last. */
-bool event_names_at(uint32_t index, struct text *name);
-
-/* Says that a name is unknown, and which one may have been meant. */
-void event_names_explain_unknown(struct span name, struct text *message);
+bool event_generic_name_at(uint32_t index, struct text *name);
 
 #endif

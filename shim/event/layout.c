@@ -11,13 +11,13 @@
 static const struct event_field intel_fields[] = {
     TERM("event", "config:0-7", "event select"),
     TERM("umask", "config:8-15", "unit mask"),
-    {"usr", "config:16", "count in user mode", EVENT_FIELD_UNLESS_FLAG, EVENT_EXCLUDE_USER},
-    {"os", "config:17", "count in the kernel", EVENT_FIELD_UNLESS_FLAG, EVENT_EXCLUDE_KERNEL},
+    {"usr", "config:16", "count in user mode", EVENT_FIELD_UNLESS_FLAG, PERF_EXCLUDE_USER},
+    {"os", "config:17", "count in the kernel", EVENT_FIELD_UNLESS_FLAG, PERF_EXCLUDE_KERNEL},
     TERM("edge", "config:18", "count how often the condition starts"),
     TERM("pc", "config:19", "pin control"),
-    {"int", "config:20", "interrupt on overflow", EVENT_FIELD_ALWAYS_SET, 0},
+    {"int", "config:20", "interrupt on overflow", EVENT_FIELD_UNLESS_FLAG, 0},
     TERM("any", "config:21", "both threads of the core; before Ice Lake"),
-    {"en", "config:22", "enable", EVENT_FIELD_ALWAYS_SET, 0},
+    {"en", "config:22", "enable", EVENT_FIELD_UNLESS_FLAG, 0},
     TERM("inv", "config:23", "count cycles below cmask instead"),
     TERM("cmask", "config:24-31", "count cycles with at least this many"),
     TERM("in_tx", "config:32", "only in transactions"),
@@ -32,21 +32,21 @@ static const struct event_field intel_fields[] = {
 static const struct event_field amd_fields[] = {
     TERM("event", "config:0-7,32-35", "event select"),
     TERM("umask", "config:8-15", "unit mask"),
-    {"usr", "config:16", "count in user mode", EVENT_FIELD_UNLESS_FLAG, EVENT_EXCLUDE_USER},
-    {"os", "config:17", "count in the kernel", EVENT_FIELD_UNLESS_FLAG, EVENT_EXCLUDE_KERNEL},
+    {"usr", "config:16", "count in user mode", EVENT_FIELD_UNLESS_FLAG, PERF_EXCLUDE_USER},
+    {"os", "config:17", "count in the kernel", EVENT_FIELD_UNLESS_FLAG, PERF_EXCLUDE_KERNEL},
     TERM("edge", "config:18", "count how often the condition starts"),
-    {"int", "config:20", "interrupt on overflow", EVENT_FIELD_ALWAYS_SET, 0},
-    {"en", "config:22", "enable", EVENT_FIELD_ALWAYS_SET, 0},
+    {"int", "config:20", "interrupt on overflow", EVENT_FIELD_UNLESS_FLAG, 0},
+    {"en", "config:22", "enable", EVENT_FIELD_UNLESS_FLAG, 0},
     TERM("inv", "config:23", "count cycles below cmask instead"),
     TERM("cmask", "config:24-31", "count cycles with at least this many"),
-    {"guest", "config:40", "only in guests", EVENT_FIELD_WITH_FLAG, EVENT_EXCLUDE_HOST},
-    {"host", "config:41", "only in the host", EVENT_FIELD_WITH_FLAG, EVENT_EXCLUDE_GUEST},
+    {"guest", "config:40", "only in guests", EVENT_FIELD_WITH_FLAG, PERF_EXCLUDE_HOST},
+    {"host", "config:41", "only in the host", EVENT_FIELD_WITH_FLAG, PERF_EXCLUDE_GUEST},
 };
 
 static const struct event_field arm_fields[] = {
     TERM("event", "config:0-15", "event number"),
-    {"u", "config:30", "do not count at EL0", EVENT_FIELD_WITH_FLAG, EVENT_EXCLUDE_USER},
-    {"p", "config:31", "do not count at EL1", EVENT_FIELD_WITH_FLAG, EVENT_EXCLUDE_KERNEL},
+    {"u", "config:30", "do not count at EL0", EVENT_FIELD_WITH_FLAG, PERF_EXCLUDE_USER},
+    {"p", "config:31", "do not count at EL1", EVENT_FIELD_WITH_FLAG, PERF_EXCLUDE_KERNEL},
     TERM("long", "config1:0", "a 64-bit counter"),
     TERM("rdpmc", "config1:1", "readable from user mode"),
 };
@@ -90,59 +90,27 @@ const struct event_field *event_layout_term(const struct event_layout *layout, s
     return NULL;
 }
 
-static uint64_t field_value(const struct event_field *field, struct event_bits bits,
-                            const struct event_spec *event)
+uint32_t event_config_word(struct span name)
 {
-    switch (field->source) {
-    case EVENT_FIELD_TERM:
-        return event_bits_load(bits, event->config);
-    case EVENT_FIELD_UNLESS_FLAG:
-        return !(event->flags & field->flag);
-    case EVENT_FIELD_WITH_FLAG:
-        return !!(event->flags & field->flag);
-    default:
-        return 1;
+    static const char *const names[EVENT_CONFIG_WORDS] = {"config", "config1", "config2"};
+    uint32_t word = 0;
+    while (word < EVENT_CONFIG_WORDS && !span_equals_ignoring_case(name, names[word]))
+        word++;
+    return word;
+}
+
+struct event_bits event_bits_parse(struct span notation)
+{
+    struct span word = {0};
+    span_next_item(&notation, ":", &word);
+    struct event_bits bits = {.word = event_config_word(word)};
+    bool valid = bits.word < EVENT_CONFIG_WORDS;
+    for (struct span item; valid && span_next_item(&notation, ",", &item);) {
+        struct number_range range;
+        valid = span_to_range(item, 10, &range) && range.last < 64;
+        bits.mask |= valid ? UINT64_MAX >> (63 - range.last) & UINT64_MAX << range.first : 0;
     }
-}
-
-uint64_t event_layout_register(const struct event_layout *layout, const struct event_spec *event)
-{
-    uint64_t words[EVENT_CONFIG_WORDS] = {0};
-    for (size_t i = 0; i < layout->field_count; i++) {
-        struct event_bits bits;
-        if (event_bits_parse(span_of(layout->fields[i].bits), &bits))
-            event_bits_store(bits, field_value(&layout->fields[i], bits, event), words);
-    }
-    return words[0];
-}
-
-static bool add_range(struct span range, uint64_t *mask)
-{
-    struct span first_text;
-    uint64_t first = 0;
-    if (!span_next_item(&range, "-", &first_text) || !span_to_number(first_text, &first))
-        return false;
-    uint64_t last = first;
-    if ((range.length && !span_to_number(range, &last)) || first > last || last > 63)
-        return false;
-    *mask |= (UINT64_MAX >> (63 - last)) & (UINT64_MAX << first);
-    return true;
-}
-
-bool event_bits_parse(struct span notation, struct event_bits *bits)
-{
-    static const char *const words[EVENT_CONFIG_WORDS] = {"config", "config1", "config2"};
-    struct span word;
-    *bits = (struct event_bits){0};
-    if (!span_next_item(&notation, ":", &word))
-        return false;
-    while (!span_equals_ignoring_case(word, words[bits->word]))
-        if (++bits->word == EVENT_CONFIG_WORDS)
-            return false;
-    for (struct span range; span_next_item(&notation, ",", &range);)
-        if (!add_range(range, &bits->mask))
-            return false;
-    return bits->mask != 0;
+    return valid ? bits : (struct event_bits){0};
 }
 
 bool event_bits_store(struct event_bits bits, uint64_t value, uint64_t *config)

@@ -7,9 +7,8 @@
 /* Who decides a field's value. The kernel ignores what a config has in the others' bits. */
 enum event_field_source {
     EVENT_FIELD_TERM,        /* the event's config */
-    EVENT_FIELD_ALWAYS_SET,  /* the kernel */
-    EVENT_FIELD_UNLESS_FLAG, /* set unless the event has `flag` */
-    EVENT_FIELD_WITH_FLAG,   /* set if the event has `flag` */
+    EVENT_FIELD_UNLESS_FLAG, /* the kernel sets it unless the event has `flag`, which may be 0 */
+    EVENT_FIELD_WITH_FLAG,   /* the kernel sets it if the event has `flag` */
 };
 
 struct event_field {
@@ -17,7 +16,7 @@ struct event_field {
     const char *bits; /* as in sysfs: "config:0-7,32-35" */
     const char *meaning;
     enum event_field_source source;
-    uint32_t flag; /* enum event_flag */
+    uint32_t flag; /* enum perf_exclusion */
 };
 
 struct event_layout {
@@ -39,10 +38,18 @@ const struct event_layout *event_layout_of(enum event_vendor vendor);
 /* NULL unless the field exists and an event may set it. */
 const struct event_field *event_layout_term(const struct event_layout *layout, struct span name);
 
-/* What the kernel writes to the register in order to count the event. */
-uint64_t event_layout_register(const struct event_layout *layout, const struct event_spec *event);
+/* 0 for "config", 1 for "config1" and so on; EVENT_CONFIG_WORDS for any other name. */
+uint32_t event_config_word(struct span name);
 
-bool event_bits_parse(struct span notation, struct event_bits *bits);
+/* The mask is 0 if the notation is invalid. */
+struct event_bits event_bits_parse(struct span notation);
+
+/* The field may be NULL. */
+static inline struct event_bits event_field_bits(const struct event_field *field)
+{
+    return event_bits_parse(span_of(field ? field->bits : ""));
+}
+
 /* False if the value does not fit. */
 bool event_bits_store(struct event_bits bits, uint64_t value, uint64_t *config);
 uint64_t event_bits_load(struct event_bits bits, const uint64_t *config);

@@ -48,7 +48,7 @@ static struct span take_item(struct span *rest)
     return span_trim(item);
 }
 
-static bool refuse(struct span part, const char *problem, struct text *message)
+bool event_refuse(struct span part, const char *problem, struct text *message)
 {
     text_format(message, "bad event '%.*s': %s",
                 (int)(part.length < EVENT_NAME_SIZE ? part.length : EVENT_NAME_SIZE), part.data,
@@ -60,7 +60,7 @@ static bool open_group(struct event_list *list, struct text *message)
 {
     const char *const close = memchr(list->rest.data, '}', list->rest.length);
     if (!close)
-        return refuse(list->rest, "the '{' is never closed", message);
+        return event_refuse(list->rest, "the '{' is never closed", message);
     const struct span braces = {list->rest.data, (size_t)(close + 1 - list->rest.data)};
     const struct span suffix = first_piece(after(list->rest, braces.length));
     const struct span whole = {braces.data, braces.length + suffix.length};
@@ -70,9 +70,10 @@ static bool open_group(struct event_list *list, struct text *message)
     list->group_count++;
     skip_separators(&list->group_rest);
     if (!list->group_rest.length)
-        return refuse(whole, "the group is empty", message);
+        return event_refuse(whole, "the group is empty", message);
     if (list->group_modifiers.length && list->group_modifiers.data[0] != ':')
-        return refuse(whole, "only a comma or modifiers such as ':u' may follow the '}'", message);
+        return event_refuse(whole, "only a comma or modifiers such as ':u' may follow the '}'",
+                            message);
     return true;
 }
 
@@ -81,11 +82,12 @@ static bool is_balanced(struct span item, struct text *message)
     size_t slashes = 0;
     for (size_t i = 0; i < item.length; i++) {
         if (item.data[i] == '{' || item.data[i] == '}')
-            return refuse(item, "braces go around whole events, and do not nest", message);
+            return event_refuse(item, "braces go around whole events, and do not nest", message);
         slashes += item.data[i] == '/';
     }
     return slashes == 0 || slashes == 2 ||
-           refuse(item, "a PMU's terms go between two slashes, as in cpu/event=0xc0/", message);
+           event_refuse(item, "a PMU's terms go between two slashes, as in cpu/event=0xc0/",
+                        message);
 }
 
 bool event_list_next(struct event_list *list, struct span *item, struct text *message)

@@ -2,20 +2,18 @@
 #include "shim/event/event.h"
 
 #include "shim/common/system.h"
-#include "shim/event/command.h"
-#include "shim/event/devices.h"
 #include "shim/event/generic.h"
 #include "shim/event/terms.h"
 
 #include <string.h>
 
 enum {
-    REASON_SIZE = 384,
-    LEVELS = EVENT_EXCLUDE_USER | EVENT_EXCLUDE_KERNEL | EVENT_EXCLUDE_HYPERVISOR,
-    SIDES = EVENT_EXCLUDE_HOST | EVENT_EXCLUDE_GUEST,
+    LEVELS = PERF_EXCLUDE_USER | PERF_EXCLUDE_KERNEL | PERF_EXCLUDE_HYPERVISOR,
+    SIDES = PERF_EXCLUDE_HOST | PERF_EXCLUDE_GUEST,
 };
 
-/* A modifier that includes one level or side excludes those of its kind that none includes. */
+/* `u` sets all three exclusions of LEVELS and then clears its own; so `uk` leaves only the
+ * hypervisor excluded. `H` and `G` do the same with SIDES. */
 struct modifier {
     const char *letters;
     uint32_t includes;
@@ -24,12 +22,12 @@ struct modifier {
 
 /* As in perf, h and H differ. The last row is about sampling and has no bearing on counting. */
 static const struct modifier modifiers[] = {
-    {"uU", EVENT_EXCLUDE_USER, LEVELS | EVENT_LEVELS_GIVEN},
-    {"kK", EVENT_EXCLUDE_KERNEL, LEVELS | EVENT_LEVELS_GIVEN},
-    {"h", EVENT_EXCLUDE_HYPERVISOR, LEVELS | EVENT_LEVELS_GIVEN},
-    {"H", EVENT_EXCLUDE_HOST, SIDES},
-    {"gG", EVENT_EXCLUDE_GUEST, SIDES},
-    {"iI", 0, EVENT_EXCLUDE_IDLE},
+    {"uU", PERF_EXCLUDE_USER, LEVELS | EVENT_LEVELS_GIVEN},
+    {"kK", PERF_EXCLUDE_KERNEL, LEVELS | EVENT_LEVELS_GIVEN},
+    {"h", PERF_EXCLUDE_HYPERVISOR, LEVELS | EVENT_LEVELS_GIVEN},
+    {"H", PERF_EXCLUDE_HOST, SIDES},
+    {"gG", PERF_EXCLUDE_GUEST, SIDES},
+    {"iI", 0, PERF_EXCLUDE_IDLE},
     {"dD", 0, EVENT_PINNED},
     {"pPsSwW:", 0, 0},
 };
@@ -92,7 +90,7 @@ static enum event_lookup find_plain(const struct event_context *context, struct 
     if (event_terms_is_term(name))
         return event_terms_encode(context, span_of(""), name, event, reason) ? EVENT_FOUND
                                                                              : EVENT_INVALID;
-    enum event_lookup result = event_names_find(name, event, reason);
+    enum event_lookup result = event_find_generic(name, event, reason);
     if (result == EVENT_UNKNOWN) {
         event->type = PERF_TYPE_RAW;
         result = event_terms_raw(name, event, reason);
@@ -104,15 +102,18 @@ static enum event_lookup find_plain(const struct event_context *context, struct 
 static enum event_lookup find_compound(const struct event_context *context, struct span name,
                                        struct event_spec *event, struct text *reason)
 {
-    if (memchr(name.data, ' ', name.length)) {
-        text_append(reason, "put commas between events");
-        return EVENT_UNKNOWN;
-    }
     const struct span letters = split_off(&name, find_levels(name));
-    enum event_lookup result = event_find_tracepoint(name, event);
-    if (result == EVENT_UNKNOWN)
-        result = context->library ? context->library(name, event, reason)
-                                  : event_command_find(context, name, event, reason);
+    enum event_lookup result = EVENT_UNKNOWN;
+    if (pmu_find_tracepoint(name, &event->config[0])) {
+        event->type = PERF_TYPE_TRACEPOINT;
+        result = EVENT_FOUND;
+    } else if (context->libpfm) {
+        result = context->libpfm(name, event, reason);
+    }
+    if (result == EVENT_UNKNOWN && memchr(name.data, ' ', name.length)) {
+        *reason = text_in(reason->data, reason->capacity);
+        text_append(reason, "put commas between events");
+    }
     if (result == EVENT_UNKNOWN && !reason->length && memchr(name.data, ':', name.length))
         text_append(reason, "a tracepoint needs /sys/kernel/tracing to be readable");
     return with_modifiers(result, letters, event, reason);
@@ -130,7 +131,7 @@ static enum event_lookup find_with_device(const struct event_context *context, s
                           reason);
 }
 
-static bool is_more_than_an_event(struct span text, struct text *reason)
+static bool is_reserved_name(struct span text, struct text *reason)
 {
     if (span_equals_ignoring_case(text, "topdown"))
         text_append(reason, "it is a set of events, for `detshim stat` and DETSHIM_EVENTS");
@@ -144,7 +145,7 @@ static bool is_more_than_an_event(struct span text, struct text *reason)
 static enum event_lookup find(const struct event_context *context, struct span text,
                               struct event_spec *event, struct text *reason)
 {
-    if (is_more_than_an_event(text, reason))
+    if (is_reserved_name(text, reason))
         return EVENT_INVALID;
     if (memchr(text.data, '/', text.length))
         return find_with_device(context, text, event, reason);
@@ -159,25 +160,23 @@ static enum event_lookup find(const struct event_context *context, struct span t
 static bool takes_core_counter(const struct event_context *context, uint32_t type)
 {
     if (type < PERF_TYPE_MAX)
-        return type == PERF_TYPE_HARDWARE || type == PERF_TYPE_HW_CACHE || type == PERF_TYPE_RAW;
-    struct event_device cores[EVENT_MAX_CORE_DEVICES];
-    for (size_t left = event_devices_of_cores(context, cores); left; left--)
+        return perf_is_generic(type) || type == PERF_TYPE_RAW;
+    struct pmu_device cores[PMU_MAX_CORE_TYPES];
+    for (size_t left = event_find_cores(context, cores); left; left--)
         if (cores[left - 1].type == type)
             return true;
     return false;
 }
 
-static void explain(enum event_lookup result, struct span item, const struct text *reason,
-                    struct text *message)
+static void explain_unknown(struct span item, const char *similar, const struct text *reason,
+                            struct text *message)
 {
-    if (result == EVENT_INVALID) {
-        text_format(message, "bad event '%.*s': %s",
-                    (int)(item.length < EVENT_NAME_SIZE ? item.length : EVENT_NAME_SIZE), item.data,
-                    reason->data);
-        return;
-    }
     split_off(&item, find_levels(item));
-    event_names_explain_unknown(item, message);
+    text_format(message, "unknown event '%.*s'; ",
+                (int)(item.length < EVENT_NAME_SIZE ? item.length : EVENT_NAME_SIZE), item.data);
+    if (*similar)
+        text_format(message, "did you mean '%s'? ", similar);
+    text_append(message, "`detshim events` lists the names");
     if (reason->length)
         text_format(message, " (%s)", reason->data);
 }
@@ -189,18 +188,19 @@ bool event_list_encode(const struct event_list *list, struct span item, struct e
         .group = list->group_rest.data ? list->group_count : 0,
         .vendor = list->context->vendor,
     };
-    struct text name = text_in(event->name, sizeof event->name);
-    text_append_span(&name, item);
-    if (!memchr(item.data, ':', item.length))
-        text_append_span(&name, list->group_modifiers.length ? list->group_modifiers : span_of(""));
-
-    char buffer[REASON_SIZE];
+    char buffer[EVENT_REASON_SIZE];
     struct text reason = text_in(buffer, sizeof buffer);
     const enum event_lookup result = with_modifiers(find(list->context, item, event, &reason),
                                                     list->group_modifiers, event, &reason);
-    if (result != EVENT_FOUND) {
-        explain(result, item, &reason, message);
-        return false;
+    if (result == EVENT_UNKNOWN)
+        explain_unknown(item, event->name, &reason, message);
+    if (result != EVENT_FOUND)
+        return result == EVENT_INVALID && event_refuse(item, reason.data, message);
+    if (!*event->name) { /* the term name= may have set it */
+        struct text name = text_in(event->name, sizeof event->name);
+        text_append_span(&name, item);
+        if (!memchr(item.data, ':', item.length) && list->group_modifiers.length)
+            text_append_span(&name, list->group_modifiers);
     }
     if (takes_core_counter(list->context, event->type))
         event->flags |= EVENT_ON_CORE;

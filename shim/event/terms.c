@@ -1,7 +1,6 @@
 #include "shim/event/terms.h"
 
 #include "shim/common/system.h"
-#include "shim/event/devices.h"
 #include "shim/event/generic.h"
 #include "shim/event/layout.h"
 
@@ -9,7 +8,7 @@
 
 struct encoder {
     const struct event_context *context;
-    struct event_device device;
+    struct pmu_device device;
     /* In place of a core PMU that this machine lacks; otherwise sysfs describes the fields. */
     const struct event_layout *layout;
     struct event_spec *event;
@@ -48,11 +47,8 @@ static struct span value_text(struct span term)
 
 bool event_terms_contain(struct span terms, struct span key)
 {
-    char buffer[EVENT_NAME_SIZE];
-    struct text wanted = text_in(buffer, sizeof buffer);
-    text_append_span(&wanted, key);
     for (struct span term; span_next_item(&terms, ",", &term);)
-        if (span_equals_ignoring_case(event_terms_key(term), wanted.data))
+        if (spans_equal_ignoring_case(event_terms_key(term), key))
             return true;
     return false;
 }
@@ -69,18 +65,15 @@ bool event_terms_is_term(struct span text)
            event_layout_term(event_layout_of(EVENT_VENDOR_ARM), key);
 }
 
-static bool find_bits(const struct encoder *encoder, struct span key, struct event_bits *bits)
+static struct event_bits find_bits(const struct encoder *encoder, struct span key)
 {
-    char buffer[EVENT_DEVICE_FILE_SIZE];
-    struct text whole_word = text_in(buffer, sizeof buffer);
-    text_format(&whole_word, "%.*s:0-63", (int)key.length, key.data);
-    if (!memchr(key.data, ':', key.length) && event_bits_parse(span_of(whole_word.data), bits))
-        return true;
+    char buffer[PMU_FILE_SIZE];
+    const uint32_t word = event_config_word(key);
+    if (word < EVENT_CONFIG_WORDS)
+        return (struct event_bits){word, UINT64_MAX};
     if (!encoder->layout)
-        return event_bits_parse(
-            event_device_read(encoder->context, &encoder->device, "format", key, buffer), bits);
-    const struct event_field *const field = event_layout_term(encoder->layout, key);
-    return field && event_bits_parse(span_of(field->bits), bits);
+        return event_bits_parse(pmu_read(&encoder->device, "format", key, buffer));
+    return event_field_bits(event_layout_term(encoder->layout, key));
 }
 
 static void explain_unknown_term(const struct encoder *encoder, struct span key)
@@ -93,15 +86,7 @@ static void explain_unknown_term(const struct encoder *encoder, struct span key)
             if (encoder->layout->fields[i].source == EVENT_FIELD_TERM)
                 text_format(message, " %s,", encoder->layout->fields[i].name);
     } else {
-        char buffer[EVENT_DEVICE_FILE_SIZE];
-        struct text path = text_in(buffer, sizeof buffer);
-        text_format(&path, "%s/%s/format", event_devices_path(encoder->context),
-                    encoder->device.name);
-        struct event_folder folder;
-        event_folder_open(&folder, path.data);
-        for (const char *name; (name = event_folder_next(&folder));)
-            text_format(message, " %s,", name);
-        event_folder_close(&folder);
+        pmu_list_fields(&encoder->device, message);
     }
     text_append(message, " config, config1, config2 and name");
 }
@@ -127,8 +112,8 @@ static bool read_value(const struct encoder *encoder, struct span term, uint64_t
 
 static enum event_lookup apply_field(const struct encoder *encoder, struct span term)
 {
-    struct event_bits bits;
-    if (!find_bits(encoder, event_terms_key(term), &bits))
+    const struct event_bits bits = find_bits(encoder, event_terms_key(term));
+    if (!bits.mask)
         return EVENT_UNKNOWN;
     static const uint64_t all_set[EVENT_CONFIG_WORDS] = {UINT64_MAX, UINT64_MAX, UINT64_MAX};
     uint64_t value = 0;
@@ -169,11 +154,10 @@ static enum event_lookup apply_setting(const struct encoder *encoder, struct spa
 
 static enum event_lookup apply_definition(const struct encoder *encoder, struct span name)
 {
-    char buffer[EVENT_DEVICE_FILE_SIZE];
+    char buffer[PMU_FILE_SIZE];
     if (encoder->layout)
         return EVENT_UNKNOWN;
-    struct span terms =
-        event_device_read(encoder->context, &encoder->device, "events", name, buffer);
+    struct span terms = pmu_read(&encoder->device, "events", name, buffer);
     /* Files such as energy-pkg.scale lie beside the definitions. */
     if (!memchr(terms.data, '=', terms.length))
         return EVENT_UNKNOWN;
@@ -195,7 +179,7 @@ static enum event_lookup apply_definition(const struct encoder *encoder, struct 
 static enum event_lookup apply_generic_name(const struct encoder *encoder, struct span name)
 {
     struct event_spec generic = {0};
-    const enum event_lookup result = event_names_find(name, &generic, encoder->message);
+    const enum event_lookup result = event_find_generic(name, &generic, encoder->message);
     if (result != EVENT_FOUND)
         return result;
     const bool is_software = generic.type == PERF_TYPE_SOFTWARE;
@@ -203,9 +187,9 @@ static enum event_lookup apply_generic_name(const struct encoder *encoder, struc
         return EVENT_UNKNOWN;
     encoder->event->type = generic.type;
     encoder->event->config[0] = generic.config[0];
-    struct event_device cores[EVENT_MAX_CORE_DEVICES];
-    if (!is_software && event_devices_of_cores(encoder->context, cores) > 1)
-        encoder->event->config[0] |= (uint64_t)encoder->device.type << EVENT_GENERIC_DEVICE_SHIFT;
+    struct pmu_device cores[PMU_MAX_CORE_TYPES];
+    if (!is_software && event_find_cores(encoder->context, cores) > 1)
+        encoder->event->config[0] |= (uint64_t)encoder->device.type << PERF_CORE_TYPE_SHIFT;
     return EVENT_FOUND;
 }
 
@@ -240,8 +224,8 @@ static bool apply_terms(const struct encoder *encoder, struct span terms)
     return true;
 }
 
-/* A machine without a PMU can only be asked how an event is encoded, so terms that its own vendor
- * lacks are read as Intel's, which has the most. */
+/* Without a PMU nothing can be counted, but an encoding can still be shown. Terms that this
+ * machine's vendor lacks are then read with Intel's layout, which has the most fields. */
 static enum event_vendor vendor_for_terms(enum event_vendor named, struct span terms)
 {
     const enum event_vendor vendor = event_vendor_resolve(named);
@@ -254,16 +238,17 @@ static enum event_vendor vendor_for_terms(enum event_vendor named, struct span t
 
 static bool choose_device(struct encoder *encoder, struct span name, struct span terms)
 {
-    if (name.length && event_device_find(encoder->context, name, &encoder->device))
+    if (name.length && pmu_find(encoder->context->devices, name, &encoder->device) &&
+        (!encoder->device.is_core || encoder->context->vendor == EVENT_VENDOR_HOST))
         return true;
     if (name.length && !span_equals_ignoring_case(name, "cpu"))
         return false;
-    struct event_device cores[EVENT_MAX_CORE_DEVICES];
-    if (event_devices_of_cores(encoder->context, cores)) {
+    struct pmu_device cores[PMU_MAX_CORE_TYPES];
+    if (event_find_cores(encoder->context, cores)) {
         encoder->device = cores[0];
         return true;
     }
-    encoder->device = (struct event_device){.name = "cpu", .type = PERF_TYPE_RAW, .is_core = true};
+    encoder->device = (struct pmu_device){.name = "cpu", .type = PERF_TYPE_RAW, .is_core = true};
     encoder->event->vendor = vendor_for_terms(encoder->context->vendor, terms);
     encoder->layout = event_layout_of(encoder->event->vendor);
     return true;
@@ -273,10 +258,10 @@ static bool choose_device(struct encoder *encoder, struct span name, struct span
 static bool encode_generic_with_settings(const struct encoder *encoder, struct span name,
                                          struct span terms)
 {
-    enum event_lookup result = event_names_find(name, encoder->event, encoder->message);
+    enum event_lookup result = event_find_generic(name, encoder->event, encoder->message);
     if (result == EVENT_UNKNOWN)
         text_format(encoder->message, "there is no PMU '%.*s' in %s", (int)name.length, name.data,
-                    event_devices_path(encoder->context));
+                    encoder->context->devices ? encoder->context->devices : PERF_DEVICES);
     for (struct span term; result == EVENT_FOUND && span_next_item(&terms, ",", &term);) {
         result = apply_setting(encoder, term);
         if (result == EVENT_UNKNOWN)
@@ -311,7 +296,8 @@ enum event_lookup event_terms_defined(const struct event_context *context, struc
                                       struct event_spec *event, struct text *message)
 {
     struct encoder encoder = {.context = context, .event = event, .message = message};
-    if (!event_device_defining(context, name, &encoder.device))
+    if (!pmu_find_defining(context->devices, name, context->vendor == EVENT_VENDOR_HOST,
+                           &encoder.device))
         return EVENT_UNKNOWN;
     event->type = encoder.device.type;
     return apply_definition(&encoder, name);

@@ -1,7 +1,6 @@
 #include "shim/event/topdown.h"
 
 #include "shim/common/system.h"
-#include "shim/event/devices.h"
 
 #include <string.h>
 
@@ -54,21 +53,18 @@ static bool is_before_skylake(const struct cpu_identity *cpu)
     return is_intel_among(cpu, sandy_bridge_to_broadwell, sizeof sandy_bridge_to_broadwell);
 }
 
-static bool defines(const struct event_context *context, const struct event_device *device,
-                    enum topdown_metrics_event event)
+static bool defines(const struct pmu_device *device, enum topdown_metrics_event event)
 {
-    char buffer[EVENT_DEVICE_FILE_SIZE];
-    return event_device_read(context, device, "events", span_of(metrics_events[event].name), buffer)
-        .length;
+    char buffer[PMU_FILE_SIZE];
+    return pmu_read(device, "events", span_of(metrics_events[event].name), buffer).length;
 }
 
-static enum topdown_method method_for(const struct event_context *context,
-                                      const struct event_device *device,
+static enum topdown_method method_for(const struct pmu_device *device,
                                       const struct cpu_identity *cpu)
 {
-    if (defines(context, device, TOPDOWN_SLOTS) && defines(context, device, TOPDOWN_RETIRING_SLOTS))
-        return defines(context, device, TOPDOWN_HEAVY_OPERATION_SLOTS) ? TOPDOWN_METRICS_LEVEL_2
-                                                                       : TOPDOWN_METRICS;
+    if (defines(device, TOPDOWN_SLOTS) && defines(device, TOPDOWN_RETIRING_SLOTS))
+        return defines(device, TOPDOWN_HEAVY_OPERATION_SLOTS) ? TOPDOWN_METRICS_LEVEL_2
+                                                              : TOPDOWN_METRICS;
     if (is_before_skylake(cpu) ||
         is_intel_among(cpu, skylake_to_comet_lake, sizeof skylake_to_comet_lake))
         return TOPDOWN_INTEL_GENERIC;
@@ -90,12 +86,12 @@ static const struct topdown_event *events_of(enum topdown_method method)
 bool topdown_choose(const struct event_context *context, const struct cpu_identity *cpu,
                     struct topdown_plan *plan, struct text *message)
 {
-    struct event_device cores[EVENT_MAX_CORE_DEVICES];
-    if (!event_devices_of_cores(context, cores)) {
+    struct pmu_device cores[PMU_MAX_CORE_TYPES];
+    if (!event_find_cores(context, cores)) {
         text_append(message, "this machine has no hardware counters");
         return false;
     }
-    const enum topdown_method method = method_for(context, &cores[0], cpu);
+    const enum topdown_method method = method_for(&cores[0], cpu);
     if (method == TOPDOWN_NONE) {
         text_append(message, "it needs an Intel Core or Xeon from Sandy Bridge on, with the "
                              "`slots` event from Ice Lake on, or an AMD from Zen 4 on");
@@ -108,8 +104,7 @@ bool topdown_choose(const struct event_context *context, const struct cpu_identi
         text_format(&name, "%s:u", events_of(method)[i].name);
         event->type = cores[0].type;
         event->config[0] = events_of(method)[i].config;
-        event->flags =
-            EVENT_EXCLUDE_KERNEL | EVENT_EXCLUDE_HYPERVISOR | EVENT_LEVELS_GIVEN | EVENT_ON_CORE;
+        event->flags = EVENT_USER_ONLY | EVENT_ON_CORE;
     }
     if (method == TOPDOWN_INTEL_GENERIC && is_before_skylake(cpu))
         plan->events[TOPDOWN_INTEL_RECOVERY_CYCLES].config[0] = recovery_before_skylake;

@@ -1,4 +1,4 @@
-#include "shim/base/assembly.h"
+#include "shim/common/assembly.h"
 #include "shim/functions/thunks.h"
 
 #define PERSONALITY_IS_RELATIVE 0x1b

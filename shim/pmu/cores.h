@@ -3,9 +3,9 @@
 #ifndef SHIM_PMU_CORES_H
 #define SHIM_PMU_CORES_H
 
-#include "shim/pmu/perf.h"
+#include "shim/pmu/devices.h"
 
-enum { CPU_SET_WORDS = 64, CORE_NAME_SIZE = 48 };
+enum { CPU_SET_WORDS = 64 };
 
 struct cpu_set {
     uint64_t words[CPU_SET_WORDS];
@@ -21,9 +21,8 @@ void cpu_set_share_with_caller(int32_t thread_id);
 
 struct core_type {
     bool mixed; /* if not, the other fields are zero */
-    uint32_t perf_type;
-    char name[CORE_NAME_SIZE]; /* of its folder in PERF_DEVICES */
-    struct cpu_set cpus;       /* those that the caller may use */
+    struct pmu_device device;
+    struct cpu_set cpus; /* those that the caller may use */
 };
 
 /* The fastest type among the CPUs that the caller may use. If `perf_type` is that of a type of core

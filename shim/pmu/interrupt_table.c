@@ -51,23 +51,12 @@ static const struct row rows[] = {
 };
 /* clang-format on */
 
-static bool range_holds(struct span range, uint32_t value)
-{
-    struct span bound;
-    uint64_t first = 0;
-    if (!span_next_item(&range, "-", &bound) || !span_to_number_in_base(bound, 16, &first))
-        return false;
-    uint64_t last = first;
-    if (span_next_item(&range, "-", &bound) && !span_to_number_in_base(bound, 16, &last))
-        return false;
-    return first <= value && value <= last;
-}
-
 static bool list_holds(const char *list, uint32_t value)
 {
     struct span rest = span_of(list);
-    for (struct span range; span_next_item(&rest, " ", &range);)
-        if (range_holds(range, value))
+    struct number_range range;
+    for (struct span item; span_next_item(&rest, " ", &item);)
+        if (span_to_range(item, 16, &range) && range.first <= value && value <= range.last)
             return true;
     return list[0] == '\0';
 }

@@ -19,15 +19,14 @@ enum {
     ARM_USER_ACCESS = 1 << 1,
 };
 
-int32_t perf_open(const struct perf_code *code, int32_t leader)
+struct perf_event_attr perf_attributes(const struct perf_code *code)
 {
-    const struct perf_event_attr attributes = {
+    return (struct perf_event_attr){
         .type = code->type,
-        .size = sizeof attributes,
+        .size = sizeof(struct perf_event_attr),
         .config = code->config,
         .config1 = code->config1,
         .read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
-        .pinned = leader == PERF_NO_LEADER,
         .exclude_user = (code->exclusions & PERF_EXCLUDE_USER) != 0,
         .exclude_kernel = (code->exclusions & PERF_EXCLUDE_KERNEL) != 0,
         .exclude_hv = (code->exclusions & PERF_EXCLUDE_HYPERVISOR) != 0,
@@ -35,8 +34,20 @@ int32_t perf_open(const struct perf_code *code, int32_t leader)
         .exclude_guest = (code->exclusions & PERF_EXCLUDE_GUEST) != 0,
         .exclude_idle = (code->exclusions & PERF_EXCLUDE_IDLE) != 0,
     };
+}
+
+int32_t perf_open(const struct perf_code *code, int32_t leader)
+{
+    struct perf_event_attr attributes = perf_attributes(code);
+    attributes.pinned = leader == PERF_NO_LEADER;
     return (int32_t)SYSTEM_CALL(SYS_perf_event_open, &attributes, 0, -1, leader,
                                 PERF_FLAG_FD_CLOEXEC);
+}
+
+int32_t perf_try(const struct perf_code *code)
+{
+    const int32_t descriptor = perf_open(code, PERF_NO_LEADER);
+    return descriptor < 0 ? descriptor : (int32_t)SYSTEM_CALL(SYS_close, descriptor);
 }
 
 bool perf_read_setting(const char *path, int64_t *value)
@@ -45,10 +56,8 @@ bool perf_read_setting(const char *path, int64_t *value)
     if (system_read_file(path, contents, sizeof contents) <= 0)
         return false;
     const bool negative = contents[0] == '-';
-    struct span lines = span_of(contents + negative);
-    struct span line;
     uint64_t magnitude = 0;
-    if (!span_next_item(&lines, "\n", &line) || !span_to_number(line, &magnitude))
+    if (!span_to_number(span_trim(span_of(contents + negative)), &magnitude))
         return false;
     *value = negative ? -(int64_t)magnitude : (int64_t)magnitude;
     return true;
@@ -98,7 +107,7 @@ void perf_explain(int32_t error, struct text *message)
     }
 }
 
-/* An empty request succeeds exactly where its address is aligned. */
+/* madvise of no bytes succeeds exactly when its address is a multiple of the page size. */
 size_t perf_page_size(void)
 {
     static size_t known;
@@ -150,6 +159,17 @@ int32_t perf_open_mapped(const struct perf_code *code, int32_t leader, void *add
     return error;
 }
 
+int32_t perf_map_state_page(void *address)
+{
+    const int64_t mapped =
+        SYSTEM_CALL(SYS_mmap, address, perf_page_size(), PROT_READ | PROT_WRITE,
+                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_POPULATE, -1, 0);
+    if (system_failed(mapped))
+        return (int32_t)mapped;
+    SYSTEM_CALL(SYS_madvise, address, perf_page_size(), MADV_WIPEONFORK);
+    return 0;
+}
+
 void perf_unmap(void *address, size_t pages)
 {
     SYSTEM_CALL(SYS_mmap, address, pages * perf_page_size(), PROT_NONE,
@@ -160,6 +180,16 @@ bool perf_page_is_readable(const volatile struct perf_event_mmap_page *page)
 {
     return page->cap_bit0_is_deprecated && page->cap_user_rdpmc && page->index != 0;
 }
+
+#if defined(__x86_64__)
+uint64_t perf_read_register(uint32_t number)
+{
+    uint32_t low;
+    uint32_t high;
+    __asm__ volatile("lfence; rdpmc" : "=a"(low), "=d"(high) : "c"(number) : "memory");
+    return (uint64_t)high << 32 | low;
+}
+#endif
 
 static bool read_page(const volatile struct perf_event_mmap_page *page, bool own_thread,
                       struct perf_reading *reading)

@@ -5,8 +5,6 @@
 #include "shim/common/text.h"
 
 #include <linux/perf_event.h>
-#include <stdbool.h>
-#include <stdint.h>
 
 #define PERF_DEVICES "/sys/bus/event_source/devices"
 
@@ -30,8 +28,37 @@ struct perf_code {
 
 enum { PERF_NO_LEADER = -1 };
 
+/* A generic event may name a type of core, in the upper half of its config. */
+enum { PERF_CORE_TYPE_SHIFT = 32 };
+
+static inline bool perf_is_generic(uint32_t type)
+{
+    return type == PERF_TYPE_HARDWARE || type == PERF_TYPE_HW_CACHE;
+}
+
+/* Whether it counts nanoseconds. */
+static inline bool perf_is_clock(uint32_t type, uint64_t config)
+{
+    return type == PERF_TYPE_SOFTWARE &&
+           (config == PERF_COUNT_SW_CPU_CLOCK || config == PERF_COUNT_SW_TASK_CLOCK);
+}
+
+/* For an event whose reads give the times for which it was enabled and running. */
+struct perf_event_attr perf_attributes(const struct perf_code *code);
+
 /* Starts counting on the calling thread. A leader is pinned. Returns a descriptor or -errno. */
 int32_t perf_open(const struct perf_code *code, int32_t leader);
+/* Opens the event and closes it again. Returns 0 or -errno. */
+int32_t perf_try(const struct perf_code *code);
+
+/* Counts a failure to read an event, and says whether to open it afresh: at once, and then ever
+ * more rarely, so that an event that cannot be had costs little. */
+static inline bool perf_retry_is_due(uint32_t *failures)
+{
+    enum { LONGEST_DELAY = 1024 };
+    ++*failures;
+    return (*failures & (*failures - 1)) == 0 || *failures % LONGEST_DELAY == 0;
+}
 
 /* Appends the likely cause of an error from perf_open or perf_map, and the remedy. */
 void perf_explain(int32_t error, struct text *message);
@@ -49,6 +76,10 @@ int32_t perf_map(int32_t descriptor, void *address);
 /* Like perf_open, and maps the event's page over `address`. The page keeps the event alive, so the
  * descriptor may be closed once the group is whole. A forked child has a hole in its place. */
 int32_t perf_open_mapped(const struct perf_code *code, int32_t leader, void *address);
+
+/* Maps a page of zeros that the kernel zeroes again in a forked child, which so learns that the
+ * events' pages are gone. Returns 0 or -errno. */
+int32_t perf_map_state_page(void *address);
 
 /* Puts inaccessible memory in the place of pages, which ends their events. */
 void perf_unmap(void *address, size_t pages);
@@ -78,9 +109,8 @@ static inline uint64_t perf_total(int64_t offset, uint64_t raw, uint32_t width)
     return (uint64_t)offset + (uint64_t)((int64_t)(raw << spare_bits) >> spare_bits);
 }
 
-/* Waits for earlier instructions, then reads the register that a page's `index`, less one, names.
- */
-uint64_t perf_read_register(uint32_t selector);
+/* Waits for earlier instructions, then reads a register. Its number is a page's `index` less 1. */
+uint64_t perf_read_register(uint32_t number);
 
 /* Reading by system call. */
 

@@ -1,7 +1,8 @@
 /* The parts of the counters that need no PMU. */
 #include "include/detshim_trace.h"
+#include "shim/common/settings.h"
 #include "shim/common/system.h"
-#include "shim/counter/assess.h"
+#include "shim/counter/choose.h"
 
 #include <fcntl.h>
 #include <linux/perf_event.h>
@@ -56,8 +57,8 @@ static void trusts_neither_an_override_nor_an_efficiency_core(void **state)
 {
     (void)state;
     const struct cpu_identity cpu = {.vendor = CPU_INTEL, .family = 18, .model = 1};
-    const struct core_type fast = {.mixed = true, .name = "cpu_core"};
-    const struct core_type slow = {.mixed = true, .name = "cpu_atom"};
+    const struct core_type fast = {.mixed = true, .device.name = "cpu_core"};
+    const struct core_type slow = {.mixed = true, .device.name = "cpu_atom"};
     const struct hardware_settings plain = {0};
     const struct hardware_settings overridden = {.interrupt_config = 0x02cb};
     assert_int_equal(assess_interrupt_event(&cpu, &fast, &plain).evidence, EVIDENCE_DOCUMENTED);
@@ -105,13 +106,12 @@ static void judges_a_self_test(void **state)
 
 static uint32_t interrupt_override(const char *value)
 {
-    char variable[64];
-    snprintf(variable, sizeof variable, INTERRUPT_EVENT_VARIABLE "=%s", value);
+    settings = (struct settings){.serialize = "", .irq_event = value};
     char buffer[COUNTER_REMARK_SIZE];
     struct text message = text_in(buffer, sizeof buffer);
-    struct hardware_settings settings;
-    if (hardware_settings_read((char *[]){variable, NULL}, &settings, &message))
-        return settings.interrupt_config;
+    struct hardware_settings parsed;
+    if (hardware_settings_parse(NULL, &parsed, &message))
+        return parsed.interrupt_config;
     assert_non_null(strstr(buffer, value));
     return UINT32_MAX;
 }
@@ -119,9 +119,10 @@ static uint32_t interrupt_override(const char *value)
 static void reads_the_interrupt_override(void **state)
 {
     (void)state;
-    static const char *const good[] = {"r01cb", "R1CB", "r01cb:u", "0x01cb", " r01cb "};
-    static const char *const bad[] = {"r",       "0x", "r0",   "459",
-                                      "r01cb:k", ":u", "rxyz", "r1000001cb"};
+    static const char *const good[] = {"r01cb",  "R1CB",    "r01cb:u",
+                                       "0x01cb", " r01cb ", "event=0xcb,umask=1"};
+    static const char *const bad[] = {"r",  "0x",   "r0",         "459",    "r01cb:k",
+                                      ":u", "rxyz", "r1000001cb", "cycles", "r1,r2"};
     for (size_t at = 0; at < ARRAY_LENGTH(good); at++)
         assert_int_equal(interrupt_override(good[at]), 0x01cb);
     for (size_t at = 0; at < ARRAY_LENGTH(bad); at++)
@@ -168,6 +169,7 @@ static void survives_the_reuse_of_its_descriptor(void **state)
     char buffer[COUNTER_REMARK_SIZE];
     struct text message = text_in(buffer, sizeof buffer);
     struct counter_choice choice;
+    settings = (struct settings){.serialize = "", .irq_event = ""};
     struct perf_event_attr probe = {
         .type = PERF_TYPE_SOFTWARE, .size = sizeof probe, .exclude_kernel = 1};
     if (close((int)syscall(SYS_perf_event_open, &probe, 0, -1, -1, 0)) != 0)

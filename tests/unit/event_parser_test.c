@@ -1,9 +1,9 @@
 #include "shim/common/system.h"
 #include "shim/event/event.h"
 #include "shim/event/generic.h"
-#include "shim/event/layout.h"
 #include "tests/events/devices.h"
 #include "tools/perf/names/libpfm.h"
+#include "tools/perf/names/register.h"
 
 #include <errno.h>
 #include <perfmon/pfmlib_perf_event.h>
@@ -13,11 +13,9 @@
 
 #include <cmocka.h>
 
-enum { USER_ONLY = EVENT_EXCLUDE_KERNEL | EVENT_EXCLUDE_HYPERVISOR | EVENT_LEVELS_GIVEN };
-
-static const struct event_context intel = {.vendor = EVENT_VENDOR_INTEL, .library = library_find};
-static const struct event_context amd = {.vendor = EVENT_VENDOR_AMD, .library = library_find};
-static const struct event_context hybrid = {.devices = "hybrid", .library = library_find};
+static const struct event_context intel = {.vendor = EVENT_VENDOR_INTEL, .libpfm = libpfm_find};
+static const struct event_context amd = {.vendor = EVENT_VENDOR_AMD, .libpfm = libpfm_find};
+static const struct event_context hybrid = {.devices = "hybrid", .libpfm = libpfm_find};
 
 static struct event_spec parsed(const struct event_context *context, const char *text)
 {
@@ -81,10 +79,10 @@ static void generic_names_agree_with_libpfm(void **state)
         char unused[64];
         struct text text = text_in(name, sizeof name);
         struct text message = text_in(unused, sizeof unused);
-        if (!event_names_at(index, &text))
+        if (!event_generic_name_at(index, &text))
             break;
         struct event_spec theirs = {0};
-        if (library_find(span_of(name), &theirs, &message) != EVENT_FOUND)
+        if (libpfm_find(span_of(name), &theirs, &message) != EVENT_FOUND)
             continue;
         expect(&intel, name, theirs.type, theirs.config[0]);
         compared++;
@@ -113,15 +111,17 @@ static void modifiers(void **state)
 {
     (void)state;
     assert_int_equal(parsed(&intel, "faults").flags, 0);
-    assert_int_equal(parsed(&intel, "faults:u").flags, USER_ONLY);
-    assert_int_equal(parsed(&intel, "cycles:upp").flags, USER_ONLY | EVENT_ON_CORE);
-    assert_int_equal(parsed(&intel, "cpu/event=1/u").flags, USER_ONLY | EVENT_ON_CORE);
+    assert_int_equal(parsed(&intel, "faults:u").flags, EVENT_USER_ONLY);
+    assert_int_equal(parsed(&intel, "cycles:upp").flags, EVENT_USER_ONLY | EVENT_ON_CORE);
+    assert_int_equal(parsed(&intel, "cpu/event=1/u").flags, EVENT_USER_ONLY | EVENT_ON_CORE);
     assert_int_equal(parsed(&intel, "faults:uk").flags,
-                     EVENT_EXCLUDE_HYPERVISOR | EVENT_LEVELS_GIVEN);
+                     PERF_EXCLUDE_HYPERVISOR | EVENT_LEVELS_GIVEN);
     assert_int_equal(parsed(&intel, "{faults:u}:k").flags, parsed(&intel, "faults:u:k").flags);
-    assert_int_equal(parsed(&intel, "faults:HD").flags, EVENT_EXCLUDE_GUEST | EVENT_PINNED);
-    assert_int_equal(parsed(&intel, "skl::uops_issued.any:u").flags, USER_ONLY | EVENT_ON_CORE);
-    assert_int_equal(parsed(&intel, "skl::uops_issued:u:any").flags, USER_ONLY | EVENT_ON_CORE);
+    assert_int_equal(parsed(&intel, "faults:HD").flags, PERF_EXCLUDE_GUEST | EVENT_PINNED);
+    assert_int_equal(parsed(&intel, "skl::uops_issued.any:u").flags,
+                     EVENT_USER_ONLY | EVENT_ON_CORE);
+    assert_int_equal(parsed(&intel, "skl::uops_issued:u:any").flags,
+                     EVENT_USER_ONLY | EVENT_ON_CORE);
 }
 
 static void lists(void **state)
@@ -203,14 +203,14 @@ static void one_event_means_one(void **state)
 
 /* Takes the event apart with our layout, spells it as terms, and has the parser put it together.
  * The register that results must be the one that libpfm4 would program by itself. */
-static void compare_with_register(const struct library_model *model, const struct event_spec *named)
+static void compare_with_register(const struct libpfm_model *model, const struct event_spec *named)
 {
     const struct event_layout *const layout = event_layout_of(model->vendor);
     char buffer[512];
     struct text text = text_in(buffer, sizeof buffer);
     for (size_t i = 0; i < layout->field_count; i++) {
-        struct event_bits bits;
-        assert_true(event_bits_parse(span_of(layout->fields[i].bits), &bits));
+        const struct event_bits bits = event_field_bits(&layout->fields[i]);
+        assert_true(bits.mask);
         if (layout->fields[i].source == EVENT_FIELD_TERM && bits.word == 0)
             text_format(&text, "%s%s=%lu", text.length ? "," : "", layout->fields[i].name,
                         event_bits_load(bits, named->config));
@@ -236,10 +236,10 @@ static void registers_agree_with_libpfm(void **state)
 #endif
     static const char *const models[] = {"snb", "skl", "icl", "amd64_fam17h_zen2"};
     for (size_t i = 0; i < ARRAY_LENGTH(models); i++) {
-        struct library_model model;
-        assert_true(library_find_model(models[i], &model));
+        struct libpfm_model model;
+        assert_true(libpfm_find_model(models[i], &model));
         size_t count = 0;
-        struct library_name *const names = library_list_names(&model, &count);
+        struct libpfm_name *const names = libpfm_list_names(&model, &count);
         assert_true(count > 100);
         for (size_t name = 0; name < count; name++)
             compare_with_register(&model, &names[name].event);
@@ -247,18 +247,18 @@ static void registers_agree_with_libpfm(void **state)
     }
 }
 
-static void retreat_keeps_the_meaning(void **state)
+static void falling_back_keeps_the_meaning(void **state)
 {
     (void)state;
     struct event_spec event = parsed(&intel, "page-faults");
-    assert_false(event_retreat_to_user_mode(&event, -ENOENT));
-    assert_true(event_retreat_to_user_mode(&event, -EACCES));
-    assert_true(event.flags & EVENT_EXCLUDE_KERNEL);
-    assert_false(event_retreat_to_user_mode(&event, -EACCES));
+    assert_false(event_fall_back_to_user_mode(&event, -ENOENT));
+    assert_true(event_fall_back_to_user_mode(&event, -EACCES));
+    assert_true(event.flags & PERF_EXCLUDE_KERNEL);
+    assert_false(event_fall_back_to_user_mode(&event, -EACCES));
     event = parsed(&intel, "page-faults:uk");
-    assert_false(event_retreat_to_user_mode(&event, -EACCES));
+    assert_false(event_fall_back_to_user_mode(&event, -EACCES));
     event = parsed(&intel, "context-switches");
-    assert_false(event_retreat_to_user_mode(&event, -EACCES));
+    assert_false(event_fall_back_to_user_mode(&event, -EACCES));
 }
 
 /* Every text is either understood or refused with a reason. */
@@ -296,7 +296,7 @@ int main(int count, char **arguments)
         cmocka_unit_test(a_bad_event_names_its_bad_part),
         cmocka_unit_test(one_event_means_one),
         cmocka_unit_test(registers_agree_with_libpfm),
-        cmocka_unit_test(retreat_keeps_the_meaning),
+        cmocka_unit_test(falling_back_keeps_the_meaning),
         cmocka_unit_test(random_texts_are_survived),
     };
     (void)count;

@@ -34,7 +34,7 @@ static bool are_equal(const struct event_columns *left, const struct event_colum
     return equal;
 }
 
-/* A process without events is no obstacle: its calls count as calls without events. */
+/* A process that has no events is left out here, and its regions count in calls_without_events. */
 struct event_columns event_columns_of(const struct run *run)
 {
     struct event_columns columns = {0};
@@ -63,7 +63,8 @@ struct region_event region_event_at(const struct region *region, size_t column)
     };
 }
 
-/* Ordinary events are dropped one by one. Their sums can be compared only if none was. */
+/* Without the metrics register each event drops stretches by itself, so the events' sums cover the
+ * same time only if none dropped any. */
 struct region_topdown region_topdown_of(const struct event_columns *columns,
                                         const struct region *region)
 {

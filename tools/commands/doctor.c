@@ -1,9 +1,12 @@
 /* detshim doctor: which counters work on this machine, and how to mend the rest. */
+#include "shim/common/settings.h"
+#include "shim/counter/choose.h"
 #include "tools/base/memory.h"
 #include "tools/base/numbers.h"
 #include "tools/cli/command.h"
 #include "tools/doctor/machine.h"
 #include "tools/doctor/translator.h"
+#include "tools/perf/names/libpfm.h"
 #include "tools/render/json.h"
 #include "tools/render/table.h"
 
@@ -30,7 +33,7 @@ static void assess_translator(struct assessment *assessment, struct text *reason
         text_append(reason, "the self-test failed, which is a fault in detshim; please report it");
 }
 
-static void assess(enum counter_kind kind, const struct hardware_settings *settings)
+static void assess(enum counter_kind kind, const struct hardware_settings *hardware)
 {
     struct assessment *const assessment = &diagnosis.counters[kind];
     struct text reason = text_in(diagnosis.reasons[kind], sizeof diagnosis.reasons[kind]);
@@ -39,7 +42,7 @@ static void assess(enum counter_kind kind, const struct hardware_settings *setti
     else if (kind >= COUNTER_CPU_TIME)
         assessment->available = true;
     else
-        assess_instructions(kind, settings, true, assessment, &reason);
+        assess_instructions(kind, hardware, true, assessment, &reason);
 }
 
 static const char *translator_obstacle(void)
@@ -51,7 +54,7 @@ static const char *translator_obstacle(void)
 /* Asks the library's own code, so that the answer cannot differ from the library's. */
 static enum counter_kind automatic_kind(void)
 {
-    const struct counter_request request = {"auto", environ, translator_obstacle};
+    const struct counter_request request = {"auto", libpfm_find, translator_obstacle};
     struct counter_choice choice = {0};
     char warning[COUNTER_REMARK_SIZE];
     struct text message = text_in(warning, sizeof warning);
@@ -59,13 +62,13 @@ static enum counter_kind automatic_kind(void)
     return choice.kind;
 }
 
-static void diagnose(const struct hardware_settings *settings)
+static void diagnose(const struct hardware_settings *hardware)
 {
-    assess(COUNTER_TRANSLATED, settings); /* first: its process should start with no counter open */
+    assess(COUNTER_TRANSLATED, hardware); /* first: its process should start with no counter open */
     for (enum counter_kind kind = 0; kind < COUNTER_NAMED_KINDS; kind++)
         if (kind != COUNTER_TRANSLATED)
-            assess(kind, settings);
-    machine_examine(settings, &diagnosis.counters[COUNTER_INSTRUCTIONS], &diagnosis.machine);
+            assess(kind, hardware);
+    machine_examine(hardware, &diagnosis.counters[COUNTER_INSTRUCTIONS], &diagnosis.machine);
     diagnosis.default_kind = automatic_kind();
 }
 
@@ -191,10 +194,12 @@ static int32_t run_doctor(const struct arguments *arguments)
     }
     char buffer[COUNTER_REMARK_SIZE];
     struct text problem = text_in(buffer, sizeof buffer);
-    struct hardware_settings settings;
-    if (!hardware_settings_read(environ, &settings, &problem))
+    struct hardware_settings hardware;
+    settings_read(environ, xstrndup, &problem); /* only the two of the counters matter here */
+    problem = text_in(buffer, sizeof buffer);
+    if (!hardware_settings_parse(libpfm_find, &hardware, &problem))
         usage_error(arguments, "%s", buffer);
-    diagnose(&settings);
+    diagnose(&hardware);
     if (arguments_has(arguments, "json"))
         print_json();
     else

@@ -16,6 +16,7 @@ static const struct command_option options[] = {
     {"vendor", 0, "VENDOR", "use the register of intel, amd or arm; alone, show its layout"},
     {"model", 0, "MODEL", "use libpfm4's names for that CPU, such as skl or icl"},
     {"numeric", 0, NULL, "print each event on one line, as type=N,config=N,..."},
+    {"answer", 0, NULL, "look SPEC up in libpfm4 for libdetshim.so, which reads a binary record"},
     {"scan", 0, "RANGE", "run PROGRAM to find which of these hexadecimal selectors count"},
     {"batch", 0, "N", "selectors for each run of a scan (default: the CPU's counters)"},
     {"reference", 0, "EVENT", "what a scan compares counts with (default: page-faults:u)"},
@@ -45,11 +46,11 @@ static enum event_vendor vendor_from(const struct arguments *arguments)
 
 static struct event_target target_from(const struct arguments *arguments)
 {
-    struct event_target target = {.context = library_context()};
+    struct event_target target = {.context = {.libpfm = libpfm_find}};
     target.context.vendor = vendor_from(arguments);
     const char *const model = arguments_text(arguments, "model");
-    if (!library_find_model(model, &target.model) && model) {
-        char *const models = library_list_models();
+    if (!libpfm_find_model(model, &target.model) && model) {
+        char *const models = libpfm_list_models();
         message_error("unknown model '%s'; libpfm4 has %s", model, models);
         free(models);
         exit(STATUS_USAGE);
@@ -59,9 +60,9 @@ static struct event_target target_from(const struct arguments *arguments)
         usage_error(arguments, "model '%s' is not of that vendor", model);
     if (model) {
         target.context.vendor = target.model.vendor;
-        library_prefer_model(&target.model);
+        libpfm_prefer_model(&target.model);
     } else if (other_vendor) {
-        target.model = (struct library_model){0};
+        target.model = (struct libpfm_model){0};
     }
     return target;
 }
@@ -140,7 +141,7 @@ static void decode(const struct arguments *arguments, const struct event_target 
 {
     /* What --numeric prints is there to be counted, so it never guesses at a model. */
     if (!arguments_has(arguments, "model") && !arguments_has(arguments, "numeric"))
-        library_search_models(target->context.vendor);
+        libpfm_search_models(target->context.vendor);
     size_t count = 0;
     struct event_spec *const events = parse_operands(arguments, &target->context, &count);
     if (arguments_has(arguments, "numeric") && !arguments_has(arguments, "json"))
@@ -159,7 +160,11 @@ static int32_t run_events(const struct arguments *arguments)
         return scan(arguments, &target);
     if (arguments_has(arguments, "batch") || arguments_has(arguments, "reference"))
         usage_error(arguments, "--batch and --reference go with --scan");
-    if (arguments_has(arguments, "list"))
+    if (arguments_has(arguments, "answer") && arguments->operand_count != 1)
+        usage_error(arguments, "--answer takes one name");
+    if (arguments_has(arguments, "answer"))
+        libpfm_write_answer(arguments->operands[0]);
+    else if (arguments_has(arguments, "list"))
         list(arguments, &target);
     else if (arguments->operand_count)
         decode(arguments, &target);

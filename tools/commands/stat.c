@@ -25,7 +25,7 @@ static const struct command_option options[] = {
 static struct count_plan plan_from(const struct arguments *arguments)
 {
     struct count_plan plan = {.wants_topdown = arguments_has(arguments, "topdown")};
-    const struct event_context context = library_context();
+    const struct event_context context = {.libpfm = libpfm_find};
     char buffer[512];
     struct text message = text_in(buffer, sizeof buffer);
     size_t cursor = 0;

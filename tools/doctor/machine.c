@@ -38,7 +38,7 @@ static void examine_cpu(const struct core_type *core, struct machine *machine)
     add(machine, "cpu", "CPU", xstrdup(buffer));
     if (core->mixed)
         add(machine, "core_type", "Core type",
-            string_format("%s, to which counted programs are confined", core->name));
+            string_format("%s, to which counted programs are confined", core->device.name));
 }
 
 #if defined(__x86_64__)

@@ -2,24 +2,23 @@
 
 #include "include/detshim.h"
 #include "shim/common/system.h"
-#include "shim/counter/hardware.h"
+#include "shim/counter/choose.h"
 #include "tools/base/installation.h"
 #include "tools/base/memory.h"
+#include "tools/launch/folders.h"
 #include "tools/reader/trace/events.h"
 #include "tools/reader/trace/run.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <spawn.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 /* The first may hold the loader's work, and the second is the baseline for the others. */
 static const uint64_t loop_iterations[] = {1, 1, 1000, 100000, 10000000};
-enum { BASELINE_LOOP = 1, OPEN_FOLDERS = 4 };
+enum { BASELINE_LOOP = 1 };
 
 __attribute__((noinline)) static void run_loop(uint64_t iterations)
 {
@@ -63,8 +62,7 @@ static bool read_loops(const char *folder, struct self_test *result)
     return result->loops != 0;
 }
 
-/* Returns an errno if it could not be started. How it fared is told by its trace and its messages.
- */
+/* Returns an errno if it could not be started. Its stderr goes to the file `messages`. */
 static int32_t run_under_library(const char *library, const char *folder, const char *messages)
 {
     static char words[][16] = {"detshim", "doctor"};
@@ -94,59 +92,37 @@ static int32_t run_under_library(const char *library, const char *folder, const 
     return error;
 }
 
-static void quote_library(const char *messages, struct text *reason)
-{
-    char line[512] = "";
-    system_read_file(messages, line, sizeof line);
-    line[strcspn(line, "\n")] = '\0';
-    const char *const cause = string_after(line, "detshim: instructions:soft is not available: ");
-    if (cause)
-        text_append(reason, cause);
-    else
-        text_format(reason, "a test program left no usable trace%s%s", line[0] ? ": " : "", line);
-}
-
-static bool test_in(const char *scratch, const char *library, struct self_test *result,
+static void test_in(const char *scratch, const char *library, struct self_test *result,
                     struct text *reason)
 {
     char *const folder = string_format("%s/run", scratch);
     char *const messages = string_format("%s/messages", scratch);
     const int32_t error = run_under_library(library, folder, messages);
-    const bool works = error == 0 && read_loops(folder, result);
+    char said[512] = "";
+    system_read_file(messages, said, sizeof said);
     if (error != 0)
         text_format(reason, "a test program could not be started: %s", strerror(error));
-    else if (!works)
-        quote_library(messages, reason);
+    else if (!read_loops(folder, result))
+        text_format(reason, "a test program left no usable trace%s%.*s", *said ? ": " : "",
+                    (int)strcspn(said, "\n"), said);
     free(folder);
     free(messages);
-    return works;
-}
-
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
-{
-    (void)status;
-    (void)kind;
-    (void)place;
-    return remove(path);
 }
 
 bool translator_self_test(struct self_test *result, struct text *reason)
 {
     *result = (struct self_test){0};
     char *const library = installation_find_library();
-    if (!library) {
+    char *const scratch = folder_create_scratch();
+    if (!translator_exists)
+        text_append(reason, NO_TRANSLATOR);
+    else if (!library)
         text_append(reason, "libdetshim.so is not beside the command; run `make`");
-        return false;
-    }
-    char *const scratch = string_format("%sdetshim-doctor-XXXXXX", choose_tmpdir());
-    bool works = false;
-    if (mkdtemp(scratch)) {
-        works = test_in(scratch, library, result, reason);
-        nftw(scratch, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
-    } else {
+    else if (!scratch)
         text_format(reason, "not tested, for want of a folder (%s); set TMPDIR", strerror(errno));
-    }
-    free(scratch);
+    else
+        test_in(scratch, library, result, reason);
+    folder_remove_scratch(scratch);
     free(library);
-    return works;
+    return result->loops != 0;
 }

@@ -6,7 +6,9 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <ftw.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -66,4 +68,28 @@ char *folder_create_numbered(const char *parent, const char *prefix, int32_t dig
         if (!taken)
             return NULL;
     }
+}
+
+char *folder_create_scratch(void)
+{
+    const char *const parent = getenv("TMPDIR");
+    char *const path = string_format("%s/detshim-XXXXXX", parent && *parent ? parent : "/tmp");
+    if (mkdtemp(path))
+        return path;
+    free(path);
+    return NULL;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
+{
+    (void)status, (void)kind, (void)place;
+    return remove(path);
+}
+
+void folder_remove_scratch(char *path)
+{
+    enum { OPEN_FOLDERS = 4 };
+    if (path)
+        nftw(path, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
+    free(path);
 }

@@ -5,7 +5,6 @@
 #include "shim/common/system.h"
 
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
 #include <time.h>
 
@@ -32,10 +31,8 @@ static bool is_open_here(const struct event_reader *reader)
 
 static bool open_reader(struct event_reader *reader)
 {
-    if (system_failed(SYSTEM_CALL(SYS_mmap, reader->pages, perf_page_size(), PROT_READ | PROT_WRITE,
-                                  MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0)))
+    if (perf_map_state_page(reader->pages) != 0)
         return false;
-    SYSTEM_CALL(SYS_madvise, reader->pages, perf_page_size(), MADV_WIPEONFORK);
     *reader->pages = 1;
     reader->open = true;
     return true;
@@ -46,10 +43,10 @@ void event_reader_close(struct event_reader *reader, const struct event_set *set
     if (!reader->open)
         return;
     for (uint32_t index = 0; index < set->member_count; index++)
-        perf_descriptor_close(&reader->channels[index].descriptor);
+        perf_descriptor_close(&reader->members[index].descriptor);
     topdown_group_close(&reader->topdown);
     perf_unmap(reader->pages, event_set_page_count(set));
-    memset(reader->channels, 0, sizeof reader->channels);
+    memset(reader->members, 0, sizeof reader->members);
     reader->open = false;
 }
 
@@ -65,14 +62,14 @@ static bool open_for_register(const struct perf_code *code, void *page)
     return false;
 }
 
-static void reopen(struct event_channel *channel, const struct event_member *member, void *page)
+static void reopen(struct member_state *state, const struct event_member *member, void *page)
 {
-    if (channel->mapped)
+    if (state->mapped)
         perf_unmap(page, 1);
-    perf_descriptor_close(&channel->descriptor);
-    channel->mapped = member->access == EVENT_BY_REGISTER && open_for_register(&member->code, page);
-    if (!channel->mapped && member->access != EVENT_BY_USAGE)
-        perf_descriptor_open(&channel->descriptor, &member->code);
+    perf_descriptor_close(&state->descriptor);
+    state->mapped = member->access == EVENT_BY_REGISTER && open_for_register(&member->code, page);
+    if (!state->mapped && member->access != EVENT_BY_USAGE)
+        perf_descriptor_open(&state->descriptor, &member->code);
 }
 
 static bool read_usage(const struct perf_code *code, uint64_t *total)
@@ -89,38 +86,37 @@ static bool read_usage(const struct perf_code *code, uint64_t *total)
            event_from_usage(&event, &usage, total);
 }
 
-static bool read_channel(const struct event_channel *channel, const struct event_member *member,
-                         const void *page, struct perf_reading *reading)
+static bool read_member(const struct member_state *state, const struct event_member *member,
+                        const void *page, struct perf_reading *reading)
 {
-    if (channel->mapped)
+    if (state->mapped)
         return perf_page_read(page, reading) && reading->on_hardware;
     if (member->access != EVENT_BY_USAGE)
-        return perf_descriptor_read(&channel->descriptor, reading);
+        return perf_descriptor_read(&state->descriptor, reading);
     *reading = (struct perf_reading){0};
     return read_usage(&member->code, &reading->total);
 }
 
 /* An event is opened at its first use, and again if the program closed its descriptor or it lost
  * its counter. Returns whether it did that. */
-static bool start_channel(struct event_channel *channel, const struct event_member *member,
-                          void *page)
+static bool start_member(struct member_state *state, const struct event_member *member, void *page)
 {
-    channel->started = read_channel(channel, member, page, &channel->start);
-    if (LIKELY(channel->started) || !event_retry_is_due(&channel->failures))
+    state->started = read_member(state, member, page, &state->start);
+    if (LIKELY(state->started) || !perf_retry_is_due(&state->failures))
         return false;
-    reopen(channel, member, page);
-    channel->started = read_channel(channel, member, page, &channel->start);
-    if (channel->started)
-        channel->failures = 0;
-    return channel->started;
+    reopen(state, member, page);
+    state->started = read_member(state, member, page, &state->start);
+    if (state->started)
+        state->failures = 0;
+    return state->started;
 }
 
-static bool start_channels(struct event_reader *reader, const struct event_set *set)
+static bool start_members(struct event_reader *reader, const struct event_set *set)
 {
     bool opened_any = false;
     for (uint32_t index = 0; index < set->member_count; index++)
         opened_any |=
-            start_channel(&reader->channels[index], &set->members[index], page_of(reader, index));
+            start_member(&reader->members[index], &set->members[index], page_of(reader, index));
     return opened_any;
 }
 
@@ -135,9 +131,9 @@ void event_reader_start(struct event_reader *reader, const struct event_set *set
     if (has_group)
         topdown_group_prepare(&reader->topdown, &set->topdown_group,
                               page_of(reader, set->member_count));
-    /* Opening one event must not count in those that were read before it. */
-    if (start_channels(reader, set))
-        start_channels(reader, set);
+    /* The work of opening an event is in the events before it, so all are read again. */
+    if (start_members(reader, set))
+        start_members(reader, set);
     if (has_group)
         topdown_group_start(&reader->topdown);
 }
@@ -156,13 +152,12 @@ uint32_t event_reader_stop(struct event_reader *reader, const struct event_set *
     uint64_t slots[TOPDOWN_MAX_EVENTS + 1] = {0};
     const bool has_slots = open && topdown_group_stop(&reader->topdown, &set->topdown_group, slots);
     for (uint32_t index = set->member_count; index--;) {
-        const struct event_channel *const channel = &reader->channels[index];
+        const struct member_state *const state = &reader->members[index];
         struct perf_reading end = {0};
-        const bool known =
-            open && channel->started &&
-            read_channel(channel, &set->members[index], page_of(reader, index), &end) &&
-            end.idle_time == channel->start.idle_time;
-        add_stretch(reader, index, known, end.total - channel->start.total);
+        const bool known = open && state->started &&
+                           read_member(state, &set->members[index], page_of(reader, index), &end) &&
+                           end.idle_time == state->start.idle_time;
+        add_stretch(reader, index, known, end.total - state->start.total);
     }
     const uint32_t column_count = event_set_column_count(set);
     for (uint32_t column = set->member_count; column < column_count; column++)

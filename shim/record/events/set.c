@@ -1,18 +1,13 @@
 #include "shim/record/events/set.h"
 
 #include "shim/common/system.h"
-#include "shim/pmu/cores.h"
-
-#include <sys/resource.h>
-
-enum { REASON_SIZE = 384 };
 
 struct chooser {
     struct event_set *set;
     struct event_context context;
     struct core_type core;
     struct text *message;
-    bool retreated;
+    bool fell_back;
 };
 
 uint32_t event_set_column_count(const struct event_set *set)
@@ -31,18 +26,6 @@ const char *event_set_column_name(const struct event_set *set, uint32_t column)
                : "topdown-uncertainty";
 }
 
-static int32_t try_opening(const struct chooser *chooser, const struct event_spec *event,
-                           struct perf_code *code)
-{
-    *code = event_to_code(event);
-    cores_direct(&chooser->core, code);
-    const int32_t descriptor = perf_open(code, PERF_NO_LEADER);
-    if (descriptor < 0)
-        return descriptor;
-    SYSTEM_CALL(SYS_close, descriptor);
-    return 0;
-}
-
 /* A thread that moves to another type of core in the middle of a read could name a register that
  * is not there, and fault. So hybrid CPUs are read through the kernel. */
 static bool may_use_registers(const struct chooser *chooser)
@@ -50,30 +33,23 @@ static bool may_use_registers(const struct chooser *chooser)
     return !chooser->core.mixed;
 }
 
-static bool settle(struct chooser *chooser, struct event_spec event, struct event_member *member,
-                   struct text *reason)
+/* Resource usage is preferred to user mode alone, since it includes the kernel's share. */
+static bool settle(struct chooser *chooser, const struct event_spec *event,
+                   struct event_member *member, struct text *reason)
 {
-    if (event.config[2]) {
-        text_append(reason, "it needs config2; count it with `detshim stat`");
+    if (event_is_futile(event, reason))
         return false;
-    }
-    if (event_is_futile(&event, reason))
-        return false;
-    member->access = event.flags & EVENT_ON_CORE && may_use_registers(chooser)
-                         ? EVENT_BY_REGISTER
-                         : EVENT_BY_DESCRIPTOR;
-    int32_t error = try_opening(chooser, &event, &member->code);
-    if (error && event_from_usage(&event, &(struct rusage){0}, &(uint64_t){0})) {
+    const enum event_trial trial = event_try(*event, &chooser->core, &member->code, reason);
+    if (trial != EVENT_OPENS && event_from_usage(event, &(struct rusage){0}, &(uint64_t){0})) {
+        member->code = event_to_code(event);
         member->access = EVENT_BY_USAGE;
         return true;
     }
-    if (event_retreat_to_user_mode(&event, error)) {
-        error = try_opening(chooser, &event, &member->code);
-        chooser->retreated = true;
-    }
-    if (error)
-        event_explain_refusal(&event, error, reason);
-    return !error;
+    member->access = event->flags & EVENT_ON_CORE && may_use_registers(chooser)
+                         ? EVENT_BY_REGISTER
+                         : EVENT_BY_DESCRIPTOR;
+    chooser->fell_back |= trial == EVENT_OPENS_IN_USER_MODE;
+    return trial != EVENT_REFUSED;
 }
 
 static bool refuse(const struct chooser *chooser, const char *name, const char *reason)
@@ -84,17 +60,17 @@ static bool refuse(const struct chooser *chooser, const char *name, const char *
 
 static bool add_member(struct chooser *chooser, const struct event_spec *event)
 {
-    char buffer[REASON_SIZE];
+    char buffer[EVENT_REASON_SIZE];
     struct text reason = text_in(buffer, sizeof buffer);
     struct event_member *const member = &chooser->set->members[chooser->set->member_count++];
     struct text name = text_in(member->name, sizeof member->name);
     text_append(&name, event->name);
-    return settle(chooser, *event, member, &reason) || refuse(chooser, event->name, reason.data);
+    return settle(chooser, event, member, &reason) || refuse(chooser, event->name, reason.data);
 }
 
 static bool add_topdown(struct chooser *chooser)
 {
-    char buffer[REASON_SIZE];
+    char buffer[EVENT_REASON_SIZE];
     struct text reason = text_in(buffer, sizeof buffer);
     struct cpu_identity cpu;
     struct topdown_plan plan;
@@ -116,7 +92,7 @@ static bool add_topdown(struct chooser *chooser)
 static bool parse(struct chooser *chooser, const char *setting,
                   struct event_spec events[EVENT_SET_MAX_NAMED], bool *wants_topdown)
 {
-    char buffer[REASON_SIZE];
+    char buffer[EVENT_REASON_SIZE];
     struct text problem = text_in(buffer, sizeof buffer);
     struct event_list list = {.context = &chooser->context, .rest = span_of(setting)};
     uint32_t *const count = &chooser->set->named_count;
@@ -133,11 +109,11 @@ static bool parse(struct chooser *chooser, const char *setting,
     return !problem.length;
 }
 
-bool event_set_choose(const char *setting, char *const *environment, struct event_set *set,
+bool event_set_choose(const char *setting, event_finder *libpfm, struct event_set *set,
                       struct text *message)
 {
     *set = (struct event_set){0};
-    struct chooser chooser = {.set = set, .context.environment = environment, .message = message};
+    struct chooser chooser = {.set = set, .context.libpfm = libpfm, .message = message};
     struct event_spec events[EVENT_SET_MAX_NAMED];
     bool wants_topdown = false;
     if (!parse(&chooser, setting, events, &wants_topdown))
@@ -149,7 +125,7 @@ bool event_set_choose(const char *setting, char *const *environment, struct even
             return false;
     if (wants_topdown && !add_topdown(&chooser))
         return false;
-    if (chooser.retreated)
+    if (chooser.fell_back)
         text_append(message,
                     "DETSHIM_EVENTS: only user mode is counted; add ':u' to each event, or "
                     "run `sudo sysctl kernel.perf_event_paranoid=1`");

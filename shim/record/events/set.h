@@ -37,7 +37,7 @@ struct event_set {
 
 /* Parses the setting and tries each event on this thread. False, with the cause and the remedy in
  * `message`, if it is invalid or an event cannot be had. Otherwise a message is a warning. */
-bool event_set_choose(const char *setting, char *const *environment, struct event_set *set,
+bool event_set_choose(const char *setting, event_finder *libpfm, struct event_set *set,
                       struct text *message);
 
 /* One for each member, then with the metrics register one for each of the method's events, and
@@ -45,7 +45,7 @@ bool event_set_choose(const char *setting, char *const *environment, struct even
 uint32_t event_set_column_count(const struct event_set *set);
 const char *event_set_column_name(const struct event_set *set, uint32_t column);
 
-struct event_channel {
+struct member_state {
     bool mapped;
     bool started; /* `start` is good */
     uint32_t failures;
@@ -58,7 +58,7 @@ struct event_channel {
 struct event_reader {
     uint8_t *pages;
     bool open;
-    struct event_channel channels[EVENT_SET_MAX_MEMBERS];
+    struct member_state members[EVENT_SET_MAX_MEMBERS];
     struct topdown_group topdown;
     uint64_t values[EVENT_SET_MAX_VALUES]; /* by enum trace_event_value */
 };

@@ -4,22 +4,16 @@
 
 #include <sys/ioctl.h>
 
-/* The metrics are shares of all slots since the last reset, so what came before a stretch blurs
- * it. This many take about 50 microseconds, next to which a reset's system call is cheap. */
+/* The metrics are 8-bit shares of all slots since the last reset, so every slot before a stretch
+ * adds to its rounding error. This many take about 50 microseconds, which dwarfs a reset. */
 static const uint64_t slots_between_resets = 1 << 20;
 
 static int32_t open_event(const struct topdown_group_choice *choice, uint32_t index, int32_t leader)
 {
-    const struct perf_event_attr attributes = {
-        .type = choice->type,
-        .size = sizeof attributes,
-        .config = topdown_metrics_config(index),
-        .read_format =
-            PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
-        .pinned = leader == PERF_NO_LEADER,
-        .exclude_kernel = true,
-        .exclude_hv = true,
-    };
+    struct perf_event_attr attributes = perf_attributes(
+        &(struct perf_code){topdown_metrics_config(index), 0, choice->type, PERF_USER_ONLY});
+    attributes.read_format |= PERF_FORMAT_GROUP;
+    attributes.pinned = leader == PERF_NO_LEADER;
     return (int32_t)SYSTEM_CALL(SYS_perf_event_open, &attributes, 0, -1, leader,
                                 PERF_FLAG_FD_CLOEXEC);
 }
@@ -130,7 +124,7 @@ void topdown_group_prepare(struct topdown_group *group, const struct topdown_gro
     /* Without rdpmc, the read that ended the last stretch has shown whether the group works. */
     if (group->pages ? reset_if_due(group) : group->started)
         group->failures = 0;
-    else if (event_retry_is_due(&group->failures))
+    else if (perf_retry_is_due(&group->failures))
         reopen(group, choice, pages);
 }
 

@@ -1,7 +1,6 @@
 #include "tools/perf/events/catalogue.h"
 
 #include "shim/common/system.h"
-#include "shim/event/devices.h"
 #include "shim/event/generic.h"
 #include "shim/pmu/cpu.h"
 #include "tools/base/memory.h"
@@ -9,6 +8,7 @@
 #include "tools/render/table.h"
 
 #include <fnmatch.h>
+#include <glob.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -24,7 +24,7 @@ struct catalogue {
     const char *pattern;
     struct entry *entries;
     size_t entry_count;
-    size_t library_count;
+    size_t libpfm_count;
 };
 
 /* Intel's, by number. */
@@ -47,33 +47,32 @@ static void add_entry(struct catalogue *catalogue, const struct event_spec *even
     /* That a raw code opens proves nothing, so libpfm4's are not tried. */
     if (!description)
         entry.available = counting_is_possible(event, &reason);
-    catalogue->library_count += description != NULL;
+    catalogue->libpfm_count += description != NULL;
     APPEND(catalogue->entries, catalogue->entry_count, entry);
 }
 
 static void add_kernel_event(struct catalogue *catalogue, const char *name)
 {
-    char unused[1];
-    struct text message = text_in(unused, sizeof unused);
+    struct text message = text_in((char[1]){0}, 1);
     struct event_spec event;
     if (event_parse(&catalogue->target->context, span_of(name), &event, &message) &&
         !message.overflowed)
         add_entry(catalogue, &event, NULL);
 }
 
-static void add_device_events(struct catalogue *catalogue, const char *devices, const char *device)
+static void add_device_events(struct catalogue *catalogue)
 {
-    char *const path = string_format("%s/%s/events", devices, device);
-    struct event_folder folder;
-    event_folder_open(&folder, path);
-    for (const char *event; (event = event_folder_next(&folder));) {
-        char *const name = string_format("%s/%s/", device, event);
+    glob_t files = {0};
+    glob(PERF_DEVICES "/*/events/*", GLOB_NOSORT, NULL, &files);
+    for (size_t index = 0; index < files.gl_pathc; index++) {
+        const char *const device = files.gl_pathv[index] + sizeof PERF_DEVICES;
+        const char *const event = path_last_part(device);
+        char *const name = string_format("%.*s/%s/", (int)strcspn(device, "/"), device, event);
         if (!strchr(event, '.'))
             add_kernel_event(catalogue, name);
         free(name);
     }
-    event_folder_close(&folder);
-    free(path);
+    globfree(&files);
 }
 
 static int compare_names(const void *left, const void *right)
@@ -87,24 +86,19 @@ static void add_kernel_events(struct catalogue *catalogue)
     for (uint32_t index = 0;; index++) {
         char buffer[EVENT_NAME_SIZE];
         struct text name = text_in(buffer, sizeof buffer);
-        if (!event_names_at(index, &name))
+        if (!event_generic_name_at(index, &name))
             break;
         add_kernel_event(catalogue, name.data);
     }
     const size_t generic_count = catalogue->entry_count;
-    const char *const devices = event_devices_path(&catalogue->target->context);
-    struct event_folder folder;
-    event_folder_open(&folder, devices);
-    for (const char *device; (device = event_folder_next(&folder));)
-        add_device_events(catalogue, devices, device);
-    event_folder_close(&folder);
+    add_device_events(catalogue);
     SORT(catalogue->entries + generic_count, catalogue->entry_count - generic_count, compare_names);
 }
 
-static void add_library_events(struct catalogue *catalogue)
+static void add_libpfm_events(struct catalogue *catalogue)
 {
     size_t count = 0;
-    struct library_name *const names = library_list_names(&catalogue->target->model, &count);
+    struct libpfm_name *const names = libpfm_list_names(&catalogue->target->model, &count);
     for (size_t index = 0; index < count; index++)
         add_entry(catalogue, &names[index].event,
                   names[index].description ? names[index].description : "");
@@ -129,8 +123,8 @@ static struct machine describe_machine(const struct event_target *target)
     cpu_describe(&description);
     struct cpu_identity cpu;
     cpu_identify(&cpu);
-    struct event_device cores[EVENT_MAX_CORE_DEVICES];
-    machine.has_counters = event_devices_of_cores(&target->context, cores) > 0;
+    struct pmu_device cores[PMU_MAX_CORE_TYPES];
+    machine.has_counters = event_find_cores(&target->context, cores) > 0;
     machine.general_counters = cpu.general_counters;
     machine.fixed_counters = cpu.fixed_counters;
     return machine;
@@ -147,23 +141,23 @@ static void print_counters(const struct machine *machine)
                fixed_counter_events[index], 0x309 + index, 0x40000000 + index);
 }
 
-static void print_table(const struct catalogue *catalogue, bool from_library)
+static void print_table(const struct catalogue *catalogue, bool from_libpfm)
 {
     const struct column columns[] = {
         {"Event", COLUMN_LABEL},
         {"Type", COLUMN_NUMBER},
         {"Config", COLUMN_NUMBER},
-        {from_library ? "Description" : "Here", COLUMN_TEXT},
+        {from_libpfm ? "Description" : "Here", COLUMN_TEXT},
     };
     struct table table = TABLE_OF(columns);
     for (size_t index = 0; index < catalogue->entry_count; index++) {
         const struct entry *const entry = &catalogue->entries[index];
-        if ((entry->description != NULL) != from_library)
+        if ((entry->description != NULL) != from_libpfm)
             continue;
         table_add(&table, entry->event.name);
         table_add_number(&table, entry->event.type);
         table_add_format(&table, "0x%" PRIx64, entry->event.config[0]);
-        if (from_library) {
+        if (from_libpfm) {
             table_add(&table, entry->description);
         } else {
             table_add_format(&table, "%s%s",
@@ -181,7 +175,7 @@ static void print_text(const struct catalogue *catalogue, const struct machine *
     printf("CPU       %s\n", machine->cpu);
     if (is_this_machine(target))
         print_counters(machine);
-    if (catalogue->entry_count > catalogue->library_count)
+    if (catalogue->entry_count > catalogue->libpfm_count)
         print_table(catalogue, false);
     if (catalogue->pattern && !catalogue->entry_count)
         puts("\nNo event's name matches.");
@@ -189,8 +183,8 @@ static void print_text(const struct catalogue *catalogue, const struct machine *
         puts("\nlibpfm4 has no names for this CPU; --model takes those of a similar one.");
     else if (!catalogue->pattern && is_this_machine(target))
         printf("\nlibpfm4 has %zu more names for %s; `detshim events --list` shows them.\n",
-               catalogue->library_count, target->model.name);
-    else if (catalogue->library_count)
+               catalogue->libpfm_count, target->model.name);
+    else if (catalogue->libpfm_count)
         print_table(catalogue, true);
 }
 
@@ -224,7 +218,7 @@ void catalogue_print(const struct event_target *target, const char *pattern, boo
     if (is_this_machine(target))
         add_kernel_events(&catalogue);
     if (target->model.name)
-        add_library_events(&catalogue);
+        add_libpfm_events(&catalogue);
     const struct machine machine = describe_machine(target);
     if (json)
         print_json(&catalogue, &machine);

@@ -1,8 +1,8 @@
 #include "tools/perf/events/describe.h"
 
 #include "shim/common/system.h"
-#include "shim/event/layout.h"
 #include "tools/base/memory.h"
+#include "tools/perf/names/register.h"
 #include "tools/render/table.h"
 
 #include <inttypes.h>
@@ -25,31 +25,13 @@ void describe_encoding(json_t *object, const struct event_spec *event)
     json_set_count(object, "config2", event->config[2]);
 }
 
-static struct event_bits bits_of(const struct event_field *field)
-{
-    struct event_bits bits;
-    event_bits_parse(span_of(field->bits), &bits);
-    return bits;
-}
-
-/* The bits of `config` that the kernel takes from an event. */
-static uint64_t term_mask(const struct event_layout *layout)
-{
-    uint64_t mask = 0;
-    for (size_t index = 0; index < layout->field_count; index++)
-        if (layout->fields[index].source == EVENT_FIELD_TERM &&
-            !bits_of(&layout->fields[index]).word)
-            mask |= bits_of(&layout->fields[index]).mask;
-    return mask;
-}
-
-char *describe_names(const struct library_name *names, size_t name_count,
+char *describe_names(const struct libpfm_name *names, size_t name_count,
                      const struct event_spec *event)
 {
     char *list = xstrdup("");
     for (size_t index = 0; index < name_count; index++) {
         const struct event_spec *const named = &names[index].event;
-        const uint64_t mask = term_mask(event_layout_of(named->vendor));
+        const uint64_t mask = event_layout_term_mask(event_layout_of(named->vendor));
         if (!((named->config[0] ^ event->config[0]) & mask) && named->config[1] == event->config[1])
             list = reconcat(list, list, *list ? ", " : "", named->name, NULL);
     }
@@ -57,16 +39,15 @@ char *describe_names(const struct library_name *names, size_t name_count,
 }
 
 static struct description description_of(const struct event_target *target,
-                                         const struct library_name *names, size_t name_count,
+                                         const struct libpfm_name *names, size_t name_count,
                                          const struct event_spec *event)
 {
     struct description description = {.event = event};
-    if (!(event->flags & EVENT_ON_CORE) || event->type == PERF_TYPE_HARDWARE ||
-        event->type == PERF_TYPE_HW_CACHE)
+    if (!(event->flags & EVENT_ON_CORE) || perf_is_generic(event->type))
         return description;
     description.layout = event_layout_of(event->vendor);
     description.config[0] = event_layout_register(description.layout, event);
-    description.ignored_bits = event->config[0] & ~term_mask(description.layout);
+    description.ignored_bits = event->config[0] & ~event_layout_term_mask(description.layout);
     if (name_count && !strstr(event->name, "::") &&
         target->model.vendor == event_vendor_resolve(event->vendor))
         description.names = describe_names(names, name_count, event);
@@ -82,9 +63,9 @@ static const char *type_name(uint32_t type)
 
 static const char *levels_of(const struct event_spec *event)
 {
-    if (event->flags & EVENT_EXCLUDE_USER)
-        return event->flags & EVENT_EXCLUDE_KERNEL ? "the hypervisor only" : "the kernel only";
-    return event->flags & EVENT_EXCLUDE_KERNEL ? "user mode only" : "user mode and the kernel";
+    if (event->flags & PERF_EXCLUDE_USER)
+        return event->flags & PERF_EXCLUDE_KERNEL ? "the hypervisor only" : "the kernel only";
+    return event->flags & PERF_EXCLUDE_KERNEL ? "user mode only" : "user mode and the kernel";
 }
 
 static const char *bit_range(const struct event_field *field)
@@ -105,7 +86,7 @@ static void print_fields(const struct event_layout *layout, const uint64_t *conf
     struct table table = TABLE_OF(columns);
     for (size_t index = 0; index < layout->field_count; index++) {
         const struct event_field *const field = &layout->fields[index];
-        const struct event_bits bits = bits_of(field);
+        const struct event_bits bits = event_field_bits(field);
         const uint64_t value = config ? event_bits_load(bits, config) : 0;
         if (config && bits.word)
             continue;
@@ -131,7 +112,7 @@ static void print_spellings(const struct description *description)
     if (event->type == PERF_TYPE_RAW && !event->config[1])
         printf("r%04" PRIx64 " or ", event->config[0] & ~description->ignored_bits);
     for (size_t index = 0; index < layout->field_count; index++) {
-        const struct event_bits bits = bits_of(&layout->fields[index]);
+        const struct event_bits bits = event_field_bits(&layout->fields[index]);
         const uint64_t value = event_bits_load(bits, event->config);
         if (layout->fields[index].source != EVENT_FIELD_TERM || bits.word || (index && !value))
             continue;
@@ -173,17 +154,18 @@ static void add_description(json_t *array, const struct description *description
     const struct event_layout *const layout = description->layout;
     json_t *const object = json_append_object(array);
     describe_encoding(object, description->event);
-    json_set_flag(object, "exclude_user", description->event->flags & EVENT_EXCLUDE_USER);
-    json_set_flag(object, "exclude_kernel", description->event->flags & EVENT_EXCLUDE_KERNEL);
+    json_set_flag(object, "exclude_user", description->event->flags & PERF_EXCLUDE_USER);
+    json_set_flag(object, "exclude_kernel", description->event->flags & PERF_EXCLUDE_KERNEL);
     if (!layout)
         return;
     json_set_text(object, "vendor", layout->vendor);
     json_set_count(object, "register", description->config[0]);
     json_t *const fields = json_add_object(object, "fields");
     for (size_t index = 0; index < layout->field_count; index++)
-        if (!bits_of(&layout->fields[index]).word)
-            json_set_count(fields, layout->fields[index].name,
-                           event_bits_load(bits_of(&layout->fields[index]), description->config));
+        if (!event_field_bits(&layout->fields[index]).word)
+            json_set_count(
+                fields, layout->fields[index].name,
+                event_bits_load(event_field_bits(&layout->fields[index]), description->config));
     json_t *const names = json_add_array(object, "names");
     struct span list = span_of(description->names ? description->names : "");
     for (struct span name; span_next_item(&list, ",", &name);)
@@ -194,8 +176,8 @@ void describe_events(const struct event_target *target, const struct event_spec 
                      size_t count, bool json)
 {
     size_t name_count = 0;
-    struct library_name *const names =
-        target->model.name ? library_list_names(&target->model, &name_count) : NULL;
+    struct libpfm_name *const names =
+        target->model.name ? libpfm_list_names(&target->model, &name_count) : NULL;
     json_t *const document = json_document();
     json_t *const array = json_add_array(document, "events");
     for (size_t index = 0; index < count; index++) {
@@ -219,13 +201,13 @@ void describe_events(const struct event_target *target, const struct event_spec 
 void describe_numerically(const struct event_spec *event)
 {
     const uint32_t flags = event->flags;
-    const uint32_t sides = flags & (EVENT_EXCLUDE_HOST | EVENT_EXCLUDE_GUEST);
+    const uint32_t sides = flags & (PERF_EXCLUDE_HOST | PERF_EXCLUDE_GUEST);
     const uint32_t included = flags & EVENT_LEVELS_GIVEN ? ~flags : 0;
     char letters[16];
-    snprintf(letters, sizeof letters, "%s%s%s%s%s%s%s", included & EVENT_EXCLUDE_USER ? "u" : "",
-             included & EVENT_EXCLUDE_KERNEL ? "k" : "",
-             included & EVENT_EXCLUDE_HYPERVISOR ? "h" : "", sides == EVENT_EXCLUDE_HOST ? "G" : "",
-             sides == EVENT_EXCLUDE_GUEST ? "H" : "", flags & EVENT_EXCLUDE_IDLE ? "I" : "",
+    snprintf(letters, sizeof letters, "%s%s%s%s%s%s%s", included & PERF_EXCLUDE_USER ? "u" : "",
+             included & PERF_EXCLUDE_KERNEL ? "k" : "",
+             included & PERF_EXCLUDE_HYPERVISOR ? "h" : "", sides == PERF_EXCLUDE_HOST ? "G" : "",
+             sides == PERF_EXCLUDE_GUEST ? "H" : "", flags & PERF_EXCLUDE_IDLE ? "I" : "",
              flags & EVENT_PINNED ? "D" : "");
     printf("type=%" PRIu32 ",config=0x%" PRIx64 ",config1=0x%" PRIx64 ",config2=0x%" PRIx64
            "%s%s\n",

@@ -8,7 +8,7 @@
 /* The CPU that is asked about. */
 struct event_target {
     struct event_context context;
-    struct library_model model; /* its name is NULL if libpfm4 has none */
+    struct libpfm_model model; /* its name is NULL if libpfm4 has none */
 };
 
 /* Sets name, type, config, config1 and config2. */
@@ -25,7 +25,7 @@ void describe_numerically(const struct event_spec *event);
 void describe_layout(enum event_vendor vendor, bool json);
 
 /* libpfm4's names for a raw event, separated by commas. Free it. */
-char *describe_names(const struct library_name *names, size_t name_count,
+char *describe_names(const struct libpfm_name *names, size_t name_count,
                      const struct event_spec *event);
 
 #endif

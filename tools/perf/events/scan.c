@@ -39,11 +39,9 @@ static bool has_masks(void)
 
 static bool store(const char *term, uint64_t value, uint64_t *config)
 {
-    const struct event_field *const field =
-        event_layout_term(event_layout_of(EVENT_VENDOR_HOST), span_of(term));
-    struct event_bits bits;
-    return field && event_bits_parse(span_of(field->bits), &bits) &&
-           event_bits_store(bits, value, config);
+    const struct event_bits bits =
+        event_field_bits(event_layout_term(event_layout_of(EVENT_VENDOR_HOST), span_of(term)));
+    return bits.mask && event_bits_store(bits, value, config);
 }
 
 static bool parse_selector(struct span text, uint32_t *selector, struct text *message)
@@ -75,8 +73,7 @@ static void add_probe(struct scan *scan, uint32_t selector, uint32_t mask)
 {
     struct probe probe = {.selector = selector, .mask = mask};
     probe.event.type = PERF_TYPE_RAW;
-    probe.event.flags =
-        EVENT_EXCLUDE_KERNEL | EVENT_EXCLUDE_HYPERVISOR | EVENT_LEVELS_GIVEN | EVENT_ON_CORE;
+    probe.event.flags = EVENT_USER_ONLY | EVENT_ON_CORE;
     store("event", selector, probe.event.config);
     store("umask", mask, probe.event.config);
     snprintf(probe.event.name, sizeof probe.event.name, "r%04" PRIx64 ":u", probe.event.config[0]);
@@ -141,7 +138,7 @@ static int compare_probes(const void *left_item, const void *right_item)
     return COMPARE((left->mask + 1) & WHOLE_MASK, (right->mask + 1) & WHOLE_MASK);
 }
 
-static void print_json(const struct scan *scan, const struct library_name *names, size_t name_count)
+static void print_json(const struct scan *scan, const struct libpfm_name *names, size_t name_count)
 {
     json_t *const document = json_document();
     json_set_count(document, "runs", scan->run_count);
@@ -176,7 +173,7 @@ static void add_row(struct table *table, const struct probe *probe, const char *
     table_add(table, known_as);
 }
 
-static void print_text(const struct scan *scan, const struct library_name *names, size_t name_count,
+static void print_text(const struct scan *scan, const struct libpfm_name *names, size_t name_count,
                        size_t live_count)
 {
     const struct scan_request *const request = scan->request;
@@ -205,9 +202,9 @@ static void print_text(const struct scan *scan, const struct library_name *names
 
 static void print_results(struct scan *scan, size_t live_count)
 {
-    const struct library_model *const model = &scan->request->target->model;
+    const struct libpfm_model *const model = &scan->request->target->model;
     size_t name_count = 0;
-    struct library_name *const names = model->name ? library_list_names(model, &name_count) : NULL;
+    struct libpfm_name *const names = model->name ? libpfm_list_names(model, &name_count) : NULL;
     SORT(scan->probes, scan->probe_count, compare_probes);
     if (scan->request->json)
         print_json(scan, names, name_count);

@@ -1,7 +1,6 @@
 #include "tools/perf/measure/counting.h"
 
 #include "shim/common/system.h"
-#include "shim/event/devices.h"
 #include "tools/base/memory.h"
 
 #include <errno.h>
@@ -9,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { NO_LEADER = -1, ANY_CPU = -1, READ_ATTEMPTS = 1000 };
+enum { ANY_CPU = -1, READ_ATTEMPTS = 1000 };
 
 /* The reply to a read of a group. */
 enum { REPLY_MEMBER_COUNT, REPLY_ENABLED, REPLY_RUNNING, REPLY_FIRST_COUNT };
@@ -17,8 +16,7 @@ enum { REPLY_MEMBER_COUNT, REPLY_ENABLED, REPLY_RUNNING, REPLY_FIRST_COUNT };
 /* Whether a hybrid CPU's kernel must be told on which type of core to count it. */
 static bool is_generic(const struct event_spec *event)
 {
-    return (event->type == PERF_TYPE_HARDWARE || event->type == PERF_TYPE_HW_CACHE) &&
-           !(event->config[0] >> EVENT_GENERIC_DEVICE_SHIFT);
+    return perf_is_generic(event->type) && !(event->config[0] >> PERF_CORE_TYPE_SHIFT);
 }
 
 /* `core_type` is 0 unless the CPU is a hybrid. May restrict the event to user mode. */
@@ -27,25 +25,25 @@ static int64_t open_event(struct event_spec *event, pid_t process, int32_t leade
 {
     int64_t result;
     do {
-        struct perf_event_attr attributes;
-        event_to_attributes(event, &attributes);
+        const struct perf_code code = event_to_code(event);
+        struct perf_event_attr attributes = perf_attributes(&code);
+        attributes.config2 = event->config[2];
         if (is_generic(event))
-            attributes.config |= (uint64_t)core_type << EVENT_GENERIC_DEVICE_SHIFT;
+            attributes.config |= (uint64_t)core_type << PERF_CORE_TYPE_SHIFT;
         attributes.inherit = true;
-        attributes.disabled = attributes.enable_on_exec = leader == NO_LEADER;
-        attributes.pinned = leader == NO_LEADER && event->flags & EVENT_PINNED;
-        attributes.read_format =
-            PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+        attributes.disabled = attributes.enable_on_exec = leader == PERF_NO_LEADER;
+        attributes.pinned = leader == PERF_NO_LEADER && event->flags & EVENT_PINNED;
+        attributes.read_format |= PERF_FORMAT_GROUP;
         result = SYSTEM_CALL(SYS_perf_event_open, &attributes, process, ANY_CPU, leader,
                              PERF_FLAG_FD_CLOEXEC);
-    } while (result < 0 && event_retreat_to_user_mode(event, result));
+    } while (result < 0 && event_fall_back_to_user_mode(event, result));
     return result;
 }
 
 bool counting_is_possible(const struct event_spec *event, struct text *reason)
 {
     struct event_spec tried = *event;
-    const int64_t result = open_event(&tried, 0, NO_LEADER, 0);
+    const int64_t result = open_event(&tried, 0, PERF_NO_LEADER, 0);
     if (result < 0)
         event_explain_refusal(&tried, result, reason);
     else
@@ -74,14 +72,15 @@ static int32_t open_member(struct counting *counting, size_t index, int32_t lead
 {
     struct planned_event *const planned = &counting->plan->events[index];
     struct text reason = text_in(planned->reason, sizeof planned->reason);
-    if (event_is_futile(&planned->event, &reason) || (planned->is_companion && leader == NO_LEADER))
+    if (event_is_futile(&planned->event, &reason) ||
+        (planned->is_companion && leader == PERF_NO_LEADER))
         return leader;
     const uint32_t flags_wanted = planned->event.flags;
     int64_t result = open_event(&planned->event, counting->process, leader, core_type);
     const bool may_split = !planned->is_companion && !plan_is_topdown_event(counting->plan, index);
-    if ((result == -EINVAL || result == -ENOSPC) && leader != NO_LEADER && may_split) {
-        result = open_event(&planned->event, counting->process, NO_LEADER, core_type);
-        leader = result < 0 ? leader : NO_LEADER;
+    if ((result == -EINVAL || result == -ENOSPC) && leader != PERF_NO_LEADER && may_split) {
+        result = open_event(&planned->event, counting->process, PERF_NO_LEADER, core_type);
+        leader = result < 0 ? leader : PERF_NO_LEADER;
     }
     if (result < 0) {
         event_explain_refusal(&planned->event, result, &reason);
@@ -90,15 +89,15 @@ static int32_t open_member(struct counting *counting, size_t index, int32_t lead
     }
     planned->user_mode_only |= planned->event.flags != flags_wanted;
     planned->one_core_type = core_type && planned->event.flags & EVENT_ON_CORE;
-    if (leader == NO_LEADER)
+    if (leader == PERF_NO_LEADER)
         APPEND(counting->groups, counting->group_count, (struct opened_group){0});
     add_member(counting, index, result);
-    return leader == NO_LEADER ? (int32_t)result : leader;
+    return leader == PERF_NO_LEADER ? (int32_t)result : leader;
 }
 
 static void open_group(struct counting *counting, uint32_t group, uint32_t core_type)
 {
-    int32_t leader = NO_LEADER;
+    int32_t leader = PERF_NO_LEADER;
     for (size_t index = 0; index < counting->plan->event_count; index++) {
         const struct planned_event *const planned = &counting->plan->events[index];
         if (planned->group == group && !planned->wants_translator && !planned->timer)
@@ -109,7 +108,7 @@ static void open_group(struct counting *counting, uint32_t group, uint32_t core_
 /* On a hybrid CPU, generic events are opened once for each type of core, and their counts added.
  * Any other event of the cores ties its group to its own type. */
 static void open_group_on_cores(struct counting *counting, uint32_t group,
-                                const struct event_device *cores, size_t core_count)
+                                const struct pmu_device *cores, size_t core_count)
 {
     bool has_generic = false;
     uint32_t tied_to = 0;
@@ -119,8 +118,8 @@ static void open_group_on_cores(struct counting *counting, uint32_t group,
             continue;
         if (is_generic(event))
             has_generic = true;
-        else if (event->type == PERF_TYPE_HARDWARE || event->type == PERF_TYPE_HW_CACHE)
-            tied_to = (uint32_t)(event->config[0] >> EVENT_GENERIC_DEVICE_SHIFT);
+        else if (perf_is_generic(event->type))
+            tied_to = (uint32_t)(event->config[0] >> PERF_CORE_TYPE_SHIFT);
         else
             tied_to = event->type;
     }
@@ -139,8 +138,8 @@ static void open_group_on_cores(struct counting *counting, uint32_t group,
 struct counting counting_open(struct count_plan *plan, pid_t process)
 {
     struct counting counting = {.plan = plan, .process = process};
-    struct event_device cores[EVENT_MAX_CORE_DEVICES];
-    const size_t core_count = event_devices_of_cores(&(struct event_context){0}, cores);
+    struct pmu_device cores[PMU_MAX_CORE_TYPES];
+    const size_t core_count = pmu_find_cores(NULL, cores);
     for (uint32_t group = 1; group <= plan->group_count; group++)
         open_group_on_cores(&counting, group, cores, core_count);
     return counting;

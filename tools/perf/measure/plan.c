@@ -19,7 +19,7 @@ struct planned_event *plan_add_event(struct count_plan *plan, const struct event
     return &plan->events[plan->event_count - 1];
 }
 
-/* Names that only `stat` knows. Each is treated like an event of the same unit. */
+/* Names that only `stat` knows. Each borrows the encoding of an event that has the same unit. */
 static bool add_own_event(struct count_plan *plan, struct span spelling, struct text *message)
 {
     static const struct {

@@ -20,7 +20,7 @@ enum timer { TIMER_NONE, TIMER_ELAPSED, TIMER_USER, TIMER_SYSTEM };
 struct planned_event {
     struct event_spec event;
     uint32_t group;
-    bool is_companion; /* not shown: it gives the others in its group something to divide by */
+    bool is_companion; /* not shown: `instructions`, as the denominator for its group */
     bool wants_translator;
     enum timer timer;
 

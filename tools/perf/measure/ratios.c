@@ -32,10 +32,9 @@ static const struct ratio_rule per_thousand_rule = {
 
 static bool is_named(const struct event_spec *event, const char *name)
 {
-    char unused[1];
-    struct text message = text_in(unused, sizeof unused);
+    struct text message = text_in((char[1]){0}, 1);
     struct event_spec named = {0};
-    return event_names_find(span_of(name), &named, &message) == EVENT_FOUND &&
+    return event_find_generic(span_of(name), &named, &message) == EVENT_FOUND &&
            named.type == event->type && named.config[0] == event->config[0];
 }
 
@@ -47,7 +46,7 @@ bool ratios_is_instructions(const struct event_spec *event)
 static bool rule_applies(const struct ratio_rule *rule, const struct event_spec *numerator,
                          const struct event_spec *denominator)
 {
-    const uint32_t levels = EVENT_EXCLUDE_USER | EVENT_EXCLUDE_KERNEL;
+    const uint32_t levels = PERF_EXCLUDE_USER | PERF_EXCLUDE_KERNEL;
     return !((numerator->flags ^ denominator->flags) & levels) &&
            (!rule->numerator || is_named(numerator, rule->numerator)) &&
            is_named(denominator, rule->denominator);

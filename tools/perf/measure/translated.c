@@ -4,13 +4,11 @@
 #include "tools/analysis/preloading.h"
 #include "tools/analysis/totals.h"
 #include "tools/launch/environment.h"
+#include "tools/launch/folders.h"
 #include "tools/perf/measure/counting.h"
 #include "tools/perf/measure/ratios.h"
 
-#include <ftw.h>
 #include <stdio.h>
-
-enum { REMOVAL_DESCRIPTORS = 4 };
 
 void translated_claim_instructions(struct count_plan *plan)
 {
@@ -18,7 +16,7 @@ void translated_claim_instructions(struct count_plan *plan)
         struct planned_event *const planned = &plan->events[index];
         struct text reason = text_in(planned->reason, sizeof planned->reason);
         planned->wants_translator |= ratios_is_instructions(&planned->event) &&
-                                     !(planned->event.flags & EVENT_EXCLUDE_USER) &&
+                                     !(planned->event.flags & PERF_EXCLUDE_USER) &&
                                      !counting_is_possible(&planned->event, &reason);
     }
 }
@@ -40,7 +38,7 @@ static void add_run(struct measurement *measurement, const struct run *run)
         if (!planned->wants_translator)
             continue;
         planned->source = SOURCE_TRANSLATOR;
-        planned->event.flags |= EVENT_EXCLUDE_KERNEL;
+        planned->event.flags |= PERF_EXCLUDE_KERNEL;
         *total = (struct reading){total->count + totals->total.count, 1, 1};
     }
     measurement->includes_translator = true;
@@ -61,14 +59,6 @@ static void collect(struct measurement *measurement, const char *folder)
                      "the translator gives only a total, so the time series has no instructions");
 }
 
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
-{
-    (void)status;
-    (void)kind;
-    (void)place;
-    return remove(path);
-}
-
 /* The program runs as it would alone: nothing is defused, and nothing recorded but totals. */
 static void configure_shim(struct environment *environment, const char *folder)
 {
@@ -85,24 +75,23 @@ static void configure_shim(struct environment *environment, const char *folder)
     environment_set(environment, "DETSHIM_DIR", folder);
 }
 
-/* Creates the folder and sets the environment, or else gives the events their reason. */
-static bool prepare(struct measurement *measurement, struct environment *environment, char *folder)
+/* Returns the run's folder, or gives the events their reason and returns NULL. */
+static char *prepare(struct measurement *measurement, struct environment *environment)
 {
     struct count_plan *const plan = &measurement->plan;
     const char *const obstacle = preloading_obstacle(measurement->request.path);
-    if (!translator_exists) {
+    char *folder = NULL;
+    if (!translator_exists)
         refuse(plan, "it", "needs x86-64");
-    } else if (obstacle) {
+    else if (obstacle)
         refuse(plan, "the program", obstacle);
-    } else if (!environment_preload_shim(environment)) {
+    else if (!environment_preload_shim(environment))
         refuse(plan, "libdetshim.so", "cannot be preloaded");
-    } else if (!mkdtemp(folder)) {
+    else if (!(folder = folder_create_scratch()))
         refuse(plan, "TMPDIR", "is not writable");
-    } else {
+    else
         configure_shim(environment, folder);
-        return true;
-    }
-    return false;
+    return folder;
 }
 
 bool translated_run(struct measurement *measurement)
@@ -110,19 +99,14 @@ bool translated_run(struct measurement *measurement)
     bool wanted = false;
     for (size_t index = 0; index < measurement->plan.event_count; index++)
         wanted |= measurement->plan.events[index].wants_translator;
-    const char *const temporary = getenv("TMPDIR");
-    char *const folder =
-        string_format("%s/detshim-stat.XXXXXX", temporary && *temporary ? temporary : "/tmp");
     struct environment environment = environment_copy();
-    const bool translated = wanted && prepare(measurement, &environment, folder);
-    measurement->request.environment = translated ? environment.variables : NULL;
+    char *const folder = wanted ? prepare(measurement, &environment) : NULL;
+    measurement->request.environment = folder ? environment.variables : NULL;
     const bool started = measurement_run(measurement);
     measurement->request.environment = NULL;
-    if (translated && started)
+    if (folder && started)
         collect(measurement, folder);
-    if (translated)
-        nftw(folder, remove_entry, REMOVAL_DESCRIPTORS, FTW_DEPTH | FTW_PHYS);
+    folder_remove_scratch(folder);
     environment_free(&environment);
-    free(folder);
     return started;
 }

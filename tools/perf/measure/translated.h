@@ -2,13 +2,8 @@
 #ifndef TOOLS_PERF_MEASURE_TRANSLATED_H
 #define TOOLS_PERF_MEASURE_TRANSLATED_H
 
+#include "shim/counter/choose.h"
 #include "tools/perf/measure/measure.h"
-
-#if defined(__x86_64__)
-static const bool translator_exists = true;
-#else
-static const bool translator_exists = false;
-#endif
 
 /* Hands each `instructions` of the plan to the translator if the hardware cannot count it. */
 void translated_claim_instructions(struct count_plan *plan);

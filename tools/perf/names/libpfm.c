@@ -1,15 +1,16 @@
 #include "tools/perf/names/libpfm.h"
 
+#include "shim/event/generic.h"
 #include "tools/base/memory.h"
 #include "tools/base/message.h"
 
 #include <ctype.h>
 #include <perfmon/pfmlib_perf_event.h>
+#include <stdio.h>
 #include <string.h>
 #include <strings.h>
-#include <unistd.h>
 
-static struct library_model preferred;
+static struct libpfm_model preferred;
 static bool searching;
 static enum event_vendor searched_vendor;
 
@@ -29,13 +30,13 @@ static bool initialise(void)
     return ready;
 }
 
-static bool describe_model(int32_t number, struct library_model *model, bool *present)
+static bool describe_model(int32_t number, struct libpfm_model *model, bool *present)
 {
     pfm_pmu_info_t information = {.size = sizeof information};
     if (!initialise() || pfm_get_pmu_info((pfm_pmu_t)number, &information) != PFM_SUCCESS ||
         information.type != PFM_PMU_TYPE_CORE)
         return false;
-    *model = (struct library_model){information.name, information.desc, number, EVENT_VENDOR_INTEL};
+    *model = (struct libpfm_model){information.name, information.desc, number, EVENT_VENDOR_INTEL};
     if (string_after(information.name, "amd"))
         model->vendor = EVENT_VENDOR_AMD;
     else if (string_after(information.name, "arm"))
@@ -44,11 +45,11 @@ static bool describe_model(int32_t number, struct library_model *model, bool *pr
     return true;
 }
 
-bool library_find_model(const char *name, struct library_model *model)
+bool libpfm_find_model(const char *name, struct libpfm_model *model)
 {
     bool found = false;
     for (int32_t number = 0; number < PFM_PMU_MAX; number++) {
-        struct library_model candidate;
+        struct libpfm_model candidate;
         bool present = false;
         if (!describe_model(number, &candidate, &present) ||
             (name ? strcasecmp(name, candidate.name) != 0 : !present))
@@ -61,11 +62,11 @@ bool library_find_model(const char *name, struct library_model *model)
     return found;
 }
 
-char *library_list_models(void)
+char *libpfm_list_models(void)
 {
     char *list = xstrdup("");
     for (int32_t number = 0; number < PFM_PMU_MAX; number++) {
-        struct library_model model;
+        struct libpfm_model model;
         bool present = false;
         if (describe_model(number, &model, &present))
             list = reconcat(list, list, *list ? ", " : "", model.name, NULL);
@@ -73,12 +74,12 @@ char *library_list_models(void)
     return list;
 }
 
-void library_prefer_model(const struct library_model *model)
+void libpfm_prefer_model(const struct libpfm_model *model)
 {
     preferred = *model;
 }
 
-void library_search_models(enum event_vendor vendor)
+void libpfm_search_models(enum event_vendor vendor)
 {
     searching = true;
     searched_vendor = vendor;
@@ -87,7 +88,7 @@ void library_search_models(enum event_vendor vendor)
 static enum event_vendor vendor_of(int32_t event_index)
 {
     pfm_event_info_t information = {.size = sizeof information};
-    struct library_model model;
+    struct libpfm_model model;
     bool present = false;
     return pfm_get_event_info(event_index, PFM_OS_NONE, &information) == PFM_SUCCESS &&
                    describe_model((int32_t)information.pmu, &model, &present)
@@ -109,9 +110,9 @@ static int32_t encode(const char *name, struct event_spec *event)
     event->config[2] = attributes.config2;
     event->vendor = vendor_of(request.idx);
     if (attributes.exclude_user || attributes.exclude_kernel)
-        event->flags |= EVENT_LEVELS_GIVEN | EVENT_EXCLUDE_HYPERVISOR |
-                        (attributes.exclude_user ? EVENT_EXCLUDE_USER : 0) |
-                        (attributes.exclude_kernel ? EVENT_EXCLUDE_KERNEL : 0);
+        event->flags |= EVENT_LEVELS_GIVEN | PERF_EXCLUDE_HYPERVISOR |
+                        (attributes.exclude_user ? PERF_EXCLUDE_USER : 0) |
+                        (attributes.exclude_kernel ? PERF_EXCLUDE_KERNEL : 0);
     return PFM_SUCCESS;
 }
 
@@ -161,10 +162,9 @@ static enum event_lookup find_in(const char *model, struct span name, struct eve
 /* libpfm4 numbers models in the order in which it learnt of them. */
 static const char *newest_model_with(struct span name)
 {
-    char unused[1];
-    struct text ignored = text_in(unused, sizeof unused);
+    struct text ignored = text_in((char[1]){0}, 1);
     for (int32_t number = PFM_PMU_MAX; number-- > 0;) {
-        struct library_model model;
+        struct libpfm_model model;
         bool present = false;
         if (describe_model(number, &model, &present) &&
             (!searched_vendor || model.vendor == searched_vendor) &&
@@ -187,10 +187,11 @@ static enum event_lookup find_elsewhere(struct span name, struct event_spec *eve
     return find_in(model, name, event, message);
 }
 
-enum event_lookup library_find(struct span name, struct event_spec *event, struct text *message)
+static enum event_lookup find(struct span name, struct event_spec *event, struct text *message)
 {
     /* Given a comma, libpfm4 would encode the first name alone. */
-    if (!initialise() || !name.length || memchr(name.data, ',', name.length))
+    if (!initialise() || !name.length || memchr(name.data, ',', name.length) ||
+        memchr(name.data, ' ', name.length))
         return EVENT_UNKNOWN;
     if (memmem(name.data, name.length, "::", 2))
         return find_in(NULL, name, event, message);
@@ -203,21 +204,65 @@ enum event_lookup library_find(struct span name, struct event_spec *event, struc
     return result;
 }
 
-struct event_context library_context(void)
+/* Levenshtein's, whatever the letter case. `known` is shorter than EVENT_NAME_SIZE. */
+static size_t edit_distance(struct span typed, struct span known)
 {
-    return (struct event_context){.environment = environ, .library = library_find};
+    enum { CASE_BIT = 'a' - 'A' };
+    size_t row[EVENT_NAME_SIZE];
+    for (size_t column = 0; column <= known.length; column++)
+        row[column] = column;
+    for (size_t line = 0; line < typed.length; line++) {
+        size_t diagonal = row[0]++;
+        for (size_t column = 1; column <= known.length; column++) {
+            const bool differ = (typed.data[line] ^ known.data[column - 1]) & ~CASE_BIT;
+            const size_t replaced = diagonal + differ;
+            diagonal = row[column];
+            row[column] = MIN(replaced, MIN(row[column], row[column - 1]) + 1);
+        }
+    }
+    return row[known.length];
+}
+
+static void suggest_generic_name(struct span name, char similar[EVENT_NAME_SIZE])
+{
+    size_t least_distance = name.length < 6 ? 2 : 3;
+    char buffer[EVENT_NAME_SIZE];
+    struct text known = text_in(buffer, sizeof buffer);
+    for (uint32_t index = 0; event_generic_name_at(index, &known); index++, known.length = 0) {
+        const size_t distance = edit_distance(name, span_of(buffer));
+        if (distance < least_distance) {
+            least_distance = distance;
+            memcpy(similar, buffer, known.length + 1);
+        }
+    }
+}
+
+enum event_lookup libpfm_find(struct span name, struct event_spec *event, struct text *message)
+{
+    const enum event_lookup result = find(name, event, message);
+    if (result == EVENT_UNKNOWN)
+        suggest_generic_name(name, event->name);
+    return result;
+}
+
+void libpfm_write_answer(const char *name)
+{
+    struct event_answer answer = {.version = EVENT_ANSWER_VERSION};
+    struct text reason = text_in(answer.reason, sizeof answer.reason);
+    answer.lookup = libpfm_find(span_of(name), &answer.event, &reason);
+    fwrite(&answer, sizeof answer, 1, stdout);
 }
 
 struct name_list {
-    const struct library_model *model;
-    struct library_name *names;
+    const struct libpfm_model *model;
+    struct libpfm_name *names;
     size_t count;
 };
 
 static void add_name(struct name_list *list, const char *event, const char *mask,
                      const char *description)
 {
-    struct library_name name = {.description = description, .event.flags = EVENT_ON_CORE};
+    struct libpfm_name name = {.description = description, .event.flags = EVENT_ON_CORE};
     struct text text = text_in(name.event.name, sizeof name.event.name);
     text_format(&text, "%s%s%s", event, mask ? "." : "", mask ? mask : "");
     for (char *letter = text.data; *letter; letter++)
@@ -243,7 +288,7 @@ static void add_event(struct name_list *list, const pfm_event_info_t *event)
         add_name(list, event->name, NULL, event->desc);
 }
 
-struct library_name *library_list_names(const struct library_model *model, size_t *count)
+struct libpfm_name *libpfm_list_names(const struct libpfm_model *model, size_t *count)
 {
     struct name_list list = {.model = model};
     pfm_pmu_info_t information = {.size = sizeof information};

@@ -67,7 +67,7 @@ static void add_total(json_t *events, const struct measurement *measurement, siz
     json_set_text(object, "unit", event_is_time(&planned->event) ? "nanoseconds" : "events");
     json_set_text(object, "source", sources[planned->source]);
     json_set_flag(object, "user_mode_only",
-                  planned->event.flags & EVENT_EXCLUDE_KERNEL && !event_is_time(&planned->event));
+                  planned->event.flags & PERF_EXCLUDE_KERNEL && !event_is_time(&planned->event));
     json_set_flag(object, "includes_translator",
                   measurement->includes_translator && planned->source != SOURCE_TRANSLATOR);
     json_set_text(object, "reason", planned->source == SOURCE_NONE ? planned->reason : NULL);

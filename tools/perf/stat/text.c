@@ -156,7 +156,7 @@ static void offer_translator(const struct count_plan *plan, FILE *stream)
     for (size_t index = 0; translator_exists && index < plan->event_count; index++) {
         const struct planned_event *const planned = &plan->events[index];
         if (is_refused(planned) && ratios_is_instructions(&planned->event) &&
-            !planned->wants_translator && !(planned->event.flags & EVENT_EXCLUDE_USER))
+            !planned->wants_translator && !(planned->event.flags & PERF_EXCLUDE_USER))
             terminal_paragraph(stream, STYLE_DIM, "Hint: ",
                                "`-e instructions` counts them without hardware, by translation");
     }

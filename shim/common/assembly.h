@@ -1,7 +1,7 @@
 /* For assembly files: `function NAME` and `end NAME` enclose a function that is private to the
  * shim. */
-#ifndef SHIM_BASE_ASSEMBLY_H
-#define SHIM_BASE_ASSEMBLY_H
+#ifndef SHIM_COMMON_ASSEMBLY_H
+#define SHIM_COMMON_ASSEMBLY_H
 
 /* clang-format off */
 .macro function name
