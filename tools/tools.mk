@@ -4,7 +4,8 @@ SHARED_SOURCES := $(wildcard $(patsubst %,shim/%/*.[cS],common pmu event counter
 TOOL_SOURCES := $(wildcard tools/*/*.c tools/*/*/*.c) $(SHARED_SOURCES)
 TOOL_SOURCES := $(filter-out %_$(OTHER_ARCHITECTURE).c %_$(OTHER_ARCHITECTURE).S,$(TOOL_SOURCES))
 TOOL_OBJECTS := $(TOOL_SOURCES:%=$(BUILD)/tool-objects/%.o)
-TOOL_FLAGS := -DMACHINE='"$(MACHINE)"'
+# Declarations, such as a table's columns, leave out the trailing fields that they do not need.
+TOOL_FLAGS := -DMACHINE='"$(MACHINE)"' -Wno-missing-field-initializers
 TOOL_LIBRARIES := -ldw -lelf -liberty -lz -lzstd -ljansson -lpfm -lm
 
 $(BUILD)/tool-objects/%.o: % | check-build-packages

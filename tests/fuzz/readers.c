@@ -10,7 +10,6 @@
 #include "tools/views/aggregate.h"
 #include "tools/views/diff.h"
 #include "tools/views/dump.h"
-#include "tools/views/pages.h"
 #include "tools/views/report.h"
 
 #include <sys/mman.h>
@@ -49,26 +48,25 @@ static void print_everything(const struct run_list *list, FILE *sink)
 {
     const struct filter all = {0};
     struct totals *const totals = totals_build(list->items[0], all, TOTALS_WITH_HEAP);
-    report_print_text(totals, (struct report_layout){.top = 3, .stacks = true}, sink);
-    report_print_json(totals, sink);
+    const struct view_request requests[] = {
+        {OUTPUT_TEXT, sink, 3, "-"}, {OUTPUT_MARKDOWN, sink, 3}, {OUTPUT_JSON, sink}};
+    for (size_t index = 0; index < ARRAY_LENGTH(requests); index++)
+        report_show(&(struct report){totals, .stacks = true}, requests[index]);
     export_everything(totals, sink);
-    page_write_report("-", totals);
     totals_free(totals);
     dump_print(list->items[0], (struct filter){.region = "*"}, true, sink);
 
     struct aggregate aggregate = aggregate_build(list->items, list->count, all, 3);
-    aggregate_print_text(&aggregate, 3, sink);
-    aggregate_print_json(&aggregate, sink);
-    page_write_aggregate("-", &aggregate);
+    aggregate_show(&aggregate, requests[0]);
+    aggregate_show(&aggregate, requests[2]);
     aggregate_free(&aggregate);
 
     struct diff diff = diff_build(list->items, 1, list->count, all);
     struct gate gate = {0};
     gate_add_limit(&gate, "1%");
     gate_judge(&gate, &diff);
-    diff_print_markdown(&diff, &gate, 3, sink);
-    diff_print_json(&diff, &gate, sink);
-    page_write_diff("-", &diff, &gate);
+    for (size_t index = 0; index < ARRAY_LENGTH(requests); index++)
+        diff_show(&diff, &gate, requests[index]);
     gate_free(&gate);
     diff_free(&diff);
 }

@@ -20,14 +20,6 @@ struct audit audit_start(const struct run *run)
     return audit;
 }
 
-void audit_flags(struct audit *audit, const struct event *event)
-{
-    for (uint32_t flags = event->gap.flags; flags; flags &= flags - 1)
-        audit->flagged[__builtin_ctz(flags)]++;
-    for (uint32_t flags = event->inner.flags; flags; flags &= flags - 1)
-        audit->flagged[__builtin_ctz(flags)]++;
-}
-
 /* An image with neither a trace nor a notice has lost its records, if the shim could enter it. */
 static void add_untraced(struct audit *audit, uint64_t key, const char *path,
                          const struct image *parent, const char *parent_id)
@@ -62,6 +54,10 @@ static void check_child(struct audit *audit, const struct thread *thread, const 
 
 void audit_event(struct audit *audit, const struct thread *thread, const struct event *event)
 {
+    for (uint32_t flags = event->gap.flags; flags; flags &= flags - 1)
+        audit->flagged[__builtin_ctz(flags)]++;
+    for (uint32_t flags = event->inner.flags; flags; flags &= flags - 1)
+        audit->flagged[__builtin_ctz(flags)]++;
     if (event->kind == EVENT_CHILD)
         check_child(audit, thread, event);
     if (event->kind == EVENT_UNTRANSLATED)

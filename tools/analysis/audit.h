@@ -20,9 +20,7 @@ struct audit {
 };
 
 struct audit audit_start(const struct run *run);
-/* For an event that has flagged intervals. */
-void audit_flags(struct audit *audit, const struct event *event);
-/* For an event that is no allocator call. */
+/* For an event with a flagged interval, or with no interval. */
 void audit_event(struct audit *audit, const struct thread *thread, const struct event *event);
 /* After the last record. Frees the audit. */
 void audit_finish(struct audit *audit, struct totals *totals);

@@ -188,8 +188,7 @@ struct caller_rows caller_rows_build(const struct totals *totals, enum caller_or
             HASH_ADD(hh, index, key, sizeof key, row);
         }
         cost_add(&row->cost, site->cost);
-        row->unfreed.blocks += site->unfreed.blocks;
-        row->unfreed.bytes += site->unfreed.bytes;
+        unfreed_add(&row->unfreed, site->unfreed);
     }
     HASH_CLEAR(hh, index);
     qsort_r(rows.items, rows.count, sizeof *rows.items, compare_rows, &order);

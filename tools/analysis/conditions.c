@@ -1,5 +1,6 @@
 #include "tools/analysis/conditions.h"
 
+#include "shim/common/settings.h"
 #include "shim/common/system.h"
 #include "tools/analysis/ending.h"
 #include "tools/base/number_map.h"
@@ -9,13 +10,6 @@ static const struct condition {
     const char *label;
     const char *remedy;
 } facts[] = {
-    {TRACE_FACT_SEED, "the seed", "give every run the same --seed"},
-    {TRACE_FACT_DEFUSE, "DETSHIM_DEFUSE", "give every run the same --defuse"},
-    {TRACE_FACT_RANDOM_FROM, "DETSHIM_RANDOM_FROM", "give every run the same --random-from"},
-    {TRACE_FACT_HOOKS, "DETSHIM_HOOKS", "give every run the same --hooks"},
-    {TRACE_FACT_STACK, "DETSHIM_STACK", "give every run the same --stack"},
-    {TRACE_FACT_MARKERS, "DETSHIM_MARKERS", "give every run the same --markers"},
-    {TRACE_FACT_EVENTS, "DETSHIM_EVENTS", "give every run the same --events"},
     {TRACE_FACT_SERIALIZER, "DETSHIM_SERIALIZE", "give every run the same --serialize"},
     {TRACE_FACT_VERSION, "the version of detshim", "record every run with one version"},
     {TRACE_FACT_CPU, "the CPU", "libc picks its routines by CPU, so record on one kind"},
@@ -29,6 +23,8 @@ static const struct condition {
      "start every run with the same variables, as with `env -i`"},
 };
 
+static const struct condition seed = {TRACE_FACT_SEED, "the seed",
+                                      "give every run the same --seed"};
 static const struct condition command = {"command", "the command line",
                                          "give every run the same arguments"};
 static const struct condition binary = {"binary", "a binary", "record every run with one build"};
@@ -89,15 +85,33 @@ static void compare_binaries(const struct comparison *comparison)
     number_map_free(&by_name);
 }
 
+static void compare_fact(const struct comparison *comparison, const struct condition *condition)
+{
+    compare(comparison, condition, image_fact(comparison->first, condition->key),
+            image_fact(comparison->other, condition->key));
+}
+
+static void compare_facts(const struct comparison *comparison)
+{
+    compare_fact(comparison, &seed);
+    for (const struct setting *setting = setting_table; setting->variable; setting++) {
+        const char *const remedy = catalog_format(comparison->first->catalog,
+                                                  "give every run the same --%s", setting->flag);
+        if (setting->fact)
+            compare_fact(comparison, &(struct condition){setting->fact, setting->variable, remedy});
+    }
+    for (size_t index = 0; index < ARRAY_LENGTH(facts); index++)
+        compare_fact(comparison, &facts[index]);
+}
+
 /* A child's arguments and environment follow from its parent's, and often hold the random name of
  * a temporary file, so they are compared only in the first process. */
 static void compare_images(const struct comparison *comparison, bool is_first_process)
 {
     const struct image *const first = comparison->first;
     const struct image *const other = comparison->other;
-    for (size_t index = 0; is_first_process && index < ARRAY_LENGTH(facts); index++)
-        compare(comparison, &facts[index], image_fact(first, facts[index].key),
-                image_fact(other, facts[index].key));
+    if (is_first_process)
+        compare_facts(comparison);
     if (is_first_process)
         compare(comparison, &command, image_command(first), image_command(other));
     if (is_first_process || strcmp(image_program(first), image_program(other)) == 0) {

@@ -70,10 +70,8 @@ static struct changes match_rows(const struct summary_table *base, const struct 
 __attribute__((format(printf, 2, 3))) static void declare_unfit(struct diff *diff,
                                                                 const char *format, ...)
 {
-    va_list values;
-    va_start(values, format);
-    char *const reason = string_format_list(format, values);
-    va_end(values);
+    char *reason;
+    FORMAT_ARGUMENTS(reason, format);
     warnings_add(&diff->warnings, "%s", reason);
     if (!diff->unfit_for_gate)
         diff->unfit_for_gate = catalog_string(diff->sides[0].runs[0]->catalog, span_of(reason));

@@ -62,8 +62,12 @@ static void allocate(struct heap *heap, const struct heap_call *call)
 
 static void *follow(struct heap *heap, const struct heap_call *call)
 {
-    if (call->kind == EVENT_RELEASE)
-        return release(heap, call->address);
+    if (call->kind == EVENT_RELEASE) {
+        void *const owner = release(heap, call->address);
+        if (owner && heap->on_release)
+            heap->on_release(owner, call->count);
+        return owner;
+    }
     void *const released = call->kind == EVENT_RESIZE ? release_by_resize(heap, call) : NULL;
     if (call->address != 0)
         allocate(heap, call);
@@ -84,12 +88,8 @@ void *heap_apply(struct heap *heap, const struct event *call, void *owner)
 
 void heap_catch_up(struct heap *heap)
 {
-    for (size_t index = 0; index < heap->posted_count; index++) {
-        const struct heap_call *const call = &heap->posted[index];
-        void *const owner = follow(heap, call);
-        if (owner && call->kind == EVENT_RELEASE)
-            heap->on_release(owner, call->count);
-    }
+    for (size_t index = 0; index < heap->posted_count; index++)
+        follow(heap, &heap->posted[index]);
     heap->posted_count = 0;
 }
 

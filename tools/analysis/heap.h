@@ -31,7 +31,7 @@ struct heap {
     uint64_t peak_bytes;
     struct heap_call posted[HEAP_DELAY];
     size_t posted_count;
-    /* Set by the user of heap_post: told whose block a release freed, and the count inside it. */
+    /* If the user sets it: told whose block a release freed, and the count inside the release. */
     void (*on_release)(void *owner, uint64_t count);
 };
 

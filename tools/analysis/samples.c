@@ -126,7 +126,7 @@ static void take_step(void *context, struct track *track, struct step *step)
         return;
     sample->weights[WEIGHT_ALLOCATOR] += event->inner.count;
     sample->weights[WEIGHT_CALLS]++;
-    sample->weights[WEIGHT_BYTES] += step_allocated_bytes(step);
+    sample->weights[WEIGHT_BYTES] += step_cost(step).bytes;
     step->block_owner = sample;
 }
 

@@ -3,47 +3,47 @@
 #include "tools/analysis/walk.h"
 
 /* The threads share these by their counts, but each gets at least the least. */
-enum { STRETCHES = 60000, LEAST_STRETCHES = 2000, HEAP_POINTS = 16000, LEAST_HEAP_POINTS = 1000 };
+enum { SLICES = 60000, LEAST_SLICES = 2000, HEAP_POINTS = 16000, LEAST_HEAP_POINTS = 1000 };
 
 /* Joins it to the last if the two together cover no more than the grain. */
-static void add_to_level(struct stretches *level, struct stretch stretch, uint64_t grain)
+static void add_to_level(struct slices *level, struct slice slice, uint64_t grain)
 {
     if (level->count == 0 || grain == 0 ||
-        stretch.end - level->items[level->count - 1].start > grain) {
-        APPEND(level->items, level->count, stretch);
+        slice.end - level->items[level->count - 1].start > grain) {
+        APPEND(level->items, level->count, slice);
         return;
     }
-    struct stretch *const last = &level->items[level->count - 1];
-    *last = (struct stretch){last->start, stretch.end, last->count + stretch.count,
-                             last->calls + stretch.calls,
-                             last->name == stretch.name ? stretch.name : NULL};
+    struct slice *const last = &level->items[level->count - 1];
+    *last = (struct slice){last->start, slice.end, last->count + slice.count,
+                           last->calls + slice.calls, last->name == slice.name ? slice.name : NULL};
 }
 
 static void coarsen(struct thread_timeline *thread)
 {
-    thread->stretch_grain = 2 * thread->stretch_grain + 1;
-    thread->stretch_count = 0;
+    thread->slice_grain = 2 * thread->slice_grain + 1;
+    thread->slice_count = 0;
     for (size_t depth = 0; depth < ARRAY_LENGTH(thread->levels); depth++) {
-        struct stretches *const level = &thread->levels[depth];
-        const struct stretches finer = *level;
-        *level = (struct stretches){0};
+        struct slices *const level = &thread->levels[depth];
+        const struct slices finer = *level;
+        *level = (struct slices){0};
         for (size_t index = 0; index < finer.count; index++)
-            add_to_level(level, finer.items[index], thread->stretch_grain);
+            add_to_level(level, finer.items[index], thread->slice_grain);
         free(finer.items);
-        thread->stretch_count += level->count;
+        thread->slice_count += level->count;
     }
 }
 
-static void add_stretch(const struct track *track, size_t depth, const struct name *name,
-                        uint64_t start)
+static void add_slice(const struct track *track, size_t depth, const struct name *name,
+                      uint64_t start)
 {
     struct thread_timeline *const thread = track->data;
-    struct stretches *const level = &thread->levels[depth];
-    thread->stretch_count -= level->count;
-    add_to_level(level, (struct stretch){start, track->position, track->position - start, 1, name},
-                 thread->stretch_grain);
-    thread->stretch_count += level->count;
-    while (thread->stretch_count > thread->most_stretches)
+    struct slices *const level = &thread->levels[depth];
+    thread->slice_count -= level->count;
+    add_to_level(
+        level, (struct slice){start, track_position(track), track_position(track) - start, 1, name},
+        thread->slice_grain);
+    thread->slice_count += level->count;
+    while (thread->slice_count > thread->most_slices)
         coarsen(thread);
 }
 
@@ -51,7 +51,7 @@ static void start_track(void *context, struct track *track)
 {
     struct timeline *const timeline = context;
     for (size_t index = 0; index < timeline->count; index++)
-        if (timeline->threads[index].row->thread == track->thread)
+        if (timeline->threads[index].row.thread == track->thread)
             track->data = &timeline->threads[index];
 }
 
@@ -59,7 +59,7 @@ static void take_step(void *context, struct track *track, struct step *step)
 {
     (void)context;
     if (track->data && step->event->kind == EVENT_MARK)
-        add_stretch(track, 0, step->event->name, track->position);
+        add_slice(track, 0, step->event->name, track_position(track));
 }
 
 static void leave_region(void *context, struct track *track)
@@ -68,7 +68,7 @@ static void leave_region(void *context, struct track *track)
     struct thread_timeline *const thread = track->data;
     const struct visit *const visit = track_innermost(track);
     if (thread && track->depth <= TIMELINE_DEPTH)
-        add_stretch(track, track->depth, visit->region, visit->start);
+        add_slice(track, track->depth, visit->region, visit->start);
     else if (thread)
         thread->deeper = true;
 }
@@ -81,43 +81,33 @@ static void see_heap(void *context, struct track *track, uint64_t live_bytes)
         return;
     /* The limit is met only if the counts of a damaged trace overflow. */
     if (thread->heap_count == 0 ||
-        (track->position - thread->heap[thread->heap_count - 1].start > thread->heap_grain &&
+        (track_position(track) - thread->heap[thread->heap_count - 1].start > thread->heap_grain &&
          thread->heap_count <= HEAP_POINTS))
         APPEND(thread->heap, thread->heap_count,
-               (struct heap_point){.start = track->position, .lowest = live_bytes});
+               (struct heap_point){.start = track_position(track), .lowest = live_bytes});
     struct heap_point *const point = &thread->heap[thread->heap_count - 1];
     point->lowest = MIN(point->lowest, live_bytes);
     point->highest = MAX(point->highest, live_bytes);
     point->latest = live_bytes;
 }
 
-static int compare_by_count(const void *left_row, const void *right_row)
-{
-    const struct thread_row *const left = *(const struct thread_row *const *)left_row;
-    const struct thread_row *const right = *(const struct thread_row *const *)right_row;
-    const int order = COMPARE(right->tally.count, left->tally.count);
-    return order ? order : COMPARE(left, right);
-}
-
 static struct thread_timeline empty_timeline(const struct thread_row *row, uint64_t run_total)
 {
     const double share = (double)row->tally.count / (double)MAX(run_total, row->tally.count);
     return (struct thread_timeline){
-        .row = row,
-        .most_stretches = MAX(LEAST_STRETCHES, (size_t)(share * STRETCHES)),
+        .row = *row,
+        .most_slices = MAX(LEAST_SLICES, (size_t)(share * SLICES)),
         .heap_grain = row->tally.count / MAX(LEAST_HEAP_POINTS, (size_t)(share * HEAP_POINTS))};
 }
 
 struct timeline *timeline_build(const struct totals *totals)
 {
     struct timeline *const timeline = xcalloc(1, sizeof *timeline);
-    const struct thread_row **const rows = NEW_ARRAY(rows, totals->thread_count);
-    for (size_t index = 0; index < totals->thread_count; index++)
-        rows[index] = &totals->threads[index];
-    SORT(rows, totals->thread_count, compare_by_count);
+    struct thread_row *const rows = totals_threads_by_count(totals);
     for (size_t index = 0; index < MIN(totals->thread_count, TIMELINE_THREADS); index++)
-        if (rows[index]->tally.count > 0)
-            timeline->threads[timeline->count++] = empty_timeline(rows[index], totals->total.count);
+        if (rows[index].tally.count > 0)
+            timeline->threads[timeline->count++] =
+                empty_timeline(&rows[index], totals->total.count);
     free(rows);
     walk_run(totals->run, totals->filter,
              &(struct visitor){.context = timeline,

@@ -8,7 +8,7 @@
 enum { TIMELINE_THREADS = 32, TIMELINE_DEPTH = 32 };
 
 /* One call of a region, one mark, or several neighbours. */
-struct stretch {
+struct slice {
     uint64_t start;
     uint64_t end;
     uint64_t count; /* without what lies between the neighbours */
@@ -16,8 +16,8 @@ struct stretch {
     const struct name *name; /* NULL if the neighbours have several */
 };
 
-struct stretches {
-    struct stretch *items;
+struct slices {
+    struct slice *items;
     size_t count;
 };
 
@@ -30,13 +30,13 @@ struct heap_point {
 };
 
 struct thread_timeline {
-    const struct thread_row *row;
+    struct thread_row row;
     /* The marks, then the regions by depth. */
-    struct stretches levels[1 + TIMELINE_DEPTH];
+    struct slices levels[1 + TIMELINE_DEPTH];
     bool deeper; /* some regions lie below the last level */
-    size_t stretch_count;
-    size_t most_stretches;
-    uint64_t stretch_grain; /* joined neighbours cover no more than this */
+    size_t slice_count;
+    size_t most_slices;
+    uint64_t slice_grain; /* joined neighbours cover no more than this */
     struct heap_point *heap;
     size_t heap_count;
     uint64_t heap_grain; /* nor does a point */

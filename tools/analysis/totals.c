@@ -1,95 +1,46 @@
 #include "tools/analysis/totals.h"
 
 #include "tools/analysis/audit.h"
-#include "tools/analysis/heap.h"
-#include "tools/reader/trace/merge.h"
-
-struct thread_state {
-    struct region_stack regions;
-    struct thread_row row;
-    bool selected;
-    bool used_allocator;
-};
+#include "tools/analysis/walk.h"
 
 struct builder {
     struct totals *totals;
-    bool with_heap;
     struct audit audit;
-    struct heap heap;                   /* of the image being read */
     struct allocator_row *by_function;  /* by the name's index */
     struct random_row **random_by_name; /* likewise */
     struct site **by_stack;             /* by the stack's index */
-    struct progress progress;
 };
 
-COLD static struct site *add_site(struct builder *builder, const struct event *call)
+static struct site *site_of(struct builder *builder, const struct event *call)
 {
-    struct totals *const totals = builder->totals;
     struct site **const first = &builder->by_stack[call->stack->index];
+    for (struct site *site = *first; site; site = site->next)
+        if (LIKELY(site->function == call->name))
+            return site;
+    struct totals *const totals = builder->totals;
     struct site *const site = pool_zeroed(&totals->pool, sizeof *site);
-    *site = (struct site){.stack = call->stack,
-                          .function = call->name,
-                          .selected = filter_takes_stack(&totals->filter, call->stack),
-                          .next = *first};
+    *site = (struct site){.stack = call->stack, .function = call->name, .next = *first};
     APPEND(totals->sites, totals->site_count, site);
     return *first = site;
 }
 
-/* NULL if the filter leaves it out. */
-static struct site *site_of(struct builder *builder, const struct event *call)
+static void count_allocator_call(struct builder *builder, struct step *step)
 {
-    struct site *site = builder->by_stack[call->stack->index];
-    while (site && site->function != call->name)
-        site = site->next;
-    if (!site)
-        site = add_site(builder, call);
-    return site->selected ? site : NULL;
-}
-
-static void credit_release(void *site, uint64_t count)
-{
-    ((struct site *)site)->release_count += count;
-}
-
-/* Returns whether the filter's module takes a release, which has no stack and so goes by its block.
- * Only then is the answer needed at once. */
-static bool follow_heap(struct builder *builder, const struct event *call, struct site *site)
-{
-    if (!builder->totals->filter.module) {
-        if (builder->with_heap)
-            heap_post(&builder->heap, call, site);
-        return true;
-    }
-    struct site *const freed = heap_apply(&builder->heap, call, site);
-    if (freed && call->kind == EVENT_RELEASE)
-        credit_release(freed, call->inner.count);
-    return freed != NULL;
-}
-
-static void count_allocator_call(struct builder *builder, struct thread_state *thread,
-                                 const struct event *call, bool selected)
-{
-    const bool releases = call->kind == EVENT_RELEASE;
-    struct site *const site = selected && !releases ? site_of(builder, call) : NULL;
-    const bool in_module = follow_heap(builder, call, site);
-    thread->used_allocator = true;
-    if (releases ? !selected || !in_module : !site)
-        return;
-    const struct cost cost = {1, call->address ? call->size : 0, call->inner.count};
+    const struct event *const call = step->event;
     struct allocator_row *const row = &builder->by_function[call->name->index];
     row->function = call->name;
     row->failed_calls += call->address == 0 && call->size != 0;
-    cost_add(&row->cost, cost);
-    cost_add(&thread->regions.tally.allocator, cost);
-    if (site)
-        cost_add(&site->cost, cost);
+    cost_add(&row->cost, step_cost(step));
+    if (call->kind == EVENT_RELEASE)
+        return;
+    struct site *const site = site_of(builder, call);
+    cost_add(&site->cost, step_cost(step));
+    step->block_owner = site;
 }
 
 static void count_draw(struct builder *builder, const struct event *draw)
 {
     struct totals *const totals = builder->totals;
-    if (!filter_takes_draw(&totals->filter, draw))
-        return;
     struct random_row **const first = &builder->random_by_name[draw->name->index];
     struct random_row *row = *first;
     while (row && (row->module != draw->module || row->defused != draw->defused))
@@ -104,37 +55,28 @@ static void count_draw(struct builder *builder, const struct event *draw)
     cost_add(&row->cost, (struct cost){1, draw->size, draw->inner.count});
 }
 
-static void count_intervals(struct builder *builder, struct thread_state *thread,
-                            const struct event *event)
+static void take_step(void *builder, struct track *track, struct step *step)
 {
-    struct tally *const tally = &thread->regions.tally;
-    tally->count += event->gap.count + event->inner.count;
-    thread->row.intervals += 1U + event_has_inner(event);
-    thread->row.interrupts += event->gap.interrupts + event->inner.interrupts;
-    if (UNLIKELY(event->gap.flags | event->inner.flags)) {
-        tally->flagged_intervals += (uint64_t)(event->gap.flags != 0) + (event->inner.flags != 0);
-        audit_flags(&builder->audit, event);
-    }
+    (void)track;
+    if (LIKELY(event_is_allocator_call(step->event)))
+        count_allocator_call(builder, step);
+    else if (step->event->kind == EVENT_RANDOM)
+        count_draw(builder, step->event);
 }
 
-static void count_event(struct builder *builder, struct thread_state *thread,
-                        const struct event *event)
+static void see_unusual(void *builder, struct track *track, const struct event *event)
 {
-    const bool selected = thread->selected && region_stack_is_selected(&thread->regions);
-    if (selected && event_has_gap(event))
-        count_intervals(builder, thread, event);
-    if (LIKELY(event_is_allocator_call(event))) {
-        count_allocator_call(builder, thread, event, selected);
-        return;
-    }
-    if (event->kind == EVENT_RANDOM && selected)
-        count_draw(builder, event);
-    if (event->kind == EVENT_THREAD_END)
-        thread->row.cut_off = event->cut_off;
-    if (thread->selected) {
-        region_stack_apply(&thread->regions, event);
-        audit_event(&builder->audit, thread->row.thread, event);
-    }
+    audit_event(&((struct builder *)builder)->audit, track->thread, event);
+}
+
+static void released(void *site, uint64_t count)
+{
+    ((struct site *)site)->release_count += count;
+}
+
+static void left_unfreed(void *site, uint64_t bytes)
+{
+    unfreed_add(&((struct site *)site)->unfreed, (struct unfreed){1, bytes});
 }
 
 static void tally_add(struct tally *sum, const struct tally *more)
@@ -144,82 +86,36 @@ static void tally_add(struct tally *sum, const struct tally *more)
     cost_add(&sum->allocator, more->allocator);
 }
 
-static void add_threads(struct builder *builder, struct thread_state *threads,
-                        struct process_row *process)
+static void end_image(void *context, const struct image *image, const struct track *tracks,
+                      const struct heap *heap)
 {
+    struct builder *const builder = context;
     struct totals *const totals = builder->totals;
-    size_t allocator_users = 0;
-    for (size_t index = 0; index < process->image->thread_count; index++) {
-        struct thread_row *const row = &threads[index].row;
-        allocator_users += threads[index].used_allocator;
-        if (row->intervals == 0)
-            continue;
-        row->tally = threads[index].regions.tally;
-        tally_add(&process->tally, &row->tally);
-        totals->intervals += row->intervals;
-        totals->interrupts += row->interrupts;
-        APPEND(totals->threads, totals->thread_count, *row);
-    }
-    process->peak_exact = allocator_users <= 1;
-    builder->audit.allocator_used |= allocator_users > 0;
-}
-
-static void add_unfreed(struct builder *builder, struct process_row *process)
-{
-    struct heap *const heap = &builder->heap;
-    size_t cursor = 0;
-    for (const struct number_entry *block; (block = heap_next_block(heap, &cursor));) {
-        struct site *const site = block->pointer;
-        site->unfreed.blocks++;
-        site->unfreed.bytes += block->number;
-    }
-    process->unfreed = (struct unfreed){heap->live_blocks, heap->live_bytes};
-    process->peak_bytes = heap->peak_bytes;
-}
-
-static void add_process(struct totals *totals, const struct process_row *process)
-{
-    tally_add(&totals->total, &process->tally);
-    totals->unfreed.blocks += process->unfreed.blocks;
-    totals->unfreed.bytes += process->unfreed.bytes;
-    totals->peak_bytes = MAX(totals->peak_bytes, process->peak_bytes);
-    totals->peak_exact &= process->peak_exact;
-    APPEND(totals->processes, totals->process_count, *process);
-}
-
-static void count_events(struct builder *builder, const struct image *image,
-                         struct thread_state *threads)
-{
-    struct merge merge = merge_open(image, &builder->progress);
-    size_t thread_index;
-    for (const struct event *event; (event = merge_next(&merge, &thread_index));)
-        count_event(builder, &threads[thread_index], event);
-    heap_catch_up(&builder->heap);
-    merge_close(&merge);
-}
-
-static void count_image(struct builder *builder, const struct image *image)
-{
-    struct totals *const totals = builder->totals;
-    struct thread_state *const threads = NEW_ARRAY(threads, image->thread_count);
-    for (size_t index = 0; index < image->thread_count; index++) {
-        const struct thread *const thread = &image->threads[index];
-        threads[index].regions = region_stack_new(&totals->region_table, thread);
-        threads[index].row.thread = thread;
-        threads[index].selected = filter_takes_thread(&totals->filter, thread);
-    }
-    builder->heap =
-        (struct heap){.threaded = image->thread_count > 1, .on_release = credit_release};
-    count_events(builder, image, threads);
-
-    struct process_row process = {.image = image};
+    struct process_row process = {.image = image,
+                                  .unfreed = {heap->live_blocks, heap->live_bytes},
+                                  .peak_bytes = heap->peak_bytes};
     const size_t earlier_threads = totals->thread_count;
-    add_threads(builder, threads, &process);
-    add_unfreed(builder, &process);
-    if (totals->thread_count > earlier_threads)
-        add_process(totals, &process);
-    heap_free(&builder->heap);
-    free(threads);
+    size_t allocator_users = 0;
+    for (const struct track *track = tracks; track < tracks + image->thread_count; track++) {
+        allocator_users += track->used_allocator;
+        if (track->intervals == 0)
+            continue;
+        tally_add(&process.tally, &track->regions.tally);
+        totals->intervals += track->intervals;
+        totals->interrupts += track->interrupts;
+        APPEND(totals->threads, totals->thread_count,
+               (struct thread_row){track->thread, track->regions.tally, track->intervals,
+                                   track->interrupts, track->cut_off});
+    }
+    builder->audit.allocator_used |= allocator_users > 0;
+    if (totals->thread_count == earlier_threads)
+        return;
+    process.peak_exact = allocator_users <= 1;
+    tally_add(&totals->total, &process.tally);
+    unfreed_add(&totals->unfreed, process.unfreed);
+    totals->peak_bytes = MAX(totals->peak_bytes, process.peak_bytes);
+    totals->peak_exact &= process.peak_exact;
+    APPEND(totals->processes, totals->process_count, process);
 }
 
 /* Costliest first. Under the `zero` counter, calls and bytes decide. */
@@ -279,8 +175,6 @@ static void collect_rows(struct builder *builder)
     }
     SORT(totals->allocator, totals->allocator_count, compare_allocator_rows);
     SORT(totals->sites, totals->site_count, compare_sites);
-    while (totals->site_count > 0 && totals->sites[totals->site_count - 1]->cost.calls == 0)
-        totals->site_count--;
     SORT(totals->regions, totals->region_count, compare_regions);
     SORT(totals->marks, totals->mark_count, compare_regions);
     SORT(totals->random, totals->random_count, compare_random_rows);
@@ -294,17 +188,19 @@ struct totals *totals_build(const struct run *run, struct filter filter, enum to
                               .filter = filter,
                               .peak_exact = true,
                               .region_table = region_table_new(catalog, filter.region)};
-    struct builder builder = {.totals = totals,
-                              .with_heap = depth == TOTALS_WITH_HEAP,
-                              .audit = audit_start(run),
-                              .progress = {.work = "Reading", .total = run_size(run)}};
+    struct builder builder = {.totals = totals, .audit = audit_start(run)};
+    const bool with_heap = depth == TOTALS_WITH_HEAP;
     builder.by_function = NEW_ARRAY(builder.by_function, catalog->name_count);
     builder.random_by_name = NEW_ARRAY(builder.random_by_name, catalog->name_count);
     builder.by_stack = NEW_ARRAY(builder.by_stack, catalog->stack_count);
-    for (size_t index = 0; index < run->image_count; index++)
-        if (filter_takes_image(&filter, run->images[index]))
-            count_image(&builder, run->images[index]);
-
+    walk_run(run, filter,
+             &(struct visitor){.context = &builder,
+                               .regions = &totals->region_table,
+                               .take_step = take_step,
+                               .see_unusual = see_unusual,
+                               .end_image = end_image,
+                               .released = with_heap ? released : NULL,
+                               .left_unfreed = with_heap ? left_unfreed : NULL});
     collect_rows(&builder);
     totals->matched = totals->thread_count > 0 &&
                       (!filter.module || totals->site_count + totals->random_count > 0);
@@ -313,6 +209,23 @@ struct totals *totals_build(const struct run *run, struct filter filter, enum to
     free(builder.random_by_name);
     free(builder.by_stack);
     return totals;
+}
+
+static int compare_threads(const void *left_row, const void *right_row)
+{
+    const struct thread_row *const left = left_row;
+    const struct thread_row *const right = right_row;
+    const int order = COMPARE(right->tally.count, left->tally.count);
+    return order ? order : COMPARE(left->thread->position, right->thread->position);
+}
+
+struct thread_row *totals_threads_by_count(const struct totals *totals)
+{
+    struct thread_row *const rows = NEW_ARRAY(rows, totals->thread_count);
+    for (size_t index = 0; index < totals->thread_count; index++)
+        rows[index] = totals->threads[index];
+    SORT(rows, totals->thread_count, compare_threads);
+    return rows;
 }
 
 void totals_free(struct totals *totals)

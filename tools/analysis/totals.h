@@ -17,6 +17,12 @@ struct unfreed {
     uint64_t bytes;
 };
 
+static inline void unfreed_add(struct unfreed *sum, struct unfreed more)
+{
+    sum->blocks += more.blocks;
+    sum->bytes += more.bytes;
+}
+
 /* The calls of one allocating function from one stack. Releases have no stack. */
 struct site {
     const struct stack *stack;
@@ -24,7 +30,6 @@ struct site {
     struct cost cost;
     uint64_t release_count; /* spent on freeing the blocks from here */
     struct unfreed unfreed;
-    bool selected;     /* by the filter's module */
     struct site *next; /* with the same stack */
 };
 
@@ -98,5 +103,8 @@ enum totals_depth {
 /* The run's catalog must have all its runs already. */
 struct totals *totals_build(const struct run *run, struct filter filter, enum totals_depth depth);
 void totals_free(struct totals *totals);
+
+/* A copy of the threads' rows, from the costliest. Free it. */
+struct thread_row *totals_threads_by_count(const struct totals *totals);
 
 #endif

@@ -1,54 +1,81 @@
-/* Takes a visitor through the part of a run that a filter selects, in constant memory but for the
- * live heap. The filter means what it does to a totals, so the steps add up to a totals's totals.
- *
- * Each thread has its own axis: its count so far, without what the filter leaves out. */
+/* The one traversal of a run. It takes a visitor through the records that a filter selects, and
+ * keeps each thread's tally, its open regions and its process's live heap on the way. Its memory
+ * does not grow with the run's length, except for the live heap. */
 #ifndef TOOLS_ANALYSIS_WALK_H
 #define TOOLS_ANALYSIS_WALK_H
 
 #include "tools/analysis/filter.h"
-#include "tools/reader/trace/events.h"
+#include "tools/analysis/heap.h"
+#include "tools/analysis/regions.h"
 #include "tools/reader/trace/run.h"
 
 /* One call of a region. */
 struct visit {
     const struct name *region;
-    uint64_t start;
-    void *data; /* the visitor's */
+    uint64_t start; /* a position on the track */
+    void *data;     /* the visitor's */
 };
 
 /* A thread that is being walked. */
 struct track {
     const struct thread *thread;
-    uint64_t position;
-    struct visit *visits; /* the open ones, from the outermost that the filter selects */
+    struct region_stack regions; /* its tally is what the filter has taken of the thread so far */
+    uint64_t intervals;
+    uint64_t interrupts;
+    bool used_allocator; /* whether or not the filter took the call */
+    bool cut_off;
+    struct visit *visits; /* the open regions that the filter selects, from the outermost */
     size_t depth;
     void *data; /* the visitor's */
+
+    /* The traversal's own. */
+    size_t visit_capacity;
+    uint64_t last_step; /* a position */
+    bool flagged;       /* since the last step */
+    bool taken;         /* by the filter */
+    bool started;
 };
 
-/* A call, a marker or a thread's end. The track's position is at the end of it. */
+/* A call, a marker or a thread's end that the filter takes. The track's position is at its end. */
 struct step {
     const struct event *event;
-    uint64_t gap;      /* since the previous step: it takes in the calls of modules left out */
+    uint64_t gap;      /* the count since the previous step, with calls that --module left out */
     bool flagged;      /* the gap or the call's own count is not exact */
-    void *block_owner; /* may be replaced, by anything but NULL, for `left_unfreed` */
+    void *block_owner; /* of the block that the call makes; the visitor may set any but NULL */
 };
 
-/* Any function may be NULL. The threads of one process are interleaved. */
+/* Any member may be NULL. The threads of one process are interleaved. */
 struct visitor {
     void *context;
+    struct region_table *regions; /* receives each region's totals */
     void (*start_track)(void *context, struct track *track);
     void (*take_step)(void *context, struct track *track, struct step *step);
     /* After the step that causes it. The region is the track's innermost. */
     void (*enter_region)(void *context, struct track *track);
     void (*leave_region)(void *context, struct track *track);
+    /* An event with a flagged interval, or with no interval, such as the start of a child. */
+    void (*see_unusual)(void *context, struct track *track, const struct event *event);
+    void (*end_track)(void *context, struct track *track);
+    /* `tracks` has one for each of the image's threads. */
+    void (*end_image)(void *context, const struct image *image, const struct track *tracks,
+                      const struct heap *heap);
+
+    /* The heap is followed only for these, since that takes time. */
     /* After an allocator call, with the live bytes of the whole process. */
     void (*see_heap)(void *context, struct track *track, uint64_t live_bytes);
-    void (*end_track)(void *context, struct track *track);
+    /* Some time after a block is freed, with the count inside the call that freed it. */
+    void (*released)(void *block_owner, uint64_t count);
     /* For each block that is live when its process ends, in no repeatable order. */
     void (*left_unfreed)(void *block_owner, uint64_t bytes);
 };
 
 void walk_run(const struct run *run, struct filter filter, const struct visitor *visitor);
+
+/* The thread's count so far, without what the filter leaves out. */
+static inline uint64_t track_position(const struct track *track)
+{
+    return track->regions.tally.count;
+}
 
 /* NULL if no region is open. */
 static inline struct visit *track_innermost(const struct track *track)
@@ -56,10 +83,11 @@ static inline struct visit *track_innermost(const struct track *track)
     return track->depth > 0 ? &track->visits[track->depth - 1] : NULL;
 }
 
-/* What was asked for and given: a call that failed has no bytes. */
-static inline uint64_t step_allocated_bytes(const struct step *step)
+/* Of an allocator call. One that failed has no bytes. */
+static inline struct cost step_cost(const struct step *step)
 {
-    return event_is_allocator_call(step->event) && step->event->address ? step->event->size : 0;
+    const struct event *const call = step->event;
+    return (struct cost){1, call->address ? call->size : 0, call->inner.count};
 }
 
 #endif

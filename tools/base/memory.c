@@ -13,9 +13,7 @@ char *string_format_list(const char *format, va_list values)
 
 char *string_format(const char *format, ...)
 {
-    va_list values;
-    va_start(values, format);
-    char *const string = string_format_list(format, values);
-    va_end(values);
+    char *string;
+    FORMAT_ARGUMENTS(string, format);
     return string;
 }

@@ -17,6 +17,15 @@
 char *string_format(const char *format, ...) __attribute__((format(printf, 1, 2)));
 char *string_format_list(const char *format, va_list values) __attribute__((format(printf, 1, 0)));
 
+/* In a function whose `...` follows `format`: sets `text` to the formatted string. Free it. */
+#define FORMAT_ARGUMENTS(text, format)                                                             \
+    do {                                                                                           \
+        va_list values;                                                                            \
+        va_start(values, format);                                                                  \
+        (text) = string_format_list((format), values);                                             \
+        va_end(values);                                                                            \
+    } while (0)
+
 /* Makes room for one more item. The capacity is implied: the count rounded up to a power of two. */
 static inline void *array_with_room(void *items, size_t count, size_t item_size)
 {

@@ -35,6 +35,11 @@ struct number_text number_halved(uint64_t base, uint64_t doubled)
     return joined(number_grouped(base + doubled / 2).text, doubled % 2 ? ".5" : "");
 }
 
+struct number_text number_noise(uint64_t spread)
+{
+    return joined("±", number_halved(0, spread).text);
+}
+
 static const char *sign_of_change(uint64_t from, uint64_t to)
 {
     return to > from ? "+" : to < from ? "-" : "";

@@ -49,10 +49,8 @@ void subjects_add(struct subjects *subjects, const char *format, ...)
 {
     if (++subjects->count > NAMED_SUBJECTS)
         return;
-    va_list values;
-    va_start(values, format);
-    char *const subject = string_format_list(format, values);
-    va_end(values);
+    char *subject;
+    FORMAT_ARGUMENTS(subject, format);
     char *const earlier = subjects->first_few;
     subjects->first_few =
         string_format("%s%s%s", earlier ? earlier : "", earlier ? ", " : "", subject);

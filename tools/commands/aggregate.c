@@ -1,6 +1,5 @@
 #include "tools/views/aggregate.h"
 #include "tools/base/numbers.h"
-#include "tools/commands/html_option.h"
 #include "tools/commands/shared.h"
 
 enum { FEWEST_NOISIEST = 100, MOST_NOISIEST = 10000 };
@@ -38,13 +37,8 @@ int32_t show_aggregate(struct run *const *runs, size_t run_count, const struct a
         aggregate_build(runs, run_count, filter, MIN(MAX(top, FEWEST_NOISIEST), MOST_NOISIEST));
     int32_t status = STATUS_BAD_INPUT;
     if (shared_check_filter(&filter, aggregate.summary.matched) &&
-        page_write_aggregate(html_path(arguments), &aggregate)) {
-        if (arguments_has(arguments, "json"))
-            aggregate_print_json(&aggregate, stream);
-        else
-            aggregate_print_text(&aggregate, top, stream);
+        aggregate_show(&aggregate, shared_view_request(arguments, stream)))
         status = arguments_has(arguments, "require-exact") ? require_exact(&aggregate) : STATUS_OK;
-    }
     aggregate_free(&aggregate);
     return status;
 }

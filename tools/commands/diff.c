@@ -1,5 +1,4 @@
 #include "tools/views/diff.h"
-#include "tools/commands/html_option.h"
 #include "tools/commands/shared.h"
 
 static struct gate gate_wanted(const struct arguments *arguments)
@@ -36,14 +35,8 @@ static int32_t show_diff(const struct diff *diff, struct gate *gate,
         return STATUS_BAD_INPUT;
     if (gate->limit_count > 0)
         gate_judge(gate, diff);
-    if (!page_write_diff(html_path(arguments), diff, gate))
+    if (!diff_show(diff, gate, shared_view_request(arguments, stdout)))
         return STATUS_BAD_INPUT;
-    if (arguments_has(arguments, "json"))
-        diff_print_json(diff, gate, stdout);
-    else if (arguments_has(arguments, "markdown"))
-        diff_print_markdown(diff, gate, shared_top(arguments), stdout);
-    else
-        diff_print_text(diff, gate, shared_top(arguments), stdout);
     return status_of_gate(gate, diff);
 }
 

@@ -1,6 +1,6 @@
 #include "tools/commands/shared.h"
 #include "tools/export/formats.h"
-#include "tools/views/view_file.h"
+#include "tools/views/view.h"
 
 #include <unistd.h>
 

@@ -3,8 +3,8 @@
 #include "tools/base/numbers.h"
 #include "tools/commands/shared.h"
 #include "tools/render/file.h"
+#include "tools/render/json.h"
 #include "tools/render/terminal.h"
-#include "tools/views/json_parts.h"
 
 #include <sys/stat.h>
 

@@ -1,30 +1,22 @@
 #include "tools/views/report.h"
-#include "tools/commands/html_option.h"
 #include "tools/commands/shared.h"
-
-static struct report_layout layout_wanted(const struct arguments *arguments)
-{
-    return (struct report_layout){shared_top(arguments), arguments_choice(arguments, "sort"),
-                                  arguments_has(arguments, "stacks")};
-}
 
 int32_t show_report(const struct run *run, const struct arguments *arguments, FILE *stream)
 {
     const struct filter filter = shared_filter(arguments);
     struct totals *const totals = totals_build(run, filter, TOTALS_WITH_HEAP);
+    const struct report report = {totals, arguments_choice(arguments, "sort"),
+                                  arguments_has(arguments, "stacks")};
     const bool ready = shared_check_filter(&filter, totals->matched) &&
-                       page_write_report(html_path(arguments), totals);
-    if (ready && arguments_has(arguments, "json"))
-        report_print_json(totals, stream);
-    else if (ready)
-        report_print_text(totals, layout_wanted(arguments), stream);
+                       report_show(&report, shared_view_request(arguments, stream));
     totals_free(totals);
     return ready ? STATUS_OK : STATUS_BAD_INPUT;
 }
 
 static int32_t run_report(const struct arguments *arguments)
 {
-    layout_wanted(arguments); /* a usage error comes before any work */
+    shared_top(arguments); /* a usage error comes before any work */
+    arguments_choice(arguments, "sort");
     struct run_list list = run_list_new();
     const struct run *const run =
         shared_add_runs(&list, arguments) ? shared_choose_run(&list, arguments) : NULL;

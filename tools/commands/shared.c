@@ -10,6 +10,17 @@ size_t shared_top(const struct arguments *arguments)
     return top ? top : SIZE_MAX;
 }
 
+struct view_request shared_view_request(const struct arguments *arguments, FILE *stream)
+{
+    const char *const path = arguments_text(arguments, "html");
+    if (path && (*path == '\0' || *path == '-'))
+        usage_error(arguments, "--html takes the name of a file, not '%s'", path);
+    const enum output_format format = arguments_has(arguments, "json")       ? OUTPUT_JSON
+                                      : arguments_has(arguments, "markdown") ? OUTPUT_MARKDOWN
+                                                                             : OUTPUT_TEXT;
+    return (struct view_request){format, stream, shared_top(arguments), path};
+}
+
 struct filter shared_filter(const struct arguments *arguments)
 {
     return (struct filter){.process = arguments_text(arguments, "process"),

@@ -5,11 +5,11 @@
 #include "tools/analysis/filter.h"
 #include "tools/cli/command.h"
 #include "tools/reader/trace/run.h"
-
-#include <stdio.h>
+#include "tools/views/view.h"
 
 /* clang-format off */
 #define TOP_OPTION {"top", 0, "N", "show N rows in each table (default 8; 0 for all)"}
+#define HTML_OPTION {"html", 0, "FILE", "also write a page with charts, which needs no network"}
 #define WHICH_RUN_OPTION \
     {"run", 0, "N", "of several runs, take the Nth from the oldest (default: the newest)"}
 #define REQUIRE_EXACT_OPTION {"require-exact", 0, NULL, "exit with status 3 on any noise"}
@@ -21,6 +21,8 @@
     {"module", 0, "GLOB", "only calls with such a library or program in their stack"}
 /* clang-format on */
 
+/* From --json, --markdown, --top and --html, as far as the command has them. */
+struct view_request shared_view_request(const struct arguments *arguments, FILE *stream);
 size_t shared_top(const struct arguments *arguments);
 struct filter shared_filter(const struct arguments *arguments);
 

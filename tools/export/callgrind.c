@@ -5,7 +5,6 @@
 #include "tools/base/message.h"
 #include "tools/base/unicode.h"
 #include "tools/export/ids.h"
-#include "tools/views/text.h"
 
 #include <inttypes.h>
 
@@ -180,7 +179,7 @@ static void print_heading(const struct graph *graph, const struct totals *totals
     const struct run *const run = totals->run;
     fputs("# callgrind format\nversion: 1\ncreator: detshim " DETSHIM_VERSION "\n", stream);
     print_line(stream, "cmd: ", image_command(run->images[0]));
-    print_line(stream, "desc: Counter: ", text_counter(run, totals->exact, totals->complete));
+    print_line(stream, "desc: Counter: ", run_counter_text(run, totals->exact, totals->complete));
     fputs("positions: line\nevents:", stream);
     for (size_t weight = 0; weight < WEIGHTS; weight++)
         fprintf(stream, " %s", weight_names[weight]);

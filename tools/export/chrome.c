@@ -4,7 +4,6 @@
 
 #include "tools/analysis/walk.h"
 #include "tools/render/json.h"
-#include "tools/views/text.h"
 
 #include <inttypes.h>
 
@@ -72,9 +71,9 @@ static void print_begin(const struct writer *writer, const struct track *track,
 static void print_end(const struct writer *writer, const struct track *track, const char *category,
                       const char *name, uint64_t start)
 {
-    start_event(writer, track, 'E', name, track->position);
+    start_event(writer, track, 'E', name, track_position(track));
     fprintf(writer->stream, ",\"cat\":\"%s\",\"args\":{\"count\":%" PRIu64 "}}", category,
-            track->position - start);
+            track_position(track) - start);
 }
 
 static void print_heap(const struct writer *writer, const struct track *track, uint64_t position,
@@ -105,7 +104,7 @@ static void start_track(void *context, struct track *track)
             writer, track, "\"process_name\"",
             catalog_format(catalog, "%s (%s)", thread->image->id, image_program(thread->image)));
     writer->image = thread->image;
-    print_title(writer, track, "\"thread_name\"", text_thread(thread));
+    print_title(writer, track, "\"thread_name\"", thread_title(thread));
     print_begin(writer, track, "thread", "\"whole thread\"", 0);
     struct heap_line *const line = xcalloc(1, sizeof *line);
     line->name = quoted(catalog_format(catalog, "live heap along %s", thread->id));
@@ -117,14 +116,14 @@ static void take_step(void *context, struct track *track, struct step *step)
     const struct writer *const writer = context;
     if (step->event->kind != EVENT_MARK)
         return;
-    start_event(writer, track, 'i', quoted_name(writer, step->event->name), track->position);
+    start_event(writer, track, 'i', quoted_name(writer, step->event->name), track_position(track));
     fputs(",\"cat\":\"mark\",\"s\":\"t\"}", writer->stream);
 }
 
 static void enter_region(void *context, struct track *track)
 {
     print_begin(context, track, "region", quoted_name(context, track_innermost(track)->region),
-                track->position);
+                track_position(track));
 }
 
 static void leave_region(void *context, struct track *track)
@@ -137,10 +136,11 @@ static void see_heap(void *context, struct track *track, uint64_t live_bytes)
 {
     const struct writer *const writer = context;
     struct heap_line *const line = track->data;
-    if (track->position - line->start > writer->heap_grain)
+    if (track_position(track) - line->start > writer->heap_grain)
         flush_heap(writer, track, line->start + writer->heap_grain);
     if (!line->pending)
-        *line = (struct heap_line){.pending = true, .start = track->position, .name = line->name};
+        *line =
+            (struct heap_line){.pending = true, .start = track_position(track), .name = line->name};
     line->highest = MAX(line->highest, live_bytes);
     line->latest = live_bytes;
 }
@@ -149,7 +149,7 @@ static void end_track(void *context, struct track *track)
 {
     const struct writer *const writer = context;
     struct heap_line *const line = track->data;
-    flush_heap(writer, track, MIN(line->start + writer->heap_grain, track->position));
+    flush_heap(writer, track, MIN(line->start + writer->heap_grain, track_position(track)));
     print_end(writer, track, "thread", "\"whole thread\"", 0);
     free(line->name);
     free(line);
@@ -160,7 +160,7 @@ static void print_heading(const struct totals *totals, FILE *stream)
 {
     const struct run *const run = totals->run;
     char *const command = quoted(image_command(run->images[0]));
-    char *const counter = quoted(text_counter(run, totals->exact, totals->complete));
+    char *const counter = quoted(run_counter_text(run, totals->exact, totals->complete));
     fprintf(stream,
             "{\"displayTimeUnit\":\"ns\",\"otherData\":{\"command\":%s,\"counter\":%s},\n"
             "\"traceEvents\":[\n{\"ph\":\"M\",\"name\":\"process_sort_index\",\"pid\":%zu,"

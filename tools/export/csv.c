@@ -1,10 +1,11 @@
-/* CSV after RFC 4180, in UTF-8, with one line to a row. Records are written as the run is read. */
+/* A report's tables as CSV. The records are too many for a table, so they are written as the run
+ * is read. */
 #include "tools/export/formats.h"
 
-#include "tools/analysis/callers.h"
 #include "tools/analysis/walk.h"
-#include "tools/base/unicode.h"
 #include "tools/reader/symbols/symbols.h"
+#include "tools/render/csv.h"
+#include "tools/views/report.h"
 
 struct stack_cells {
     const char *caller;
@@ -18,31 +19,13 @@ struct writer {
     struct pool pool;
 };
 
-/* A spreadsheet would run a cell that starts like a formula, so that gets an apostrophe first. So
- * does one that starts with an apostrophe, to keep names apart. */
-static char *new_cell(const char *text)
-{
-    char *const printable = unicode_printable(text);
-    char *const cell = xmalloc(2 * strlen(printable) + sizeof "\"'\"");
-    const char first = printable[strspn(printable, " ")];
-    char *end = stpcpy(cell, first && strchr("=+-@'", first) ? "\"'" : "\"");
-    for (const char *letter = printable; *letter; letter++) {
-        if (*letter == '"')
-            *end++ = '"';
-        *end++ = *letter;
-    }
-    memcpy(end, "\"", sizeof "\"");
-    free(printable);
-    return cell;
-}
-
 /* For a text that stays at its address. */
 static void put_text(struct writer *writer, const char *text, char separator)
 {
     if (*text) {
         struct number_entry *const known = number_map_insert(&writer->cells, (uintptr_t)text);
         if (!known->pointer)
-            known->pointer = pool_keep(&writer->pool, new_cell(text));
+            known->pointer = pool_keep(&writer->pool, csv_field(text));
         fputs_unlocked(known->pointer, writer->stream);
     }
     fputc_unlocked(separator, writer->stream);
@@ -63,11 +46,6 @@ static void put_digits(const struct writer *writer, uint64_t number, uint32_t ba
 static void put_number(const struct writer *writer, uint64_t number)
 {
     put_digits(writer, number, 10, ',');
-}
-
-static void put_last_number(const struct writer *writer, uint64_t number)
-{
-    put_digits(writer, number, 10, '\n');
 }
 
 static void put_address(const struct writer *writer, uint64_t address)
@@ -104,89 +82,40 @@ static void print_record(void *context, struct track *track, struct step *step)
     fputs_unlocked(types[event->kind], writer->stream);
     put_text(writer, event->kind == EVENT_THREAD_END ? "" : event->name->text, ',');
     put_text(writer, visit ? visit->region->text : "", ',');
-    put_number(writer, track->position);
+    put_number(writer, track_position(track));
     put_number(writer, step->gap);
     put_number(writer, event->inner.count);
     put_number(writer, step->flagged);
-    put_number(writer, event->kind == EVENT_RANDOM ? event->size : step_allocated_bytes(step));
+    put_number(writer, event->kind == EVENT_RANDOM ? event->size : step_cost(step).bytes);
     put_address(writer, event->address);
     put_address(writer, event->old_address);
     put_text(writer, stack.caller, ',');
     put_text(writer, stack.place, '\n');
 }
 
-static void print_records(struct writer *writer, const struct totals *totals)
+static void print_records(const struct totals *totals, FILE *stream)
 {
+    struct writer writer = {.stream = stream};
     fputs("process,thread,type,name,region,position,gap,inside,flagged,bytes,address,old_address,"
           "caller,place\n",
-          writer->stream);
-    writer->stacks = NEW_ARRAY(writer->stacks, totals->run->catalog->stack_count);
+          stream);
+    writer.stacks = NEW_ARRAY(writer.stacks, totals->run->catalog->stack_count);
     walk_run(totals->run, totals->filter,
-             &(struct visitor){.context = writer, .take_step = print_record});
-    free(writer->stacks);
-}
-
-static void put_cost(const struct writer *writer, struct cost cost)
-{
-    put_number(writer, cost.calls);
-    put_number(writer, cost.bytes);
-    put_number(writer, cost.count);
-}
-
-static void print_regions(struct writer *writer, const struct totals *totals)
-{
-    fputs("name,calls,self,total,allocator_calls,allocator_bytes,allocator_count,"
-          "flagged_intervals\n",
-          writer->stream);
-    for (size_t index = 0; index < totals->region_count; index++) {
-        const struct region *const region = totals->regions[index];
-        put_text(writer, region->name->text, ',');
-        put_number(writer, region->calls);
-        put_number(writer, region->self);
-        put_number(writer, region->total.count);
-        put_cost(writer, region->total.allocator);
-        put_last_number(writer, region->total.flagged_intervals);
-    }
-}
-
-static void print_allocator(struct writer *writer, const struct totals *totals)
-{
-    fputs("function,calls,bytes,count,failed_calls\n", writer->stream);
-    for (size_t index = 0; index < totals->allocator_count; index++) {
-        const struct allocator_row *const row = &totals->allocator[index];
-        put_text(writer, row->function->text, ',');
-        put_cost(writer, row->cost);
-        put_last_number(writer, row->failed_calls);
-    }
-}
-
-static void print_sites(struct writer *writer, const struct totals *totals)
-{
-    fputs("caller,place,file,through,calls,bytes,count,unfreed_blocks,unfreed_bytes\n",
-          writer->stream);
-    const struct caller_rows rows = caller_rows_build(totals, CALLERS_BY_COUNT);
-    for (size_t index = 0; index < rows.count; index++) {
-        const struct caller_row *const row = &rows.items[index];
-        put_text(writer, row->key.function, ',');
-        put_text(writer, row->key.place, ',');
-        put_text(writer, row->key.file, ',');
-        put_text(writer, row->key.callee, ',');
-        put_cost(writer, row->cost);
-        put_number(writer, row->unfreed.blocks);
-        put_last_number(writer, row->unfreed.bytes);
-    }
-    free(rows.items);
+             &(struct visitor){.context = &writer, .take_step = print_record});
+    free(writer.stacks);
+    number_map_free(&writer.cells);
+    pool_free(&writer.pool);
 }
 
 void export_csv(const struct export_request *request)
 {
-    static void (*const printers[CSV_TABLES])(struct writer *, const struct totals *) = {
-        [CSV_RECORDS] = print_records,
-        [CSV_REGIONS] = print_regions,
-        [CSV_ALLOCATOR] = print_allocator,
-        [CSV_SITES] = print_sites};
-    struct writer writer = {.stream = request->stream};
-    printers[request->table](&writer, request->totals);
-    number_map_free(&writer.cells);
-    pool_free(&writer.pool);
+    const struct document document = {OUTPUT_CSV, request->stream, SIZE_MAX};
+    if (request->table == CSV_RECORDS)
+        print_records(request->totals, request->stream);
+    if (request->table == CSV_REGIONS)
+        report_add_regions(&document, request->totals);
+    if (request->table == CSV_ALLOCATOR)
+        report_add_allocator(&document, request->totals);
+    if (request->table == CSV_SITES)
+        report_add_callers(&document, &(struct report){request->totals});
 }

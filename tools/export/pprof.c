@@ -7,7 +7,6 @@
 #include "tools/base/unicode.h"
 #include "tools/export/ids.h"
 #include "tools/reader/symbols/symbols.h"
-#include "tools/views/text.h"
 
 #include <zlib.h>
 
@@ -217,7 +216,7 @@ static void add_heading(struct writer *writer, const struct totals *totals)
     put_number(
         &writer->profile, PROFILE_COMMENT,
         string_id(writer, catalog_format(run->catalog, "Counter: %s",
-                                         text_counter(run, totals->exact, totals->complete))));
+                                         run_counter_text(run, totals->exact, totals->complete))));
     /* pprof takes the first mapping for the program. */
     mapping_id(writer, run_fact(run, TRACE_FACT_PROGRAM), "");
 }

@@ -1,11 +1,27 @@
-/* The data of the flame graph and the timeline. Lists of records are flat arrays of numbers, with
+/* Lists of records are flat arrays of numbers, with
  * the fields in the order that flame_tree.js and timeline.js read them. */
-#include "tools/page/page.h"
+#include "tools/page/charts.h"
 
 #include "tools/analysis/timeline.h"
-#include "tools/views/text.h"
+#include "tools/render/html.h"
 
 enum { FLAME_NODES = 25000 };
+
+/* Charts refer to names by their index in one list. */
+struct chart_names {
+    json_t *list;
+    struct number_map indexes; /* a name's address to its index, plus 1 */
+};
+
+static json_t *name_index(struct chart_names *names, const char *name)
+{
+    struct number_entry *const known = number_map_insert(&names->indexes, (uintptr_t)name);
+    if (known->number == 0) {
+        json_array_append_new(names->list, html_symbol(name));
+        known->number = json_array_size(names->list);
+    }
+    return json_count(known->number - 1);
+}
 
 static void append_counts(json_t *list, const uint64_t *counts, size_t length)
 {
@@ -13,15 +29,15 @@ static void append_counts(json_t *list, const uint64_t *counts, size_t length)
         json_array_append_new(list, json_count(counts[index]));
 }
 
-static void add_tree(struct page *page, json_t *list, const struct flame_side sides[SIDES],
+static void add_tree(struct chart_names *names, json_t *list, const struct flame_side sides[SIDES],
                      enum path_direction direction)
 {
     const struct flame flame = flame_build(sides, direction, FLAME_NODES);
     for (const struct flame_node *node = flame.nodes; node < flame.nodes + flame.count; node++) {
         const struct label *const label = &node->label;
         append_counts(list, (uint64_t[]){node->parent, label->kind}, 2);
-        json_array_append_new(list, label->name ? page_name(page, label->name) : json_null());
-        json_array_append_new(list, label->frame ? page_name(page, label->frame->key.module->name)
+        json_array_append_new(list, label->name ? name_index(names, label->name) : json_null());
+        json_array_append_new(list, label->frame ? name_index(names, label->frame->key.module->name)
                                                  : json_null());
         for (size_t side = 0; side < SIDES && sides[side].run_count > 0; side++)
             append_counts(list, node->weights[side], WEIGHTS);
@@ -43,37 +59,33 @@ static void set_stack_limit(json_t *flame, const struct samples *samples, const 
         at_limit += sample->stack->depth == limit ? calls : 0;
     }
     json_set_count(flame, "stackLimit", limit);
-    json_object_set_new(flame, "shareAtLimit", page_share((double)at_limit, with_stack));
+    json_object_set_new(flame, "shareAtLimit",
+                        with_stack ? json_real((double)at_limit / (double)with_stack)
+                                   : json_null());
 }
 
-void page_add_flame(struct page *page, const struct run *const *const runs[SIDES],
-                    const size_t run_counts[SIDES], struct filter filter)
+static void add_flame(json_t *data, struct chart_names *names, struct flame_side sides[SIDES],
+                      const struct run *run)
 {
-    json_t *const flame = json_add_object(page->data, "flame");
+    json_t *const flame = json_add_object(data, "flame");
     json_t *const counts = json_add_array(flame, "runCounts");
-    struct flame_side sides[SIDES] = {0};
-    for (size_t side = 0; side < SIDES && run_counts[side] > 0; side++) {
-        sides[side].run_count = run_counts[side];
-        json_array_append_new(counts, json_count(run_counts[side]));
-        for (size_t index = 0; index < run_counts[side]; index++)
-            samples_add_run(&sides[side].samples, runs[side][index], filter);
-    }
-    set_stack_limit(flame, &sides[SIDE_BASE].samples, runs[SIDE_BASE][0]);
-    add_tree(page, json_add_array(flame, "callersFirst"), sides, PATH_FROM_OUTERMOST);
-    add_tree(page, json_add_array(flame, "calleesFirst"), sides, PATH_FROM_INNERMOST);
+    for (size_t side = 0; side < SIDES && sides[side].run_count > 0; side++)
+        json_array_append_new(counts, json_count(sides[side].run_count));
+    set_stack_limit(flame, &sides[SIDE_BASE].samples, run);
+    add_tree(names, json_add_array(flame, "callersFirst"), sides, PATH_FROM_OUTERMOST);
+    add_tree(names, json_add_array(flame, "calleesFirst"), sides, PATH_FROM_INNERMOST);
     for (size_t side = 0; side < SIDES; side++)
         samples_free(&sides[side].samples);
 }
 
-static json_t *level_list(struct page *page, const struct stretches *level)
+static json_t *level_list(struct chart_names *names, const struct slices *level)
 {
     json_t *const list = json_array();
     for (size_t index = 0; index < level->count; index++) {
-        const struct stretch *const stretch = &level->items[index];
-        append_counts(
-            list, (uint64_t[]){stretch->start, stretch->end, stretch->count, stretch->calls}, 4);
+        const struct slice *const slice = &level->items[index];
+        append_counts(list, (uint64_t[]){slice->start, slice->end, slice->count, slice->calls}, 4);
         json_array_append_new(list,
-                              stretch->name ? page_name(page, stretch->name->text) : json_null());
+                              slice->name ? name_index(names, slice->name->text) : json_null());
     }
     return list;
 }
@@ -86,15 +98,16 @@ static bool heap_is_exact(const struct totals *totals, const struct image *image
     return false;
 }
 
-static void set_thread(struct page *page, json_t *object, const struct thread_timeline *thread)
+static void set_thread(struct chart_names *names, json_t *object,
+                       const struct thread_timeline *thread)
 {
-    json_object_set_new(object, "name", page_text(text_thread(thread->row->thread)));
-    json_set_count(object, "total", thread->row->tally.count);
+    json_object_set_new(object, "name", html_text(thread_title(thread->row.thread)));
+    json_set_count(object, "total", thread->row.tally.count);
     json_set_flag(object, "deeper", thread->deeper);
-    json_object_set_new(object, "marks", level_list(page, &thread->levels[0]));
+    json_object_set_new(object, "marks", level_list(names, &thread->levels[0]));
     json_t *const levels = json_add_array(object, "levels");
     for (size_t depth = 1; depth <= TIMELINE_DEPTH && thread->levels[depth].count > 0; depth++)
-        json_array_append_new(levels, level_list(page, &thread->levels[depth]));
+        json_array_append_new(levels, level_list(names, &thread->levels[depth]));
     json_set_count(object, "heapGrain", thread->heap_grain);
     json_t *const heap = json_add_array(object, "heap");
     for (size_t index = 0; index < thread->heap_count; index++) {
@@ -104,17 +117,59 @@ static void set_thread(struct page *page, json_t *object, const struct thread_ti
     }
 }
 
-void page_add_timeline(struct page *page, const struct totals *totals)
+static void add_timeline(json_t *data, struct chart_names *names, const struct totals *totals)
 {
     struct timeline *const timeline = timeline_build(totals);
-    json_t *const object = json_add_object(page->data, "timeline");
+    json_t *const object = json_add_object(data, "timeline");
     json_set_count(object, "threadsInAll", totals->thread_count);
     json_t *const threads = json_add_array(object, "threads");
     for (size_t index = 0; index < timeline->count; index++) {
         const struct thread_timeline *const thread = &timeline->threads[index];
         json_t *const item = json_append_object(threads);
-        set_thread(page, item, thread);
-        json_set_flag(item, "heapExact", heap_is_exact(totals, thread->row->thread->image));
+        set_thread(names, item, thread);
+        json_set_flag(item, "heapExact", heap_is_exact(totals, thread->row.thread->image));
     }
     timeline_free(timeline);
+}
+
+void charts_add_run(json_t *data, const struct totals *totals)
+{
+    struct chart_names names = {json_add_array(data, "names")};
+    struct flame_side sides[SIDES] = {{.run_count = 1}};
+    samples_add_run(&sides[SIDE_BASE].samples, totals->run, totals->filter);
+    add_flame(data, &names, sides, totals->run);
+    add_timeline(data, &names, totals);
+    number_map_free(&names.indexes);
+}
+
+void charts_add_diff(json_t *data, const struct diff *diff)
+{
+    struct chart_names names = {json_add_array(data, "names")};
+    struct flame_side sides[SIDES] = {0};
+    for (size_t side = 0; side < SIDES; side++) {
+        const struct summary *const summary = &diff->sides[side];
+        sides[side].run_count = summary->run_count;
+        for (size_t index = 0; index < summary->run_count; index++)
+            samples_add_run(&sides[side].samples, summary->runs[index], summary->first->filter);
+    }
+    add_flame(data, &names, sides, diff->sides[SIDE_BASE].runs[0]);
+    number_map_free(&names.indexes);
+}
+
+/* Noise is half the spread. Up to ±2 each value has a bar; above, a bar ends at twice the last. */
+void charts_add_histogram(json_t *data, const struct alignment *alignment)
+{
+    json_t *const histogram = json_add_object(data, "histogram");
+    json_set_count(histogram, "notLinedUp", alignment->intervals - alignment->lined_up);
+    json_t *const bars = json_add_array(histogram, "bars");
+    size_t bin = 0;
+    for (struct range bar = {0, 0}; bin < alignment->bin_count;) {
+        uint64_t intervals = 0;
+        for (; bin < alignment->bin_count && alignment->histogram[bin].spread <= bar.max; bin++)
+            intervals += alignment->histogram[bin].intervals;
+        json_array_append_new(bars, json_pack("[ooo]", json_count(bar.min), json_count(bar.max),
+                                              json_count(intervals)));
+        const uint64_t doubled = bar.max > UINT64_MAX / 2 ? UINT64_MAX : 2 * bar.max;
+        bar = (struct range){bar.max + 1, bar.max < 4 ? bar.max + 1 : doubled};
+    }
 }

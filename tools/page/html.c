@@ -1,9 +1,9 @@
 #include "tools/page/html.h"
 
+#include "tools/base/memory.h"
 #include "tools/base/message.h"
 #include "tools/base/unicode.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #define FILE_TEXT(name) ".incbin \"tools/page/" name "\"\n"
@@ -56,8 +56,13 @@ static int print_json_piece(const char *piece, size_t size, void *stream)
     return 0;
 }
 
-void html_print_scripted_body(FILE *stream, json_t *data)
+void html_print_scripted_page(FILE *stream, json_t *data)
 {
+    char *const title =
+        string_format("%s: detshim %s", json_string_value(json_object_get(data, "program")),
+                      json_string_value(json_object_get(data, "command")));
+    html_print_start(stream, title);
+    free(title);
     fputs("<body>\n<noscript>This page is drawn by a script. Allow it, or use --json.</noscript>\n"
           "<script id=\"data\" type=\"application/json\">\n",
           stream);

@@ -9,7 +9,7 @@
 void html_print_start(FILE *stream, const char *title);
 /* Any bytes, as the text of an element or of a quoted attribute. */
 void html_print_text(FILE *stream, const char *text);
-/* A body that the scripts in this folder draw from the data, which it releases. */
-void html_print_scripted_body(FILE *stream, json_t *data);
+/* A whole page, which the scripts in this folder draw from the data, which it releases. */
+void html_print_scripted_page(FILE *stream, json_t *data);
 
 #endif

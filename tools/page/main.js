@@ -19,10 +19,10 @@ function stackElement(stack) {
   return element("details", {}, element("summary", {}, "The nearest stack"), ...lines);
 }
 
-function noticeElement({tone, label, text, stack = []}) {
+function remarkElement({tone, label, text, stack = []}) {
   const parts = [element("b", {}, `${label}: `), element("span", {}, text)];
   if (stack.length > 0) parts.push(stackElement(stack));
-  return element("div", {className: `notice ${tone}`}, ...parts);
+  return element("div", {className: `remark ${tone}`}, ...parts);
 }
 
 document.body.append(
@@ -32,7 +32,7 @@ document.body.append(
     element("div", {className: "command"}, page.commandLine),
     element("div", {className: "facts"}, ...page.facts.map(factElement)),
     element("div", {className: "cards"}, ...page.cards.map(cardElement)),
-    element("div", {className: "notices"}, ...page.notices.map(noticeElement)),
+    element("div", {className: "remarks"}, ...page.remarks.map(remarkElement)),
 );
 if (page.flame) new FlameGraph(page.flame);
 if (page.timeline?.threads.length > 0) new Timeline(page.timeline);

@@ -3,7 +3,7 @@
 const FIRST_ROWS = 12;
 const TEXT_TYPES = ["name", "text", "note"];
 
-/** By the column's type; see enum cell_type. */
+/** By the column's type; see column_type in render/html.c. */
 const CELL_TEXTS = {
   name: shortName,
   text: shortName,

@@ -37,7 +37,7 @@ function indexAt(items, position) {
   return low - 1;
 }
 
-function stretchName({name, calls}, form) {
+function sliceName({name, calls}, form) {
   if (name === null) return `${grouped(calls)} short ones`;
   return form(page.names[name]) + (calls > 1 ? ` ×${grouped(calls)}` : "");
 }
@@ -136,12 +136,12 @@ class Timeline {
   endDrag(event) {
     if (this.dragStart === null) return;
     const [from, to] = [Math.min, Math.max].map((end) => end(this.dragStart, event.offsetX));
-    const stretch = this.stretchAt(event);
+    const slice = this.sliceAt(event);
     this.dragStart = null;
     if (to - from >= SHORTEST_DRAG)
       this.show(this.positionOf(from), (to - from) / this.scale);
-    else if (stretch?.count > 0)
-      this.show(stretch.start, stretch.end - stretch.start);
+    else if (slice?.count > 0)
+      this.show(slice.start, slice.end - slice.start);
     else
       this.draw();
   }
@@ -164,24 +164,24 @@ class Timeline {
   }
 
   /** The one under the pointer, or failing that one within a few pixels. */
-  stretchAt(event) {
+  sliceAt(event) {
     const level = this.levelAt(event);
     const position = this.positionOf(event.offsetX);
     const slack = 3 / this.scale;
     const index = indexAt(level, position);
     return [level[index], level[index + 1]].find(
-        (stretch) =>
-            stretch && stretch.start - slack <= position && position <= stretch.end + slack,
+        (slice) =>
+            slice && slice.start - slack <= position && position <= slice.end + slack,
     );
   }
 
   describe(event) {
-    const stretch = this.stretchAt(event);
+    const slice = this.sliceAt(event);
     const position = Math.round(this.positionOf(event.offsetX));
     const point = event.offsetY < this.levelsTop && this.heap[indexAt(this.heap, position)];
-    if (stretch) {
-      const {start, end, count} = stretch;
-      showTooltip(event, stretchName(stretch, wholeName), [
+    if (slice) {
+      const {start, end, count} = slice;
+      showTooltip(event, sliceName(slice, wholeName), [
         this.levelAt(event) === this.marks ? "mark" : `${grouped(count)} ${page.unit}`,
         start === end ? `at ${grouped(start)}` : `from ${grouped(start)} to ${grouped(end)}`,
       ]);
@@ -282,19 +282,19 @@ class Timeline {
       this.write(areMarks ? "marks" : "regions", GUTTER - 8, top + LEVEL_HEIGHT / 2, "right");
     }
     let drawnTo = -1;
-    for (const stretch of this.inView(level)) {
-      const left = Math.floor(Math.max(stretch.start - start, 0) * scale);
-      const right = Math.floor(Math.min(stretch.end - start, this.length) * scale);
-      if (right <= drawnTo || stretch.end < start) continue;
+    for (const slice of this.inView(level)) {
+      const left = Math.floor(Math.max(slice.start - start, 0) * scale);
+      const right = Math.floor(Math.min(slice.end - start, this.length) * scale);
+      if (right <= drawnTo || slice.end < start) continue;
       drawnTo = right;
       const width = Math.max(right - left - 1, areMarks ? 2 : 1);
-      this.drawStretch(stretch, GUTTER + left, top, width, areMarks);
+      this.drawSlice(slice, GUTTER + left, top, width, areMarks);
     }
   }
 
-  drawStretch(stretch, left, top, width, isMark) {
+  drawSlice(slice, left, top, width, isMark) {
     const {context} = this;
-    const name = page.names[stretch.name];
+    const name = page.names[slice.name];
     const colour = name === undefined ? "#a9b4c6" : regionColour(wholeName(name));
     this.fill(isMark ? this.colour("warning") : colour, left, top, width, LEVEL_HEIGHT - 1);
     if (width < NARROWEST_LABEL) return;
@@ -302,7 +302,7 @@ class Timeline {
     context.beginPath();
     context.rect(left, top, width - 3, LEVEL_HEIGHT);
     context.clip();
-    const label = stretchName(stretch, (whole) => labelToFit(whole, width));
+    const label = sliceName(slice, (whole) => labelToFit(whole, width));
     this.write(label, left + 4, top + LEVEL_HEIGHT / 2, "left", "#161a22");
     context.restore();
   }

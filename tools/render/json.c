@@ -35,6 +35,12 @@ json_t *json_count(uint64_t count)
     return count <= INT64_MAX ? json_integer((json_int_t)count) : json_real((double)count);
 }
 
+json_t *json_count_pair(const char *first_key, uint64_t first, const char *second_key,
+                        uint64_t second)
+{
+    return json_pack("{s:o, s:o}", first_key, json_count(first), second_key, json_count(second));
+}
+
 static json_t *set(json_t *object, const char *key, json_t *value)
 {
     json_object_set_new(object, key, value);
@@ -71,6 +77,13 @@ json_t *json_append_object(json_t *array)
     json_t *const object = json_object();
     json_array_append_new(array, object);
     return object;
+}
+
+void json_set_texts(json_t *object, const char *key, const struct warnings *texts)
+{
+    json_t *const items = json_add_array(object, key);
+    for (size_t index = 0; index < texts->count; index++)
+        json_array_append_new(items, json_text(texts->texts[index]));
 }
 
 static int write_piece(const char *piece, size_t size, void *stream)

@@ -1,6 +1,8 @@
-/* JSON through jansson, for values that jansson alone would refuse. */
+/* JSON through jansson, with helpers for what it would refuse: invalid UTF-8 and 64-bit counts. */
 #ifndef TOOLS_RENDER_JSON_H
 #define TOOLS_RENDER_JSON_H
+
+#include "tools/base/warnings.h"
 
 #include <jansson.h>
 #include <stdbool.h>
@@ -17,6 +19,9 @@ json_t *json_document(void);
 json_t *json_text(const char *text);
 /* Beyond INT64_MAX, the nearest floating-point number. */
 json_t *json_count(uint64_t count);
+/* An object of two counts. */
+json_t *json_count_pair(const char *first_key, uint64_t first, const char *second_key,
+                        uint64_t second);
 
 void json_set_text(json_t *object, const char *key, const char *text);
 void json_set_count(json_t *object, const char *key, uint64_t count);
@@ -25,6 +30,8 @@ void json_set_flag(json_t *object, const char *key, bool flag);
 json_t *json_add_array(json_t *object, const char *key);
 json_t *json_add_object(json_t *object, const char *key);
 json_t *json_append_object(json_t *array);
+
+void json_set_texts(json_t *object, const char *key, const struct warnings *texts);
 
 /* Prints the value and releases it. */
 void json_print(json_t *value, FILE *stream);

@@ -10,7 +10,7 @@
 
 enum { DEEPEST_KEPT_BRACKET = 3, TELLING_NAME = 8 };
 
-char *shorten_text(const char *text, size_t width)
+static char *without_middle(const char *text, size_t width)
 {
     const size_t full_width = unicode_width(text);
     if (full_width <= width || width == 0)
@@ -24,7 +24,7 @@ char *shorten_text(const char *text, size_t width)
                          tail);
 }
 
-/* The size of what starts here and only looks like brackets, or 0. */
+/* The length of a token such as `operator<` or `->`, whose brackets open or close nothing; or 0. */
 static size_t size_of_false_bracket(const char *at)
 {
     static const char *const whole[] = {"operator()", "(anonymous namespace)", "->", "()"};
@@ -116,9 +116,16 @@ static void replace(char **text, char *replacement)
     *text = replacement;
 }
 
+char *shorten_text(const char *whole, size_t width)
+{
+    char *text = unicode_printable(whole);
+    replace(&text, without_middle(text, width));
+    return text;
+}
+
 char *shorten_symbol(const char *symbol, size_t width)
 {
-    char *text = xstrdup(symbol);
+    char *text = unicode_printable(symbol);
     if (!fits(text, width))
         replace(&text, collapse(text, "()", 1));
     if (!fits(text, width))
@@ -127,6 +134,6 @@ char *shorten_symbol(const char *symbol, size_t width)
         replace(&text, collapse(text, "<>", depth));
     if (!fits(text, width) && width > 1)
         replace(&text, without_outer_scopes(text, width));
-    replace(&text, shorten_text(text, width));
+    replace(&text, without_middle(text, width));
     return text;
 }

@@ -1,50 +1,123 @@
-/* Tables whose columns line up and whose lines fit the terminal. */
+/* The one model of a table. A view declares the columns once and adds typed cells, row by row;
+ * the document's back end decides how they look.
+ *
+ *     const struct column columns[] = {{"Mark", COLUMN_SYMBOL, "name"},
+ *                                      {"Hits", COLUMN_NUMBER, "calls"}};
+ *     struct table table = TABLE_IN(document, "Marks", "marks", columns, mark_count);
+ *     for (size_t index = 0; index < table.rows_wanted; index++) {
+ *         table_add(&table, marks[index].name);
+ *         table_add_number(&table, marks[index].hits);
+ *     }
+ *     table_finish(&table);
+ */
 #ifndef TOOLS_RENDER_TABLE_H
 #define TOOLS_RENDER_TABLE_H
 
-#include "tools/render/terminal.h"
+#include "tools/base/memory.h"
+#include "tools/base/numbers.h"
+#include "tools/render/document.h"
 
-#include <stdint.h>
-
+/* How a column gives way where there is little room. */
 enum column_kind {
     COLUMN_NUMBER, /* to the right, never shortened */
     COLUMN_EXTRA,  /* likewise, but left out if the table cannot fit with it */
-    COLUMN_LABEL,  /* to the left, never shortened */
+    COLUMN_LABEL,  /* to the left, never shortened; with an empty heading, it holds warnings */
     COLUMN_TEXT,   /* to the left; loses its middle if it must */
     COLUMN_SYMBOL, /* to the left; loses parameters, template arguments and scopes first */
     COLUMN_DETAIL, /* likewise, but left out where there is little room */
 };
 
 struct column {
-    const char *heading;
+    const char *heading; /* for people; NULL leaves it out of text, Markdown and HTML */
     enum column_kind kind;
+    const char *key;  /* for programs; NULL leaves it out of CSV and JSON */
+    uint32_t formats; /* of enum output_format: only these show it; 0 for all */
+};
+
+enum cell_type {
+    CELL_TEXT,
+    CELL_COUNT,        /* a count */
+    CELL_FLAG,         /* 1 for yes */
+    CELL_SHARE,        /* a part and the whole */
+    CELL_MIDPOINT,     /* the least and the most: 4.5, or {min, max} in JSON */
+    CELL_NOISE,        /* the least and the most: ±0.5 */
+    CELL_CHANGE,       /* the base and the new: +412, or {base, new} in JSON */
+    CELL_CHANGE_SHARE, /* the base and the new: +0.30% */
 };
 
 struct table_cell {
-    char *text;
+    enum cell_type type;
+    uint64_t numbers[2];
+    char *text; /* what text and Markdown show; if it is empty, a page shows nothing either */
     enum style style;
 };
 
 struct table {
     const struct column *columns;
     size_t column_count;
+    const struct document *document;
+    const char *title; /* in a page; NULL leaves the table out of it */
+    const char *key;   /* in JSON; likewise */
+    size_t rows_in_all;
+    size_t rows_wanted;       /* by the document: the first so many */
     struct table_cell *cells; /* row by row */
     size_t cell_count;
+    json_t *details; /* see table_row_details */
 };
 
-#define TABLE_OF(column_array)                                                                     \
-    ((struct table){.columns = (column_array),                                                     \
-                    .column_count = sizeof(column_array) / sizeof((column_array)[0])})
+#define COLUMNS_OF(array) (array), sizeof(array) / sizeof((array)[0])
 
-/* Each adds the next cell, and takes any bytes. */
+struct table table_start(const struct document *document, const char *title, const char *key,
+                         const struct column *columns, size_t column_count, size_t rows_in_all);
+#define TABLE_IN(document, title, key, columns, rows_in_all)                                       \
+    table_start((document), (title), (key), COLUMNS_OF(columns), (rows_in_all))
+/* Adds the table to its document, with a line about any rows that were left out, and frees it.
+ * People are not shown a table without rows, nor a column with nothing in it. */
+void table_finish(struct table *table);
+
+/* A table outside any document, which table_print prints as text and frees. */
+#define TABLE_OF(columns) ((struct table){COLUMNS_OF(columns)})
+void table_print(struct table *table, FILE *stream);
+
+/* Each adds the next cell. Texts may hold any bytes. */
 void table_add(struct table *table, const char *text);
-void table_add_number(struct table *table, uint64_t number);
 void table_add_format(struct table *table, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
+void table_add_number(struct table *table, uint64_t number);
+/* People see nothing for 0, so a column of zeros goes. */
+void table_add_unless_zero(struct table *table, uint64_t number);
+void table_add_pair(struct table *table, enum cell_type type, uint64_t first, uint64_t second);
 void table_style_last(struct table *table, enum style style);
+/* People see this text in place of the last cell's numbers. */
+void table_reword_last(struct table *table, const char *text);
 
-/* Both print the table and free it. A column with nothing in it is left out. */
-void table_print(struct table *table, FILE *stream);
-void table_print_markdown(struct table *table, FILE *stream);
+/* After a row's last cell: an object for further fields of its JSON, such as a stack. NULL in
+ * every other format. */
+json_t *table_row_details(struct table *table);
+
+/* For the back ends. */
+bool column_is_shown(const struct column *column, enum output_format format);
+
+static inline bool column_is_numeric(const struct column *column)
+{
+    return column->kind == COLUMN_NUMBER || column->kind == COLUMN_EXTRA;
+}
+
+static inline size_t table_row_count(const struct table *table)
+{
+    return table->cell_count / table->column_count;
+}
+
+static inline struct table_cell *table_row(const struct table *table, size_t row)
+{
+    return table->cells + row * table->column_count;
+}
+
+/* The width that each column would like: 0 for one that is empty or not shown. Free it. */
+size_t *table_natural_widths(const struct table *table, enum output_format format);
+/* Printable, and shortened as the column's kind allows. Free it. */
+char *column_fitted_text(const struct column *column, const char *text, size_t width);
+
+void text_print_table(const struct table *table, FILE *stream);
 
 #endif

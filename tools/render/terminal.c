@@ -62,10 +62,8 @@ static size_t line_size(const char *text, size_t columns)
 void terminal_paragraph(FILE *stream, enum style label_style, const char *label, const char *format,
                         ...)
 {
-    va_list values;
-    va_start(values, format);
-    char *const raw = string_format_list(format, values);
-    va_end(values);
+    char *raw;
+    FORMAT_ARGUMENTS(raw, format);
     char *const text = unicode_printable(raw);
     const size_t indent = unicode_width(label);
     const size_t width =

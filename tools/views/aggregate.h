@@ -1,18 +1,24 @@
-/* An aggregate, for people and as JSON. */
+/* What `detshim aggregate` shows of repeated runs. */
 #ifndef TOOLS_VIEWS_AGGREGATE_H
 #define TOOLS_VIEWS_AGGREGATE_H
 
 #include "tools/analysis/aggregate.h"
+#include "tools/views/view.h"
 
-#include <stdio.h>
+bool aggregate_show(const struct aggregate *aggregate, struct view_request request);
 
-void aggregate_print_text(const struct aggregate *aggregate, size_t top, FILE *stream);
-void aggregate_print_json(const struct aggregate *aggregate, FILE *stream);
+/* Its parts. `frames` is as for json_stack. */
+void aggregate_add_tables(const struct document *document, const struct aggregate *aggregate,
+                          struct number_map *frames);
+void aggregate_add_divergence(const struct document *document, const struct alignment *alignment,
+                              struct number_map *frames);
 
-/* The texts last as long as the catalog. */
-/* "in `typeck`, between malloc at a.c:10 and free". */
-const char *aggregate_place_text(const struct interval_place *place);
-/* "the sizes differ: 16 bytes in run 1, 24 in run 3". */
-const char *aggregate_difference_text(const struct difference *difference);
+/* "in `typeck`, between malloc at a.c:10 and free", with names shortened so that it may fit the
+ * room. It lasts as long as the catalog. */
+const char *place_text_within(const struct interval_place *place, size_t room);
+/* `thread`, `interval`, `region`, `where` and `stack`. */
+void json_set_place(json_t *object, const struct interval_place *place, struct number_map *frames);
+/* The thread's earliest difference, with the first of each other kind in `later`; or null. */
+json_t *json_divergence(const struct aligned_thread *thread, struct number_map *frames);
 
 #endif

@@ -2,7 +2,7 @@
 
 #include "tools/base/unicode.h"
 #include "tools/perf/stat/shares_json.h"
-#include "tools/views/text.h"
+#include "tools/render/table.h"
 
 #include <string.h>
 
@@ -41,7 +41,7 @@ void region_events_to_json(json_t *object, const struct event_columns *columns,
 }
 
 struct region_page {
-    FILE *stream;
+    const struct document *document;
     struct event_columns columns;
     struct region *const *regions;
     size_t region_count;
@@ -56,7 +56,7 @@ static void print_counts(struct region_page *page, size_t first, size_t count)
         headings[index] = unicode_printable(page->columns.names[first + index]);
         columns[1 + index] = (struct column){headings[index], COLUMN_NUMBER};
     }
-    struct table table = {.columns = columns, .column_count = 1 + count};
+    struct table table = table_start(page->document, NULL, NULL, columns, 1 + count, 0);
     for (size_t row = 0; row < page->region_count; row++) {
         table_add(&table, page->regions[row]->name->text);
         for (size_t index = 0; index < count; index++) {
@@ -66,7 +66,7 @@ static void print_counts(struct region_page *page, size_t first, size_t count)
             page->has_gaps |= !event.known || !event.whole;
         }
     }
-    text_print_table(page->stream, &table, 0);
+    table_finish(&table);
     for (size_t index = 0; index < count; index++)
         free(headings[index]);
 }
@@ -98,7 +98,7 @@ static void print_shares(struct region_page *page, uint32_t first, uint32_t step
         columns[count] = (struct column){category_names[at].label, COLUMN_NUMBER};
     }
     columns[1 + count] = (struct column){"", COLUMN_LABEL};
-    struct table table = {.columns = columns, .column_count = 2 + count};
+    struct table table = table_start(page->document, NULL, NULL, columns, 2 + count, 0);
     for (size_t row = 0; count && row < page->region_count; row++) {
         const struct region_topdown topdown = region_topdown_of(&page->columns, page->regions[row]);
         table_add(&table, page->regions[row]->name->text);
@@ -111,13 +111,13 @@ static void print_shares(struct region_page *page, uint32_t first, uint32_t step
         add_remark(&table, &topdown);
         page->has_gaps |= topdown.slots.dropped > 0;
     }
-    text_print_table(page->stream, &table, 0);
+    table_finish(&table);
 }
 
 static void print_notes(const struct region_page *page, const struct run *run)
 {
     if (page->has_gaps)
-        terminal_paragraph(page->stream, STYLE_DIM, "Note: ",
+        terminal_paragraph(page->document->stream, STYLE_DIM, "Note: ",
                            "a stretch between two markers is dropped if an event had no counter, "
                            "or for TopDown if the thread was switched out. A call that never ended "
                            "has no events");
@@ -126,19 +126,20 @@ static void print_notes(const struct region_page *page, const struct run *run)
         hooked |= page->regions[row]->total.allocator.calls > 0;
     const bool translated = strcmp(run_fact(run, TRACE_FACT_COUNTER), "instructions:soft") == 0;
     if (translated || hooked)
-        terminal_paragraph(page->stream, STYLE_DIM, "Note: ", "these events include %s%s%s",
-                           translated ? "the translator's own work" : "",
-                           translated && hooked ? " and " : "",
-                           hooked ? "the recording of allocator calls (see --hooks)" : "");
+        terminal_paragraph(
+            page->document->stream, STYLE_DIM, "Note: ", "these events include %s%s%s",
+            translated ? "the translator's own work" : "", translated && hooked ? " and " : "",
+            hooked ? "the recording of allocator calls (see --hooks)" : "");
 }
 
-void region_events_print(const struct totals *totals, size_t top, FILE *stream)
+void region_events_print(const struct totals *totals, const struct document *document)
 {
+    FILE *const stream = document->stream;
     struct region_page page = {
-        .stream = stream,
+        .document = document,
         .columns = event_columns_of(totals->run),
         .regions = totals->regions,
-        .region_count = MIN(totals->region_count, top),
+        .region_count = MIN(totals->region_count, document->top),
     };
     if (page.columns.mixed || (page.columns.count && !totals->region_count)) {
         fputc('\n', stream);

@@ -4,13 +4,13 @@
 
 #include "tools/analysis/region_events.h"
 #include "tools/analysis/totals.h"
-#include "tools/render/json.h"
+#include "tools/render/document.h"
 
 /* Sets `events`, `calls_without_events` and, if it was recorded, `topdown`. */
 void region_events_to_json(json_t *object, const struct event_columns *columns,
                            const struct region *region);
 
-/* Tables of the `top` costliest regions. */
-void region_events_print(const struct totals *totals, size_t top, FILE *stream);
+/* Tables of the costliest regions. */
+void region_events_print(const struct totals *totals, const struct document *document);
 
 #endif

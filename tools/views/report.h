@@ -1,18 +1,30 @@
-/* A totals, for people and as JSON. */
+/* What `detshim report` shows of one run. */
 #ifndef TOOLS_VIEWS_REPORT_H
 #define TOOLS_VIEWS_REPORT_H
 
 #include "tools/analysis/callers.h"
+#include "tools/views/view.h"
 
-#include <stdio.h>
-
-struct report_layout {
-    size_t top; /* rows in each table */
+struct report {
+    const struct totals *totals;
     enum caller_order order;
     bool stacks; /* a whole stack for each call site */
 };
 
-void report_print_text(const struct totals *totals, struct report_layout layout, FILE *stream);
-void report_print_json(const struct totals *totals, FILE *stream);
+bool report_show(const struct report *report, struct view_request request);
+
+/* Its tables, some of which are exported as CSV too. */
+void report_add_regions(const struct document *document, const struct totals *totals);
+void report_add_marks(const struct document *document, const struct totals *totals);
+void report_add_allocator(const struct document *document, const struct totals *totals);
+void report_add_callers(const struct document *document, const struct report *report);
+void report_add_threads(const struct document *document, const struct totals *totals);
+void report_add_random(const struct document *document, const struct totals *totals);
+
+/* What only JSON has: the totals by field, the facts, the processes, and a stack for each site. */
+void report_json_add_totals(json_t *data, const struct totals *totals);
+void report_json_add_details(json_t *data, const struct totals *totals);
+/* `total`, `flagged_intervals` and `in_allocator`. */
+void json_set_tally(json_t *object, const struct tally *tally);
 
 #endif

@@ -57,10 +57,8 @@ const char *catalog_string(struct catalog *catalog, struct span text)
 
 const char *catalog_format(struct catalog *catalog, const char *format, ...)
 {
-    va_list values;
-    va_start(values, format);
-    char *const text = string_format_list(format, values);
-    va_end(values);
+    char *text;
+    FORMAT_ARGUMENTS(text, format);
     const char *const string = catalog_string(catalog, span_of(text));
     free(text);
     return string;

@@ -192,3 +192,9 @@ const char *image_command(const struct image *image)
     free(line.data);
     return command;
 }
+
+const char *thread_title(const struct thread *thread)
+{
+    const char *const name = *thread->name ? thread->name : image_program(thread->image);
+    return *name ? catalog_format(thread->image->catalog, "%s (%s)", thread->id, name) : thread->id;
+}

@@ -103,5 +103,7 @@ const char *image_fact(const struct image *image, const char *key);
 const char *image_program(const struct image *image);
 /* The arguments as a shell would take them. */
 const char *image_command(const struct image *image);
+/* "t1 (rustc)". */
+const char *thread_title(const struct thread *thread);
 
 #endif

@@ -383,3 +383,11 @@ bool run_list_add(struct run_list *list, const char *path)
                       path);
     return list->count > first;
 }
+
+const char *run_counter_text(const struct run *run, bool exact, bool complete)
+{
+    const char *const counter = run_fact(run, TRACE_FACT_COUNTER);
+    return catalog_format(run->catalog, "%s, %s%s", *counter ? counter : "unknown",
+                          exact ? "exact" : "not exact",
+                          complete ? "" : ", INCOMPLETE: records are missing");
+}

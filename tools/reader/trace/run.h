@@ -45,6 +45,9 @@ void runs_sort_by_age(struct run **runs, size_t count);
 /* The size of its trace files. */
 uint64_t run_size(const struct run *run);
 
+/* "instructions:soft, exact" and the like. */
+const char *run_counter_text(const struct run *run, bool exact, bool complete);
+
 /* A fact of the run's first process. */
 static inline const char *run_fact(const struct run *run, const char *key)
 {

@@ -1,0 +1,86 @@
+#include "tools/views/diff.h"
+
+#include "tools/render/markdown.h"
+
+const char *diff_breach_text(const struct diff *diff, const struct breach *breach)
+{
+    struct catalog *const catalog = diff->sides[SIDE_BASE].runs[0]->catalog;
+    const char *const subject = breach->change == &diff->total
+                                    ? "the total"
+                                    : catalog_format(catalog, "region '%s'", breach->change->name);
+    return catalog_format(catalog, "%s grew by %s, above the limit of %s", subject,
+                          diff_change_text(diff, breach->change) + strlen("+"),
+                          breach->limit->text);
+}
+
+static json_t *gate_object(const struct diff *diff, const struct gate *gate)
+{
+    static const char *const verdicts[] = {
+        [VERDICT_PASSED] = "passed", [VERDICT_FAILED] = "failed", [VERDICT_REFUSED] = "refused"};
+    json_t *const object = json_object();
+    json_set_text(object, "verdict", verdicts[gate->verdict]);
+    json_set_text(object, "refusal", gate->refusal);
+    json_t *const items = json_add_array(object, "breaches");
+    for (size_t index = 0; index < gate->breach_count; index++) {
+        const struct breach *const breach = &gate->breaches[index];
+        json_t *const item = json_append_object(items);
+        json_set_text(item, "region", breach->change == &diff->total ? NULL : breach->change->name);
+        json_set_count(item, "base", change_value(breach->change, SIDE_BASE, MEASURE_COUNT));
+        json_set_count(item, "new", change_value(breach->change, SIDE_NEW, MEASURE_COUNT));
+        json_set_text(item, "limit", breach->limit->text);
+    }
+    return object;
+}
+
+static void add_outcome(const struct document *document, enum style style, const char *outcome,
+                        const char *reason)
+{
+    char *const label = string_format("Gate %s", outcome);
+    document_card(document, style, "Gate", outcome, "%s", reason);
+    if (document->format == OUTPUT_MARKDOWN)
+        markdown_print_line(document->stream, reason, "**%s:** ", label);
+    if (document->format == OUTPUT_TEXT)
+        document_remark(document, style, label, "%s", reason);
+    free(label);
+}
+
+static void print_markdown_breaches(const struct document *document, const struct diff *diff,
+                                    const struct gate *gate)
+{
+    fputs("**Gate failed:**\n\n", document->stream);
+    for (size_t index = 0; index < MIN(gate->breach_count, document->top); index++)
+        markdown_print_line(document->stream, diff_breach_text(diff, &gate->breaches[index]), "- ");
+    if (gate->breach_count > document->top)
+        fprintf(document->stream, "- and %s more\n",
+                number_grouped(gate->breach_count - document->top).text);
+}
+
+static void add_breaches(const struct document *document, const struct diff *diff,
+                         const struct gate *gate)
+{
+    const size_t most = document->format == OUTPUT_HTML ? MAX_WARNINGS : SIZE_MAX;
+    document_card(document, STYLE_BAD, "Gate", "failed", "on %zu count%s", gate->breach_count,
+                  plural(gate->breach_count));
+    for (size_t index = 0; index < MIN(gate->breach_count, most); index++)
+        document_remark(document, STYLE_BAD, "Gate failed", "%s",
+                        diff_breach_text(diff, &gate->breaches[index]));
+}
+
+void diff_add_verdict(const struct document *document, const struct diff *diff,
+                      const struct gate *gate)
+{
+    if (document->format == OUTPUT_JSON)
+        json_object_set_new(document->data, "gate",
+                            gate->limit_count ? gate_object(diff, gate) : json_null());
+    if (gate->limit_count == 0)
+        return;
+    document_break(document);
+    if (gate->verdict == VERDICT_PASSED)
+        add_outcome(document, STYLE_GOOD, "passed", "nothing grew above its limit");
+    else if (gate->verdict == VERDICT_REFUSED)
+        add_outcome(document, STYLE_BAD, "cannot judge", gate->refusal);
+    else if (document->format == OUTPUT_MARKDOWN)
+        print_markdown_breaches(document, diff, gate);
+    else
+        add_breaches(document, diff, gate);
+}
