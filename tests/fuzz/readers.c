@@ -7,6 +7,7 @@
 #include "tools/export/formats.h"
 #include "tools/reader/pack/pack.h"
 #include "tools/reader/trace/kept_symbols.h"
+#include "tools/reader/trace/run_list.h"
 #include "tools/views/aggregate.h"
 #include "tools/views/diff.h"
 #include "tools/views/dump.h"

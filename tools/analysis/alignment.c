@@ -16,6 +16,7 @@ struct group {
     size_t count;
 };
 
+/* A member's place in its records, as the runs are read in lockstep. */
 struct lane {
     struct cursor cursor;
     struct region_stack regions;
@@ -158,7 +159,7 @@ static void compare_interval(struct aligner *aligner)
         aligner->result->exact_intervals += flags == 0;
 }
 
-/* To the gap before the lane's event. */
+/* Moves the place on to the gap before the first lane's current event. */
 static void move_place(struct interval_place *place, const struct lane *first)
 {
     const struct event *const event = event_of(first);
@@ -171,7 +172,7 @@ static void move_place(struct interval_place *place, const struct lane *first)
         place->stack = event->stack;
 }
 
-/* False if the runs part here. */
+/* False if the runs make different calls here. */
 static bool compare_event(struct aligner *aligner)
 {
     const struct lane *const first = &aligner->lanes[0];
@@ -198,7 +199,7 @@ static bool is_left_out(const struct lane *lane)
     return event->kind != EVENT_THREAD_END && !region_stack_takes(&lane->regions, event);
 }
 
-/* Each lane passes by itself what the filter's region leaves out, so the runs may differ there. */
+/* Each lane skips events outside --region on its own, so the runs are free to differ there. */
 static bool advance_to_selected(struct aligner *aligner, struct lane *lane)
 {
     bool more;

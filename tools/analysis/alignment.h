@@ -45,7 +45,7 @@ struct aligned_thread {
     const struct thread *thread; /* in the first run that has it */
     bool aligned;
     uint64_t intervals;       /* the most that any run has */
-    uint64_t lined_up;        /* those before the runs part */
+    uint64_t lined_up;        /* those before the first call that differs */
     uint64_t exact_intervals; /* lined up, the same in every run, and flagged in none */
     struct range total;
     struct difference first[DIFFERENCE_KINDS];

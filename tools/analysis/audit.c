@@ -6,9 +6,10 @@
 #include "tools/base/numbers.h"
 #include "tools/reader/symbols/symbols.h"
 
-struct audit audit_start(const struct run *run)
+struct audit audit_start(const struct run *run, const struct filter *filter,
+                         struct region_table *regions)
 {
-    struct audit audit = {.run = run};
+    struct audit audit = {.run = run, .filter = filter, .regions = regions};
     for (size_t index = 0; index < run->image_count; index++) {
         const struct trace_identity *const identity = &run->images[index]->header.identity;
         number_map_insert(&audit.images, image_map_key(identity->key));
@@ -146,7 +147,7 @@ static void find_missing_records(struct audit *audit, struct warnings *found)
         warnings_add(found, "the trace file of the run's first process is missing");
 }
 
-static void check_flags(struct audit *audit, struct totals *totals)
+static void check_flags(struct audit *audit)
 {
     static const char *const reasons[] = {
         "the thread had left the translator",
@@ -156,11 +157,11 @@ static void check_flags(struct audit *audit, struct totals *totals)
     };
     for (size_t bit = 0; bit < INTERVAL_FLAG_BITS; bit++)
         if (audit->flagged[bit] > 0)
-            warnings_add(&totals->warnings, "%s interval%s flagged as not exact: %s",
+            warnings_add(&audit->warnings, "%s interval%s flagged as not exact: %s",
                          number_grouped(audit->flagged[bit]).text,
                          audit->flagged[bit] == 1 ? " is" : "s are",
                          bit < ARRAY_LENGTH(reasons) ? reasons[bit] : "for an unknown reason");
-    warnings_add_about(&totals->warnings, &audit->untranslated, "code could not be translated",
+    warnings_add_about(&audit->warnings, &audit->untranslated, "code could not be translated",
                        "The thread went on uncounted from there");
 }
 
@@ -185,12 +186,12 @@ static bool counter_is_exact(const struct run *run, struct warnings *warnings)
     return exact;
 }
 
-static void check_balance(struct totals *totals)
+static void check_balance(struct audit *audit)
 {
     struct subjects stray = {0};
     struct subjects open = {0};
-    for (size_t index = 0; index < totals->region_table.size; index++) {
-        const struct region *const region = totals->region_table.by_name[index];
+    for (size_t index = 0; index < audit->regions->size; index++) {
+        const struct region *const region = audit->regions->by_name[index];
         if (region && region->stray_ends)
             subjects_add(&stray, "`%s` (%s time%s)", region->name->text,
                          number_grouped(region->stray_ends).text, plural(region->stray_ends));
@@ -198,19 +199,19 @@ static void check_balance(struct totals *totals)
             subjects_add(&open, "`%s` (%s time%s)", region->name->text,
                          number_grouped(region->left_open).text, plural(region->left_open));
     }
-    warnings_add_about(&totals->warnings, &stray,
+    warnings_add_about(&audit->warnings, &stray,
                        "unbalanced markers, ended but not open on that thread",
                        "Such an end is ignored");
-    warnings_add_about(&totals->warnings, &open, "unbalanced markers, begun but never ended",
+    warnings_add_about(&audit->warnings, &open, "unbalanced markers, begun but never ended",
                        "Each is counted up to the end of the region around it, or of its thread");
-    if (totals->region_table.too_deep)
-        warnings_add(&totals->warnings, "regions nest more than %s deep; deeper ones are ignored",
+    if (audit->regions->too_deep)
+        warnings_add(&audit->warnings, "regions nest more than %s deep; deeper ones are ignored",
                      number_grouped(MAX_REGION_DEPTH).text);
 }
 
-static void check_marker_pattern(struct totals *totals, struct span pattern)
+static void check_marker_pattern(struct audit *audit, struct span pattern)
 {
-    const struct run *const run = totals->run;
+    const struct run *const run = audit->run;
     const struct name *matched = NULL;
     for (size_t index = 0; index < run->image_count; index++) {
         const struct image *const image = run->images[index];
@@ -219,53 +220,52 @@ static void check_marker_pattern(struct totals *totals, struct span pattern)
             if (text.length != pattern.length || memcmp(text.data, pattern.data, text.length) != 0)
                 continue;
             matched = image->matches[match].function;
-            if (region_table_get(&totals->region_table, matched)->hit)
+            if (region_table_get(audit->regions, matched)->hit)
                 return;
         }
     }
     if (matched)
-        warnings_add(&totals->warnings,
+        warnings_add(&audit->warnings,
                      "the marker `%.*s` was never hit, though it matched `%s`. The function was "
                      "not called, or its calls were inlined",
                      (int32_t)pattern.length, pattern.data, matched->text);
     else
-        warnings_add(&totals->warnings,
+        warnings_add(&audit->warnings,
                      "the marker `%.*s` matched no function. It may be inlined or stripped; "
                      "`nm -C` lists the names, and * matches any text",
                      (int32_t)pattern.length, pattern.data);
 }
 
 /* What was asked for and never happened. Only a whole run can tell. */
-static void check_silence(const struct audit *audit, struct totals *totals)
+static void check_silence(struct audit *audit)
 {
     const char *const hooks = run_fact(audit->run, TRACE_FACT_HOOKS);
-    if (filter_is_set(&totals->filter) || !totals->complete)
+    if (filter_is_set(audit->filter) || !audit->complete)
         return;
     if (!audit->allocator_used && list_has(hooks, "alloc"))
-        warnings_add(&totals->warnings,
+        warnings_add(&audit->warnings,
                      "no allocator calls were seen. The program may make none, or use an allocator "
                      "that it does not export: one that is linked statically and hidden, a pool "
                      "or garbage collector of its own, or mmap and brk");
     struct span patterns = span_of(run_fact(audit->run, TRACE_FACT_MARKERS));
     for (struct span pattern; list_next(&patterns, &pattern);)
-        if (totals->warnings.count < MAX_WARNINGS)
-            check_marker_pattern(totals, pattern);
+        if (audit->warnings.count < MAX_WARNINGS)
+            check_marker_pattern(audit, pattern);
 }
 
-void audit_finish(struct audit *audit, struct totals *totals)
+void audit_finish(struct audit *audit, uint64_t flagged_intervals)
 {
     struct warnings endings = {0};
     check_endings(audit, &endings);
-    find_missing_records(audit, &totals->warnings);
+    find_missing_records(audit, &audit->warnings);
     const uint64_t spanning_losses = audit->flagged[__builtin_ctz(TRACE_FLAG_RECORDS_LOST)];
-    totals->complete = totals->warnings.count == 0 && spanning_losses == 0;
-    check_flags(audit, totals);
-    warnings_add_all(&totals->warnings, "", &endings);
+    audit->complete = audit->warnings.count == 0 && spanning_losses == 0;
+    check_flags(audit);
+    warnings_add_all(&audit->warnings, "", &endings);
     warnings_free(&endings);
-    totals->exact =
-        counter_is_exact(audit->run, &totals->warnings) && totals->total.flagged_intervals == 0;
-    check_balance(totals);
-    check_silence(audit, totals);
+    audit->exact = counter_is_exact(audit->run, &audit->warnings) && flagged_intervals == 0;
+    check_balance(audit);
+    check_silence(audit);
     number_map_free(&audit->images);
     number_map_free(&audit->unstarted);
     number_map_free(&audit->execs);

@@ -56,7 +56,7 @@ bool filter_takes_stack(const struct filter *filter, const struct stack *stack)
     return !filter->module;
 }
 
-/* A draw names its module even in a run without stacks. */
+/* A draw of random bytes records the module that asked, even in a run without stacks. */
 bool filter_takes_draw(const struct filter *filter, const struct event *draw)
 {
     return takes_module(filter, draw->module) || filter_takes_stack(filter, draw->stack);

@@ -9,6 +9,7 @@
 
 #define KEY_SCALE 0x1p60
 
+/* One sample's path, as far as it has been placed in the tree. */
 struct strand {
     struct path path;
     struct label label; /* the latest; without a name after the last */

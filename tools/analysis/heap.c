@@ -16,7 +16,7 @@ static void *release(struct heap *heap, uint64_t address)
     return block ? disown(heap, block) : NULL;
 }
 
-/* A removal moves a later entry into the slot, which is therefore looked at again. */
+/* Removing an entry moves a later one into its slot, so the cursor steps back to see that one. */
 COLD static void drop_released_blocks(struct heap *heap)
 {
     size_t cursor = 0;

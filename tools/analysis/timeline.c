@@ -2,10 +2,10 @@
 
 #include "tools/analysis/walk.h"
 
-/* The threads share these by their counts, but each gets at least the least. */
+/* Slices and heap points are shared among threads by their counts, above a minimum for each. */
 enum { SLICES = 60000, LEAST_SLICES = 2000, HEAP_POINTS = 16000, LEAST_HEAP_POINTS = 1000 };
 
-/* Joins it to the last if the two together cover no more than the grain. */
+/* Joins the slice to the level's last if the two together cover no more than the grain. */
 static void add_to_level(struct slices *level, struct slice slice, uint64_t grain)
 {
     if (level->count == 0 || grain == 0 ||

@@ -39,7 +39,7 @@ struct thread_timeline {
     uint64_t slice_grain; /* joined neighbours cover no more than this */
     struct heap_point *heap;
     size_t heap_count;
-    uint64_t heap_grain; /* nor does a point */
+    uint64_t heap_grain; /* a heap point covers no more than this */
 };
 
 struct timeline {

@@ -188,7 +188,8 @@ struct totals *totals_build(const struct run *run, struct filter filter, enum to
                               .filter = filter,
                               .peak_exact = true,
                               .region_table = region_table_new(catalog, filter.region)};
-    struct builder builder = {.totals = totals, .audit = audit_start(run)};
+    struct builder builder = {.totals = totals,
+                              .audit = audit_start(run, &totals->filter, &totals->region_table)};
     const bool with_heap = depth == TOTALS_WITH_HEAP;
     builder.by_function = NEW_ARRAY(builder.by_function, catalog->name_count);
     builder.random_by_name = NEW_ARRAY(builder.random_by_name, catalog->name_count);
@@ -204,7 +205,10 @@ struct totals *totals_build(const struct run *run, struct filter filter, enum to
     collect_rows(&builder);
     totals->matched = totals->thread_count > 0 &&
                       (!filter.module || totals->site_count + totals->random_count > 0);
-    audit_finish(&builder.audit, totals);
+    audit_finish(&builder.audit, totals->total.flagged_intervals);
+    totals->exact = builder.audit.exact;
+    totals->complete = builder.audit.complete;
+    totals->warnings = builder.audit.warnings;
     free(builder.by_function);
     free(builder.random_by_name);
     free(builder.by_stack);

@@ -49,8 +49,8 @@ struct number_entry *number_map_find(const struct number_map *map, uint64_t key)
     return entry && entry->key ? entry : NULL;
 }
 
-/* The key changes places with whatever is in its home slot, since it is likely to be used again
- * soon. No empty slot lies between the two, so the other is still found. */
+/* The entry is swapped into its home slot, since it is likely to be used again soon. No empty slot
+ * lies between the two places, so a probe still finds the entry that it displaced. */
 struct number_entry *number_map_insert(struct number_map *map, uint64_t key)
 {
     if (number_map_is_full(map))

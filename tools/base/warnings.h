@@ -18,7 +18,7 @@ void warnings_add(struct warnings *warnings, const char *format, ...)
 void warnings_add_all(struct warnings *warnings, const char *prefix, const struct warnings *others);
 void warnings_free(struct warnings *warnings);
 
-/* Those that one warning is about, so that a thousand of them make one line. */
+/* The processes, regions or files that one warning is about, so that a thousand make one line. */
 struct subjects {
     uint64_t count;
     char *first_few;

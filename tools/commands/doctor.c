@@ -8,7 +8,7 @@
 #include "tools/doctor/translator.h"
 #include "tools/perf/names/libpfm.h"
 #include "tools/render/json.h"
-#include "tools/render/table.h"
+#include "tools/render/text.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -4,7 +4,7 @@
 
 #include "tools/analysis/filter.h"
 #include "tools/cli/command.h"
-#include "tools/reader/trace/run.h"
+#include "tools/reader/trace/run_list.h"
 #include "tools/views/view.h"
 
 /* clang-format off */
@@ -34,7 +34,7 @@ bool shared_add_runs(struct run_list *list, const struct arguments *arguments);
  */
 const struct run *shared_choose_run(const struct run_list *list, const struct arguments *arguments);
 bool shared_check_one_counter(struct run *const *runs, size_t run_count);
-/* `matched` is a totals's or a summary's. */
+/* `matched` comes from the totals or the summary. */
 bool shared_check_filter(const struct filter *filter, bool matched);
 
 /* Prints to stderr, for a command whose output has no place for warnings. */

@@ -7,7 +7,7 @@
 #include "tools/base/memory.h"
 #include "tools/launch/folders.h"
 #include "tools/reader/trace/events.h"
-#include "tools/reader/trace/run.h"
+#include "tools/reader/trace/run_list.h"
 
 #include <errno.h>
 #include <fcntl.h>

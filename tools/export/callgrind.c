@@ -2,9 +2,9 @@
  * whole cost of each call from one function to another. */
 #include "tools/export/formats.h"
 
+#include "tools/base/ids.h"
 #include "tools/base/message.h"
 #include "tools/base/unicode.h"
-#include "tools/export/ids.h"
 
 #include <inttypes.h>
 
@@ -162,7 +162,7 @@ static void print_function(struct graph *graph, size_t id)
     }
     for (size_t next = function->first_call; next;) {
         const struct call *const call = &graph->calls[next - 1];
-        /* callgrind_annotate shows only the source around lines that have a cost, be it 0. */
+        /* callgrind_annotate shows source only around lines with a cost, even a cost of 0. */
         fprintf(stream, "%" PRIu32, call->line);
         print_weights(stream, (uint64_t[WEIGHTS]){0});
         print_function_name(graph, "c", call->callee);

@@ -3,9 +3,9 @@
 #include "tools/export/formats.h"
 
 #include "tools/base/fields.h"
+#include "tools/base/ids.h"
 #include "tools/base/message.h"
 #include "tools/base/unicode.h"
-#include "tools/export/ids.h"
 #include "tools/reader/symbols/symbols.h"
 
 #include <zlib.h>

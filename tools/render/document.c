@@ -1,8 +1,9 @@
 #include "tools/render/document.h"
 
-#include "tools/base/memory.h"
+#include "tools/render/csv.h"
 #include "tools/render/html.h"
 #include "tools/render/markdown.h"
+#include "tools/render/text.h"
 
 #include <ctype.h>
 
@@ -59,4 +60,47 @@ void document_break(const struct document *document)
 {
     if (document->format & (OUTPUT_TEXT | OUTPUT_MARKDOWN))
         fputc('\n', document->stream);
+}
+
+struct table table_start(const struct document *document, const char *title, const char *key,
+                         const struct column *columns, size_t column_count, size_t rows_in_all)
+{
+    const bool left_out =
+        (document->format == OUTPUT_HTML && !title) || (document->format == OUTPUT_JSON && !key);
+    struct table table = {columns, column_count, document->format, document, title, key};
+    table.rows_in_all = rows_in_all;
+    table.rows_wanted = left_out ? 0 : MIN(rows_in_all, document->top);
+    return table;
+}
+
+static void print_for_people(struct table *table, const struct document *document)
+{
+    const size_t more = table->rows_in_all - MIN(table->rows_in_all, table_row_count(table));
+    fputc('\n', document->stream);
+    if (document->format == OUTPUT_MARKDOWN)
+        markdown_print_table(table, document->stream);
+    else
+        table_print(table, document->stream);
+    if (more == 0)
+        return;
+    if (document->format == OUTPUT_MARKDOWN)
+        fprintf(document->stream, "\nand %s more", number_grouped(more).text);
+    else
+        terminal_print(document->stream, STYLE_DIM, "and %s more; see --top",
+                       number_grouped(more).text);
+    fputc('\n', document->stream);
+}
+
+void table_finish(struct table *table)
+{
+    const struct document *const document = table->document;
+    if (document->format == OUTPUT_CSV)
+        csv_print_table(table, document->stream);
+    if (document->format == OUTPUT_JSON && table->key)
+        table_add_to_json(table, json_add_array(document->data, table->key));
+    if (document->format == OUTPUT_HTML && table->title && table->cell_count > 0)
+        html_add_table(document->data, table);
+    if (document->format & (OUTPUT_TEXT | OUTPUT_MARKDOWN) && table->cell_count > 0)
+        print_for_people(table, document);
+    table_free(table);
 }

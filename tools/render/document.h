@@ -4,17 +4,7 @@
 #ifndef TOOLS_RENDER_DOCUMENT_H
 #define TOOLS_RENDER_DOCUMENT_H
 
-#include "tools/render/json.h"
-#include "tools/render/terminal.h"
-
-/* Bits, so that a column can name several. */
-enum output_format {
-    OUTPUT_TEXT = 1,
-    OUTPUT_MARKDOWN = 2,
-    OUTPUT_HTML = 4,
-    OUTPUT_CSV = 8,
-    OUTPUT_JSON = 16,
-};
+#include "tools/render/table.h"
 
 struct document {
     enum output_format format;
@@ -35,5 +25,13 @@ void document_card(const struct document *document, enum style style, const char
     __attribute__((format(printf, 5, 6)));
 /* A blank line in text and Markdown. */
 void document_break(const struct document *document);
+
+struct table table_start(const struct document *document, const char *title, const char *key,
+                         const struct column *columns, size_t column_count, size_t rows_in_all);
+#define TABLE_IN(document, title, key, columns, rows_in_all)                                       \
+    table_start((document), (title), (key), COLUMNS_OF(columns), (rows_in_all))
+/* Adds the table to its document, with a line about any rows that were left out, and frees it.
+ * People are not shown a table without rows, nor a column with nothing in it. */
+void table_finish(struct table *table);
 
 #endif

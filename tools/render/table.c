@@ -1,24 +1,7 @@
 #include "tools/render/table.h"
 
 #include "tools/base/unicode.h"
-#include "tools/render/csv.h"
-#include "tools/render/html.h"
-#include "tools/render/markdown.h"
 #include "tools/render/shorten.h"
-
-struct table table_start(const struct document *document, const char *title, const char *key,
-                         const struct column *columns, size_t column_count, size_t rows_in_all)
-{
-    const bool left_out =
-        (document->format == OUTPUT_HTML && !title) || (document->format == OUTPUT_JSON && !key);
-    return (struct table){columns,
-                          column_count,
-                          document,
-                          title,
-                          key,
-                          rows_in_all,
-                          left_out ? 0 : MIN(rows_in_all, document->top)};
-}
 
 static void add_cell(struct table *table, enum cell_type type, uint64_t first, uint64_t second,
                      const char *text)
@@ -75,7 +58,7 @@ void table_reword_last(struct table *table, const char *text)
 
 json_t *table_row_details(struct table *table)
 {
-    if (table->document->format != OUTPUT_JSON)
+    if (table->format != OUTPUT_JSON)
         return NULL;
     table->details = table->details ? table->details : json_array();
     return json_append_object(table->details);
@@ -119,7 +102,7 @@ static json_t *json_of_cell(const struct table_cell *cell)
     return cell->type == CELL_TEXT ? json_text(cell->text) : json_count(numbers[0]);
 }
 
-static void add_to_json(const struct table *table, json_t *items)
+void table_add_to_json(const struct table *table, json_t *items)
 {
     for (size_t row = 0; row < table_row_count(table); row++) {
         json_t *const item = json_append_object(items);
@@ -131,50 +114,11 @@ static void add_to_json(const struct table *table, json_t *items)
     }
 }
 
-static void print_for_people(const struct table *table, const struct document *document)
-{
-    const size_t rows = table_row_count(table);
-    const struct number_text more = number_grouped(table->rows_in_all - rows);
-    fputc('\n', document->stream);
-    if (document->format == OUTPUT_MARKDOWN)
-        markdown_print_table(table, document->stream);
-    else
-        text_print_table(table, document->stream);
-    if (rows >= table->rows_in_all)
-        return;
-    if (document->format == OUTPUT_MARKDOWN)
-        fprintf(document->stream, "\nand %s more", more.text);
-    else
-        terminal_print(document->stream, STYLE_DIM, "and %s more; see --top", more.text);
-    fputc('\n', document->stream);
-}
-
-static void table_free(struct table *table)
+void table_free(struct table *table)
 {
     for (size_t index = 0; index < table->cell_count; index++)
         free(table->cells[index].text);
     free(table->cells);
     json_decref(table->details);
-    *table = (struct table){table->columns, table->column_count};
-}
-
-void table_finish(struct table *table)
-{
-    const struct document *const document = table->document;
-    if (document->format == OUTPUT_CSV)
-        csv_print_table(table, document->stream);
-    if (document->format == OUTPUT_JSON && table->key)
-        add_to_json(table, json_add_array(document->data, table->key));
-    if (document->format == OUTPUT_HTML && table->title && table->cell_count > 0)
-        html_add_table(document->data, table);
-    if (document->format & (OUTPUT_TEXT | OUTPUT_MARKDOWN) && table->cell_count > 0)
-        print_for_people(table, document);
-    table_free(table);
-}
-
-void table_print(struct table *table, FILE *stream)
-{
-    if (table->cell_count > 0)
-        text_print_table(table, stream);
-    table_free(table);
+    *table = (struct table){table->columns, table->column_count, table->format};
 }

@@ -15,7 +15,17 @@
 
 #include "tools/base/memory.h"
 #include "tools/base/numbers.h"
-#include "tools/render/document.h"
+#include "tools/render/json.h"
+#include "tools/render/terminal.h"
+
+/* Bits, so that a column can name several. */
+enum output_format {
+    OUTPUT_TEXT = 1,
+    OUTPUT_MARKDOWN = 2,
+    OUTPUT_HTML = 4,
+    OUTPUT_CSV = 8,
+    OUTPUT_JSON = 16,
+};
 
 /* How a column gives way where there is little room. */
 enum column_kind {
@@ -55,6 +65,7 @@ struct table_cell {
 struct table {
     const struct column *columns;
     size_t column_count;
+    enum output_format format;
     const struct document *document;
     const char *title; /* in a page; NULL leaves the table out of it */
     const char *key;   /* in JSON; likewise */
@@ -67,17 +78,9 @@ struct table {
 
 #define COLUMNS_OF(array) (array), sizeof(array) / sizeof((array)[0])
 
-struct table table_start(const struct document *document, const char *title, const char *key,
-                         const struct column *columns, size_t column_count, size_t rows_in_all);
-#define TABLE_IN(document, title, key, columns, rows_in_all)                                       \
-    table_start((document), (title), (key), COLUMNS_OF(columns), (rows_in_all))
-/* Adds the table to its document, with a line about any rows that were left out, and frees it.
- * People are not shown a table without rows, nor a column with nothing in it. */
-void table_finish(struct table *table);
-
-/* A table outside any document, which table_print prints as text and frees. */
-#define TABLE_OF(columns) ((struct table){COLUMNS_OF(columns)})
-void table_print(struct table *table, FILE *stream);
+/* A table outside any document, for table_print. */
+#define TABLE_OF(columns) ((struct table){COLUMNS_OF(columns), OUTPUT_TEXT})
+void table_free(struct table *table);
 
 /* Each adds the next cell. Texts may hold any bytes. */
 void table_add(struct table *table, const char *text);
@@ -95,7 +98,8 @@ void table_reword_last(struct table *table, const char *text);
  * every other format. */
 json_t *table_row_details(struct table *table);
 
-/* For the back ends. */
+/* The rest is for the back ends. */
+void table_add_to_json(const struct table *table, json_t *items);
 bool column_is_shown(const struct column *column, enum output_format format);
 
 static inline bool column_is_numeric(const struct column *column)
@@ -117,7 +121,5 @@ static inline struct table_cell *table_row(const struct table *table, size_t row
 size_t *table_natural_widths(const struct table *table, enum output_format format);
 /* Printable, and shortened as the column's kind allows. Free it. */
 char *column_fitted_text(const struct column *column, const char *text, size_t width);
-
-void text_print_table(const struct table *table, FILE *stream);
 
 #endif

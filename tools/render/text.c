@@ -1,5 +1,4 @@
-/* Tables as text, in columns that line up and lines that fit the terminal. */
-#include "tools/render/table.h"
+#include "tools/render/text.h"
 
 #include "tools/base/unicode.h"
 
@@ -90,11 +89,13 @@ static void print_row(const struct table *table, const struct table_cell *cells,
     fputc('\n', stream);
 }
 
-void text_print_table(const struct table *table, FILE *stream)
+void table_print(struct table *table, FILE *stream)
 {
     size_t *const widths = fitted_widths(table, terminal_width(stream));
-    print_row(table, NULL, widths, stream);
+    if (table->cell_count > 0)
+        print_row(table, NULL, widths, stream);
     for (size_t row = 0; row < table_row_count(table); row++)
         print_row(table, table_row(table, row), widths, stream);
     free(widths);
+    table_free(table);
 }

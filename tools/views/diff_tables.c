@@ -29,7 +29,7 @@ static void add_side(struct table *table, const struct diff *diff, const struct 
                                            number_noise(range_spread(range)).text);
     table_add_number(table, range_middle(range));
     if (change->status == (side == SIDE_BASE ? CHANGE_ADDED : CHANGE_REMOVED))
-        table_reword_last(table, table->document->format == OUTPUT_HTML ? "" : "-");
+        table_reword_last(table, table->format == OUTPUT_HTML ? "" : "-");
     else if (repeated)
         table_reword_last(table, with_noise);
     table_add_pair(table, CELL_NOISE, range.min, range.max);

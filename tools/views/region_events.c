@@ -2,7 +2,7 @@
 
 #include "tools/base/unicode.h"
 #include "tools/perf/stat/shares_json.h"
-#include "tools/render/table.h"
+#include "tools/render/document.h"
 
 #include <string.h>
 

@@ -146,7 +146,7 @@ static void add_thread(struct table *table, const struct thread_row *row, uint64
 {
     const struct thread *const thread = row->thread;
     const bool starts_process = thread->id == thread->image->id;
-    table_add(table, table->document->format == OUTPUT_HTML ? thread_title(thread) : thread->id);
+    table_add(table, table->format == OUTPUT_HTML ? thread_title(thread) : thread->id);
     table_add(table,
               starts_process || !*thread->name ? image_program(thread->image) : thread->name);
     table_add_number(table, row->tally.count);

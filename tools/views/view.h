@@ -4,8 +4,8 @@
 #define TOOLS_VIEWS_VIEW_H
 
 #include "tools/analysis/summary.h"
+#include "tools/render/document.h"
 #include "tools/render/file.h"
-#include "tools/render/table.h"
 
 /* As output_file_open, but it never replaces a trace or a pack: `report --html base.pack`, with the
  * page's name forgotten, would otherwise cost the baseline. */

@@ -5,7 +5,7 @@
 #include "shim/pmu/cpu.h"
 #include "tools/base/memory.h"
 #include "tools/perf/measure/counting.h"
-#include "tools/render/table.h"
+#include "tools/render/text.h"
 
 #include <fnmatch.h>
 #include <glob.h>

@@ -3,7 +3,7 @@
 #include "shim/common/system.h"
 #include "tools/base/memory.h"
 #include "tools/perf/names/register.h"
-#include "tools/render/table.h"
+#include "tools/render/text.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -6,7 +6,7 @@
 #include "tools/base/numbers.h"
 #include "tools/perf/measure/counting.h"
 #include "tools/perf/measure/measure.h"
-#include "tools/render/table.h"
+#include "tools/render/text.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -7,6 +7,7 @@
 #include "tools/launch/folders.h"
 #include "tools/perf/measure/counting.h"
 #include "tools/perf/measure/ratios.h"
+#include "tools/reader/trace/run_list.h"
 
 #include <stdio.h>
 

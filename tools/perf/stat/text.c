@@ -4,7 +4,7 @@
 #include "tools/base/numbers.h"
 #include "tools/perf/measure/ratios.h"
 #include "tools/perf/measure/translated.h"
-#include "tools/render/table.h"
+#include "tools/render/text.h"
 
 #include <string.h>
 

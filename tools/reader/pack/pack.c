@@ -102,7 +102,7 @@ static int compare_offset_with_block(const void *wanted, const void *candidate)
                : offset - block->unpacked_offset >= block->header.unpacked_size;
 }
 
-bool pack_read(struct pack *pack, uint64_t offset, void *bytes, size_t size)
+static bool pack_read(struct pack *pack, uint64_t offset, void *bytes, size_t size)
 {
     for (size_t done = 0; done < size;) {
         const uint64_t at = offset + done;
@@ -132,6 +132,7 @@ static bool take_members(struct pack *pack, struct fields list, uint64_t offset)
             .path = pool_keep(&pack->pool, string_format("%s(%s)", pack->file.path, member.name)),
             .size = MIN(size, pack->unpacked_size - offset),
             .pack = pack,
+            .read_pack = pack_read,
             .pack_offset = offset};
         offset += member.source.size;
         APPEND(pack->members, pack->member_count, member);

@@ -74,6 +74,5 @@ bool pack_is_ours(const struct source *file);
  * cut, so are its members. */
 struct pack *pack_open(struct source file, char **problem);
 void pack_close(struct pack *pack);
-bool pack_read(struct pack *pack, uint64_t offset, void *bytes, size_t size);
 
 #endif

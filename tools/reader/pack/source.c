@@ -1,7 +1,5 @@
 #include "tools/reader/pack/source.h"
 
-#include "tools/reader/pack/pack.h"
-
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -49,7 +47,7 @@ bool source_read(const struct source *source, uint64_t offset, void *bytes, size
     if (offset > source->size || size > source->size - offset)
         return false;
     if (source->pack)
-        return pack_read(source->pack, source->pack_offset + offset, bytes, size);
+        return source->read_pack(source->pack, source->pack_offset + offset, bytes, size);
     const int32_t descriptor = descriptor_for(source->path);
     for (size_t done = 0; done < size;) {
         const ssize_t got =

@@ -12,6 +12,7 @@ struct source {
     uint64_t size;
     struct pack *pack;    /* NULL for a file on disk */
     uint64_t pack_offset; /* among the pack's unpacked bytes */
+    bool (*read_pack)(struct pack *pack, uint64_t offset, void *bytes, size_t size);
 };
 
 /* Opens a regular file for reading, and never blocks on anything else. Returns -errno on failure.

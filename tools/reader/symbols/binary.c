@@ -3,7 +3,7 @@
 #include "tools/reader/pack/source.h"
 #include "tools/reader/symbols/address_ranges.h"
 #include "tools/reader/symbols/debug_info.h"
-#include "tools/reader/symbols/symbols.h"
+#include "tools/reader/symbols/demangle.h"
 
 #include <elfutils/libdwfl.h>
 #include <errno.h>

@@ -1,7 +1,7 @@
 #include "tools/reader/symbols/debug_info.h"
 
 #include "tools/reader/symbols/address_ranges.h"
-#include "tools/reader/symbols/symbols.h"
+#include "tools/reader/symbols/demangle.h"
 
 #include <dwarf.h>
 

@@ -21,10 +21,6 @@ const char *location_text(const struct frame *frame, const struct location *loca
 /* "at file.c:12", or failing that "in function", or "at module+0x1f". */
 const char *location_phrase(const struct frame *frame, const struct location *location);
 
-/* A C++ or Rust name as it is written in the source, without what compilers add for clones. */
-const char *symbol_demangled(struct catalog *catalog, const char *symbol);
-const char *build_id_text(struct catalog *catalog, struct span raw);
-
 /* Closes the binaries. */
 void symbols_release(struct catalog *catalog);
 

@@ -1,7 +1,7 @@
 #include "tools/reader/trace/definitions.h"
 
 #include "tools/base/number_map.h"
-#include "tools/reader/symbols/symbols.h"
+#include "tools/reader/symbols/demangle.h"
 #include "tools/reader/trace/stream.h"
 
 struct reading {

@@ -2,7 +2,6 @@
 
 #include "tools/base/fields.h"
 #include "tools/base/numbers.h"
-#include "tools/reader/trace/definitions.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -133,7 +132,6 @@ struct image *image_open(struct catalog *catalog, struct source source, char **p
     *image = (struct image){.source = source, .header = header, .catalog = catalog};
     index_chunks(image);
     check_ending(image);
-    definitions_read(image);
     return image;
 }
 

@@ -85,7 +85,7 @@ struct image {
 };
 
 /* NULL, with the reason in `problem` (free it), if there is no valid header. Damage further on
- * gives an image with all that could be read. */
+ * gives an image with all the chunks that could be found. definitions_read fills in the rest. */
 struct image *image_open(struct catalog *catalog, struct source source, char **problem);
 void image_free(struct image *image);
 

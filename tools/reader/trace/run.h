@@ -1,10 +1,8 @@
-/* Runs, and finding them from what the user typed. */
+/* One recorded run of a program. */
 #ifndef TOOLS_READER_TRACE_RUN_H
 #define TOOLS_READER_TRACE_RUN_H
 
 #include "tools/reader/trace/image.h"
-
-#define DEFAULT_RUN_FOLDER "detshim.out"
 
 /* One process and all that descended from it. */
 struct run {
@@ -20,33 +18,14 @@ struct run {
     struct warnings unreadable; /* files beside its own that may belong to it */
 };
 
-/* Starts as run_list_new gives it. */
-struct run_list {
-    struct catalog *catalog;
-    struct run **items; /* in the order of the paths; within a folder or file, oldest first */
-    size_t count;
-    struct pack **packs;
-    size_t pack_count;
-};
-
-struct run_list run_list_new(void);
-void run_list_free(struct run_list *list);
-
-/* Adds every run that a RUN stands for; NULL is the newest under DEFAULT_RUN_FOLDER. If there is
- * none, or a file cannot be understood, prints one line and returns false. */
-bool run_list_add(struct run_list *list, const char *path);
-
-/* How many trace files the folder itself holds. */
-size_t run_folder_count_traces(const char *path);
-
-/* From the oldest. */
-void runs_sort_by_age(struct run **runs, size_t count);
-
 /* The size of its trace files. */
-uint64_t run_size(const struct run *run);
-
-/* "instructions:soft, exact" and the like. */
-const char *run_counter_text(const struct run *run, bool exact, bool complete);
+static inline uint64_t run_size(const struct run *run)
+{
+    uint64_t size = 0;
+    for (size_t index = 0; index < run->image_count; index++)
+        size += run->images[index]->source.size;
+    return size;
+}
 
 /* A fact of the run's first process. */
 static inline const char *run_fact(const struct run *run, const char *key)
@@ -59,6 +38,15 @@ static inline const char *run_unit(const struct run *run)
 {
     const char *const unit = run_fact(run, TRACE_FACT_UNIT);
     return *unit ? unit : "counts";
+}
+
+/* "instructions:soft, exact" and the like. */
+static inline const char *run_counter_text(const struct run *run, bool exact, bool complete)
+{
+    const char *const counter = run_fact(run, TRACE_FACT_COUNTER);
+    return catalog_format(run->catalog, "%s, %s%s", *counter ? counter : "unknown",
+                          exact ? "exact" : "not exact",
+                          complete ? "" : ", INCOMPLETE: records are missing");
 }
 
 #endif

@@ -1,6 +1,6 @@
-/* Numbers things from 1 in order of arrival, as the profile formats want their tables. */
-#ifndef TOOLS_EXPORT_IDS_H
-#define TOOLS_EXPORT_IDS_H
+/* Gives each distinct key a number, from 1 in order of arrival. */
+#ifndef TOOLS_BASE_IDS_H
+#define TOOLS_BASE_IDS_H
 
 #include "tools/base/memory.h"
 

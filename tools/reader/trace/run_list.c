@@ -1,8 +1,9 @@
-#include "tools/reader/trace/run.h"
+#include "tools/reader/trace/run_list.h"
 
 #include "tools/base/message.h"
 #include "tools/reader/pack/pack.h"
 #include "tools/reader/symbols/symbols.h"
+#include "tools/reader/trace/definitions.h"
 #include "tools/reader/trace/identity.h"
 #include "tools/reader/trace/kept_symbols.h"
 #include "tools/reader/trace/notices.h"
@@ -58,14 +59,6 @@ void run_list_free(struct run_list *list)
     catalog_free(list->catalog);
 }
 
-uint64_t run_size(const struct run *run)
-{
-    uint64_t size = 0;
-    for (size_t index = 0; index < run->image_count; index++)
-        size += run->images[index]->source.size;
-    return size;
-}
-
 static bool has_suffix(const char *path, const char *suffix)
 {
     const size_t length = strlen(path);
@@ -94,6 +87,8 @@ static void add_trace(struct batch *batch, struct source source)
 {
     char *problem;
     struct image *const image = image_open(batch->list->catalog, source, &problem);
+    if (image)
+        definitions_read(image);
     const bool excused = batch->notices.count > 0 && !source.pack && !has_started(image) &&
                          notices_excuse(source.path);
     if (image && excused)
@@ -382,12 +377,4 @@ bool run_list_add(struct run_list *list, const char *path)
         message_error("%s holds no detshim traces; record some with `detshim run -- PROGRAM`",
                       path);
     return list->count > first;
-}
-
-const char *run_counter_text(const struct run *run, bool exact, bool complete)
-{
-    const char *const counter = run_fact(run, TRACE_FACT_COUNTER);
-    return catalog_format(run->catalog, "%s, %s%s", *counter ? counter : "unknown",
-                          exact ? "exact" : "not exact",
-                          complete ? "" : ", INCOMPLETE: records are missing");
 }

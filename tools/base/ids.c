@@ -1,4 +1,4 @@
-#include "tools/export/ids.h"
+#include "tools/base/ids.h"
 
 bool ids_add(struct ids *ids, struct id_key key, uint64_t *id)
 {
