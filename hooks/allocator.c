@@ -1,6 +1,6 @@
 /* libc's allocator functions. C++ new and delete arrive through them. */
-#include "shim/heap.h"
-#include "shim/hooks.h"
+#include "shim/hook/hooks.h"
+#include "shim/record/heap/calls.h"
 
 #define ALLOCATOR(name, ...)                                                                       \
     static const struct allocator_function name##_function = {__VA_ARGS__};                        \

@@ -1,6 +1,6 @@
 /* A program that stops its own perf events stops the shim's too, and no reading shows it later. */
-#include "shim/hooks.h"
-#include "shim/process.h"
+#include "shim/core/process.h"
+#include "shim/hook/hooks.h"
 
 #include <linux/prctl.h>
 
@@ -10,4 +10,4 @@ static void leave_prctl(struct thread *thread, struct call *call)
         counter_restart_events(process.counter, &thread->counter);
 }
 
-HOOK(prctl, .leave = leave_prctl, .untranslated_only = true);
+HOOK(prctl, .leave = leave_prctl, .native_only = true);

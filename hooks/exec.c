@@ -1,7 +1,7 @@
-/* libc's exec functions, for untranslated threads. Those that take no environment, or a list of
+/* libc's exec functions, for native threads. Those that take no environment, or a list of
  * arguments, are passed on to execve or execvpe. */
-#include "shim/children.h"
-#include "shim/hooks.h"
+#include "shim/hook/hooks.h"
+#include "shim/launch/children.h"
 
 #include <unistd.h>
 
@@ -12,7 +12,7 @@ static void leave_exec(struct thread *thread, struct call *call)
 }
 
 #define EXEC(name, enter_handler)                                                                  \
-    HOOK(name, .enter = (enter_handler), .leave = leave_exec, .untranslated_only = true)
+    HOOK(name, .enter = (enter_handler), .leave = leave_exec, .native_only = true)
 
 static void extend_environment(struct thread *thread, struct call *call, const char *path,
                                size_t index)
@@ -75,15 +75,15 @@ static char *const *gather_list(struct thread *thread, struct call *call, bool h
     size_t count = 1;
     while (listed(call, count))
         count++;
-    if (count > thread->exec_list_capacity) {
-        thread->exec_list = memory_keep(2 * count * sizeof *thread->exec_list);
-        thread->exec_list_capacity = thread->exec_list ? 2 * count : 0;
+    if (count > thread->native.exec_list_capacity) {
+        thread->native.exec_list = memory_keep(2 * count * sizeof *thread->native.exec_list);
+        thread->native.exec_list_capacity = thread->native.exec_list ? 2 * count : 0;
     }
-    for (size_t i = 0; thread->exec_list && i < count; i++)
-        thread->exec_list[i] = listed(call, 1 + i);
+    for (size_t i = 0; thread->native.exec_list && i < count; i++)
+        thread->native.exec_list[i] = listed(call, 1 + i);
     char *const *const environment =
         has_environment ? (char *const *)listed(call, 1 + count) : environ;
-    call->arguments[1] = (uintptr_t)thread->exec_list;
+    call->arguments[1] = (uintptr_t)thread->native.exec_list;
     return environment;
 }
 

@@ -1,6 +1,6 @@
 /* dlopen, which is hooked in place so that it still sees who calls it. */
-#include "shim/hooks.h"
-#include "shim/own_allocator.h"
+#include "shim/hook/hooks.h"
+#include "shim/record/heap/own_allocator.h"
 
 #include <dlfcn.h>
 

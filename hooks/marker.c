@@ -1,6 +1,6 @@
 /* The markers of include/detshim.h. */
-#include "shim/hooks.h"
-#include "shim/markers.h"
+#include "shim/hook/hooks.h"
+#include "shim/record/regions/markers.h"
 
 #define MARKER(name, edge)                                                                         \
     static void enter_##name(struct thread *thread, struct call *call)                             \

@@ -1,11 +1,13 @@
-/* libc's functions that start or end threads and processes. The translator sees the system calls
- * instead, so all these are for untranslated threads. */
-#include "shim/process.h"
-#include "shim/children.h"
-#include "shim/hooks.h"
-#include "shim/thread_life.h"
+/* libc's functions that start or end threads and processes. The soft back end sees the system
+ * calls instead, so all these are for native threads. */
+#include "shim/core/process.h"
+#include "shim/backend/native/native.h"
+#include "shim/backend/native/thread_life.h"
+#include "shim/core/recording.h"
+#include "shim/hook/hooks.h"
+#include "shim/launch/children.h"
 
-#define PROCESS_HOOK(name, ...) HOOK(name, .untranslated_only = true, __VA_ARGS__)
+#define PROCESS_HOOK(name, ...) HOOK(name, .native_only = true, __VA_ARGS__)
 
 static void enter_pthread_create(struct thread *thread, struct call *call)
 {
@@ -34,17 +36,17 @@ static void leave_fork(struct thread *thread, struct call *call)
 static void enter_vfork(struct thread *thread, struct call *call)
 {
     (void)call;
-    thread->hazards |= HAZARD_LENT;
+    thread->native.hazards |= HAZARD_VFORK;
 }
 
 PROCESS_HOOK(fork, .enter = enter_fork, .leave = leave_fork);
 PROCESS_HOOK(forkpty, .enter = enter_fork, .leave = leave_fork);
-HOOK_WITHOUT_RETURN(vfork, .enter = enter_vfork, .untranslated_only = true);
+HOOK_WITHOUT_RETURN(vfork, .enter = enter_vfork, .native_only = true);
 
 static void enter_exit(struct thread *thread, struct call *call)
 {
     if (SYSTEM_CALL(SYS_getpid) == process.id)
-        process_end(thread, TRACE_ENDING_IMMEDIATE_EXIT, call->arguments[0]);
+        recording_end(thread, TRACE_ENDING_IMMEDIATE_EXIT, call->arguments[0]);
 }
 
 /* NOLINTBEGIN(*-reserved-identifier,cert-dcl*): these are libc's names. */
@@ -67,6 +69,6 @@ static void leave_posix_spawn(struct thread *thread, struct call *call)
 }
 
 /* In place, since system and popen call it from within libc. */
-HOOK_IN_LIBC(posix_spawn, .untranslated_only = true, .enter = enter_posix_spawn,
+HOOK_IN_LIBC(posix_spawn, .native_only = true, .enter = enter_posix_spawn,
              .leave = leave_posix_spawn);
 PROCESS_HOOK(posix_spawnp, .enter = enter_posix_spawn, .leave = leave_posix_spawn);

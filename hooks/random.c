@@ -1,6 +1,6 @@
 /* libc's functions that return randomness. */
-#include "shim/random.h"
-#include "shim/hooks.h"
+#include "shim/defuse/random.h"
+#include "shim/hook/hooks.h"
 
 static void draw_into(struct thread *thread, const struct call *call, void *buffer, size_t size)
 {

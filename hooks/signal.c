@@ -1,6 +1,6 @@
 /* libc's functions that install signal handlers. */
-#include "shim/handlers.h"
-#include "shim/hooks.h"
+#include "shim/backend/native/handlers.h"
+#include "shim/hook/hooks.h"
 
 static void leave_sigaction(struct thread *thread, struct call *call)
 {
@@ -31,10 +31,10 @@ static void leave_sigset(struct thread *thread, struct call *call)
     thread->signals.mask = mask;
 }
 
-HOOK(sigset, .enter = enter_sigset, .leave = leave_sigset, .untranslated_only = true);
+HOOK(sigset, .enter = enter_sigset, .leave = leave_sigset, .native_only = true);
 
 #define INSTALLER(name, leave_handler)                                                             \
-    HOOK(name, .enter = handlers_before_change, .leave = (leave_handler), .untranslated_only = true)
+    HOOK(name, .enter = handlers_before_change, .leave = (leave_handler), .native_only = true)
 
 INSTALLER(sigaction, leave_sigaction);
 INSTALLER(signal, leave_signal);

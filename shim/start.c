@@ -1,35 +1,44 @@
 /* The shim's constructor. The library is marked to be initialised first, so this runs before the
  * program's preinit functions and before every other constructor, libc's included. */
+#include "shim/backend/native/native.h"
+#include "shim/backend/soft/soft.h"
 #include "shim/base/auxiliary.h"
 #include "shim/common/settings.h"
+#include "shim/core/facts.h"
+#include "shim/core/process.h"
+#include "shim/core/recording.h"
 #include "shim/counter/choose.h"
 #include "shim/defuse/clock.h"
-#include "shim/defuse/requests.h"
-#include "shim/divert/divert.h"
-#include "shim/functions/marking.h"
-#include "shim/gate.h"
-#include "shim/handlers.h"
-#include "shim/hooks.h"
-#include "shim/identity.h"
+#include "shim/defuse/entropy.h"
+#include "shim/defuse/maps.h"
+#include "shim/defuse/random.h"
+#include "shim/hook/hooks.h"
 #include "shim/launch/environment.h"
 #include "shim/launch/event_lookup.h"
 #include "shim/launch/folder.h"
 #include "shim/launch/restart.h"
-#include "shim/marker_events.h"
-#include "shim/messages.h"
-#include "shim/own_allocator.h"
-#include "shim/process.h"
-#include "shim/random.h"
-#include "shim/sanitizers.h"
-#include "shim/thread_life.h"
-#include "shim/trace/facts.h"
-#include "shim/translated.h"
+#include "shim/launch/sanitizers.h"
+#include "shim/record/events/marker_events.h"
+#include "shim/record/heap/calls.h"
+#include "shim/record/heap/order.h"
+#include "shim/record/heap/own_allocator.h"
+#include "shim/record/regions/marked_calls.h"
+#include "shim/record/regions/marking.h"
+#include "shim/trace/file.h"
+#include "shim/trace/identity.h"
+#include "shim/trace/warning.h"
 
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/random.h>
 #include <time.h>
 #include <unistd.h>
+
+/* In the order in which they are told. The inheritance carries the defused ids. */
+const struct lifecycle *const lifecycles[] = {
+    &marker_events_lifecycle, &heap_lifecycle, &heap_order_lifecycle,  &marked_calls_lifecycle,
+    &random_lifecycle,        &pid_lifecycle,  &inheritance_lifecycle, NULL,
+};
 
 /* What the image starts with, and what must wait to be said until its file exists. */
 static struct {
@@ -44,8 +53,8 @@ static struct {
 
 static void forget_inheritance(void)
 {
-    process.run_id = 0;
-    process.folder = "";
+    trace_run.id = 0;
+    trace_run.folder = "";
     inheritance_for_child(&image.inheritance, identity_of_child(0, 1, TRACE_ORIGIN_FIRST));
 }
 
@@ -85,7 +94,7 @@ static void announce_run(void)
     const bool predictable = settings.defuse & DEFUSE_RANDOM;
     if (!settings.quiet)
         message_print("counting %s into %s%s%s%s", process.counter->name,
-                      *process.folder ? process.folder : "no folder", predictable ? "; " : "",
+                      *trace_run.folder ? trace_run.folder : "no folder", predictable ? "; " : "",
                       predictable ? whose : "",
                       predictable ? " is predictable, keys included" : "");
 }
@@ -94,7 +103,7 @@ static void announce_run(void)
 static void begin_run(void)
 {
     struct inheritance *const inheritance = &image.inheritance;
-    const struct counter_request request = {settings.counter, event_lookup, translated_prepare};
+    const struct counter_request request = {settings.counter, event_lookup, soft_prepare};
     struct text message = text_in(image.counter_warning, sizeof image.counter_warning);
     if (!counter_choose(&request, &inheritance->choice, &message))
         message_refuse(message.data);
@@ -112,19 +121,19 @@ static void begin_run(void)
 static void give_warnings(bool first)
 {
     if (*image.settings_problem)
-        message_warn("%s; the default is used", image.settings_problem);
+        trace_warn("%s; the default is used", image.settings_problem);
     if (*image.counter_warning)
-        message_warn("%s", image.counter_warning);
+        trace_warn("%s", image.counter_warning);
     marker_events_give_warning();
     for (char *const *entry = image.environment; first && *entry; entry++)
         if (string_after(*entry, SETTING_PREFIX) && strchr(*entry, '=') &&
             !setting_of_entry(*entry) && !string_after(*entry, INHERITANCE_VARIABLE "="))
-            message_warn("%.*s is not a setting, and is ignored; `detshim run --help` lists them",
-                         (int)(strchr(*entry, '=') - *entry), *entry);
+            trace_warn("%.*s is not a setting, and is ignored; `detshim run --help` lists them",
+                       (int)(strchr(*entry, '=') - *entry), *entry);
     const int32_t result = rules_start();
     if (result < 0 && first)
-        message_warn("stacks have only one frame: libunwind cannot be loaded: %s; install it",
-                     system_error_text(result));
+        trace_warn("stacks have only one frame: libunwind cannot be loaded: %s; install it",
+                   system_error_text(result));
 }
 
 static const char *describe_aslr(void)
@@ -147,10 +156,11 @@ static struct thread *prepare(void)
     marker_events_choose(event_lookup, first);
     if (first)
         begin_run();
-    process.run_id = image.inheritance.run_id;
-    process.folder = image.inheritance.folder;
+    trace_run.id = image.inheritance.run_id;
+    trace_run.folder = image.inheritance.folder;
     process.choice = image.inheritance.choice;
     process.counter = counter_activate(&process.choice);
+    process.backend = process.counter->translated ? &soft_backend : &native_backend;
     if (first)
         announce_run();
 
@@ -159,18 +169,10 @@ static struct thread *prepare(void)
         hook_resolve(*hook);
     facts_gather(image.program, image.arguments, image.environment, describe_aslr());
     inheritance_start(image.environment);
-    struct thread *const thread = process_start(image.inheritance.identity, image.inheritance.ids);
+    pid_inherit(image.inheritance.ids);
+    struct thread *const thread = recording_start(image.inheritance.identity);
     give_warnings(first);
     return thread;
-}
-
-static void start_untranslated(struct thread *thread)
-{
-    signal_actions.entry = (uintptr_t)delivery_stub;
-    current_thread = thread;
-    process.counter->resume(&thread->counter);
-    if (process.counter->needs_calibration)
-        gate_calibrate(thread);
 }
 
 /* By dlopen, when executing the program again would repeat what it has done. libc sets `environ` in
@@ -201,14 +203,13 @@ __attribute__((constructor)) static void start(int count, char **arguments, char
     if (!thread)
         return;
     random_start(thread->identity.key);
-    thread_life_start(thread);
     sanitizers_start();
     own_allocator_start();
-    divert_listed_hooks();
-    requests_start();
+    maps_start();
+    entropy_start();
     clock_start(image.inheritance.elapsed);
     pid_start();
+    process.backend->attach(thread);
     marking_start();
-    if (!thread->translated || !translated_start(thread))
-        start_untranslated(thread);
+    process.backend->run(thread);
 }

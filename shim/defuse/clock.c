@@ -2,8 +2,8 @@
 
 #include "shim/common/duration.h"
 #include "shim/common/settings.h"
-#include "shim/defuse/requests.h"
 #include "shim/divert/divert.h"
+#include "shim/syscalls/rules.h"
 
 #include <linux/futex.h>
 #include <sys/time.h>
@@ -95,7 +95,7 @@ static struct timespec timespec_of(int64_t time)
     return (struct timespec){time / SECOND, time % SECOND};
 }
 
-static void answer_clock_gettime(struct thread *thread, struct request *request)
+static void answer_clock_gettime(struct thread *thread, struct syscall_request *request)
 {
     (void)thread;
     if (request->result == 0)
@@ -103,7 +103,7 @@ static void answer_clock_gettime(struct thread *thread, struct request *request)
             timespec_of(read_clock((int32_t)request->arguments[0]));
 }
 
-static void answer_gettimeofday(struct thread *thread, struct request *request)
+static void answer_gettimeofday(struct thread *thread, struct syscall_request *request)
 {
     (void)thread;
     const int64_t now = read_clock(CLOCK_REALTIME);
@@ -116,7 +116,7 @@ static void answer_gettimeofday(struct thread *thread, struct request *request)
  * and the time zone. */
 static void enter_vdso(struct thread *thread, struct call *call)
 {
-    const struct request_rule *const rule = call->hook->rule;
+    const struct syscall_rule *const rule = call->hook->rule;
     call->target = (uintptr_t)hook_nothing;
     if (!rule) {
         call->kept[0] = (uint64_t)(read_clock(CLOCK_REALTIME) / SECOND);
@@ -124,7 +124,7 @@ static void enter_vdso(struct thread *thread, struct call *call)
             *(uint64_t *)call->arguments[0] = call->kept[0];
         return;
     }
-    struct request request = {
+    struct syscall_request request = {
         .arguments = call->arguments,
         .result = SYSTEM_CALL(rule->number, call->arguments[0], call->arguments[1]),
     };
@@ -148,7 +148,7 @@ static int64_t read_time(uintptr_t address, int64_t unit)
     return parts[0] * SECOND + parts[1] * unit;
 }
 
-static bool is_absolute(const struct request *request)
+static bool is_absolute(const struct syscall_request *request)
 {
     const uint64_t second = request->arguments[1];
     const enum form form = request->rule->form;
@@ -175,7 +175,7 @@ static int64_t make_real(struct timespec *real, int64_t deadline)
     return ahead;
 }
 
-static void before_wait(struct thread *thread, struct request *request)
+static void before_wait(struct thread *thread, struct syscall_request *request)
 {
     uint64_t *const argument = &request->arguments[request->rule->index];
     const enum form form = request->rule->form;
@@ -186,7 +186,7 @@ static void before_wait(struct thread *thread, struct request *request)
     else if (form != BY_FUTEX_OPERATION || futex_has_timeout(request->arguments[1]))
         duration = read_time(*argument, form == IN_TIMEVAL ? MICROSECOND : 1);
     struct timespec *const real =
-        duration >= 0 && is_absolute(request) ? requests_scratch(thread, sizeof *real) : NULL;
+        duration >= 0 && is_absolute(request) ? syscall_scratch(thread, sizeof *real) : NULL;
     if (real) {
         duration = make_real(real, duration);
         *argument = (uintptr_t)real;
@@ -195,7 +195,7 @@ static void before_wait(struct thread *thread, struct request *request)
     request->kept[KEPT_DEADLINE] = clock_elapsed() + (uint64_t)duration;
 }
 
-static void after_wait(struct thread *thread, struct request *request)
+static void after_wait(struct thread *thread, struct syscall_request *request)
 {
     (void)thread;
     const int64_t duration = (int64_t)request->kept[KEPT_DURATION];
@@ -224,7 +224,7 @@ static void set_timer(uint64_t owner, int64_t delay, int64_t interval)
     lock_release(&definitions_lock);
 }
 
-static void before_timer(struct thread *thread, struct request *request)
+static void before_timer(struct thread *thread, struct syscall_request *request)
 {
     uint64_t *const argument = &request->arguments[request->rule->index];
     const enum form form = request->rule->form;
@@ -237,7 +237,7 @@ static void before_timer(struct thread *thread, struct request *request)
     const int64_t interval = read_time(*argument, unit);
     int64_t delay = read_time(*argument + sizeof(struct timespec), unit);
     struct itimerspec *const real = delay > 0 && interval >= 0 && is_absolute(request)
-                                        ? requests_scratch(thread, sizeof *real)
+                                        ? syscall_scratch(thread, sizeof *real)
                                         : NULL;
     if (real) {
         real->it_interval = timespec_of(interval);
@@ -252,14 +252,14 @@ static void before_timer(struct thread *thread, struct request *request)
 
 #define WAIT(number, symbol, index, form)                                                          \
     {                                                                                              \
-        number, symbol, before_wait, after_wait, index, form                                       \
+        number, symbol, before_wait, after_wait, index, form, false                                \
     }
 #define TIMER(number, symbol, index, form)                                                         \
     {                                                                                              \
-        number, symbol, before_timer, NULL, index, form                                            \
+        number, symbol, before_timer, NULL, index, form, false                                     \
     }
 
-const struct request_rule clock_rules[] = {
+static const struct syscall_rule clock_rules[] = {
     [RULE_OF_CLOCK_GETTIME] = {SYS_clock_gettime, .after = answer_clock_gettime},
     [RULE_OF_GETTIMEOFDAY] = {SYS_gettimeofday, .after = answer_gettimeofday},
     WAIT(SYS_nanosleep, NULL, 0, RELATIVE),
@@ -307,6 +307,7 @@ void clock_start(uint64_t inherited)
     if (!(settings.defuse & DEFUSE_CLOCK))
         return;
     elapsed = (int64_t)inherited;
+    syscall_rules_add(clock_rules);
     for (size_t i = 0; i < ARRAY_LENGTH(readings); i++) {
         const struct function reading = function_in_vdso(readings[i].symbol);
         if (reading.address)

@@ -1,9 +1,9 @@
-/* Randomness that comes by system call: getrandom, and reads of /dev/random and /dev/urandom.
- * A device is known by its number, so it does not matter how or when it was opened. */
-#include "shim/defuse/requests.h"
+#include "shim/defuse/entropy.h"
 
+#include "shim/common/settings.h"
+#include "shim/defuse/random.h"
 #include "shim/divert/divert.h"
-#include "shim/random.h"
+#include "shim/syscalls/rules.h"
 
 #include <errno.h>
 #include <string.h>
@@ -13,16 +13,16 @@
 enum { DEVICE_RANDOM = 0x108, DEVICE_URANDOM = 0x109 };
 enum form { INTO_BUFFER, INTO_VECTOR };
 
-/* Only the translator sees every descriptor closed, so only it can keep what it has learnt. */
+/* Descriptors known to be no random device. It takes a back end that sees every `close`. */
 static bool is_ordinary[1024];
 
-static struct draw draw_of(const struct request *request, const char *source)
+static struct draw draw_of(const struct syscall_request *request, const char *source)
 {
     return (struct draw){.source = source, .place = request->place, .entry = request->entry};
 }
 
 /* Within a hooked draw, the hook answers. An allocator's own draw is part of its call. */
-static void after_getrandom(struct thread *thread, struct request *request)
+static void after_getrandom(struct thread *thread, struct syscall_request *request)
 {
     struct draw draw = draw_of(request, "SYS_getrandom");
     void *const buffer = (void *)request->arguments[0];
@@ -45,7 +45,7 @@ static void leave_vdso(struct thread *thread, struct call *call)
 {
     uint64_t *const arguments = call->arguments;
     const bool asks_for_size = arguments[4] == UINT64_MAX;
-    struct request request = {
+    struct syscall_request request = {
         .arguments = arguments,
         .result = asks_for_size
                       ? -ENOSYS
@@ -57,10 +57,11 @@ static void leave_vdso(struct thread *thread, struct call *call)
     call->result = (uintptr_t)request.result;
 }
 
-/* The vDSO expands a key that it renews whenever the kernel reseeds, so neither its cost nor its
+/* Makes the vDSO's getrandom, which glibc uses from 2.41 on, a system call again.
+ * The vDSO expands a key that it renews whenever the kernel reseeds, so neither its cost nor its
  * draws would repeat; and a key that was defused for one module would serve all. Where the vDSO
  * cannot be changed, libc's functions are still hooked, so that is worth no warning. */
-void entropy_divert_vdso(void)
+static void divert_vdso(void)
 {
     static struct hook hook = {IN_VDSO("getrandom"), .enter = enter_vdso, .leave = leave_vdso};
     const struct function function = function_in_vdso(hook.symbol);
@@ -70,7 +71,8 @@ void entropy_divert_vdso(void)
 
 static const char *device_name(const struct thread *thread, uint32_t descriptor)
 {
-    const bool keeps = thread->translated && descriptor < ARRAY_LENGTH(is_ordinary) &&
+    const bool keeps = thread->backend->sees_system_calls &&
+                       descriptor < ARRAY_LENGTH(is_ordinary) &&
                        thread->identity.origin != TRACE_ORIGIN_VFORK;
     struct stat status = {0};
     if ((keeps && is_ordinary[descriptor]) || SYSTEM_CALL(SYS_fstat, descriptor, &status) < 0)
@@ -83,7 +85,7 @@ static const char *device_name(const struct thread *thread, uint32_t descriptor)
     return NULL;
 }
 
-static void after_read(struct thread *thread, struct request *request)
+static void after_read(struct thread *thread, struct syscall_request *request)
 {
     const char *const device =
         request->result > 0 ? device_name(thread, (uint32_t)request->arguments[0]) : NULL;
@@ -100,7 +102,7 @@ static void after_read(struct thread *thread, struct request *request)
     random_record(thread, &draw, whole.iov_len);
 }
 
-static void forget_descriptor(struct thread *thread, struct request *request)
+static void forget_descriptor(struct thread *thread, struct syscall_request *request)
 {
     (void)thread;
     const uint32_t descriptor = (uint32_t)request->arguments[request->rule->index];
@@ -108,13 +110,13 @@ static void forget_descriptor(struct thread *thread, struct request *request)
         is_ordinary[descriptor] = false;
 }
 
-static void forget_descriptors(struct thread *thread, struct request *request)
+static void forget_descriptors(struct thread *thread, struct syscall_request *request)
 {
     (void)thread, (void)request;
     memset(is_ordinary, false, sizeof is_ordinary);
 }
 
-const struct request_rule random_rules[] = {
+static const struct syscall_rule rules[] = {
     {SYS_getrandom, .after = after_getrandom},
     {SYS_read, "read", .after = after_read},
     {NO_SYSTEM_CALL, "__read_nocancel", .after = after_read},
@@ -128,3 +130,11 @@ const struct request_rule random_rules[] = {
     {SYS_close_range, .after = forget_descriptors},
     {0},
 };
+
+void entropy_start(void)
+{
+    if (!(settings.defuse & DEFUSE_RANDOM) && !(settings.hooks & HOOKS_RANDOM))
+        return;
+    syscall_rules_add(rules);
+    divert_vdso();
+}

@@ -1,10 +1,8 @@
-/* libc reads /proc/self/maps to find the first thread's stack, as every Rust program has it do. The
- * shim's own mappings there, with the trace's path, would change the count. So when libc opens that
- * file for itself, it gets a copy without them. A program that opens it sees everything. */
-#include "shim/defuse/requests.h"
+#include "shim/defuse/maps.h"
 
 #include "shim/base/mappings.h"
-#include "shim/hooks.h"
+#include "shim/hook/hooks.h"
+#include "shim/syscalls/rules.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -35,7 +33,7 @@ static bool is_constant_of_libc(uintptr_t address)
     return libc && address > libc->l_addr && address < (uintptr_t)libc->l_ld;
 }
 
-static void after_open(struct thread *thread, struct request *request)
+static void after_open(struct thread *thread, struct syscall_request *request)
 {
     (void)thread;
     const uintptr_t path = request->arguments[request->rule->index];
@@ -56,8 +54,13 @@ static void after_open(struct thread *thread, struct request *request)
     SYSTEM_CALL(SYS_close, copy.file);
 }
 
-const struct request_rule maps_rules[] = {
-    {SYS_openat, .after = after_open, .index = 1},
-    {NO_SYSTEM_CALL, "__open64_nocancel", .after = after_open},
+static const struct syscall_rule rules[] = {
+    {SYS_openat, .after = after_open, .index = 1, .libc_only = true},
+    {NO_SYSTEM_CALL, "__open64_nocancel", .after = after_open, .libc_only = true},
     {0},
 };
+
+void maps_start(void)
+{
+    syscall_rules_add(rules);
+}

@@ -1,9 +1,10 @@
 #include "shim/defuse/pid.h"
 
 #include "shim/common/settings.h"
-#include "shim/defuse/requests.h"
+#include "shim/core/process.h"
 #include "shim/divert/divert.h"
-#include "shim/process.h"
+#include "shim/syscalls/rules.h"
+#include "shim/trace/file.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -26,10 +27,16 @@ struct defused_ids pid_ids(void)
     return ids;
 }
 
-void pid_take_ids(struct defused_ids inherited)
+void pid_inherit(struct defused_ids inherited)
 {
-    published = false;
     ids = inherited;
+}
+
+/* An exec keeps the process's id. A new process gets its own, and its creator's as its parent's. */
+static void take_ids(void)
+{
+    const struct defused_ids inherited = ids;
+    published = false;
     if (inherited.own.real == process.id)
         return;
     ids.parent = inherited.own.real
@@ -39,10 +46,12 @@ void pid_take_ids(struct defused_ids inherited)
                                   process.id};
 }
 
+const struct lifecycle pid_lifecycle = {.file_started = take_ids};
+
 static void name_link(char path[PATH_MAX], int64_t defused)
 {
     struct text text = text_in(path, PATH_MAX);
-    text_format(&text, "%s/.%016lx-pid-%ld", process.folder, process.run_id, defused);
+    text_format(&text, "%s/.%016lx-pid-%ld", trace_run.folder, trace_run.id, defused);
 }
 
 static void publish(void)
@@ -52,7 +61,7 @@ static void publish(void)
     struct text text = text_in(real, sizeof real);
     text_format(&text, "%d", ids.own.real);
     name_link(path, ids.own.defused);
-    if (*process.folder)
+    if (*trace_run.folder)
         SYSTEM_CALL(SYS_symlinkat, real, AT_FDCWD, path);
     published = true;
 }
@@ -89,7 +98,7 @@ static void leave_getpid(struct thread *thread, struct call *call)
 }
 
 /* A negative id names a process group. */
-static void before_id(struct thread *thread, struct request *request)
+static void before_id(struct thread *thread, struct syscall_request *request)
 {
     (void)thread;
     uint64_t *const first = &request->arguments[request->rule->index];
@@ -100,7 +109,7 @@ static void before_id(struct thread *thread, struct request *request)
     }
 }
 
-static void before_path(struct thread *thread, struct request *request)
+static void before_path(struct thread *thread, struct syscall_request *request)
 {
     uint64_t *const argument = &request->arguments[request->rule->index];
     const char *const digits =
@@ -114,7 +123,7 @@ static void before_path(struct thread *thread, struct request *request)
         id < STRANGER_ID || id > INT32_MAX)
         return;
     const size_t size = strlen((const char *)*argument) + 1;
-    char *const path = requests_scratch(thread, size);
+    char *const path = syscall_scratch(thread, size);
     if (!path)
         return;
     struct text text = text_in(path, size);
@@ -124,14 +133,14 @@ static void before_path(struct thread *thread, struct request *request)
 
 #define ID(number, symbol, index, form)                                                            \
     {                                                                                              \
-        number, symbol, before_id, NULL, index, form                                               \
+        number, symbol, before_id, NULL, index, form, false                                        \
     }
 #define PATH(number, symbol, index)                                                                \
     {                                                                                              \
-        number, symbol, before_path, NULL, index, 0                                                \
+        number, symbol, before_path, NULL, index, 0, false                                         \
     }
 
-const struct request_rule pid_rules[] = {
+static const struct syscall_rule rules[] = {
     ID(SYS_kill, "kill", 0, ONE_ID),
     ID(SYS_tgkill, "tgkill", 0, TWO_IDS),
     ID(SYS_rt_sigqueueinfo, "sigqueue", 0, ONE_ID),
@@ -165,6 +174,9 @@ const struct request_rule pid_rules[] = {
 void pid_start(void)
 {
     static const char *const functions[] = {"getpid", "getppid"};
-    for (size_t i = 0; settings.defuse & DEFUSE_PID && i < ARRAY_LENGTH(functions); i++)
+    if (!(settings.defuse & DEFUSE_PID))
+        return;
+    syscall_rules_add(rules);
+    for (size_t i = 0; i < ARRAY_LENGTH(functions); i++)
         divert_in_libc(&(struct hook){.symbol = functions[i], .leave = leave_getpid});
 }

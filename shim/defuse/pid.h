@@ -7,6 +7,8 @@
 #ifndef SHIM_DEFUSE_PID_H
 #define SHIM_DEFUSE_PID_H
 
+#include "shim/core/lifecycle.h"
+
 #include <stdint.h>
 
 /* An id and the real one that it stands for. */
@@ -20,8 +22,10 @@ struct defused_ids {
     struct defused_id parent;
 };
 
-/* For a new image, or the child of a fork, given the ids of the image before it. */
-void pid_take_ids(struct defused_ids inherited);
+extern const struct lifecycle pid_lifecycle;
+
+/* For a new image: the ids of the image that started it. */
+void pid_inherit(struct defused_ids inherited);
 
 struct defused_ids pid_ids(void);
 

@@ -4,7 +4,6 @@
 #include "shim/base/elf.h"
 #include "shim/base/memory.h"
 #include "shim/common/system.h"
-#include "shim/translated.h"
 
 #include <string.h>
 #include <sys/mman.h>
@@ -20,6 +19,8 @@ struct pool {
     uintptr_t start;
     size_t used;
 };
+
+void (*code_space_on_new_pool)(uintptr_t start, uintptr_t end);
 
 static struct pool pools[MOST_POOLS];
 static size_t pool_count;
@@ -66,7 +67,8 @@ uintptr_t code_space_take(uintptr_t near, size_t reach, size_t size)
     if (pool == pools + pool_count) {
         if (pool_count == MOST_POOLS || !(pool->start = map_pool(near, reach)))
             return 0;
-        translated_exclude(pool->start, pool->start + POOL_SIZE);
+        if (code_space_on_new_pool)
+            code_space_on_new_pool(pool->start, pool->start + POOL_SIZE);
         pool_count++;
     }
     pool->used += size;

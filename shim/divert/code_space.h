@@ -6,7 +6,12 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Executable memory no further than `reach` from the address, which is in no count; or 0. */
+#define CODE_IS_READ_ONLY "the system does not let code be changed"
+
+/* If set, it is told of each new pool of that memory before any of it is used. */
+extern void (*code_space_on_new_pool)(uintptr_t start, uintptr_t end);
+
+/* Executable memory no further than `reach` from the address, or 0. */
 uintptr_t code_space_take(uintptr_t near, size_t reach, size_t size);
 
 /* The same at one given place, which must be unmapped or have been taken this way and not used. */

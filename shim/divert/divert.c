@@ -1,9 +1,9 @@
 #include "shim/divert/divert.h"
 
 #include "shim/base/auxiliary.h"
-#include "shim/hooks.h"
-#include "shim/messages.h"
-#include "shim/process.h"
+#include "shim/core/process.h"
+#include "shim/hook/hooks.h"
+#include "shim/trace/warning.h"
 
 struct function function_exported_by(const struct link_map *object, const char *symbol)
 {
@@ -22,6 +22,13 @@ struct function function_in_vdso(const char *symbol)
     return function_exported_by(vdso, symbol);
 }
 
+const char *divert_function(const struct function *function, struct hook *hook,
+                            enum hook_entry entry)
+{
+    hook->entry = (uint8_t)entry;
+    return process.backend->divert(function, hook);
+}
+
 struct hook *divert_with_copy(const struct function *function, const struct hook *model,
                               enum hook_entry entry)
 {
@@ -36,7 +43,7 @@ struct hook *divert_with_copy(const struct function *function, const struct hook
         problem = divert_function(function, hook, entry);
     }
     if (problem && (problem != last_problem || model->name))
-        message_warn("calls of %s are not seen: %s", model->symbol, problem);
+        trace_warn("calls of %s are not seen: %s", model->symbol, problem);
     last_problem = problem ? problem : last_problem;
     return problem ? NULL : hook;
 }
@@ -51,6 +58,6 @@ void divert_in_libc(const struct hook *model)
 void divert_listed_hooks(void)
 {
     for (struct hook *const *hook = hooks_begin; hook < hooks_end; hook++)
-        if ((*hook)->in_libc && !((*hook)->untranslated_only && process.counter->translated))
+        if ((*hook)->in_libc && !((*hook)->native_only && process.backend->sees_system_calls))
             divert_in_libc(*hook);
 }

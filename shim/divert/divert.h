@@ -1,13 +1,13 @@
 /* Hooks on functions that no exported symbol can stand in front of: those in the executable, static
  * ones, and those that libc calls itself.
  *
- * The function's first instructions move to a trampoline, which becomes the hook's `real`. Under
- * the translator the program's code is left as it is, and the translator takes the detour.
- * Otherwise a jump is written over the function's start, so no thread may be running it yet. */
+ * The function's first instructions move to a trampoline, which becomes the hook's `real`. The
+ * soft back end leaves the program's code as it is and has the translator take the detour. The
+ * native one writes a jump over the function's start, so no thread may be running it yet. */
 #ifndef SHIM_DIVERT_DIVERT_H
 #define SHIM_DIVERT_DIVERT_H
 
-#include "shim/call.h"
+#include "shim/hook/call.h"
 
 struct function {
     uintptr_t address;
@@ -26,7 +26,7 @@ struct hook *divert_with_copy(const struct function *function, const struct hook
 /* The same for libc's function of the model's symbol, if it has one. */
 void divert_in_libc(const struct hook *model);
 
-/* Puts each HOOK_IN_LIBC in place. */
+/* Puts each HOOK_IN_LIBC in place that the back end needs. */
 void divert_listed_hooks(void);
 
 /* A function that the object exports; its address is 0 if there is none. */

@@ -1,9 +1,10 @@
 #include "shim/launch/inheritance.h"
 
 #include "shim/common/settings.h"
+#include "shim/core/process.h"
 #include "shim/defuse/clock.h"
-#include "shim/identity.h"
-#include "shim/process.h"
+#include "shim/trace/file.h"
+#include "shim/trace/identity.h"
 
 #include <string.h>
 
@@ -59,13 +60,13 @@ void inheritance_for_child(struct inheritance *inheritance, struct trace_identit
 {
     memset(inheritance, 0, sizeof *inheritance);
     inheritance->size = FIXED_SIZE;
-    inheritance->run_id = process.run_id;
+    inheritance->run_id = trace_run.id;
     inheritance->identity = identity;
     inheritance->choice = process.choice;
     inheritance->elapsed = clock_elapsed();
     inheritance->ids = pid_ids();
     struct text folder = text_in(inheritance->folder, sizeof inheritance->folder);
-    text_append(&folder, process.folder);
+    text_append(&folder, trace_run.folder);
 }
 
 /* The entry moves to the shim's memory, since programs write their titles over the original. Where
@@ -81,7 +82,8 @@ void inheritance_start(char **environment)
             *environment = shown;
 }
 
-void inheritance_show(void)
+/* Sets the entry for those of this image's children whose creation the shim does not see. */
+static void show(void)
 {
     struct inheritance inheritance;
     inheritance_for_child(&inheritance,
@@ -89,3 +91,5 @@ void inheritance_show(void)
     if (shown)
         spell(&inheritance, shown);
 }
+
+const struct lifecycle inheritance_lifecycle = {.file_started = show};

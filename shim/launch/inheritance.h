@@ -41,7 +41,6 @@ void inheritance_for_child(struct inheritance *inheritance, struct trace_identit
 /* Takes over the entry in the program's own environment. */
 void inheritance_start(char **environment);
 
-/* Sets that entry for this image's children whose creation is not seen. */
-void inheritance_show(void);
+extern const struct lifecycle inheritance_lifecycle;
 
 #endif

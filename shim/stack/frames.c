@@ -1,6 +1,6 @@
 #include "shim/stack/frames.h"
 
-#include "shim/table.h"
+#include "shim/base/hash_table.h"
 
 struct listed_frame {
     struct frame frame;
@@ -8,10 +8,26 @@ struct listed_frame {
 };
 
 static struct listed_frame *frames;
+static uint32_t generation; /* of the modules, when the table was last checked against them */
+
+/* Frames outside any module go too: a module may yet be loaded where generated code was. */
+static void drop_unloaded(void)
+{
+    generation = modules_generation;
+    struct listed_frame *listed = NULL;
+    struct listed_frame *next = NULL;
+    HASH_ITER(hh, frames, listed, next)
+    {
+        if (!listed->frame.module || listed->frame.module->unloaded)
+            HASH_DELETE(hh, frames, listed);
+    }
+}
 
 struct frame *frame_at(uintptr_t address)
 {
     struct listed_frame *listed = NULL;
+    if (generation != modules_generation)
+        drop_unloaded();
     HASH_FIND(hh, frames, &address, sizeof address, listed);
     if (listed)
         return &listed->frame;
@@ -34,18 +50,6 @@ uint32_t frame_id(struct frame *frame)
                               NUMBER(frame->address - (module ? frame->module->bias : 0)));
     }
     return frame->id.number;
-}
-
-/* Frames outside any module go too: a module may yet be loaded where generated code was. */
-void frames_drop_unloaded(void)
-{
-    struct listed_frame *listed = NULL;
-    struct listed_frame *next = NULL;
-    HASH_ITER(hh, frames, listed, next)
-    {
-        if (!listed->frame.module || listed->frame.module->unloaded)
-            HASH_DELETE(hh, frames, listed);
-    }
 }
 
 void frames_forget_all(void)

@@ -18,8 +18,6 @@ struct frame *frame_at(uintptr_t address);
 /* 0 for NULL. */
 uint32_t frame_id(struct frame *frame);
 
-void frames_drop_unloaded(void);
-
 /* After a fork that caught the tables half changed. */
 void frames_forget_all(void);
 

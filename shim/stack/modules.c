@@ -4,7 +4,6 @@
 #include "shim/base/library.h"
 #include "shim/base/mappings.h"
 #include "shim/base/memory.h"
-#include "shim/stack/frames.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -222,10 +221,8 @@ static void drop_plugins(uintptr_t start, size_t size)
         else
             link = &module->next;
     }
-    if (plugin_count != before) {
-        frames_drop_unloaded();
+    if (plugin_count != before)
         __atomic_add_fetch(&modules_generation, 1, __ATOMIC_RELEASE);
-    }
     lock_release(&definitions_lock);
 }
 

@@ -2,7 +2,8 @@
 #ifndef SHIM_STACK_QUIRKS_H
 #define SHIM_STACK_QUIRKS_H
 
-#include "shim/stack/rules.h"
+#include "shim/stack/modules.h"
+#include "shim/stack/unwind_rule.h"
 
 #if defined(__aarch64__)
 

@@ -1,12 +1,11 @@
 #include "shim/stack/stacks.h"
 
 #include "shim/common/settings.h"
-#include "shim/functions/thunks.h"
 #include "shim/stack/quirks.h"
 
 /* uthash's own memory goes with the stacks, so that all can be dropped at once. */
 #define TABLE_ALLOCATE(size) area_take(&stacks->storage, size)
-#include "shim/table.h"
+#include "shim/base/hash_table.h"
 
 #include <sys/mman.h>
 
@@ -74,6 +73,8 @@ struct walk {
     uint32_t check_count;
     struct check checks[MOST_CHECKS];
 };
+
+uintptr_t (*stacks_return_resolver)(uintptr_t return_address);
 
 static uint64_t spread(uint64_t value, uint32_t bits)
 {
@@ -169,8 +170,8 @@ static bool step(struct walk *walk, const struct unwind_rule *rule)
         walk->frame_pointer_checked = false;
     }
     walk->stack_pointer = stack_pointer;
-    walk->address =
-        thunk_resolve(quirks_strip_signature(return_address)) - !rule_is_signal_frame(rule);
+    walk->address = stacks_original_return(quirks_strip_signature(return_address)) -
+                    !rule_is_signal_frame(rule);
     return return_address != 0;
 }
 
@@ -179,7 +180,7 @@ static void start_walk(struct walk *walk, struct stack_tables *tables,
 {
     walk->tables = tables;
     walk->place = place;
-    walk->address = thunk_resolve(place->address + 1) - 1;
+    walk->address = stacks_original_return(place->address + 1) - 1;
     walk->stack_pointer = place->stack_pointer;
     walk->frame_pointer_slot = (uintptr_t)place->frame_pointer;
     walk->link_slot = 0;

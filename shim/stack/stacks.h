@@ -26,6 +26,14 @@ struct stacks {
     uint32_t file;
 };
 
+/* Set by a module that replaces return addresses on the stack. It gives back the program's own. */
+extern uintptr_t (*stacks_return_resolver)(uintptr_t return_address);
+
+static inline uintptr_t stacks_original_return(uintptr_t return_address)
+{
+    return stacks_return_resolver ? stacks_return_resolver(return_address) : return_address;
+}
+
 /* The stack's id in the trace; 0 if stacks are off or there is no memory. */
 uint32_t stacks_capture(struct stacks *stacks, const struct stack_place *place);
 

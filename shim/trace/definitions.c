@@ -1,6 +1,6 @@
 #include "shim/trace/definitions.h"
 
-#include "shim/table.h"
+#include "shim/base/hash_table.h"
 
 struct name {
     UT_hash_handle hh;
@@ -35,11 +35,6 @@ struct trace_id definitions_next_id(enum trace_tag tag, bool written)
 void define_fact(const char *key, const char *value)
 {
     DEFINE(TRACE_FACT, TEXT(key), TEXT(value));
-}
-
-void define_warning(const char *warning)
-{
-    DEFINE(TRACE_WARNING, TEXT(warning));
 }
 
 void definitions_seal(void)

@@ -43,7 +43,6 @@ struct trace_id definitions_next_id(enum trace_tag tag, bool written);
 
 /* These take the lock too. */
 void define_fact(const char *key, const char *value);
-void define_warning(const char *warning);
 void definitions_seal(void);
 
 /* A text that records refer to by id. There is one for each distinct text, and it never goes. */

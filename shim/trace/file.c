@@ -2,10 +2,10 @@
 
 #include "shim/base/lock.h"
 #include "shim/base/memory.h"
+#include "shim/base/message.h"
 #include "shim/common/system.h"
 #include "shim/common/text.h"
-#include "shim/identity.h"
-#include "shim/messages.h"
+#include "shim/trace/identity.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -23,6 +23,8 @@ enum {
     /* The first process may take this much regardless, so that the run can say what it lost. */
     ESSENTIAL_PAGES = 3,
 };
+
+struct trace_run trace_run = {.folder = ""};
 
 static struct trace_header stand_in;
 struct trace_header *trace_header = &stand_in;
@@ -149,12 +151,12 @@ struct trace_chunk *trace_file_add_chunk(void *window, size_t size, const struct
     return chunk;
 }
 
-static int64_t create_exclusively(const char *folder, uint64_t run_id,
-                                  struct trace_identity *identity)
+static int64_t create_exclusively(struct trace_identity *identity)
 {
     for (uint32_t arrival = 1;; arrival++) {
         struct text name = text_in(path, sizeof path);
-        text_format(&name, "%s/" TRACE_FILE_STEM TRACE_FILE_SUFFIX, folder, run_id, identity->key);
+        text_format(&name, "%s/" TRACE_FILE_STEM TRACE_FILE_SUFFIX, trace_run.folder, trace_run.id,
+                    identity->key);
         const int64_t file = name.overflowed
                                  ? -ENAMETOOLONG
                                  : SYSTEM_CALL(SYS_openat, AT_FDCWD, path,
@@ -186,19 +188,19 @@ static int64_t map_header(int64_t file, enum trace_origin origin, struct trace_h
     return result;
 }
 
-void trace_file_create(const char *folder, uint64_t run_id, struct trace_identity *identity)
+void trace_file_create(struct trace_identity *identity)
 {
     lock_reset(&lock);
     if (trace_header != &stand_in)
         inherited_header = trace_header;
     trace_header = &stand_in;
     growing = false;
-    if (!*folder) {
+    if (!*trace_run.folder) {
         warned = true;
         return;
     }
     struct trace_header *header = NULL;
-    const int64_t file = create_exclusively(folder, run_id, identity);
+    const int64_t file = create_exclusively(identity);
     const int64_t result = file < 0 ? file : map_header(file, identity->origin, &header);
     if (file >= 0)
         SYSTEM_CALL(SYS_close, file);
@@ -210,7 +212,7 @@ void trace_file_create(const char *folder, uint64_t run_id, struct trace_identit
         .magic = TRACE_MAGIC,
         .version = TRACE_VERSION,
         .header_size = (uint32_t)memory_page_size,
-        .run_id = run_id,
+        .run_id = trace_run.id,
         .start_time = (uint64_t)system_clock(CLOCK_REALTIME),
         .identity = *identity,
         .pid = (uint32_t)SYSTEM_CALL(SYS_getpid),

@@ -13,13 +13,21 @@
 
 enum { TRACE_WINDOW_SIZE = 256 << 10 };
 
+/* The run that this image belongs to. */
+struct trace_run {
+    uint64_t id;
+    const char *folder; /* empty if the run has none */
+};
+
+extern struct trace_run trace_run;
+
 /* Never NULL: without a file it is private memory. */
 extern struct trace_header *trace_header;
 
 /* Starts a file for this image, in place of any that a fork has inherited. If the identity is taken
  * already, it becomes the next free one of an unseen child. With no folder, or on failure, nothing
  * is recorded. */
-void trace_file_create(const char *folder, uint64_t run_id, struct trace_identity *identity);
+void trace_file_create(struct trace_identity *identity);
 
 /* Address space for trace_file_add_chunk to map into, or NULL. */
 void *trace_file_reserve_window(void);

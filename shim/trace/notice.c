@@ -2,7 +2,7 @@
 
 #include "shim/common/system.h"
 #include "shim/common/text.h"
-#include "shim/process.h"
+#include "shim/trace/file.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -12,9 +12,9 @@
 static bool find_path(char path[PATH_MAX], uint64_t key)
 {
     struct text text = text_in(path, PATH_MAX);
-    text_format(&text, "%s/" TRACE_FILE_STEM TRACE_NOTICE_SUFFIX, process.folder, process.run_id,
+    text_format(&text, "%s/" TRACE_FILE_STEM TRACE_NOTICE_SUFFIX, trace_run.folder, trace_run.id,
                 key);
-    return *process.folder && !text.overflowed;
+    return *trace_run.folder && !text.overflowed;
 }
 
 /* The image must be able to withdraw it, so the rights that count are those that outlast an exec,
@@ -24,7 +24,7 @@ void notice_post(uint64_t key)
 {
     char path[PATH_MAX];
     if (find_path(path, key) &&
-        SYSTEM_CALL(SYS_faccessat, AT_FDCWD, process.folder, W_OK | X_OK) == 0)
+        SYSTEM_CALL(SYS_faccessat, AT_FDCWD, trace_run.folder, W_OK | X_OK) == 0)
         SYSTEM_CALL(SYS_mknodat, AT_FDCWD, path, S_IFREG | S_IRUSR | S_IWUSR, 0);
 }
 

@@ -25,7 +25,7 @@ passed = $(1:%=$(LINT)/%.passed)
 
 .PHONY: lint
 lint: $(call passed,$(LINT_SOURCES) $(LINT_HEADERS) $(LINT_JAVASCRIPT) $(LINT_SCRIPTS) $(LINT_PYTHON))
-	@tests/lint/check-layers $(LINT_SOURCES) $(LINT_HEADERS) $(LINT_ASSEMBLY)
+	@tests/lint/check-layers docs/architecture.md $(LINT_SOURCES) $(LINT_HEADERS) $(LINT_ASSEMBLY)
 
 $(LINT)/shim/%.c.passed $(LINT)/hooks/%.c.passed: LINT_FLAGS += $(SHIM_FLAGS)
 $(LINT)/tools/%.c.passed: LINT_FLAGS += $(TOOL_FLAGS)

@@ -1,0 +1,72 @@
+#include "shim/backend/native/calibrate.h"
+#include "shim/backend/native/handlers.h"
+#include "shim/backend/native/libc_calls.h"
+#include "shim/backend/native/native.h"
+#include "shim/backend/native/patch.h"
+#include "shim/backend/native/thread_life.h"
+#include "shim/core/process.h"
+#include "shim/counter/hardware.h"
+#include "shim/trace/warning.h"
+
+static void attach(struct thread *first)
+{
+    thread_life_start();
+    thread_life_watch_for_end(first);
+    divert_listed_hooks();
+    libc_calls_attach();
+}
+
+static void run(struct thread *first)
+{
+    signal_actions.entry = (uintptr_t)delivery_stub;
+    current_thread = first;
+    process.counter->resume(&first->counter);
+    if (process.counter->needs_calibration)
+        switch_calibrate(first);
+}
+
+static void after_fork(struct thread *survivor)
+{
+    survivor->native.hazards &= ~(uint32_t)HAZARD_VFORK;
+}
+
+static void open_counter(struct thread *thread)
+{
+    static bool warned;
+    const int32_t result = process.counter->open(&thread->counter);
+    if (result >= 0 || __atomic_exchange_n(&warned, true, __ATOMIC_RELAXED))
+        return;
+    char buffer[MESSAGE_SIZE];
+    struct text cause = text_in(buffer, sizeof buffer);
+    hardware_explain(result, &cause);
+    trace_warn("a thread has no counter, and its intervals are flagged: %s", buffer);
+}
+
+static void close_counter(struct thread *thread, bool forked)
+{
+    process.counter->close(&thread->counter, forked);
+}
+
+/* The thread may be moving on to a new chunk meanwhile. Its window always starts with one chunk or
+ * the other, and a stale total in the earlier one is harmless. */
+static void store_count(struct thread *thread)
+{
+    uint64_t count = 0;
+    if (thread->native.hazards & HAZARD_BUSY ||
+        !process.counter->read_other(&thread->counter, &count))
+        return;
+    struct trace_chunk *const chunk = __atomic_load_n(&thread->stream.chunk, __ATOMIC_RELAXED);
+    if (!(__atomic_load_n(&thread->native.hazards, __ATOMIC_ACQUIRE) & HAZARD_BUSY))
+        chunk->final_count = count;
+}
+
+const struct backend native_backend = {
+    .patches_code = true,
+    .divert = patch_function,
+    .attach = attach,
+    .run = run,
+    .after_fork = after_fork,
+    .begin_thread = open_counter,
+    .release_thread = close_counter,
+    .cut_off_thread = store_count,
+};

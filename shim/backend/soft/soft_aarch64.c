@@ -1,0 +1,9 @@
+#include "shim/backend/soft/soft.h"
+
+/* Never chosen, since soft_prepare declines. */
+const struct backend soft_backend;
+
+const char *soft_prepare(void)
+{
+    return "the translator is for x86-64 only";
+}

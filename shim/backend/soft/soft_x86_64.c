@@ -1,0 +1,283 @@
+#include "shim/backend/soft/soft.h"
+
+#include "shim/backend/native/handlers.h"
+#include "shim/backend/native/native.h"
+#include "shim/backend/native/thread_life.h"
+#include "shim/common/settings.h"
+#include "shim/core/process.h"
+#include "shim/core/recording.h"
+#include "shim/defuse/random.h"
+#include "shim/defuse/thread_start.h"
+#include "shim/divert/code_space.h"
+#include "shim/divert/trampoline.h"
+#include "shim/hook/hooks.h"
+#include "shim/launch/children.h"
+#include "shim/syscalls/rules.h"
+#include "shim/trace/warning.h"
+#include "shim/translate/translate.h"
+
+#include <string.h>
+
+extern const char shim_start[] __asm__("__ehdr_start") __attribute__((visibility("hidden")));
+extern const char shim_code_end[] __asm__("__etext") __attribute__((visibility("hidden")));
+
+static uint64_t serve(void *owner, uint64_t count, uintptr_t call, uintptr_t side)
+{
+    struct thread *const thread = owner;
+    thread->counter.count = count;
+    hook_run_handler(thread, (struct call *)call, side);
+    return thread->counter.count;
+}
+
+static bool is_needed(const struct hook *hook)
+{
+    return !hook->native_only && (!hook->allocator || settings.hooks & HOOKS_ALLOC);
+}
+
+static uintptr_t redirect(uintptr_t address)
+{
+    for (struct hook *const *hook = hooks_begin; hook < hooks_end; hook++)
+        if ((uintptr_t)(*hook)->stub == address && !is_needed(*hook))
+            return (*hook)->real;
+    return address;
+}
+
+static bool is_vfork_child(const struct thread *thread)
+{
+    return thread->identity.origin == TRACE_ORIGIN_VFORK;
+}
+
+static void end_thread(struct thread *thread)
+{
+    thread_end(thread);
+    if (!is_vfork_child(thread))
+        thread_set_state(thread, THREAD_UNUSED);
+}
+
+static void extend_environment(struct thread *thread, uint64_t *arguments)
+{
+    arguments[2] = (uintptr_t)children_before_exec(thread, (const char *)arguments[0],
+                                                   (char *const *)arguments[2]);
+}
+
+static struct syscall_request request_of(struct thread *thread, struct translate_system_call *call)
+{
+    return (struct syscall_request){
+        .arguments = call->arguments,
+        .result = call->result,
+        .place = {call->pc, call->stack_pointer, &call->frame_pointer},
+        .entry = instant_now(thread),
+        .kept = thread->request_kept,
+    };
+}
+
+static void before_system_call(void *owner, uint64_t count, struct translate_system_call *call)
+{
+    struct thread *const thread = owner;
+    thread->counter.count = count;
+    thread_store_totals(thread);
+    switch (call->number) {
+    case SYS_munmap:
+        modules_note_unmapping(call->arguments[0], call->arguments[1]);
+        break;
+    case SYS_execve:
+    case SYS_execveat:
+        extend_environment(thread, call->arguments + (call->number == SYS_execveat));
+        break;
+    case SYS_exit:
+        end_thread(thread);
+        break;
+    case SYS_exit_group:
+        if (is_vfork_child(thread))
+            thread_finish(thread);
+        else
+            recording_end(
+                thread, process.exit_handlers_ran ? TRACE_ENDING_EXIT : TRACE_ENDING_IMMEDIATE_EXIT,
+                call->arguments[0]);
+        break;
+    default: {
+        struct syscall_request request = request_of(thread, call);
+        syscall_rules_before(thread, call->number, &request);
+    }
+    }
+}
+
+static void after_system_call(void *owner, struct translate_system_call *call)
+{
+    struct thread *const thread = owner;
+    if (call->number == SYS_execve || call->number == SYS_execveat)
+        children_after_failed_exec(thread);
+    struct syscall_request request = request_of(thread, call);
+    syscall_rules_after(thread, call->number, &request);
+}
+
+static bool draw_for_instruction(void *owner, uint64_t count, const char *instruction, size_t size,
+                                 const struct translate_system_call *place, uint64_t *value)
+{
+    struct thread *const thread = owner;
+    thread->counter.count = count;
+    struct draw draw = {
+        .source = instruction,
+        .place = {place->pc, place->stack_pointer, &place->frame_pointer},
+        .entry = instant_now(thread),
+    };
+    random_draw(thread, &draw, value, size);
+    return draw.defused;
+}
+
+static void *before_task(void *owner, enum translate_task task)
+{
+    struct thread *const creator = owner;
+    if (task == TRANSLATE_FORK) {
+        children_before_fork(creator);
+        return creator;
+    }
+    struct thread *const thread =
+        thread_prepare(thread_next_child(creator, task == TRANSLATE_THREAD ? TRACE_ORIGIN_THREAD
+                                                                           : TRACE_ORIGIN_VFORK),
+                       &soft_backend);
+    if (thread && task == TRANSLATE_THREAD)
+        thread_start_expect(thread);
+    return thread;
+}
+
+static void in_new_task(void *owner, enum translate_task task)
+{
+    if (task == TRANSLATE_FORK)
+        children_notice_fork(owner);
+    else
+        thread_begin(owner);
+    if (task == TRANSLATE_THREAD)
+        thread_start_announce(owner);
+}
+
+static void after_task(void *owner, void *created, enum translate_task task, int64_t id, bool gone)
+{
+    if (task == TRANSLATE_FORK) {
+        children_after_fork(owner, id);
+    } else if (gone) {
+        children_record_spawn(owner, created);
+        thread_set_state(created, THREAD_UNUSED);
+    } else if (task == TRANSLATE_THREAD) {
+        thread_start_wait(owner, created);
+    }
+}
+
+static void go_native(struct thread *thread)
+{
+    thread->backend = &native_backend;
+    process.counter->open(&thread->counter);
+    thread->counter.flags |= TRACE_FLAG_UNTRANSLATED;
+    thread_store_totals(thread);
+}
+
+/* Nothing is printed: the instruction may yet turn out to be one that only faults. */
+static void leaving(void *owner, uint64_t count, uintptr_t pc, const char *reason)
+{
+    struct thread *const thread = owner;
+    thread->counter.count = count;
+    lock_take(&definitions_lock);
+    const uint32_t frame = frame_id(frame_at(pc));
+    lock_release(&definitions_lock);
+    thread->before_leaving = stream_reserve(&thread->stream, strlen(reason) + 32);
+    STREAM_WRITE(&thread->stream, TRACE_UNTRANSLATED, NUMBER(frame), TEXT(reason));
+    go_native(thread);
+    current_thread = thread;
+}
+
+static void stayed(void *owner)
+{
+    struct thread *const thread = owner;
+    if (thread->before_leaving)
+        stream_commit(&thread->stream, thread->before_leaving);
+    thread->backend = &soft_backend;
+    thread->counter.flags &= ~(uint32_t)TRACE_FLAG_UNTRANSLATED;
+    thread_store_totals(thread);
+    current_thread = NULL;
+}
+
+static struct translate_client client = {
+    .serve = serve,
+    .redirect = redirect,
+    .before_system_call = before_system_call,
+    .after_system_call = after_system_call,
+    .before_task = before_task,
+    .in_new_task = in_new_task,
+    .after_task = after_task,
+    .leaving = leaving,
+    .stayed = stayed,
+    .native_signal = (void (*)(int, siginfo_t *, void *))delivery_stub,
+    .draw = draw_for_instruction,
+};
+
+const char *soft_prepare(void)
+{
+    return translate_prepare(settings.code_cache_size);
+}
+
+static void exclude(uintptr_t start, uintptr_t end)
+{
+    translate_exclude(start, end);
+}
+
+static const char *add_diversion(const struct function *function, struct hook *hook)
+{
+    struct trampoline trampoline;
+    uintptr_t earlier = 0;
+    const char *const problem = trampoline_build(function, hook, 1, &trampoline);
+    if (problem)
+        return problem;
+    if (!translate_divert(function->address, trampoline.stub, &earlier))
+        return "there is no memory";
+    hook->real = earlier ? earlier : hook->real;
+    hook->moved_instructions = !earlier;
+    return NULL;
+}
+
+static const char *divert(const struct function *function, struct hook *hook)
+{
+    code_space_on_new_pool = exclude;
+    translate_suspend();
+    const char *const problem = add_diversion(function, hook);
+    translate_proceed();
+    return problem;
+}
+
+/* A thread that leaves the translator needs libc to tell of the ends of threads and the process. */
+static void attach(struct thread *first)
+{
+    (void)first;
+    thread_life_start();
+    divert_listed_hooks();
+}
+
+static void run(struct thread *first)
+{
+    const char *const problem = soft_prepare();
+    client.gate = (uintptr_t)switch_to_shim;
+    if (!problem && translate_exclude((uintptr_t)shim_start, (uintptr_t)shim_code_end) &&
+        translate_start(&client, first))
+        return;
+    trace_warn("this process is not counted: the translator cannot run: %s",
+               problem ? problem : "it has too many ranges to leave out");
+    go_native(first);
+    native_backend.run(first);
+}
+
+static void after_fork(struct thread *survivor)
+{
+    if (survivor->backend == &soft_backend)
+        return;
+    translate_after_native_fork();
+    native_backend.after_fork(survivor);
+}
+
+/* A translated thread stores its totals at each system call, and has no counter to open or close.
+ */
+const struct backend soft_backend = {
+    .sees_system_calls = true,
+    .divert = divert,
+    .attach = attach,
+    .run = run,
+    .after_fork = after_fork,
+};

@@ -1,0 +1,124 @@
+#include "shim/core/facts.h"
+
+#include "shim/base/memory.h"
+#include "shim/common/settings.h"
+#include "shim/core/process.h"
+#include "shim/pmu/cpu.h"
+#include "shim/trace/definitions.h"
+#include "shim/trace/identity.h"
+
+#include <limits.h>
+#include <string.h>
+#include <sys/resource.h>
+
+enum { MOST_ARGUMENTS = 256, MOST_CPUS = 4096, WORD_BITS = 64 };
+
+static struct {
+    const char *program;
+    const char *arguments[MOST_ARGUMENTS + 1];
+    const char *aslr;
+    uint64_t environment_size;
+    uint64_t environment_digest;
+    char cpu[160];
+} image;
+
+void facts_gather(const char *program, char *const *arguments, char *const *environment,
+                  const char *aslr)
+{
+    image.program = memory_keep_string(program, strlen(program));
+    image.aslr = aslr;
+    for (size_t i = 0; i < MOST_ARGUMENTS && arguments[i]; i++)
+        image.arguments[i] = memory_keep_string(arguments[i], strlen(arguments[i]));
+    for (; *environment; environment++) {
+        const size_t length = strlen(*environment);
+        image.environment_size += length + 1;
+        if (!string_after(*environment, SETTING_PREFIX))
+            image.environment_digest =
+                scramble(image.environment_digest + trace_checksum(*environment, length));
+    }
+    struct text cpu = text_in(image.cpu, sizeof image.cpu);
+    cpu_describe(&cpu);
+}
+
+__attribute__((format(printf, 2, 3))) static void write_formatted(const char *key,
+                                                                  const char *format, ...)
+{
+    char buffer[64];
+    struct text value = text_in(buffer, sizeof buffer);
+    va_list arguments;
+    va_start(arguments, format);
+    text_format_list(&value, format, arguments);
+    va_end(arguments);
+    define_fact(key, buffer);
+}
+
+static void write_described(const char *key, void (*describe)(struct text *text))
+{
+    char buffer[PATH_MAX];
+    struct text value = text_in(buffer, sizeof buffer);
+    describe(&value);
+    define_fact(key, buffer);
+}
+
+static void describe_cwd(struct text *text)
+{
+    if (SYSTEM_CALL(SYS_getcwd, text->data, text->capacity) < 0)
+        text->data[0] = '\0';
+}
+
+static void describe_affinity(struct text *text)
+{
+    uint64_t mask[MOST_CPUS / WORD_BITS + 1] = {0};
+    const int64_t size = SYSTEM_CALL(SYS_sched_getaffinity, 0, MOST_CPUS / CHAR_BIT, mask);
+    for (uint32_t cpu = 0; cpu < size * CHAR_BIT; cpu++) {
+        const uint32_t first = cpu;
+        while (mask[cpu / WORD_BITS] >> cpu % WORD_BITS & 1)
+            cpu++;
+        if (cpu > first)
+            text_format(text, "%s%u", text->length ? "," : "", first);
+        if (cpu > first + 1)
+            text_format(text, "-%u", cpu - 1);
+    }
+}
+
+static void describe_stack_limit(struct text *text)
+{
+    struct rlimit limit = {0};
+    SYSTEM_CALL(SYS_prlimit64, 0, RLIMIT_STACK, 0, &limit);
+    if (limit.rlim_cur == RLIM_INFINITY)
+        text_append(text, "unlimited");
+    else
+        text_format(text, "%lu", limit.rlim_cur);
+}
+
+static void write_settings(void)
+{
+    for (const struct setting *setting = setting_table; setting->variable; setting++) {
+        char buffer[TRACE_MAX_TEXT + 1];
+        struct text value = text_in(buffer, sizeof buffer);
+        setting_describe(setting, &value);
+        if (setting->fact)
+            define_fact(setting->fact, buffer);
+    }
+}
+
+void facts_write(void)
+{
+    define_fact(TRACE_FACT_VERSION, DETSHIM_VERSION);
+    define_fact(TRACE_FACT_COUNTER, process.counter->name);
+    define_fact(TRACE_FACT_UNIT, process.counter->unit);
+    define_fact(TRACE_FACT_EXACT, process.counter->exact ? "1" : "0");
+    if (process.counter->serializer)
+        define_fact(TRACE_FACT_SERIALIZER, process.counter->serializer);
+    define_fact(TRACE_FACT_CPU, image.cpu);
+    write_settings();
+    define_fact(TRACE_FACT_ASLR, image.aslr);
+    write_described(TRACE_FACT_AFFINITY, describe_affinity);
+    write_described(TRACE_FACT_STACK_LIMIT, describe_stack_limit);
+    write_formatted(TRACE_FACT_ENVIRONMENT_SIZE, "%lu", image.environment_size);
+    write_formatted(TRACE_FACT_ENVIRONMENT_DIGEST, "%016lx", image.environment_digest);
+    write_described(TRACE_FACT_CWD, describe_cwd);
+    define_fact(TRACE_FACT_PROGRAM, image.program ? image.program : "");
+    for (const char *const *argument = image.arguments; *argument; argument++)
+        define_fact(TRACE_FACT_ARGUMENT, *argument);
+}

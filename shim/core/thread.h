@@ -1,0 +1,120 @@
+/* The thread object: all that the shim keeps for one thread of the program. An object is never
+ * freed, but serves a new thread once its own has gone. */
+#ifndef SHIM_CORE_THREAD_H
+#define SHIM_CORE_THREAD_H
+
+#include "shim/base/signals.h"
+#include "shim/core/backend.h"
+#include "shim/counter/counter.h"
+#include "shim/stack/stacks.h"
+
+enum thread_state {
+    THREAD_UNUSED,
+    THREAD_PREPARED, /* its creator has yet to start it */
+    THREAD_RUNNING,
+    THREAD_ENDING, /* it may still call hooks; the state is recycled once the kernel's thread is
+                      gone */
+};
+
+/* A child that is about to exec in its creator's memory. The creator records it afterwards. */
+struct spawn {
+    bool pending;
+    bool followed;
+    int32_t pid;
+    struct trace_identity identity;
+    char path[TRACE_EXEC_PATH_SIZE];
+};
+
+enum { RECENT_NAMES = 64 };
+
+/* What shim/backend/native keeps for a thread. */
+struct native_thread {
+    uint32_t hazards;    /* enum thread_hazard */
+    int32_t extra_after; /* of the last switch to the shim; see struct hook */
+    bool vfork_returned; /* the exec of its vfork child is yet to be recorded */
+    uint32_t destructor_rounds;
+    uintptr_t start_routine;
+    uintptr_t start_argument;
+    uintptr_t *exec_list; /* the arguments of execl, as an array */
+    size_t exec_list_capacity;
+};
+
+struct thread {
+    struct counter_thread counter;
+    struct thread *next;
+    uint32_t state; /* enum thread_state */
+    int32_t id;     /* the kernel's */
+    void *stack_top;
+    stack_t signal_stack; /* the alternate stack, as of the last signal */
+    struct signal_hold signals;
+
+    const struct backend *backend;
+    struct trace_identity identity;
+    uint32_t children; /* threads and processes that it has started */
+    /* The sums of the intervals that are in the trace. */
+    uint64_t recorded_count;
+    uint64_t recorded_interrupts;
+    struct stream stream;
+    struct stacks stacks;
+
+    /* Each group below belongs to the folder that heads it. */
+    /* hook: the allocator or random call under way, whose own inner calls are part of it */
+    const struct call *open_call;
+    const struct hook *open_hook;
+    /* syscalls */
+    uint8_t *scratch;
+    size_t scratch_used;
+    /* record/events; NULL until it is needed */
+    struct event_reader *events;
+    /* record/heap */
+    uint64_t order_stamp;
+    uint64_t order_milestone;
+    /* record/regions */
+    struct name *recent_names[RECENT_NAMES];
+    struct area open_regions;
+    /* defuse */
+    uint64_t random_state;
+    uint32_t start_stage;
+    bool waiting_for_start;
+    /* launch */
+    bool forking; /* a fork that the shim has seen is under way */
+    struct spawn spawn;
+    struct area exec_storage;
+    /* backend/native */
+    struct native_thread native;
+    /* backend/soft */
+    uint64_t request_kept[4];
+    uint8_t *before_leaving; /* the stream's end before it noted that the thread left */
+};
+
+/* An object for a thread that is about to start, or NULL without memory. */
+struct thread *thread_prepare(struct trace_identity identity, const struct backend *backend);
+
+/* The identity of the next thread or process that `creator` starts. */
+struct trace_identity thread_next_child(struct thread *creator, enum trace_origin origin);
+
+/* On the thread itself: defines it in the trace, and has its back end start counting it. */
+void thread_begin(struct thread *thread);
+
+/* Stores the thread's totals in the trace. */
+void thread_store_totals(struct thread *thread);
+
+/* On the thread itself, at its end or the process's: totals, name and seal. */
+void thread_finish(struct thread *thread);
+
+/* The same when the thread alone ends. */
+void thread_end(struct thread *thread);
+
+void thread_set_state(struct thread *thread, enum thread_state state);
+
+/* Whether another thread may be running. */
+bool threads_have_other_than(const struct thread *thread);
+
+/* At exit: stores the totals of the threads that are cut off. */
+void threads_cut_off(const struct thread *survivor);
+
+/* In the child of a fork: drops every other thread, and starts `survivor` afresh in the new file.
+ */
+void threads_restart(struct thread *survivor, struct trace_identity identity);
+
+#endif

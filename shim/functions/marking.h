@@ -1,7 +1,0 @@
-/* Finding the functions that DETSHIM_MARKERS names, in every object as it is loaded. */
-#ifndef SHIM_FUNCTIONS_MARKING_H
-#define SHIM_FUNCTIONS_MARKING_H
-
-void marking_start(void);
-
-#endif

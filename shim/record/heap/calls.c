@@ -1,0 +1,104 @@
+#include "shim/record/heap/calls.h"
+
+#include "shim/common/settings.h"
+#include "shim/hook/hooks.h"
+#include "shim/hook/open_call.h"
+#include "shim/record/heap/order.h"
+
+enum { LARGEST_RECORD = 1 + 8 * TRACE_MAX_NUMBER_SIZE };
+
+static void define_functions(void)
+{
+    uint8_t number = 0;
+    for (struct hook *const *hook = hooks_begin; hook < hooks_end; hook++) {
+        if (!(*hook)->allocator)
+            continue;
+        (*hook)->number = number++;
+        DEFINE(TRACE_FUNCTION, NUMBER((*hook)->number), NUMBER((*hook)->allocator->role),
+               TEXT((*hook)->symbol));
+    }
+}
+
+const struct lifecycle heap_lifecycle = {.file_started = define_functions};
+
+static inline uintptr_t argument(const struct call *call, uint8_t position)
+{
+    return call->arguments[position - 1];
+}
+
+void heap_enter(struct thread *thread, struct call *call)
+{
+    const struct allocator_function *const function = call->hook->allocator;
+    /* Where munmap is not seen, this tells of a dlclose: the loader frees an object's description
+     * just after unmapping it, and before it lets another be loaded in its place. */
+    if (function->role == TRACE_ROLE_RELEASE && !thread->backend->sees_system_calls &&
+        UNLIKELY(address_is_in_loader(call->return_address)))
+        modules_check_for_unloading();
+    if (open_call(thread, call) && function->block && settings.hooks & HOOKS_ALLOC)
+        heap_order_touch(thread, argument(call, function->block));
+}
+
+static inline uintptr_t new_block(const struct call *call)
+{
+    const struct allocator_function *const function = call->hook->allocator;
+    const uint8_t destination = function->destination;
+    if (UNLIKELY(function->in_place))
+        return call->result >= argument(call, function->size) ? argument(call, function->block) : 0;
+    if (LIKELY(!destination))
+        return call->result;
+    return (int32_t)call->result == 0 ? *(const uintptr_t *)argument(call, destination) : 0;
+}
+
+static inline uint64_t size_asked(const struct call *call)
+{
+    const struct allocator_function *const function = call->hook->allocator;
+    uint64_t size = argument(call, function->size);
+    if (function->count && __builtin_mul_overflow(size, argument(call, function->count), &size))
+        return UINT64_MAX;
+    return size;
+}
+
+/* Starts the record with the fields that every role has. NULL once recording has stopped. */
+static inline uint8_t *begin_record(struct thread *thread, const struct call *call,
+                                    uintptr_t address)
+{
+    const struct intervals intervals =
+        intervals_take(thread, instant_of_entry(call), instant_now(thread));
+    uint8_t *at = stream_reserve(&thread->stream, LARGEST_RECORD);
+    if (UNLIKELY(!at))
+        return NULL;
+    *at++ = call->hook->number;
+    at = put_number(put_number(at, intervals.gap), intervals.inner);
+    return put_address(at, &thread->stream.addresses, address);
+}
+
+static inline uint8_t *record_allocation(struct thread *thread, const struct call *call)
+{
+    const struct allocator_function *const function = call->hook->allocator;
+    const struct stack_place place = call_place(call);
+    const uint32_t stack = stacks_capture(&thread->stacks, &place);
+    const uintptr_t block = new_block(call);
+    heap_order_touch(thread, block);
+    uint8_t *at = begin_record(thread, call, block);
+    if (UNLIKELY(!at))
+        return NULL;
+    at = put_number(put_number(at, size_asked(call)), stack);
+    if (function->role == TRACE_ROLE_ALLOCATE_ALIGNED)
+        return put_number(at, argument(call, function->alignment));
+    if (function->role == TRACE_ROLE_RESIZE)
+        return put_address(at, &thread->stream.addresses, argument(call, function->block));
+    return at;
+}
+
+void heap_leave(struct thread *thread, struct call *call)
+{
+    const struct allocator_function *const function = call->hook->allocator;
+    thread->open_call = NULL;
+    if (UNLIKELY(!(settings.hooks & HOOKS_ALLOC) || thread->stream.stopped))
+        return;
+    uint8_t *const end = function->role == TRACE_ROLE_RELEASE
+                             ? begin_record(thread, call, argument(call, function->block))
+                             : record_allocation(thread, call);
+    if (LIKELY(end))
+        stream_commit(&thread->stream, end);
+}

@@ -1,0 +1,24 @@
+/* Recording allocator calls. */
+#ifndef SHIM_RECORD_HEAP_CALLS_H
+#define SHIM_RECORD_HEAP_CALLS_H
+
+#include "shim/core/lifecycle.h"
+#include "shim/hook/call.h"
+
+/* Which argument holds what, counting from 1; 0 for none. */
+struct allocator_function {
+    enum trace_role role;
+    uint8_t size;
+    uint8_t count; /* multiplies the size */
+    uint8_t alignment;
+    uint8_t block;       /* the block to release or resize */
+    uint8_t destination; /* where the new block is stored, if the result is an error number */
+    bool in_place;       /* the block stays, and the result is the size that it now has */
+};
+
+hook_handler heap_enter;
+hook_handler heap_leave;
+
+extern const struct lifecycle heap_lifecycle;
+
+#endif

@@ -1,0 +1,160 @@
+#include "shim/record/regions/marked_calls.h"
+
+#include "shim/divert/divert.h"
+#include "shim/hook/hooks.h"
+#include "shim/record/regions/markers.h"
+#include "shim/record/regions/thunks.h"
+#include "shim/trace/warning.h"
+
+#include <sys/mman.h>
+#include <unwind.h>
+
+enum { MOST_OPEN_REGIONS = 1 << 24 };
+
+/* Functions that tail-call each other have the same stack pointer, and end together. */
+struct open_region {
+    uintptr_t stack_pointer; /* the caller's, at the call */
+    struct name *name;
+    uintptr_t delayed_thunk; /* not yet in the place of the return address */
+};
+
+static struct open_region *innermost(const struct thread *thread)
+{
+    const struct area *const open = &thread->open_regions;
+    return open->used ? (struct open_region *)(open->base + open->used) - 1 : NULL;
+}
+
+static void close_innermost(struct thread *thread)
+{
+    markers_record(thread, TRACE_END, innermost(thread)->name);
+    thread->open_regions.used -= sizeof(struct open_region);
+}
+
+static void close_while_at_most(struct thread *thread, uintptr_t stack_pointer)
+{
+    while (innermost(thread) && innermost(thread)->stack_pointer <= stack_pointer)
+        close_innermost(thread);
+}
+
+static void close_all(struct thread *thread)
+{
+    close_while_at_most(thread, UINTPTR_MAX);
+}
+
+const struct lifecycle marked_calls_lifecycle = {.thread_finishing = close_all};
+
+static void warn_of_missed_call(const struct call *call)
+{
+    static bool warned;
+    if (system_is_readable(call->return_address, 1) &&
+        !__atomic_exchange_n(&warned, true, __ATOMIC_RELAXED))
+        trace_warn("some calls of marked functions, such as %s, are not regions: there are too "
+                   "many places that call them; mark fewer",
+                   call->hook->symbol);
+}
+
+void marked_call_enter(struct thread *thread, struct call *call)
+{
+    const struct open_region region = {(uintptr_t)(call + 1), call->hook->name, 0};
+    const bool by_jump = is_thunk(call->return_address);
+    /* An open region at this same depth has ended unseen, unless its function has just made a tail
+     * call to this one. A jump from the function itself is a loop, or a part that the compiler
+     * split off. */
+    while (innermost(thread) && innermost(thread)->stack_pointer == region.stack_pointer &&
+           !by_jump)
+        close_innermost(thread);
+    if (by_jump && innermost(thread) && innermost(thread)->name == region.name)
+        return;
+    if (!thread->open_regions.base)
+        area_open(&thread->open_regions, MOST_OPEN_REGIONS * sizeof region, PROT_READ | PROT_WRITE);
+    const uintptr_t thunk = by_jump ? call->return_address : thunk_for(call->return_address);
+    struct open_region *const opened =
+        thunk ? area_take(&thread->open_regions, sizeof region) : NULL;
+    if (!opened) {
+        warn_of_missed_call(call);
+        return;
+    }
+    *opened = region;
+    call->return_address = thunk;
+    markers_record(thread, TRACE_BEGIN, region.name);
+}
+
+/* dlopen and dlsym take their return address to say which module is calling, so it is the program's
+ * own until they have read it. They may be marked themselves, or be a marked function's tail call.
+ */
+static void enter_loader_function(struct thread *thread, struct call *call)
+{
+    if (!is_thunk(call->return_address) || !innermost(thread) ||
+        innermost(thread)->stack_pointer != (uintptr_t)(call + 1))
+        return;
+    innermost(thread)->delayed_thunk = call->return_address;
+    call->return_address = thunk_resolve(call->return_address);
+}
+
+/* By the time that dlopen and dlsym call _dl_catch_exception they have read their return address,
+ * so the thunk can take its place. Marked helpers may have opened regions since. */
+static void enter_error_catcher(struct thread *thread, struct call *call)
+{
+    enum { MOST_HELPERS = 4 };
+    (void)call;
+    const size_t count = thread->open_regions.used / sizeof(struct open_region);
+    for (size_t depth = 0; depth < count && depth <= MOST_HELPERS; depth++) {
+        struct open_region *const region = innermost(thread) - depth;
+        if (region->delayed_thunk)
+            ((uintptr_t *)region->stack_pointer)[-1] = region->delayed_thunk;
+        region->delayed_thunk = 0;
+    }
+}
+
+/* A return that matches no open region is a second one from setjmp, or a coroutine's whose region
+ * has ended with an outer one. */
+static void enter_returning(struct thread *thread, struct call *call)
+{
+    const struct open_region *const outermost = (struct open_region *)thread->open_regions.base;
+    const struct open_region *region = innermost(thread);
+    while (region && region->stack_pointer != (uintptr_t)(call + 1))
+        region = region == outermost ? NULL : region - 1;
+    while (region && region != outermost && region[-1].stack_pointer == region->stack_pointer)
+        region--;
+    while (region && innermost(thread) && innermost(thread) >= region)
+        close_innermost(thread);
+}
+
+/* The personality routine of the thunks: an exception is passing a marked function's return. */
+static void leave_unwinding(struct thread *thread, struct call *call)
+{
+    if (call->arguments[1] & _UA_CLEANUP_PHASE && innermost(thread))
+        close_while_at_most(thread, innermost(thread)->stack_pointer);
+    call->result = _URC_CONTINUE_UNWIND;
+}
+
+CALLBACK_HOOK(returning, .enter = enter_returning);
+CALLBACK_HOOK(unwinding, .leave = leave_unwinding);
+
+static void enter_longjmp(struct thread *thread, struct call *call)
+{
+    close_while_at_most(thread, thunks_stack_pointer_of_jump((const void *)call->arguments[0]));
+}
+
+static void watch(const struct link_map *object, const char *symbol, hook_handler *enter)
+{
+    const struct function function = function_exported_by(object, symbol);
+    if (function.address)
+        divert_with_copy(&function, &(struct hook){.symbol = symbol, .enter = enter}, HOOK_BEFORE);
+}
+
+void marked_calls_start(const struct link_map *loader)
+{
+    static const char *const loader_functions[] = {"dlopen", "dlmopen", "dlsym", "dlvsym"};
+    const struct link_map *const libc = hooks_libc();
+    stacks_return_resolver = thunk_resolve;
+    hook_set_entry(&returning_hook, HOOK_BEFORE, THUNK_STEPS_BEFORE, THUNK_STEPS_AFTER);
+    /* The other names of longjmp are aliases. */
+    watch(libc, "longjmp", enter_longjmp);
+    watch(libc, "__longjmp_chk", enter_longjmp);
+    for (size_t i = 0; i < ARRAY_LENGTH(loader_functions); i++)
+        watch(libc, loader_functions[i], enter_loader_function);
+    /* Which of the two is in use depends on the version of glibc. */
+    watch(libc, "_dl_catch_exception", enter_error_catcher);
+    watch(loader, "_dl_catch_exception", enter_error_catcher);
+}

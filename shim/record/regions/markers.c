@@ -1,0 +1,34 @@
+#include "shim/record/regions/markers.h"
+
+#include "shim/common/settings.h"
+#include "shim/core/intervals.h"
+#include "shim/record/events/marker_events.h"
+
+#include <string.h>
+
+void markers_record(struct thread *thread, enum trace_tag edge, struct name *name)
+{
+    marker_events_stop(thread);
+    const uint32_t id = name_id(name);
+    const struct instant now = instant_now(thread);
+    STREAM_WRITE(&thread->stream, edge, NUMBER(intervals_take(thread, now, now).gap), NUMBER(id));
+    marker_events_start(thread);
+}
+
+/* The program may reuse one buffer for many names, so a known pointer is checked by its text. */
+static struct name *find_name(struct thread *thread, const char *text)
+{
+    struct name **const recent = &thread->recent_names[trace_recent_slot((uintptr_t)text)];
+    if (!*recent || strcmp(name_text(*recent), text) != 0) {
+        const char *const end = memchr(text, '\0', TRACE_MAX_TEXT);
+        *recent = name_intern((struct span){text, end ? (size_t)(end - text) : TRACE_MAX_TEXT});
+    }
+    return *recent;
+}
+
+void markers_record_text(struct thread *thread, enum trace_tag edge, const char *text)
+{
+    _Static_assert((size_t)RECENT_NAMES == TRACE_RECENT_ADDRESSES, "one name for each slot");
+    if (settings.hooks & HOOKS_MARKER)
+        markers_record(thread, edge, find_name(thread, text ? text : "(null)"));
+}

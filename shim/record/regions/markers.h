@@ -1,0 +1,13 @@
+/* Recording the edges of regions. */
+#ifndef SHIM_RECORD_REGIONS_MARKERS_H
+#define SHIM_RECORD_REGIONS_MARKERS_H
+
+#include "shim/core/thread.h"
+
+/* `edge` is TRACE_BEGIN, TRACE_END or TRACE_MARK. */
+void markers_record(struct thread *thread, enum trace_tag edge, struct name *name);
+
+/* The same for a name that the program passed, which may be null. */
+void markers_record_text(struct thread *thread, enum trace_tag edge, const char *text);
+
+#endif

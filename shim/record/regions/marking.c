@@ -1,0 +1,140 @@
+#include "shim/record/regions/marking.h"
+
+#include "shim/base/sorted.h"
+#include "shim/common/settings.h"
+#include "shim/divert/symbols.h"
+#include "shim/hook/hooks.h"
+#include "shim/record/regions/marked_calls.h"
+#include "shim/record/regions/patterns.h"
+#include "shim/trace/warning.h"
+
+#include <string.h>
+#include <sys/mman.h>
+
+enum { MOST_OBJECTS = 1 << 16 };
+
+struct match {
+    struct function function;
+    struct name *name;
+};
+
+struct seen_object {
+    const struct link_map *object;
+    const void *dynamic;
+};
+
+/* All this runs at the start or under the loader's own lock. */
+static size_t pattern_count;
+static struct sorted matches = SORTED_OF(struct match); /* of one object */
+static struct area seen_objects;
+static const struct r_debug *loader_state;
+
+/* Aliases share an address, and the first name is kept. */
+static void add_match(const struct function *function, struct name *name)
+{
+    struct match *const match = sorted_put(&matches, function->address);
+    if (match && !match->name)
+        *match = (struct match){*function, name};
+}
+
+/* Some symbols are reached with no return address on top of the stack: the parts that gcc, clang
+ * and BOLT split off a function, and the places that libc makes a coroutine or a handler return to.
+ */
+static bool is_candidate(const char *symbol)
+{
+    static const char *const never_called[] = {"*.cold*", "*.warm*",         "*.__part.*",
+                                               "*.eh",    "__start_context", "__restore_rt"};
+    if (!patterns_might_match(symbol))
+        return false;
+    for (size_t i = 0; i < ARRAY_LENGTH(never_called); i++)
+        if (span_glob_matches(span_of(never_called[i]), symbol))
+            return false;
+    return true;
+}
+
+static void consider(const char *symbol, const struct function *function, void *unused)
+{
+    (void)unused;
+    struct function_names names;
+    names.symbol = symbol;
+    function_names_derive(&names);
+    for (size_t i = 0; i < pattern_count; i++) {
+        struct name *const name =
+            pattern_matches(i, &names) ? name_intern(span_of(names.plain)) : NULL;
+        if (!name)
+            continue;
+        const uint32_t id = name_id(name);
+        DEFINE(TRACE_MARKER_MATCH, BYTES(pattern_text(i)), NUMBER(id));
+        add_match(function, name);
+    }
+}
+
+/* From the top down, since the jump in a very short function may depend on the bytes after it. */
+static void mark_object(const struct link_map *object)
+{
+    if (address_is_in_shim((uintptr_t)object->l_ld) ||
+        address_is_in_loader((uintptr_t)object->l_ld))
+        return;
+    matches.area.used = 0;
+    symbols_visit(object, is_candidate, consider, NULL);
+    for (const struct match *match = sorted_end(&matches);
+         (const uint8_t *)match-- != matches.area.base;)
+        divert_with_copy(&match->function,
+                         &(struct hook){.symbol = name_text(match->name),
+                                        .name = match->name,
+                                        .enter = marked_call_enter},
+                         HOOK_BEFORE);
+}
+
+/* The loader adds to the end of its list and reports after each change. So the objects that were
+ * seen and are still there come first, in the same order, and the rest are new. */
+static void mark_new_objects(void)
+{
+    struct seen_object *const seen = (struct seen_object *)seen_objects.base;
+    const size_t count = seen_objects.used / sizeof *seen;
+    const struct link_map *object = loader_state->r_map;
+    size_t kept = 0;
+    for (size_t i = 0; object && i < count; i++) {
+        if (seen[i].object != object || seen[i].dynamic != object->l_ld)
+            continue;
+        seen[kept++] = seen[i];
+        object = object->l_next;
+    }
+    seen_objects.used = kept * sizeof *seen;
+    for (; object && area_take(&seen_objects, sizeof *seen); object = object->l_next) {
+        seen[kept++] = (struct seen_object){object, object->l_ld};
+        mark_object(object);
+    }
+}
+
+/* The loader calls this function for debuggers, after mapping and before any constructor. */
+static void enter_debugger_notice(struct thread *thread, struct call *call)
+{
+    (void)thread, (void)call;
+    if (loader_state->r_state == RT_CONSISTENT)
+        mark_new_objects();
+}
+
+void marking_start(void)
+{
+    pattern_count = settings.hooks & HOOKS_MARKER ? patterns_start(settings.markers) : 0;
+    if (!pattern_count)
+        return;
+    if (pattern_count > MOST_PATTERNS) {
+        pattern_count = MOST_PATTERNS;
+        trace_warn("only the first %zu patterns of DETSHIM_MARKERS are used; join some with *",
+                   pattern_count);
+    }
+    area_open(&seen_objects, MOST_OBJECTS * sizeof(struct seen_object), PROT_READ | PROT_WRITE);
+    /* The name _r_debug may mean a stale copy in the executable. */
+    const struct link_map *loader = _r_debug.r_map;
+    while (loader->l_addr != _r_debug.r_ldbase) /* on arm64 the vDSO lies within its bounds */
+        loader = loader->l_next;
+    const struct elf_object elf = module_object(loader);
+    loader_state = (const struct r_debug *)elf_find_address(&elf, "_r_debug");
+    marked_calls_start(loader);
+    mark_new_objects();
+    const struct function notice = function_exported_by(loader, "_dl_debug_state");
+    divert_with_copy(&notice, &(struct hook){.symbol = "dlopen", .enter = enter_debugger_notice},
+                     HOOK_BEFORE);
+}

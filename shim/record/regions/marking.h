@@ -1,0 +1,7 @@
+/* Finding the functions that DETSHIM_MARKERS names, in every object as it is loaded. */
+#ifndef SHIM_RECORD_REGIONS_MARKING_H
+#define SHIM_RECORD_REGIONS_MARKING_H
+
+void marking_start(void);
+
+#endif
