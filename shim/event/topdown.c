@@ -6,12 +6,7 @@
 
 enum { METRIC_WHOLE = 255 };
 
-struct topdown_event {
-    const char *name;
-    uint64_t config;
-};
-
-static const struct topdown_event metrics_events[TOPDOWN_MAX_EVENTS] = {
+const struct topdown_event topdown_metrics_events[TOPDOWN_MAX_EVENTS] = {
     {"slots", 0x0400},
     {"topdown-retiring", 0x8000},
     {"topdown-bad-spec", 0x8100},
@@ -56,7 +51,7 @@ static bool is_before_skylake(const struct cpu_identity *cpu)
 static bool defines(const struct pmu_device *device, enum topdown_metrics_event event)
 {
     char buffer[PMU_FILE_SIZE];
-    return pmu_read(device, "events", span_of(metrics_events[event].name), buffer).length;
+    return pmu_read(device, "events", span_of(topdown_metrics_events[event].name), buffer).length;
 }
 
 static enum topdown_method method_for(const struct pmu_device *device,
@@ -79,7 +74,7 @@ static enum topdown_method method_for(const struct pmu_device *device,
 static const struct topdown_event *events_of(enum topdown_method method)
 {
     if (topdown_uses_metrics(method))
-        return metrics_events;
+        return topdown_metrics_events;
     return method == TOPDOWN_INTEL_GENERIC ? intel_events : zen_events;
 }
 
@@ -121,16 +116,6 @@ uint32_t topdown_event_count(enum topdown_method method)
 bool topdown_uses_metrics(enum topdown_method method)
 {
     return method == TOPDOWN_METRICS || method == TOPDOWN_METRICS_LEVEL_2;
-}
-
-const char *topdown_metrics_name(enum topdown_metrics_event event)
-{
-    return metrics_events[event].name;
-}
-
-uint64_t topdown_metrics_config(enum topdown_metrics_event event)
-{
-    return metrics_events[event].config;
 }
 
 /* In 255ths of a slot. The slots register has 48 bits, so this cannot overflow. */

@@ -48,6 +48,13 @@ enum topdown_zen_event {
     TOPDOWN_ZEN_RETIRED,
 };
 
+struct topdown_event {
+    const char *name;
+    uint64_t config;
+};
+
+extern const struct topdown_event topdown_metrics_events[TOPDOWN_MAX_EVENTS];
+
 /* The events are one group, in this order, and count user mode only. */
 struct topdown_plan {
     uint32_t method; /* enum topdown_method */
@@ -67,8 +74,6 @@ bool topdown_choose(const struct event_context *context, const struct cpu_identi
 
 uint32_t topdown_event_count(enum topdown_method method);
 bool topdown_uses_metrics(enum topdown_method method);
-const char *topdown_metrics_name(enum topdown_metrics_event event);
-uint64_t topdown_metrics_config(enum topdown_metrics_event event);
 
 /* The slots between two samples, by enum topdown_metrics_event. Rounding in the register can make
  * one negative; it is left so, or sums would drift upwards. */

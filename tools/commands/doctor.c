@@ -1,16 +1,12 @@
 /* detshim doctor: which counters work on this machine, and how to mend the rest. */
 #include "shim/common/settings.h"
 #include "shim/counter/choose.h"
-#include "tools/base/memory.h"
-#include "tools/base/numbers.h"
 #include "tools/cli/command.h"
 #include "tools/doctor/machine.h"
 #include "tools/doctor/translator.h"
 #include "tools/perf/names/libpfm.h"
-#include "tools/render/json.h"
-#include "tools/render/text.h"
+#include "tools/render/document.h"
 
-#include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -83,21 +79,55 @@ static void add_self_test(json_t *counter, const struct self_test *test)
     json_set_count(object, "interrupts", test->interrupts);
 }
 
+static void add_deviation(struct table *table, int64_t deviation, bool tested)
+{
+    const uint64_t below = (uint64_t)MAX(-deviation, 0);
+    table_add(table, tested ? number_change(below, (uint64_t)MAX(deviation, 0)).text : "");
+}
+
+static void add_counters(const struct document *document)
+{
+    static const struct column columns[] = {
+        {"Counter", COLUMN_LABEL, "name"},
+        {"State", COLUMN_LABEL, "available"},
+        {.key = "reason"},
+        {.key = "exact"},
+        {"Self-test", COLUMN_NUMBER},
+        {"Deviation", COLUMN_NUMBER},
+        {"Worst loop", COLUMN_NUMBER},
+        {"Subtracted", COLUMN_NUMBER},
+    };
+    struct table table = TABLE_IN(document, NULL, "counters", columns, 0);
+    for (enum counter_kind kind = 0; kind < COUNTER_NAMED_KINDS; kind++) {
+        const struct assessment *const assessment = &diagnosis.counters[kind];
+        const struct self_test *const test = &assessment->self_test;
+        const bool tested = assessment->self_tested;
+        table_add(&table, counter_kind_name(kind));
+        table_add_value(&table, json_boolean(assessment->available),
+                        !assessment->available     ? "unavailable"
+                        : assessment->choice.exact ? "available, exact"
+                                                   : "available");
+        table_style_last(&table, assessment->available ? STYLE_GOOD : STYLE_BAD);
+        table_add(&table, diagnosis.reasons[kind]);
+        table_add_pair(&table, CELL_FLAG, assessment->choice.exact, 0);
+        table_add_unless_zero(&table, tested ? test->expected : 0);
+        add_deviation(&table, test->deviation, tested);
+        add_deviation(&table, test->worst, tested);
+        table_add(&table, tested && counter_kind_subtracts(kind)
+                              ? number_grouped(test->interrupts).text
+                              : "");
+        json_t *const details = table_row_details(&table);
+        if (details && tested)
+            add_self_test(details, test);
+    }
+    table_finish(&table);
+}
+
 static void print_json(void)
 {
     json_t *const document = json_document();
     json_set_text(document, "default_counter", counter_kind_name(diagnosis.default_kind));
-    json_t *const counters = json_add_array(document, "counters");
-    for (enum counter_kind kind = 0; kind < COUNTER_NAMED_KINDS; kind++) {
-        const struct assessment *const assessment = &diagnosis.counters[kind];
-        json_t *const counter = json_append_object(counters);
-        json_set_text(counter, "name", counter_kind_name(kind));
-        json_set_flag(counter, "available", assessment->available);
-        json_set_text(counter, "reason", diagnosis.reasons[kind]);
-        json_set_flag(counter, "exact", assessment->choice.exact);
-        if (assessment->self_tested)
-            add_self_test(counter, &assessment->self_test);
-    }
+    add_counters(&(struct document){OUTPUT_JSON, .data = document});
     json_t *const machine = json_add_object(document, "machine");
     json_t *const warnings = json_add_array(document, "warnings");
     for (size_t at = 0; at < diagnosis.machine.count; at++) {
@@ -120,43 +150,6 @@ static void print_machine(void)
     }
 }
 
-static void add_deviation(struct table *table, int64_t deviation)
-{
-    table_add(table, number_change((uint64_t)MAX(-deviation, 0), (uint64_t)MAX(deviation, 0)).text);
-}
-
-static void add_counter_row(struct table *table, enum counter_kind kind)
-{
-    const struct assessment *const assessment = &diagnosis.counters[kind];
-    table_add(table, counter_kind_name(kind));
-    if (!assessment->available)
-        table_add(table, "unavailable");
-    else
-        table_add(table, assessment->choice.exact ? "available, exact" : "available");
-    table_style_last(table, assessment->available ? STYLE_GOOD : STYLE_BAD);
-    if (assessment->self_tested) {
-        table_add_number(table, assessment->self_test.expected);
-        add_deviation(table, assessment->self_test.deviation);
-        add_deviation(table, assessment->self_test.worst);
-    }
-    if (assessment->self_tested && counter_kind_subtracts(kind))
-        table_add_number(table, assessment->self_test.interrupts);
-    while (table->cell_count % table->column_count != 0)
-        table_add(table, "");
-}
-
-static void print_counters(void)
-{
-    static const struct column columns[] = {
-        {"Counter", COLUMN_LABEL},    {"State", COLUMN_LABEL},       {"Self-test", COLUMN_NUMBER},
-        {"Deviation", COLUMN_NUMBER}, {"Worst loop", COLUMN_NUMBER}, {"Subtracted", COLUMN_NUMBER},
-    };
-    struct table table = TABLE_OF(columns);
-    for (enum counter_kind kind = 0; kind < COUNTER_NAMED_KINDS; kind++)
-        add_counter_row(&table, kind);
-    table_print(&table, stdout);
-}
-
 /* A reason is given once, for all the counters that share it. */
 static void print_reason(enum counter_kind first)
 {
@@ -176,8 +169,7 @@ static void print_reason(enum counter_kind first)
 static void print_text(void)
 {
     print_machine();
-    putchar('\n');
-    print_counters();
+    add_counters(&(struct document){OUTPUT_TEXT, stdout});
     for (enum counter_kind kind = 0; kind < COUNTER_NAMED_KINDS; kind++)
         if (diagnosis.reasons[kind][0])
             print_reason(kind);

@@ -59,7 +59,7 @@ static void print_results(const struct arguments *arguments, const struct measur
         stat_print_json(measurement, stream);
     } else if (arguments_has(arguments, "csv")) {
         if (!measurement->on_interval)
-            stat_print_csv_total(measurement, stream);
+            stat_print_csv(measurement, NULL, &measurement->total, stream);
         for (size_t index = 0; index < measurement->warnings.count; index++)
             message_warning("%s", measurement->warnings.texts[index]);
     } else {
@@ -107,8 +107,7 @@ static int32_t run_stat(const struct arguments *arguments)
         .request = {.words = arguments->operands},
         .interval = interval * MILLISECOND,
         .keeps_snapshots = json || page,
-        .on_interval =
-            !json && arguments_has(arguments, "interval") ? stat_print_csv_interval : NULL,
+        .on_interval = !json && arguments_has(arguments, "interval") ? stat_print_csv : NULL,
     };
     char *const path = program_find(arguments->operands[0], &measurement.child.outcome.status);
     measurement.request.path = path;

@@ -32,10 +32,11 @@ static void print_row(const struct table *table, const struct table_cell *cells,
     for (size_t at = 0; at < table->column_count; at++) {
         if (!column_is_shown(&table->columns[at], OUTPUT_CSV))
             continue;
-        char *const field = !cells ? xstrdup(table->columns[at].key)
-                            : cells[at].type == CELL_TEXT
-                                ? csv_field(cells[at].text)
-                                : string_format("%" PRIu64, cells[at].numbers[0]);
+        char *const field =
+            !cells                         ? xstrdup(table->columns[at].key)
+            : cells[at].type == CELL_VALUE ? xstrdup(cells[at].value ? cells[at].text : "")
+            : cells[at].type == CELL_TEXT  ? csv_field(cells[at].text)
+                                           : string_format("%" PRIu64, cells[at].numbers[0]);
         fprintf(stream, "%s%s", separator, field);
         separator = ",";
         free(field);
@@ -45,7 +46,8 @@ static void print_row(const struct table *table, const struct table_cell *cells,
 
 void csv_print_table(const struct table *table, FILE *stream)
 {
-    print_row(table, NULL, stream);
+    if (!table->is_sequel)
+        print_row(table, NULL, stream);
     for (size_t row = 0; row < table_row_count(table); row++)
         print_row(table, table_row(table, row), stream);
 }

@@ -44,6 +44,12 @@ void table_add_pair(struct table *table, enum cell_type type, uint64_t first, ui
                                      : number_change_share(first, second).text);
 }
 
+void table_add_value(struct table *table, json_t *value, const char *text)
+{
+    add_cell(table, CELL_VALUE, 0, 0, text);
+    table->cells[table->cell_count - 1].value = value;
+}
+
 void table_style_last(struct table *table, enum style style)
 {
     table->cells[table->cell_count - 1].style = style;
@@ -93,6 +99,8 @@ char *column_fitted_text(const struct column *column, const char *text, size_t w
 static json_t *json_of_cell(const struct table_cell *cell)
 {
     const uint64_t *const numbers = cell->numbers;
+    if (cell->type == CELL_VALUE)
+        return cell->value ? json_incref(cell->value) : json_null();
     if (cell->type == CELL_MIDPOINT)
         return json_count_pair("min", numbers[0], "max", numbers[1]);
     if (cell->type == CELL_CHANGE)
@@ -116,8 +124,10 @@ void table_add_to_json(const struct table *table, json_t *items)
 
 void table_free(struct table *table)
 {
-    for (size_t index = 0; index < table->cell_count; index++)
+    for (size_t index = 0; index < table->cell_count; index++) {
         free(table->cells[index].text);
+        json_decref(table->cells[index].value);
+    }
     free(table->cells);
     json_decref(table->details);
     *table = (struct table){table->columns, table->column_count, table->format};

@@ -53,6 +53,7 @@ enum cell_type {
     CELL_NOISE,        /* the least and the most: ±0.5 */
     CELL_CHANGE,       /* the base and the new: +412, or {base, new} in JSON */
     CELL_CHANGE_SHARE, /* the base and the new: +0.30% */
+    CELL_VALUE,        /* see table_add_value */
 };
 
 struct table_cell {
@@ -60,6 +61,7 @@ struct table_cell {
     uint64_t numbers[2];
     char *text; /* what text and Markdown show; if it is empty, a page shows nothing either */
     enum style style;
+    json_t *value;
 };
 
 struct table {
@@ -74,6 +76,7 @@ struct table {
     struct table_cell *cells; /* row by row */
     size_t cell_count;
     json_t *details; /* see table_row_details */
+    bool is_sequel;  /* of a table that is already printed, so CSV repeats no keys */
 };
 
 #define COLUMNS_OF(array) (array), sizeof(array) / sizeof((array)[0])
@@ -90,6 +93,9 @@ void table_add_number(struct table *table, uint64_t number);
 /* People see nothing for 0, so a column of zeros goes. */
 void table_add_unless_zero(struct table *table, uint64_t number);
 void table_add_pair(struct table *table, enum cell_type type, uint64_t first, uint64_t second);
+/* JSON gets the value, which the table takes over; NULL is null. People get the text, and so does
+ * CSV, without quotes, unless the value is null. */
+void table_add_value(struct table *table, json_t *value, const char *text);
 void table_style_last(struct table *table, enum style style);
 /* People see this text in place of the last cell's numbers. */
 void table_reword_last(struct table *table, const char *text);

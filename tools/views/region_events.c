@@ -40,7 +40,7 @@ void region_events_to_json(json_t *object, const struct event_columns *columns,
     json_set_flag(item, "too_short", topdown.too_short);
 }
 
-struct region_page {
+struct region_view {
     const struct document *document;
     struct event_columns columns;
     struct region *const *regions;
@@ -48,22 +48,22 @@ struct region_page {
     bool has_gaps; /* some number that was printed lacks a stretch or a call */
 };
 
-static void print_counts(struct region_page *page, size_t first, size_t count)
+static void print_counts(struct region_view *view, size_t first, size_t count)
 {
     struct column columns[1 + EVENTS_IN_TABLE] = {{"Region", COLUMN_SYMBOL}};
     char *headings[EVENTS_IN_TABLE];
     for (size_t index = 0; index < count; index++) {
-        headings[index] = unicode_printable(page->columns.names[first + index]);
+        headings[index] = unicode_printable(view->columns.names[first + index]);
         columns[1 + index] = (struct column){headings[index], COLUMN_NUMBER};
     }
-    struct table table = table_start(page->document, NULL, NULL, columns, 1 + count, 0);
-    for (size_t row = 0; row < page->region_count; row++) {
-        table_add(&table, page->regions[row]->name->text);
+    struct table table = table_start(view->document, NULL, NULL, columns, 1 + count, 0);
+    for (size_t row = 0; row < view->region_count; row++) {
+        table_add(&table, view->regions[row]->name->text);
         for (size_t index = 0; index < count; index++) {
-            const struct region_event event = region_event_at(page->regions[row], first + index);
+            const struct region_event event = region_event_at(view->regions[row], first + index);
             table_add_format(&table, "%s%s", event.known && !event.whole ? ">" : "",
                              event.known ? number_grouped(event.count).text : "not counted");
-            page->has_gaps |= !event.known || !event.whole;
+            view->has_gaps |= !event.known || !event.whole;
         }
     }
     table_finish(&table);
@@ -86,22 +86,22 @@ static void add_remark(struct table *table, const struct region_topdown *topdown
 }
 
 /* Of level 2, one half of each category of level 1; the other half is the difference. */
-static void print_shares(struct region_page *page, uint32_t first, uint32_t step)
+static void print_shares(struct region_view *view, uint32_t first, uint32_t step)
 {
     enum topdown_category categories[CATEGORY_SIBLING + 1];
     struct column columns[CATEGORY_SIBLING + 3] = {{"Region", COLUMN_SYMBOL}};
     size_t count = 0;
     for (uint32_t at = first; count <= CATEGORY_SIBLING && at < CATEGORY_COUNT &&
-                              shares_has_category(page->columns.topdown_method, at);
+                              shares_has_category(view->columns.topdown_method, at);
          at += step) {
         categories[count++] = at;
         columns[count] = (struct column){category_names[at].label, COLUMN_NUMBER};
     }
     columns[1 + count] = (struct column){"", COLUMN_LABEL};
-    struct table table = table_start(page->document, NULL, NULL, columns, 2 + count, 0);
-    for (size_t row = 0; count && row < page->region_count; row++) {
-        const struct region_topdown topdown = region_topdown_of(&page->columns, page->regions[row]);
-        table_add(&table, page->regions[row]->name->text);
+    struct table table = table_start(view->document, NULL, NULL, columns, 2 + count, 0);
+    for (size_t row = 0; count && row < view->region_count; row++) {
+        const struct region_topdown topdown = region_topdown_of(&view->columns, view->regions[row]);
+        table_add(&table, view->regions[row]->name->text);
         for (size_t index = 0; index < count; index++) {
             if (topdown.slots.known)
                 table_add_format(&table, "%.1f%%", 100 * topdown.shares.share[categories[index]]);
@@ -109,53 +109,52 @@ static void print_shares(struct region_page *page, uint32_t first, uint32_t step
                 table_add(&table, "-");
         }
         add_remark(&table, &topdown);
-        page->has_gaps |= topdown.slots.dropped > 0;
+        view->has_gaps |= topdown.slots.dropped > 0;
     }
     table_finish(&table);
 }
 
-static void print_notes(const struct region_page *page, const struct run *run)
+static void print_notes(const struct region_view *view, const struct run *run)
 {
-    if (page->has_gaps)
-        terminal_paragraph(page->document->stream, STYLE_DIM, "Note: ",
-                           "a stretch between two markers is dropped if an event had no counter, "
-                           "or for TopDown if the thread was switched out. A call that never ended "
-                           "has no events");
+    if (view->has_gaps)
+        document_remark(view->document, STYLE_DIM, "Note",
+                        "a stretch between two markers is dropped if an event had no counter, "
+                        "or for TopDown if the thread was switched out. A call that never ended "
+                        "has no events");
     bool hooked = false;
-    for (size_t row = 0; row < page->region_count; row++)
-        hooked |= page->regions[row]->total.allocator.calls > 0;
+    for (size_t row = 0; row < view->region_count; row++)
+        hooked |= view->regions[row]->total.allocator.calls > 0;
     const bool translated = strcmp(run_fact(run, TRACE_FACT_COUNTER), "instructions:soft") == 0;
     if (translated || hooked)
-        terminal_paragraph(
-            page->document->stream, STYLE_DIM, "Note: ", "these events include %s%s%s",
-            translated ? "the translator's own work" : "", translated && hooked ? " and " : "",
-            hooked ? "the recording of allocator calls (see --hooks)" : "");
+        document_remark(view->document, STYLE_DIM, "Note", "these events include %s%s%s",
+                        translated ? "the translator's own work" : "",
+                        translated && hooked ? " and " : "",
+                        hooked ? "the recording of allocator calls (see --hooks)" : "");
 }
 
 void region_events_print(const struct totals *totals, const struct document *document)
 {
-    FILE *const stream = document->stream;
-    struct region_page page = {
+    struct region_view view = {
         .document = document,
         .columns = event_columns_of(totals->run),
         .regions = totals->regions,
         .region_count = MIN(totals->region_count, document->top),
     };
-    if (page.columns.mixed || (page.columns.count && !totals->region_count)) {
-        fputc('\n', stream);
-        terminal_paragraph(stream, STYLE_WARNING, "No events: ", "%s",
-                           page.columns.mixed
-                               ? "processes differ in DETSHIM_EVENTS; report on one trace file"
-                               : "DETSHIM_EVENTS is read at markers, and there was no region; "
-                                 "`detshim stat` counts a whole program");
+    if (view.columns.mixed || (view.columns.count && !totals->region_count)) {
+        document_break(document);
+        document_remark(document, STYLE_WARNING, "No events", "%s",
+                        view.columns.mixed
+                            ? "processes differ in DETSHIM_EVENTS; report on one trace file"
+                            : "DETSHIM_EVENTS is read at markers, and there was no region; "
+                              "`detshim stat` counts a whole program");
         return;
     }
-    for (size_t first = 0; first < page.columns.named_count; first += EVENTS_IN_TABLE)
-        print_counts(&page, first, MIN(page.columns.named_count - first, EVENTS_IN_TABLE));
-    if (page.columns.topdown_method != TOPDOWN_NONE) {
-        print_shares(&page, CATEGORY_RETIRING, 1);
-        print_shares(&page, CATEGORY_HEAVY_OPERATIONS, 2);
+    for (size_t first = 0; first < view.columns.named_count; first += EVENTS_IN_TABLE)
+        print_counts(&view, first, MIN(view.columns.named_count - first, EVENTS_IN_TABLE));
+    if (view.columns.topdown_method != TOPDOWN_NONE) {
+        print_shares(&view, CATEGORY_RETIRING, 1);
+        print_shares(&view, CATEGORY_HEAVY_OPERATIONS, 2);
     }
-    if (page.columns.count)
-        print_notes(&page, totals->run);
+    if (view.columns.count)
+        print_notes(&view, totals->run);
 }

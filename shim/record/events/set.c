@@ -22,7 +22,7 @@ const char *event_set_column_name(const struct event_set *set, uint32_t column)
     if (column < set->member_count)
         return set->members[column].name;
     return column + 1 < event_set_column_count(set)
-               ? topdown_metrics_name(column - set->member_count)
+               ? topdown_metrics_events[column - set->member_count].name
                : "topdown-uncertainty";
 }
 

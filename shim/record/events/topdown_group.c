@@ -11,7 +11,7 @@ static const uint64_t slots_between_resets = 1 << 20;
 static int32_t open_event(const struct topdown_group_choice *choice, uint32_t index, int32_t leader)
 {
     struct perf_event_attr attributes = perf_attributes(
-        &(struct perf_code){topdown_metrics_config(index), 0, choice->type, PERF_USER_ONLY});
+        &(struct perf_code){topdown_metrics_events[index].config, 0, choice->type, PERF_USER_ONLY});
     attributes.read_format |= PERF_FORMAT_GROUP;
     attributes.pinned = leader == PERF_NO_LEADER;
     return (int32_t)SYSTEM_CALL(SYS_perf_event_open, &attributes, 0, -1, leader,

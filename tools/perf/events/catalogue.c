@@ -5,7 +5,7 @@
 #include "shim/pmu/cpu.h"
 #include "tools/base/memory.h"
 #include "tools/perf/measure/counting.h"
-#include "tools/render/text.h"
+#include "tools/render/document.h"
 
 #include <fnmatch.h>
 #include <glob.h>
@@ -141,32 +141,35 @@ static void print_counters(const struct machine *machine)
                fixed_counter_events[index], 0x309 + index, 0x40000000 + index);
 }
 
-static void print_table(const struct catalogue *catalogue, bool from_libpfm)
+/* People get the kernel's events and libpfm4's in two tables, and JSON both in one. */
+static void add_table(const struct document *document, const struct catalogue *catalogue,
+                      size_t first, size_t end)
 {
-    const struct column columns[] = {
+    static const struct column columns[] = {
         {"Event", COLUMN_LABEL},
         {"Type", COLUMN_NUMBER},
         {"Config", COLUMN_NUMBER},
-        {from_libpfm ? "Description" : "Here", COLUMN_TEXT},
+        {"Here", COLUMN_TEXT, "reason"},
+        {"Description", COLUMN_TEXT, "description"},
+        {.key = "available"},
     };
-    struct table table = TABLE_OF(columns);
-    for (size_t index = 0; index < catalogue->entry_count; index++) {
+    struct table table = TABLE_IN(document, NULL, "events", columns, 0);
+    for (size_t index = first; index < end; index++) {
         const struct entry *const entry = &catalogue->entries[index];
-        if ((entry->description != NULL) != from_libpfm)
-            continue;
+        char here[sizeof "available" + PLAN_REASON_SIZE];
+        snprintf(here, sizeof here, "%s%s", entry->available ? "available" : "no: ", entry->reason);
         table_add(&table, entry->event.name);
         table_add_number(&table, entry->event.type);
         table_add_format(&table, "0x%" PRIx64, entry->event.config[0]);
-        if (from_libpfm) {
-            table_add(&table, entry->description);
-        } else {
-            table_add_format(&table, "%s%s",
-                             entry->available ? "available" : "no: ", entry->reason);
-            table_style_last(&table, entry->available ? STYLE_GOOD : STYLE_DIM);
-        }
+        table_add_value(&table, *entry->reason ? json_text(entry->reason) : NULL,
+                        entry->description ? "" : here);
+        table_style_last(&table, entry->available ? STYLE_GOOD : STYLE_DIM);
+        table_add_value(&table, json_text(entry->description),
+                        entry->description ? entry->description : "");
+        table_add_value(&table, entry->description ? NULL : json_boolean(entry->available), "");
+        describe_encoding(table_row_details(&table), &entry->event);
     }
-    putchar('\n');
-    table_print(&table, stdout);
+    table_finish(&table);
 }
 
 static void print_text(const struct catalogue *catalogue, const struct machine *machine)
@@ -175,8 +178,9 @@ static void print_text(const struct catalogue *catalogue, const struct machine *
     printf("CPU       %s\n", machine->cpu);
     if (is_this_machine(target))
         print_counters(machine);
-    if (catalogue->entry_count > catalogue->libpfm_count)
-        print_table(catalogue, false);
+    const struct document document = {OUTPUT_TEXT, stdout};
+    const size_t kernel_count = catalogue->entry_count - catalogue->libpfm_count;
+    add_table(&document, catalogue, 0, kernel_count);
     if (catalogue->pattern && !catalogue->entry_count)
         puts("\nNo event's name matches.");
     else if (!target->model.name)
@@ -184,8 +188,8 @@ static void print_text(const struct catalogue *catalogue, const struct machine *
     else if (!catalogue->pattern && is_this_machine(target))
         printf("\nlibpfm4 has %zu more names for %s; `detshim events --list` shows them.\n",
                catalogue->libpfm_count, target->model.name);
-    else if (catalogue->libpfm_count)
-        print_table(catalogue, true);
+    else
+        add_table(&document, catalogue, kernel_count, catalogue->entry_count);
 }
 
 static void print_json(const struct catalogue *catalogue, const struct machine *machine)
@@ -199,16 +203,8 @@ static void print_json(const struct catalogue *catalogue, const struct machine *
         json_set_count(counters, "general", machine->general_counters);
         json_set_count(counters, "fixed", machine->fixed_counters);
     }
-    json_t *const events = json_add_array(document, "events");
-    for (size_t index = 0; index < catalogue->entry_count; index++) {
-        const struct entry *const entry = &catalogue->entries[index];
-        json_t *const object = json_append_object(events);
-        describe_encoding(object, &entry->event);
-        json_object_set_new(object, "available",
-                            entry->description ? json_null() : json_boolean(entry->available));
-        json_set_text(object, "reason", *entry->reason ? entry->reason : NULL);
-        json_set_text(object, "description", entry->description);
-    }
+    add_table(&(struct document){OUTPUT_JSON, .data = document}, catalogue, 0,
+              catalogue->entry_count);
     json_print(document, stdout);
 }
 

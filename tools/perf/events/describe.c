@@ -3,7 +3,7 @@
 #include "shim/common/system.h"
 #include "tools/base/memory.h"
 #include "tools/perf/names/register.h"
-#include "tools/render/text.h"
+#include "tools/render/document.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -18,6 +18,8 @@ struct description {
 
 void describe_encoding(json_t *object, const struct event_spec *event)
 {
+    if (!object)
+        return;
     json_set_text(object, "name", event->name);
     json_set_count(object, "type", event->type);
     json_set_count(object, "config", event->config[0]);
@@ -68,29 +70,24 @@ static const char *levels_of(const struct event_spec *event)
     return event->flags & PERF_EXCLUDE_KERNEL ? "user mode only" : "user mode and the kernel";
 }
 
-static const char *bit_range(const struct event_field *field)
-{
-    const char *const in_register = string_after(field->bits, "config:");
-    return in_register ? in_register : field->bits;
-}
-
 /* Without `config`, the layout alone. The fields of config1 overlap, so they get no values. */
-static void print_fields(const struct event_layout *layout, const uint64_t *config)
+static void add_fields(const struct document *document, const struct event_layout *layout,
+                       const uint64_t *config)
 {
     static const struct column columns[] = {
-        {"Bits", COLUMN_LABEL},
-        {"Field", COLUMN_LABEL},
-        {"Value", COLUMN_NUMBER},
-        {"Meaning", COLUMN_TEXT},
+        {"Bits", COLUMN_LABEL, "bits"}, {"Field", COLUMN_LABEL, "name"},
+        {"Value", COLUMN_NUMBER},       {"Meaning", COLUMN_TEXT, "meaning"},
+        {.key = "set_by_kernel"},
     };
-    struct table table = TABLE_OF(columns);
+    struct table table = TABLE_IN(document, NULL, "fields", columns, 0);
     for (size_t index = 0; index < layout->field_count; index++) {
         const struct event_field *const field = &layout->fields[index];
         const struct event_bits bits = event_field_bits(field);
         const uint64_t value = config ? event_bits_load(bits, config) : 0;
         if (config && bits.word)
             continue;
-        table_add(&table, bit_range(field));
+        const char *const in_register = string_after(field->bits, "config:");
+        table_add_value(&table, json_text(field->bits), in_register ? in_register : field->bits);
         table_add(&table, field->name);
         if (!config)
             table_add(&table, "");
@@ -98,10 +95,12 @@ static void print_fields(const struct event_layout *layout, const uint64_t *conf
             table_add_format(&table, "0x%02" PRIx64, value);
         else
             table_add_number(&table, value);
+        const bool by_kernel = field->source != EVENT_FIELD_TERM;
         table_add_format(&table, "%s%s", field->meaning,
-                         field->source == EVENT_FIELD_TERM ? "" : " (set by the kernel)");
+                         by_kernel && document->stream ? " (set by the kernel)" : "");
+        table_add_pair(&table, CELL_FLAG, by_kernel, 0);
     }
-    table_print(&table, stdout);
+    table_finish(&table);
 }
 
 static void print_spellings(const struct description *description)
@@ -144,9 +143,9 @@ static void print_description(const struct description *description, const char 
     if (description->ignored_bits)
         printf("Ignored    0x%" PRIx64 ": the kernel does not take these bits from the config\n",
                description->ignored_bits);
-    printf("Register   0x%" PRIx64 " in %s's %s\n\n", description->config[0],
+    printf("Register   0x%" PRIx64 " in %s's %s\n", description->config[0],
            description->layout->vendor, description->layout->register_name);
-    print_fields(description->layout, description->config);
+    add_fields(&(struct document){OUTPUT_TEXT, stdout}, description->layout, description->config);
 }
 
 static void add_description(json_t *array, const struct description *description)
@@ -219,21 +218,14 @@ void describe_layout(enum event_vendor vendor, bool json)
 {
     const struct event_layout *const layout = event_layout_of(vendor);
     if (!json) {
-        terminal_print(stdout, STYLE_BOLD, "%s's %s\n\n", layout->vendor, layout->register_name);
-        print_fields(layout, NULL);
+        terminal_print(stdout, STYLE_BOLD, "%s's %s\n", layout->vendor, layout->register_name);
+        add_fields(&(struct document){OUTPUT_TEXT, stdout}, layout, NULL);
         return;
     }
     json_t *const document = json_document();
     json_set_text(document, "vendor", layout->vendor);
     json_set_text(document, "register_name", layout->register_name);
     json_add_array(document, "events");
-    json_t *const fields = json_add_array(document, "fields");
-    for (size_t index = 0; index < layout->field_count; index++) {
-        json_t *const object = json_append_object(fields);
-        json_set_text(object, "name", layout->fields[index].name);
-        json_set_text(object, "bits", layout->fields[index].bits);
-        json_set_text(object, "meaning", layout->fields[index].meaning);
-        json_set_flag(object, "set_by_kernel", layout->fields[index].source != EVENT_FIELD_TERM);
-    }
+    add_fields(&(struct document){OUTPUT_JSON, .data = document}, layout, NULL);
     json_print(document, stdout);
 }

@@ -11,7 +11,7 @@ struct event_target {
     struct libpfm_model model; /* its name is NULL if libpfm4 has none */
 };
 
-/* Sets name, type, config, config1 and config2. */
+/* Sets name, type, config, config1 and config2, unless the object is NULL. */
 void describe_encoding(json_t *object, const struct event_spec *event);
 
 /* Each event taken apart: its attributes, its register's fields and its names. */

@@ -1,12 +1,10 @@
 #include "tools/perf/events/scan.h"
 
 #include "shim/event/layout.h"
-#include "tools/base/memory.h"
 #include "tools/base/message.h"
-#include "tools/base/numbers.h"
 #include "tools/perf/measure/counting.h"
 #include "tools/perf/measure/measure.h"
-#include "tools/render/text.h"
+#include "tools/render/document.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -138,79 +136,69 @@ static int compare_probes(const void *left_item, const void *right_item)
     return COMPARE((left->mask + 1) & WHOLE_MASK, (right->mask + 1) & WHOLE_MASK);
 }
 
-static void print_json(const struct scan *scan, const struct libpfm_name *names, size_t name_count)
-{
-    json_t *const document = json_document();
-    json_set_count(document, "runs", scan->run_count);
-    json_set_text(document, "reference", scan->request->reference.name);
-    json_t *const events = json_add_array(document, "events");
-    for (size_t index = 0; index < scan->probe_count; index++) {
-        const struct probe *const probe = &scan->probes[index];
-        json_t *const object = json_append_object(events);
-        describe_encoding(object, &probe->event);
-        json_set_count(object, "selector", probe->selector);
-        json_set_count(object, "mask", probe->mask);
-        json_object_set_new(object, "count", probe->known ? json_count(probe->count) : json_null());
-        json_set_flag(object, "estimated", probe->scaled);
-        json_set_count(object, "reference_count", probe->reference_count);
-        char *const known_as = describe_names(names, name_count, &probe->event);
-        json_set_text(object, "known_as", *known_as ? known_as : NULL);
-        free(known_as);
-    }
-    json_print(document, stdout);
-}
-
 static void add_row(struct table *table, const struct probe *probe, const char *known_as)
 {
+    char count[sizeof(struct number_text) + 1];
+    snprintf(count, sizeof count, "%s%s", probe->scaled ? "~" : "",
+             probe->known ? number_grouped(probe->count).text : "not counted");
     table_add_format(table, "%s%s", has_masks() && probe->mask != WHOLE_MASK ? "  " : "",
                      probe->event.name);
-    table_add_format(table, "%s%s", probe->scaled ? "~" : "",
-                     probe->known ? number_grouped(probe->count).text : "not counted");
+    table_add_number(table, probe->selector);
+    table_add_number(table, probe->mask);
+    table_add_value(table, probe->known ? json_count(probe->count) : NULL, count);
+    table_add_pair(table, CELL_FLAG, probe->scaled, 0);
+    table_add_number(table, probe->reference_count);
     if (probe->known && probe->reference_count)
         table_add_format(table, "%.3fx", (double)probe->count / (double)probe->reference_count);
     else
         table_add(table, "");
-    table_add(table, known_as);
+    table_add_value(table, *known_as ? json_text(known_as) : NULL, known_as);
+    describe_encoding(table_row_details(table), &probe->event);
 }
 
-static void print_text(const struct scan *scan, const struct libpfm_name *names, size_t name_count,
-                       size_t live_count)
+static void add_table(const struct document *document, const struct scan *scan)
 {
-    const struct scan_request *const request = scan->request;
     const struct column columns[] = {
         {"Event", COLUMN_LABEL},
-        {"Count", COLUMN_NUMBER},
-        {request->reference.name, COLUMN_NUMBER},
-        {"Known as", COLUMN_TEXT},
+        {.key = "selector"},
+        {.key = "mask"},
+        {"Count", COLUMN_NUMBER, "count"},
+        {.key = "estimated"},
+        {.key = "reference_count"},
+        {scan->request->reference.name, COLUMN_NUMBER},
+        {"Known as", COLUMN_TEXT, "known_as"},
     };
-    printf("%zu of %" PRIu32 " selectors counted something, in %" PRIu32 " run%s.\n", live_count,
-           request->last_selector - request->first_selector + 1, scan->run_count,
-           plural(scan->run_count));
-    struct table table = TABLE_OF(columns);
+    const struct libpfm_model *const model = &scan->request->target->model;
+    size_t name_count = 0;
+    struct libpfm_name *const names = model->name ? libpfm_list_names(model, &name_count) : NULL;
+    struct table table = TABLE_IN(document, NULL, "events", columns, 0);
     for (size_t index = 0; index < scan->probe_count; index++) {
         const struct probe *const probe = &scan->probes[index];
         char *const known_as = describe_names(names, name_count, &probe->event);
-        if (probe->count || !probe->known)
+        if (probe->count || !probe->known || document->format == OUTPUT_JSON)
             add_row(&table, probe, known_as);
         free(known_as);
     }
-    if (table.cell_count) {
-        putchar('\n');
-        table_print(&table, stdout);
-    }
+    table_finish(&table);
+    free(names);
 }
 
 static void print_results(struct scan *scan, size_t live_count)
 {
-    const struct libpfm_model *const model = &scan->request->target->model;
-    size_t name_count = 0;
-    struct libpfm_name *const names = model->name ? libpfm_list_names(model, &name_count) : NULL;
+    const struct scan_request *const request = scan->request;
     SORT(scan->probes, scan->probe_count, compare_probes);
-    if (scan->request->json)
-        print_json(scan, names, name_count);
-    else
-        print_text(scan, names, name_count, live_count);
-    free(names);
+    if (request->json) {
+        json_t *const data = json_document();
+        json_set_count(data, "runs", scan->run_count);
+        json_set_text(data, "reference", request->reference.name);
+        add_table(&(struct document){OUTPUT_JSON, .data = data}, scan);
+        json_print(data, stdout);
+    } else {
+        printf("%zu of %" PRIu32 " selectors counted something, in %" PRIu32 " run%s.\n",
+               live_count, request->last_selector - request->first_selector + 1, scan->run_count,
+               plural(scan->run_count));
+        add_table(&(struct document){OUTPUT_TEXT, stdout}, scan);
+    }
     if (scan->failed_status)
         message_warning("%s ended with status %" PRId32 ", so its counts may not be typical",
                         scan->request->program.words[0], scan->failed_status);

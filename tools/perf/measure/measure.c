@@ -78,65 +78,45 @@ static void complete_total(struct measurement *measurement, size_t index)
         total->enabled = 1;
 }
 
-static bool is_from_usage(const struct planned_event *planned, struct reading total)
-{
-    (void)total;
-    return planned->source == SOURCE_USAGE;
-}
-
-static bool was_never_counted(const struct planned_event *planned, struct reading total)
-{
-    return planned->source == SOURCE_PERF && !total.running;
-}
-
-static bool was_counted_briefly(const struct planned_event *planned, struct reading total)
-{
-    (void)planned;
-    return reading_is_scaled(total) && total.running < least_time_to_scale;
-}
-
-static bool missed_other_cores(const struct planned_event *planned, struct reading total)
-{
-    return planned->one_core_type && reading_is_scaled(total);
-}
-
-static bool missed_the_kernel(const struct planned_event *planned, struct reading total)
-{
-    return planned->user_mode_only && total.running && !event_is_time(&planned->event);
-}
-
-static const struct {
-    bool (*applies)(const struct planned_event *planned, struct reading total);
-    const char *before_names;
-    const char *after_names;
-} cautions[] = {
-    {was_counted_briefly, "the run is too short to scale well: ",
+/* Each warning names the events that it holds for, between these two texts. */
+static const char *const cautions[][2] = {
+    {"the run is too short to scale well: ",
      " had a counter for less than 0.1 s. Run longer, or count fewer events"},
-    {was_never_counted, "no counter was ever free for ",
+    {"no counter was ever free for ",
      ". Run longer, or count fewer events; a set-uid program cannot be counted"},
-    {missed_other_cores, "only one type of core counts ",
+    {"only one type of core counts ",
      ", and scaling assumes that the others behave alike. `taskset` keeps a program on one type"},
-    {missed_the_kernel, "only user mode is counted for ",
+    {"only user mode is counted for ",
      ". `sudo sysctl kernel.perf_event_paranoid=1` permits the kernel's share"},
-    {is_from_usage, "perf events are not permitted for ",
+    {"perf events are not permitted for ",
      ", so the kernel's resource usage stands in. It has no time series, and leaves out children "
      "that were not waited for"},
 };
 
+static bool caution_holds(size_t caution, const struct planned_event *planned, struct reading total)
+{
+    const bool holds[ARRAY_LENGTH(cautions)] = {
+        reading_is_scaled(total) && total.running < least_time_to_scale,
+        planned->source == SOURCE_PERF && !total.running,
+        planned->one_core_type && reading_is_scaled(total),
+        planned->user_mode_only && total.running && !event_is_time(&planned->event),
+        planned->source == SOURCE_USAGE,
+    };
+    return holds[caution] && !planned->is_companion;
+}
+
 static void add_cautions(struct measurement *measurement)
 {
     for (size_t caution = 0; caution < ARRAY_LENGTH(cautions); caution++) {
-        char *names = NULL;
+        char *names = xstrdup("");
         for (size_t index = 0; index < measurement->plan.event_count; index++) {
             const struct planned_event *const planned = &measurement->plan.events[index];
-            if (!planned->is_companion &&
-                cautions[caution].applies(planned, measurement->total.readings[index]))
-                names = reconcat(names, names ? names : "", names ? ", " : "", planned->event.name,
-                                 NULL);
+            if (caution_holds(caution, planned, measurement->total.readings[index]))
+                names = reconcat(names, names, *names ? ", " : "", planned->event.name, NULL);
         }
-        if (names)
-            warnings_add(&measurement->warnings, "%s%s%s", cautions[caution].before_names, names,
-                         cautions[caution].after_names);
+        if (*names)
+            warnings_add(&measurement->warnings, "%s%s%s", cautions[caution][0], names,
+                         cautions[caution][1]);
         free(names);
     }
 }
@@ -185,7 +165,8 @@ struct reading *snapshots_difference(const struct count_plan *plan, const struct
 {
     struct reading *const readings = NEW_ARRAY(readings, plan->event_count);
     for (size_t index = 0; index < plan->event_count; index++)
-        readings[index] = reading_between(earlier->readings[index], later->readings[index]);
+        readings[index] = reading_between(earlier ? earlier->readings[index] : (struct reading){0},
+                                          later->readings[index]);
     return readings;
 }
 

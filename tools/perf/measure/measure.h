@@ -37,7 +37,7 @@ struct measurement {
 bool measurement_run(struct measurement *measurement);
 void measurement_free(struct measurement *measurement);
 
-/* The readings of one interval. Free them. */
+/* The readings of one interval, or since the start if `earlier` is NULL. Free them. */
 struct reading *snapshots_difference(const struct count_plan *plan, const struct snapshot *earlier,
                                      const struct snapshot *later);
 
