@@ -1,5 +1,6 @@
 /* A program that stops its own perf events stops the shim's too, and no reading shows it later. */
 #include "shim/core/process.h"
+#include "shim/counter/activate.h"
 #include "shim/hook/hooks.h"
 
 #include <linux/prctl.h>

@@ -152,6 +152,7 @@ static struct thread *prepare(void)
         message_refuse(problem.data);
     if (!image.restarted && (first || (settings.defuse & DEFUSE_ASLR && aslr_is_on())))
         restart_image(image.arguments, image.environment, &image.inheritance);
+    inheritance_take_events(&image.inheritance);
     event_lookup_start(image.environment);
     marker_events_choose(event_lookup, first);
     if (first)

@@ -2,6 +2,7 @@
 #ifndef SHIM_COUNTER_CHOOSE_H
 #define SHIM_COUNTER_CHOOSE_H
 
+#include "shim/counter/activate.h"
 #include "shim/counter/assess.h"
 
 #if defined(__x86_64__)

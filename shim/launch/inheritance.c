@@ -13,9 +13,15 @@ enum { FOLDER_PADDING = 256, FIXED_SIZE = offsetof(struct inheritance, folder) }
 static const char prefix[] = INHERITANCE_VARIABLE "=";
 static char *shown;
 
+static size_t events_offset(const struct inheritance *inheritance)
+{
+    return round_up(strlen(inheritance->folder) + 1, FOLDER_PADDING);
+}
+
 static size_t padded_size(const struct inheritance *inheritance)
 {
-    return FIXED_SIZE + round_up(strlen(inheritance->folder) + 1, FOLDER_PADDING);
+    return FIXED_SIZE + events_offset(inheritance) +
+           inheritance->event_count * sizeof(struct event_spec);
 }
 
 static size_t entry_size(const struct inheritance *inheritance)
@@ -46,8 +52,15 @@ bool inheritance_read(char *const *environment, struct inheritance *inheritance)
             return false;
         bytes[size++] = (uint8_t)((letter[0] - 'a') << 4 | (letter[1] - 'a'));
     }
-    return inheritance->size == FIXED_SIZE && !inheritance->folder[PATH_MAX - 1] &&
-           size == padded_size(inheritance);
+    return inheritance->size == FIXED_SIZE && memchr(inheritance->folder, '\0', PATH_MAX) &&
+           inheritance->event_count <= MOST_KNOWN_EVENTS && size == padded_size(inheritance);
+}
+
+void inheritance_take_events(const struct inheritance *inheritance)
+{
+    known_events.count = inheritance->event_count;
+    memcpy(known_events.events, inheritance->folder + events_offset(inheritance),
+           known_events.count * sizeof(struct event_spec));
 }
 
 char *inheritance_spell(const struct inheritance *inheritance, struct area *storage)
@@ -65,8 +78,11 @@ void inheritance_for_child(struct inheritance *inheritance, struct trace_identit
     inheritance->choice = process.choice;
     inheritance->elapsed = clock_elapsed();
     inheritance->ids = pid_ids();
-    struct text folder = text_in(inheritance->folder, sizeof inheritance->folder);
+    struct text folder = text_in(inheritance->folder, PATH_MAX);
     text_append(&folder, trace_run.folder);
+    inheritance->event_count = (uint16_t)known_events.count;
+    memcpy(inheritance->folder + events_offset(inheritance), known_events.events,
+           known_events.count * sizeof(struct event_spec));
 }
 
 /* The entry moves to the shim's memory, since programs write their titles over the original. Where

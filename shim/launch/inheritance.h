@@ -10,6 +10,7 @@
 #include "shim/base/memory.h"
 #include "shim/counter/counter.h"
 #include "shim/defuse/pid.h"
+#include "shim/launch/event_lookup.h"
 
 #include <limits.h>
 
@@ -18,7 +19,8 @@
 enum { PROCESS_NAME_SIZE = 16 };
 
 struct inheritance {
-    uint32_t size;        /* of what comes before the folder: it tells another version's apart */
+    uint16_t size;        /* of what comes before the folder: it tells another version's apart */
+    uint16_t event_count; /* of known_events, which follow the folder's name and its padding */
     int32_t restarted_id; /* the process that has re-executed itself, or 0 */
     uint64_t run_id;      /* 0 before the run has started */
     struct trace_identity identity;
@@ -26,11 +28,14 @@ struct inheritance {
     uint64_t elapsed; /* of the defused clock */
     struct defused_ids ids;
     char name[PROCESS_NAME_SIZE];
-    char folder[PATH_MAX];
+    char folder[PATH_MAX + sizeof known_events.events];
 };
 
 /* False if the environment has none that is usable. */
 bool inheritance_read(char *const *environment, struct inheritance *inheritance);
+
+/* Makes its events this image's known_events. */
+void inheritance_take_events(const struct inheritance *inheritance);
 
 /* The entry for the environment, in `storage`; or NULL. */
 char *inheritance_spell(const struct inheritance *inheritance, struct area *storage);

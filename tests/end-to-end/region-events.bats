@@ -84,6 +84,22 @@ assert_nested_scene() {
     assert_one_line "$output" 'need the `detshim` command beside the library'
 }
 
+@test "libpfm4's names are looked up once for a run, and other names need no command" {
+    require_perf_events
+    mkdir alone && cp "$SHIM" "$DETSHIM" alone/
+    SHIM=$PWD/alone/libdetshim.so record run DETSHIM_COUNTER=zero \
+        DETSHIM_EVENTS=PERF_COUNT_SW_PAGE_FAULTS:u sh -c 'rm alone/detshim; "$0" nested' "$REGIONS"
+    "$DETSHIM" report --json run >report.json
+    assert_faults inner 3000
+    SHIM=$PWD/alone/libdetshim.so COUNTER=minor-faults:u record_scene nested \
+        '{software/config=2/,type=1,config=5}:u'
+    assert_faults inner 3000
+
+    printf '#!/bin/sh\nhead -c 528 /dev/zero' >alone/detshim && chmod +x alone/detshim
+    run -125 env LD_PRELOAD="$PWD/alone/libdetshim.so" DETSHIM_EVENTS=PERF_COUNT_SW_CPU_CLOCK true
+    assert_one_line "$output" "of the same release"
+}
+
 @test "a bad or impossible event stops the run with one line, before anything is made" {
     while IFS='|' read -r events part; do
         run -125 preloaded DETSHIM_EVENTS="$events" touch ran

@@ -14,7 +14,7 @@ static struct count_plan plan_of(const char *list)
     struct text message = text_in(buffer, sizeof buffer);
     struct count_plan plan = {0};
     assert_true(plan_add_list(&plan, &(struct event_context){0}, list, &message));
-    plan_group_ratios(&plan);
+    ratios_group(&plan);
     for (size_t index = 0; index < plan.event_count; index++) {
         plan.events[index].source = SOURCE_PERF;
         plan.events[index].opened_group = plan.events[index].group;

@@ -2,6 +2,7 @@
 #include "tools/base/memory.h"
 #include "tools/cli/command.h"
 #include "tools/launch/program.h"
+#include "tools/perf/measure/ratios.h"
 #include "tools/perf/measure/translated.h"
 #include "tools/perf/names/libpfm.h"
 #include "tools/perf/stat/output.h"
@@ -39,7 +40,7 @@ static struct count_plan plan_from(const struct arguments *arguments)
     if (!plan.event_count && !plan.wants_topdown && arguments_has(arguments, "events"))
         usage_error(arguments, "--events names no event");
     translated_claim_instructions(&plan);
-    plan_group_ratios(&plan);
+    ratios_group(&plan);
     if (!plan.event_count && plan.wants_topdown)
         plan_add_list(&plan, &context, "task-clock", &message);
     else if (!plan.event_count)

@@ -1,8 +1,8 @@
 #include "tools/views/region_events.h"
 
 #include "tools/base/unicode.h"
-#include "tools/perf/stat/shares_json.h"
 #include "tools/render/document.h"
+#include "tools/views/topdown_json.h"
 
 #include <string.h>
 

@@ -2,7 +2,6 @@
 
 #include "shim/common/system.h"
 #include "tools/base/memory.h"
-#include "tools/perf/measure/ratios.h"
 
 /* A set needs at most three general counters, so it fits any CPU beside the kernel's watchdog. */
 static const char default_events[] =
@@ -81,8 +80,9 @@ void plan_add_defaults(struct count_plan *plan)
     plan_add_list(plan, &(struct event_context){0}, default_events, &message);
     for (size_t index = first; index < plan->event_count; index++) {
         struct planned_event *const planned = &plan->events[index];
-        planned->is_companion =
-            planned->group != plan->events[first].group && ratios_is_instructions(&planned->event);
+        planned->is_companion = planned->group != plan->events[first].group &&
+                                planned->event.type == PERF_TYPE_HARDWARE &&
+                                planned->event.config[0] == PERF_COUNT_HW_INSTRUCTIONS;
     }
 }
 
@@ -99,30 +99,6 @@ void plan_add_topdown(struct count_plan *plan, const struct event_context *conte
     const uint32_t group = ++plan->group_count;
     for (uint32_t index = 0; index < topdown.event_count; index++)
         plan_add_event(plan, &topdown.events[index])->group = group;
-}
-
-static bool may_regroup(const struct count_plan *plan, size_t index)
-{
-    const struct planned_event *const planned = &plan->events[index];
-    return !planned->event.group && !(planned->event.flags & EVENT_PINNED) &&
-           !planned->wants_translator && !plan_is_topdown_event(plan, index);
-}
-
-/* No event is both a numerator and a denominator except cycles, so groups stay small. */
-void plan_group_ratios(struct count_plan *plan)
-{
-    for (size_t above = 0; above < plan->event_count; above++) {
-        for (size_t below = 0; below < plan->event_count; below++) {
-            if (!may_regroup(plan, above) || !may_regroup(plan, below) ||
-                !ratios_relate(&plan->events[above].event, &plan->events[below].event))
-                continue;
-            const uint32_t merged = plan->events[above].group;
-            for (size_t index = 0; index < plan->event_count; index++)
-                if (plan->events[index].group == merged)
-                    plan->events[index].group = plan->events[below].group;
-            break;
-        }
-    }
 }
 
 bool plan_is_topdown_event(const struct count_plan *plan, size_t index)

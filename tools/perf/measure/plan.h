@@ -53,9 +53,6 @@ void plan_add_defaults(struct count_plan *plan);
 void plan_add_topdown(struct count_plan *plan, const struct event_context *context,
                       const struct cpu_identity *cpu);
 
-/* Puts the two events of each ratio into one group, unless the user has grouped either. */
-void plan_group_ratios(struct count_plan *plan);
-
 bool plan_is_topdown_event(const struct count_plan *plan, size_t index);
 /* Whether it is shown, and known while the program runs. */
 bool plan_is_in_series(const struct count_plan *plan, size_t index);

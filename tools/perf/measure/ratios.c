@@ -60,10 +60,29 @@ static const struct ratio_rule *own_rule_of(const struct event_spec *numerator)
     return NULL;
 }
 
-bool ratios_relate(const struct event_spec *numerator, const struct event_spec *denominator)
+static bool may_regroup(const struct count_plan *plan, size_t index)
 {
-    const struct ratio_rule *const rule = own_rule_of(numerator);
-    return rule && rule_applies(rule, numerator, denominator);
+    const struct planned_event *const planned = &plan->events[index];
+    return !planned->event.group && !(planned->event.flags & EVENT_PINNED) &&
+           !planned->wants_translator && !plan_is_topdown_event(plan, index);
+}
+
+/* No event is both a numerator and a denominator except cycles, so groups stay small. */
+void ratios_group(struct count_plan *plan)
+{
+    for (size_t above = 0; above < plan->event_count; above++) {
+        const struct ratio_rule *const rule = own_rule_of(&plan->events[above].event);
+        for (size_t below = 0; rule && below < plan->event_count; below++) {
+            if (!may_regroup(plan, above) || !may_regroup(plan, below) ||
+                !rule_applies(rule, &plan->events[above].event, &plan->events[below].event))
+                continue;
+            const uint32_t merged = plan->events[above].group;
+            for (size_t index = 0; index < plan->event_count; index++)
+                if (plan->events[index].group == merged)
+                    plan->events[index].group = plan->events[below].group;
+            break;
+        }
+    }
 }
 
 /* The translator's count is left out: the other events then include the translator's work. */

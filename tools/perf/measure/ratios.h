@@ -12,8 +12,9 @@ struct ratio {
     bool together;     /* both events were counted over the same time */
 };
 
-/* Whether one event is divided by the other in a ratio of their own. */
-bool ratios_relate(const struct event_spec *numerator, const struct event_spec *denominator);
+/* Puts the two events of each ratio into one group, unless the user has grouped either. */
+void ratios_group(struct count_plan *plan);
+
 bool ratios_is_instructions(const struct event_spec *event);
 
 /* `readings` has an entry for each event of the plan. Both are false if the event at `index` has

@@ -1,7 +1,7 @@
 #include "tools/perf/stat/output.h"
 
 #include "tools/perf/measure/ratios.h"
-#include "tools/perf/stat/shares_json.h"
+#include "tools/views/topdown_json.h"
 
 static void add_ratio(json_t *array, const struct planned_event *planned, const struct ratio *ratio)
 {

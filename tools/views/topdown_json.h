@@ -1,5 +1,5 @@
-#ifndef TOOLS_PERF_STAT_SHARES_JSON_H
-#define TOOLS_PERF_STAT_SHARES_JSON_H
+#ifndef TOOLS_VIEWS_TOPDOWN_JSON_H
+#define TOOLS_VIEWS_TOPDOWN_JSON_H
 
 #include "tools/analysis/topdown.h"
 #include "tools/render/json.h"

@@ -1,5 +1,5 @@
-/* The counter behind each choice. All but those of hardware.c are here. */
-#include "shim/counter/counter.h"
+/* The counters that make a system call for each read are here, and the others in hardware.c. */
+#include "shim/counter/activate.h"
 
 #include "include/detshim_trace.h"
 #include "shim/common/system.h"
