@@ -1,7 +1,7 @@
 # `make` builds build/libdetshim.so and build/detshim. The other targets are in
 # tools/packaging/packaging.mk and tests/tests.mk.
 
-BUILD ?= build
+BUILD ?= $(if $(CHECKED),build/checked,build)
 CFLAGS ?= -O2 -g
 MACHINE := $(shell $(CC) -dumpmachine)
 ARCHITECTURE := $(firstword $(subst -, ,$(MACHINE)))

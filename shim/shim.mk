@@ -16,6 +16,8 @@ SHIM_FLAGS := -fPIC -fvisibility=hidden -ftls-model=initial-exec -mgeneral-regs-
 	-fno-stack-protector -U_FORTIFY_SOURCE -fasynchronous-unwind-tables -fno-strict-aliasing \
 	-fno-lto -DLIBRARY_FOLDER='"$(LIBRARY_FOLDER)"' -DMACHINE='"$(MACHINE)"'
 SHIM_FLAGS += $(if $(filter aarch64,$(ARCHITECTURE)),-mno-outline-atomics,-fcf-protection=none)
+# `make CHECKED=1` compiles the assertions in; see shim/base/assert.h.
+SHIM_FLAGS += $(if $(CHECKED),-DCHECKED=1)
 # Where libunwind and Zydis are looked for first when the shim starts.
 LIBRARY_FOLDER ?= $(dir $(realpath $(shell $(CC) -print-file-name=libunwind-$(ARCHITECTURE).so)))
 

@@ -65,16 +65,31 @@ bool memory_is_own(uintptr_t address)
     return address >= first_address && address < __atomic_load_n(&next_address, __ATOMIC_RELAXED);
 }
 
-void *memory_map(size_t size, int32_t protection)
+static void *map_before_room(size_t size, size_t room, int32_t protection)
 {
     size = round_up(size, memory_page_size);
     for (uint32_t tries = 0; tries < PLACEMENT_TRIES; tries++) {
-        const int64_t result = map_new(claim_addresses(size), size, protection);
+        const int64_t result = map_new(claim_addresses(size + room), size, protection);
         if (result != -EEXIST)
             return system_failed(result) ? NULL : (void *)result;
         claim_addresses((size_t)HUGE_PAGE << (tries / 4));
     }
     return NULL;
+}
+
+void *memory_map(size_t size, int32_t protection)
+{
+    return map_before_room(size, 0, protection);
+}
+
+void *memory_map_with_room(size_t size, size_t room)
+{
+    return map_before_room(size, room, PROT_READ | PROT_WRITE);
+}
+
+bool memory_map_in_room(void *pages, size_t size)
+{
+    return !system_failed(map_new((uintptr_t)pages, size, PROT_READ | PROT_WRITE));
 }
 
 void memory_vacate(void *pages, size_t size)

@@ -23,6 +23,10 @@ bool memory_is_own(uintptr_t address);
 /* Zeroed pages with the given PROT_ bits, or NULL. PROT_NONE holds a place to map over later. */
 void *memory_map(size_t size, int32_t protection);
 
+/* Writable pages, followed by `room` bytes of addresses that only memory_map_in_room maps. */
+void *memory_map_with_room(size_t size, size_t room);
+bool memory_map_in_room(void *pages, size_t size);
+
 /* Only the addresses, for a mapping that the caller makes and soon removes. */
 void *memory_place(size_t size);
 

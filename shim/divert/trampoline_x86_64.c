@@ -49,7 +49,7 @@ static bool move_instruction(struct detour *detour, const struct shape *shape, u
     if (shape->kind == INSTRUCTION_CALL || shape->kind == INSTRUCTION_INDIRECT_CALL) {
         memcpy(detour->bytes + 2 * sizeof next, &next, sizeof next);
         emit_push_from(code, detour->bytes + 2 * sizeof next);
-    } else if (shape->kind >= INSTRUCTION_JUMP && shape->kind <= INSTRUCTION_RETURN) {
+    } else if (shape_is_in(shape, KINDS_NO_FALL_THROUGH)) {
         emit_nothing(code);
     }
     uint8_t *const start = *code;
@@ -71,14 +71,15 @@ static bool move_instruction(struct detour *detour, const struct shape *shape, u
         return true;
     default:
         copy_instruction(detour, shape, pc);
-        return shape->kind != INSTRUCTION_LOOP && shape->kind <= INSTRUCTION_SYSTEM_CALL;
+        return !shape_is_in(shape, 1 << INSTRUCTION_LOOP | KINDS_GS | KINDS_RANDOM |
+                                       1 << INSTRUCTION_UNSUPPORTED);
     }
 }
 
 /* Control does not come back from these to the bytes that follow in the trampoline. */
 static bool ends_trampoline(const struct shape *shape)
 {
-    return shape->kind >= INSTRUCTION_CALL && shape->kind <= INSTRUCTION_RETURN;
+    return shape_is_in(shape, KINDS_CALL | KINDS_NO_FALL_THROUGH);
 }
 
 /* How far past `start` the nearest place is that a branch from `pc` up to `end` leads to. Decoding
@@ -93,8 +94,9 @@ static size_t nearest_target(uintptr_t pc, uintptr_t end, uintptr_t start)
             pc++;
             continue;
         }
-        const size_t offset =
-            decode_has_direct_target(&shape) ? decode_branch_target(&shape, bytes, pc) - start : 0;
+        const size_t offset = shape_is_in(&shape, KINDS_DIRECT_JUMP)
+                                  ? decode_branch_target(&shape, bytes, pc) - start
+                                  : 0;
         if (offset && offset < nearest)
             nearest = offset;
         pc += shape.length;

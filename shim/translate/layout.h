@@ -2,6 +2,7 @@
 #ifndef SHIM_TRANSLATE_LAYOUT_H
 #define SHIM_TRANSLATE_LAYOUT_H
 
+#define THREAD_REGISTER_COUNT 16
 #define THREAD_REGISTER(number) (8 * (number))
 #define THREAD_RAX THREAD_REGISTER(0)
 #define THREAD_RCX THREAD_REGISTER(1)
@@ -27,13 +28,15 @@
 #define THREAD_JUMP_MISS_ROUTINE 232
 #define THREAD_SERVE_ROUTINE 240
 #define THREAD_MISS_SITE 248
-#define THREAD_PATIENCE 256
+#define THREAD_MISSES_LEFT 256
 #define THREAD_AHEAD 264
 #define THREAD_CALL_NUMBER 272
 #define THREAD_CALL_ARGUMENT(index) (280 + 8 * (index))
 #define THREAD_CALL_RESULT 328
-#define THREAD_SIGNALS_HELD 360
-#define THREAD_SIGNAL_MASK 368
+#define THREAD_LOG_OFFSET 368
+#define THREAD_MINUS_DEADLINE 376
+#define THREAD_SIGNALS_HELD 384
+#define THREAD_SIGNAL_MASK 392
 
 /* The tables of indirect targets follow the structure; see targets.h. */
 #define TARGETS_FIRST_SIZE (8 * 65536 + 4096)
@@ -44,11 +47,15 @@
 #define THREAD_MORE_JUMPS (THREAD_JUMPS + TARGETS_FIRST_SIZE)
 #define THREAD_SIZE (THREAD_MORE_JUMPS + TARGETS_SECOND_SIZE)
 
+/* For probes: the log lies just before the structure, and the counters follow the tables. */
+#define THREAD_LOG_SIZE 16384
+#define THREAD_COUNTERS THREAD_SIZE
+
 /* Why a thread is in the dispatcher, and what THREAD_DETAIL then holds. */
 #define REASON_EXIT 0             /* the number of a fragment's exit */
 #define REASON_RETURN 1           /* the address returned to */
 #define REASON_JUMP 2             /* the address jumped to */
-#define REASON_SERVE 3            /* nothing: it has reached the gate */
+#define REASON_SERVE 3            /* nothing: it has called the served function */
 #define REASON_SYSTEM_CALL_DONE 4 /* nothing */
 #define REASON_CONTINUE 5         /* nothing: the saved state is complete */
 

@@ -1,15 +1,11 @@
 #include "shim/translate/thread.h"
 
 #include "shim/base/auxiliary.h"
-#include "shim/base/memory.h"
 #include "shim/common/system.h"
-#include "shim/translate/routines.h"
-#include "shim/translate/targets.h"
 
 #include <asm/hwcap2.h>
 #include <asm/prctl.h>
 #include <elf.h>
-#include <sys/mman.h>
 
 CHECK_OFFSET(struct translated_thread, flags, THREAD_FLAGS);
 CHECK_OFFSET(struct translated_thread, pc, THREAD_PC);
@@ -27,11 +23,13 @@ CHECK_OFFSET(struct translated_thread, return_miss_routine, THREAD_RETURN_MISS_R
 CHECK_OFFSET(struct translated_thread, jump_miss_routine, THREAD_JUMP_MISS_ROUTINE);
 CHECK_OFFSET(struct translated_thread, serve_routine, THREAD_SERVE_ROUTINE);
 CHECK_OFFSET(struct translated_thread, miss_site, THREAD_MISS_SITE);
-CHECK_OFFSET(struct translated_thread, patience, THREAD_PATIENCE);
+CHECK_OFFSET(struct translated_thread, misses_left, THREAD_MISSES_LEFT);
 CHECK_OFFSET(struct translated_thread, ahead, THREAD_AHEAD);
 CHECK_OFFSET(struct translated_thread, call.number, THREAD_CALL_NUMBER);
 CHECK_OFFSET(struct translated_thread, call.arguments, THREAD_CALL_ARGUMENT(0));
 CHECK_OFFSET(struct translated_thread, call.result, THREAD_CALL_RESULT);
+CHECK_OFFSET(struct translated_thread, log_offset, THREAD_LOG_OFFSET);
+CHECK_OFFSET(struct translated_thread, minus_deadline, THREAD_MINUS_DEADLINE);
 CHECK_OFFSET(struct translated_thread, signals.held, THREAD_SIGNALS_HELD);
 CHECK_OFFSET(struct translated_thread, signals.mask, THREAD_SIGNAL_MASK);
 _Static_assert(sizeof(struct translated_thread) <= THREAD_RETURNS, "the tables follow the state");
@@ -39,44 +37,7 @@ _Static_assert(sizeof(struct translated_thread) <= THREAD_RETURNS, "the tables f
 struct lock translate_lock;
 struct translated_thread *translated_threads;
 const struct translate_client *translate_client;
-
-static struct translated_thread *create_thread(void)
-{
-    void *const stack_top = memory_map_stack();
-    struct translated_thread *const thread =
-        stack_top ? memory_map(THREAD_SIZE, PROT_READ | PROT_WRITE) : NULL;
-    if (!thread)
-        return NULL;
-    thread->self = thread;
-    thread->stack_top = stack_top;
-    thread->exit_routine = routine_exit;
-    thread->return_miss_routine = routine_return_miss;
-    thread->jump_miss_routine = routine_jump_miss;
-    thread->serve_routine = routine_serve;
-    targets_start(thread);
-    thread->next = translated_threads;
-    __atomic_store_n(&translated_threads, thread, __ATOMIC_RELEASE);
-    return thread;
-}
-
-struct translated_thread *translated_thread_take(void)
-{
-    struct translated_thread *thread = translated_threads;
-    while (thread && __atomic_load_n(&thread->use, __ATOMIC_ACQUIRE) != THREAD_FREE)
-        thread = thread->next;
-    if (!thread && !(thread = create_thread()))
-        return NULL;
-    thread->use = THREAD_TRANSLATED;
-    thread->count = 0;
-    thread->ahead = 0;
-    thread->on_signal_stack = false;
-    thread->signals.held = false;
-    thread->signals.backlog_length = 0;
-    thread->in_cache = thread->faulting = thread->may_come_back = thread->borrower = false;
-    thread->call_unreported = false;
-    thread->actions = &signal_actions;
-    return thread;
-}
+const struct probe_client *probe_client;
 
 void translated_thread_install(struct translated_thread *thread)
 {

@@ -5,45 +5,23 @@
 #include "shim/base/lock.h"
 #include "shim/base/signals.h"
 #include "shim/translate/layout.h"
+#include "shim/translate/probes.h"
 #include "shim/translate/translate.h"
-
-/* In the order of their encodings. */
-enum machine_register {
-    RAX,
-    RCX,
-    RDX,
-    RBX,
-    RSP,
-    RBP,
-    RSI,
-    RDI,
-    R8,
-    R9,
-    R10,
-    R11,
-    R12,
-    R13,
-    R14,
-    R15,
-    REGISTER_COUNT,
-};
-
-enum { BORROWED_REGISTERS = 1 << R10 | 1 << R11 };
-
-enum processor_flag {
-    FLAG_CARRY = 1 << 0,
-    FLAG_TRAP = 1 << 8,
-    FLAG_DIRECTION = 1 << 10,
-    FLAG_RESUME = 1 << 16,
-    FLAGS_ARITHMETIC = 0x8d5,
-};
 
 enum thread_use { THREAD_FREE, THREAD_TRANSLATED, THREAD_NATIVE };
 
+/* What probes have done for an instruction that is yet to run. */
+struct probe_effects {
+    uint32_t counter;     /* of its block; 0 for none */
+    uint32_t offset;      /* of the instruction in that block */
+    uintptr_t stopped_at; /* its address if a stop was made, or 0 */
+    bool logged;
+};
+
 struct translated_thread {
-    /* The program's state while the thread is in the dispatcher. In the cache, the places of r10
-     * and r11 are still their homes, and those of the other registers serve for spills. */
-    uint64_t registers[REGISTER_COUNT];
+    /* The program's state while the thread is in the dispatcher. While it is in the cache,
+     * `registers` are the spill slots: always for r10 and r11, and briefly for the others. */
+    uint64_t registers[THREAD_REGISTER_COUNT];
     uint64_t flags;
     uint64_t pc;
     uint64_t count;
@@ -64,10 +42,12 @@ struct translated_thread {
     void (*return_miss_routine)(void);
     void (*jump_miss_routine)(void);
     void (*serve_routine)(void);
-    uint64_t miss_site; /* offset in the cache of the last lookup that missed */
-    uint64_t patience;  /* misses until the next one goes to the dispatcher */
-    int64_t ahead;      /* of the entry at `destination`; see cache.h */
+    uint64_t miss_site;   /* offset in the cache of the last lookup that missed */
+    uint64_t misses_left; /* in the first tables of targets, until one goes to the dispatcher */
+    int64_t ahead;        /* of the entry at `destination`; see cache.h */
     struct translate_system_call call;
+    int64_t log_offset; /* of the next transfer from this structure; 0 when the log is full */
+    int64_t minus_deadline;
     struct signal_hold signals;
 
     /* Assembly does not use the rest. */
@@ -78,10 +58,15 @@ struct translated_thread {
     bool in_cache;      /* it may be running, or about to run, code in the cache */
     bool faulting;      /* it was sent to `pc` itself, where nothing can be executed */
     bool may_come_back; /* it has left at an instruction that may turn out to be invalid */
-    bool borrower;      /* its creator recycles this state */
+    bool vfork_child;   /* its creator recycles this state */
     bool call_counted;
     bool call_unreported; /* the client has yet to hear how `call` ended */
+    bool call_overtaken;  /* a signal came as `call` ended, and its frame has the call as made */
     uint8_t call_length;
+    ucontext_t *signal_frame; /* of a handler that is about to start, or NULL */
+    struct probe_effects pending;
+    uintptr_t skipped_stop; /* the next stop is at this address, and was made already; or 0 */
+    size_t counters_size;
     uint64_t seek_offset; /* of its last lseek, in case the file is the process's own memory */
     enum translate_task task;
     stack_t signal_stack;
@@ -93,9 +78,7 @@ struct translated_thread {
 extern struct lock translate_lock;
 extern struct translated_thread *translated_threads;
 extern const struct translate_client *translate_client;
-
-/* A state that is free, or a new one; NULL without memory. Its tables may already hold targets. */
-struct translated_thread *translated_thread_take(void);
+extern const struct probe_client *probe_client; /* NULL if there is none */
 
 /* Makes the state the calling thread's. */
 void translated_thread_install(struct translated_thread *thread);
@@ -106,11 +89,6 @@ struct translated_thread *translated_thread_current(void);
 /* Takes translate_lock from the dispatcher. Whoever holds it may be waiting for this thread to
  * leave the cache. */
 void translated_thread_lock(struct translated_thread *thread);
-
-static inline bool is_canonical(uint64_t address)
-{
-    return (uint64_t)((int64_t)(address << 16) >> 16) == address;
-}
 
 uint64_t gs_base_read(void);
 void gs_base_write(uint64_t base);

@@ -2,11 +2,12 @@
  *
  * Instructions are copied unchanged but for branches and RIP-relative operands. The program's stack
  * holds only what it would hold natively, and flags and vector registers are never touched. Two
- * registers are borrowed: r11 holds the count and r10 is scratch. The program's values of both live
- * in the thread's state, behind GS, and are swapped in around the instructions that name them.
+ * registers are stolen from the program: r11 holds the count and r10 is scratch. The program's
+ * values of both live in spill slots in the thread's state, which GS points at, and are swapped in
+ * around the instructions that name them.
  *
  * Every function of the client is called natively, on a private stack, with the program's signal
- * handlers held off. It must leave vector registers alone. */
+ * handlers held off. It must leave vector registers alone. To add code, see probes.h. */
 #ifndef SHIM_TRANSLATE_TRANSLATE_H
 #define SHIM_TRANSLATE_TRANSLATE_H
 
@@ -23,11 +24,17 @@ struct translate_system_call {
     uintptr_t pc;
     uintptr_t stack_pointer;
     uintptr_t frame_pointer;
+    /* Set in before_system_call: `result` is the answer, and the kernel is not asked. */
+    bool answered;
+    /* Set in after_system_call: the result is dropped, and the program makes the call again. Its
+     * instruction counts once. A signal handler that runs in between sees the call as not yet made.
+     */
+    bool repeat;
 };
 
 enum translate_task {
     TRANSLATE_THREAD,
-    TRANSLATE_BORROWER, /* another process in the same memory, as after vfork */
+    TRANSLATE_VFORK, /* a vfork child: another process in the same memory */
     TRANSLATE_FORK,
 };
 
@@ -35,28 +42,31 @@ enum translate_task {
 struct translate_client {
     /* A function of two arguments and no result that is not translated: `serve` runs instead, and
      * returns the count to go on with. */
-    uintptr_t gate;
+    uintptr_t served_function;
     uint64_t (*serve)(void *owner, uint64_t count, uintptr_t first, uintptr_t second);
 
     /* Where a jump to an uncounted address should go instead; the same address for most. */
     uintptr_t (*redirect)(uintptr_t address);
 
-    /* May change the arguments. */
+    /* May change the arguments, or answer the call. */
     void (*before_system_call)(void *owner, uint64_t count, struct translate_system_call *call);
-    /* A call that a signal kept from running has the result -EINTR here, and is made again. */
+    /* May change the result, or repeat the call. One that a signal kept from running has the result
+     * -EINTR here, and is always made again. Not called for an answered call, nor for those that
+     * the translator makes itself: changes of mappings and handlers, new tasks, and exit. */
     void (*after_system_call)(void *owner, struct translate_system_call *call);
 
     /* In the creator: returns the new task's owner. For a fork that is the creator's own. */
     void *(*before_task)(void *owner, enum translate_task task);
     /* In the new task, whose count starts at 0. */
     void (*in_new_task)(void *owner, enum translate_task task);
-    /* In the creator. `id` is the new task's, or -errno. `gone`: a borrower has given back the
-     * memory, by exec or by ending. */
+    /* In the creator. `id` is the new task's, or -errno. `gone`: there is no task, or it was a
+     * vfork child and has called exec or ended. */
     void (*after_task)(void *owner, void *created, enum translate_task task, int64_t id, bool gone);
 
     /* The thread goes on natively from `pc`. */
     void (*leaving)(void *owner, uint64_t count, uintptr_t pc, const char *reason);
-    /* It did not after all: the instruction at `pc` faulted at once. */
+    /* Undoes `leaving`: the instruction at `pc` faulted at once, so the thread is still translated.
+     */
     void (*stayed)(void *owner);
     /* Takes the signals of threads that are not translated, as a handler would. */
     void (*native_signal)(int signal, siginfo_t *info, void *context);
@@ -69,8 +79,8 @@ struct translate_client {
 /* Loads the decoder and maps the cache. Returns NULL, or why translation cannot work here. */
 const char *translate_prepare(size_t cache_size);
 
-/* Leaves code out of the counts. Call it before the code
- * first runs. False if there are too many such ranges. */
+/* Leaves code out of the counts. Call it before the code first runs. False if there are too many
+ * such ranges. */
 bool translate_exclude(uintptr_t start, uintptr_t end);
 
 /* Returns to its caller in translated code. From then on the thread and all that it creates are

@@ -5,7 +5,7 @@
 #include "shim/base/library.h"
 #include "shim/base/memory.h"
 #include "shim/common/system.h"
-#include "shim/translate/thread.h"
+#include "shim/x86/registers.h"
 
 #include <Zydis/Zydis.h>
 #include <string.h>
@@ -232,11 +232,7 @@ static void decode_with_zydis(void *argument)
                          instruction.operand_width == 64 && instruction.address_width == 64,
     };
     describe_encoding(&instruction, shape);
-    const bool indirect =
-        shape->kind == INSTRUCTION_INDIRECT_CALL || shape->kind == INSTRUCTION_INDIRECT_JUMP;
-    if (shape->kind != INSTRUCTION_NOTHING &&
-        (!describe_operands(&instruction, operands, shape) ||
-         (indirect && shape->uses_gs && shape->used & BORROWED_REGISTERS)))
+    if (shape->kind != INSTRUCTION_NOTHING && !describe_operands(&instruction, operands, shape))
         shape->kind = INSTRUCTION_UNSUPPORTED;
     /* 3DNow! has its opcode behind the displacement. */
     if (instruction.encoding != ZYDIS_INSTRUCTION_ENCODING_3DNOW)

@@ -16,12 +16,10 @@ enum instruction_kind {
     INSTRUCTION_LOOP,      /* loop and jrcxz, which have only a short form */
     INSTRUCTION_CALL,
     INSTRUCTION_INDIRECT_CALL,
-    /* Those from here on end a fragment. */
     INSTRUCTION_JUMP,
     INSTRUCTION_INDIRECT_JUMP,
     INSTRUCTION_RETURN,
     INSTRUCTION_HALT, /* plain, but always faults */
-    /* Those from here on are left to the dispatcher. */
     INSTRUCTION_SYSTEM_CALL,
     INSTRUCTION_READ_GS_BASE,
     INSTRUCTION_WRITE_GS_BASE,
@@ -30,6 +28,20 @@ enum instruction_kind {
     INSTRUCTION_RDRAND,
     INSTRUCTION_RDSEED,
     INSTRUCTION_UNSUPPORTED,
+};
+
+/* Sets of kinds, for shape_is_in. */
+enum instruction_kinds {
+    KINDS_CALL = 1 << INSTRUCTION_CALL | 1 << INSTRUCTION_INDIRECT_CALL,
+    KINDS_INDIRECT = 1 << INSTRUCTION_INDIRECT_CALL | 1 << INSTRUCTION_INDIRECT_JUMP,
+    KINDS_DIRECT_JUMP = 1 << INSTRUCTION_BRANCH | 1 << INSTRUCTION_LOOP | 1 << INSTRUCTION_JUMP,
+    /* Control never goes on to the next instruction. */
+    KINDS_NO_FALL_THROUGH =
+        1 << INSTRUCTION_JUMP | 1 << INSTRUCTION_INDIRECT_JUMP | 1 << INSTRUCTION_RETURN,
+    KINDS_BRANCH = KINDS_CALL | KINDS_DIRECT_JUMP | KINDS_NO_FALL_THROUGH,
+    KINDS_GS = 1 << INSTRUCTION_READ_GS_BASE | 1 << INSTRUCTION_WRITE_GS_BASE |
+               1 << INSTRUCTION_LOAD_GS | 1 << INSTRUCTION_POP_GS,
+    KINDS_RANDOM = 1 << INSTRUCTION_RDRAND | 1 << INSTRUCTION_RDSEED,
 };
 
 enum instruction_encoding { ENCODING_LEGACY, ENCODING_REX, ENCODING_VEX2, ENCODING_VEX3_LIKE };
@@ -58,20 +70,19 @@ enum decode_result { DECODE_DONE, DECODE_CUT_SHORT, DECODE_INVALID };
 /* Returns NULL, or why the decoder cannot be had. */
 const char *decode_start(void);
 
-/* Reads no more than `available` bytes. Callers take turns. */
+/* Reads no more than `available` bytes. Not for two threads at once. */
 enum decode_result decode(const uint8_t *bytes, size_t available, struct shape *shape);
 
-static inline bool decode_has_direct_target(const struct shape *shape)
+static inline bool shape_is_in(const struct shape *shape, uint32_t kinds)
 {
-    return shape->kind == INSTRUCTION_BRANCH || shape->kind == INSTRUCTION_LOOP ||
-           shape->kind == INSTRUCTION_JUMP;
+    return kinds >> shape->kind & 1;
 }
 
 /* The target of a direct branch, and the address that a RIP-relative operand means. */
 uintptr_t decode_branch_target(const struct shape *shape, const uint8_t *bytes, uintptr_t pc);
 uintptr_t decode_operand_address(const struct shape *shape, const uint8_t *bytes, uintptr_t pc);
 
-/* By a return, its address included. */
+/* How far a return moves the stack pointer, the return address included. */
 uint32_t decode_bytes_popped(const struct shape *shape, const uint8_t *bytes);
 
 /* The register that the ModRM byte's r/m field names. */

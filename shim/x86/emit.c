@@ -1,5 +1,7 @@
 #include "shim/x86/emit.h"
 
+#include "shim/base/assert.h"
+
 #include <cpuid.h>
 #include <string.h>
 
@@ -11,6 +13,7 @@ enum opcode {
     OPCODE_NOTHING = 0x90,
     OPCODE_LOAD_CONSTANT = 0xb8,
     OPCODE_RETURN = 0xc3,
+    OPCODE_STORE_CONSTANT = 0xc7,
     OPCODE_LOOP = 0xe2,
     OPCODE_JRCXZ = 0xe3,
     OPCODE_CALL = 0xe8,
@@ -22,6 +25,7 @@ enum opcode {
     OPCODE_BRANCH = 0x80,
     OPCODE_WIDEN_BYTE = 0xb6,
     OPCODE_WIDEN_WORD = 0xb7,
+    OPCODE_SWAP_BYTES = 0xc8,
 };
 
 enum { GROUP_5_JUMP = 4, GROUP_5_PUSH = 6, SCALE_1 = 0, SCALE_8 = 3 };
@@ -202,6 +206,33 @@ void emit_jump_through_thread(uint8_t **code, uint32_t offset)
     emit_with_thread(code, OPCODE_GROUP_5, GROUP_5_JUMP, SIB_NO_INDEX, offset);
 }
 
+void emit_store_at_gs(uint8_t **code, enum machine_register from, enum machine_register base,
+                      int8_t offset)
+{
+    emit_byte(code, PREFIX_GS);
+    emit_with_base(code, OPCODE_STORE, from, base, offset);
+}
+
+void emit_store_32_bits_at_gs(uint8_t **code, uint32_t value, enum machine_register base,
+                              int8_t offset)
+{
+    ASSERT(base < R8 && base != RSP);
+    emit_byte(code, PREFIX_GS);
+    emit_byte(code, OPCODE_STORE_CONSTANT);
+    emit_byte(code, pack_fields(MODE_DISPLACEMENT_8, 0, base));
+    emit_byte(code, (uint32_t)offset);
+    emit_32_bits(code, value);
+}
+
+/* A shift would change the flags. */
+void emit_keep_top_byte_of_rcx(uint8_t **code)
+{
+    emit_byte(code, REX | REX_W);
+    emit_byte(code, OPCODE_ESCAPE);
+    emit_byte(code, OPCODE_SWAP_BYTES + RCX);
+    emit_widen(code, OPCODE_WIDEN_BYTE, RCX, MODE_REGISTER, RCX);
+}
+
 void emit_jump_to_register(uint8_t **code, enum machine_register target)
 {
     if (target >= R8)
@@ -282,6 +313,8 @@ void emit_open_branch(uint8_t **code, uint32_t condition)
 
 void emit_retarget(uint8_t *end, const uint8_t *target)
 {
+    ASSERT(target - end == (int32_t)(target - end));
+    ASSERT((uintptr_t)(end - 1) % CACHE_LINE >= sizeof(uint32_t) - 1);
     __atomic_signal_fence(__ATOMIC_RELEASE); /* the target's code is written first */
     ((volatile unaligned_32 *)end)[-1] = (uint32_t)(target - end);
 }
@@ -313,13 +346,24 @@ bool emit_reaches_back(uint8_t *const *code, const uint8_t *target)
     return target - (*code + SHORT_BRANCH_SIZE) >= INT8_MIN;
 }
 
-void emit_back_unless_rcx_is_one(uint8_t **code, const uint8_t *target)
+static void emit_short_branch_back(uint8_t **code, uint32_t opcode, const uint8_t *target)
 {
-    uint8_t *const end = emit_skip_unless_rcx_is_one(code);
+    ASSERT(emit_reaches_back(code, target));
+    uint8_t *const end = emit_short_branch(code, opcode);
     end[-1] = (uint8_t)(target - end);
 }
 
-/* It is one operation on AMD's cores, and microcode on Intel's. */
+void emit_back_unless_rcx_is_one(uint8_t **code, const uint8_t *target)
+{
+    emit_short_branch_back(code, OPCODE_LOOP, target);
+}
+
+void emit_back_if_rcx_is_zero(uint8_t **code, const uint8_t *target)
+{
+    emit_short_branch_back(code, OPCODE_JRCXZ, target);
+}
+
+/* `loop` is one operation on AMD's cores, and microcode on Intel's. */
 bool emit_loop_is_fast(void)
 {
     static uint32_t vendor;
@@ -330,5 +374,6 @@ bool emit_loop_is_fast(void)
 
 void emit_land(uint8_t *const *code, uint8_t *skip_end)
 {
+    ASSERT(*code >= skip_end && *code - skip_end <= INT8_MAX);
     skip_end[-1] = (uint8_t)(*code - skip_end);
 }

@@ -3,7 +3,9 @@
 #ifndef SHIM_X86_EMIT_H
 #define SHIM_X86_EMIT_H
 
-#include "shim/translate/thread.h"
+#include "shim/x86/registers.h"
+
+#include <stddef.h>
 
 enum {
     THREAD_ACCESS_SIZE = 9, /* of a load from the thread's state, or a store to it */
@@ -55,7 +57,7 @@ void emit_load_from_stack(uint8_t **code, enum machine_register to);
 void emit_store_on_stack(uint8_t **code, enum machine_register from, int8_t offset);
 void emit_pop(uint8_t **code, enum machine_register to);
 
-/* `offset` is one from layout.h. The table forms add `index` times 8. */
+/* These address the thread's state, at GS + `offset`. The table forms add `index` times 8. */
 void emit_load_from_thread(uint8_t **code, enum machine_register to, uint32_t offset);
 void emit_store_in_thread(uint8_t **code, enum machine_register from, uint32_t offset);
 void emit_load_from_table(uint8_t **code, enum machine_register to, enum machine_register index,
@@ -63,6 +65,14 @@ void emit_load_from_table(uint8_t **code, enum machine_register to, enum machine
 void emit_push_from_table(uint8_t **code, enum machine_register index, uint32_t offset);
 void emit_jump_through_table(uint8_t **code, enum machine_register index, uint32_t offset);
 void emit_jump_through_thread(uint8_t **code, uint32_t offset);
+
+/* Stores at GS + `base` + `offset`. */
+void emit_store_at_gs(uint8_t **code, enum machine_register from, enum machine_register base,
+                      int8_t offset);
+void emit_store_32_bits_at_gs(uint8_t **code, uint32_t value, enum machine_register base,
+                              int8_t offset);
+/* Leaves only the top byte of rcx, so that rcx is zero if it was not negative or huge. */
+void emit_keep_top_byte_of_rcx(uint8_t **code);
 
 void emit_jump_to_register(uint8_t **code, enum machine_register target);
 /* The word at `place` is reached relative to RIP. */
@@ -89,8 +99,9 @@ uint8_t *emit_skip_unless_rcx_is_one(uint8_t **code);
 bool emit_loop_is_fast(void);
 void emit_land(uint8_t *const *code, uint8_t *skip_end);
 
-/* A short branch to code that has been emitted, and whether one would reach it from here. */
+/* Short branches to code that has been emitted, and whether one would reach it from here. */
 void emit_back_unless_rcx_is_one(uint8_t **code, const uint8_t *target);
+void emit_back_if_rcx_is_zero(uint8_t **code, const uint8_t *target);
 bool emit_reaches_back(uint8_t *const *code, const uint8_t *target);
 
 #endif

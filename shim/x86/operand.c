@@ -88,7 +88,6 @@ void operand_emit_without_gs(uint8_t **code, const struct instruction *instructi
     const bool has_sib = (*modrm & 7) == RM_HAS_SIB;
     const uint32_t old_base = modrm[has_sib] & 7U;
     uint32_t mode = *modrm >> 6;
-    emit_load_from_thread(code, base, THREAD_GS_BASE);
     if (mode == MODE_NO_DISPLACEMENT && old_base == SIB_NO_BASE)
         mode = MODE_DISPLACEMENT_32;
     else

@@ -19,8 +19,8 @@ void operand_emit_at_register(uint8_t **code, const struct instruction *instruct
 bool operand_emit_at_address(uint8_t **code, const struct instruction *instruction,
                              uintptr_t address);
 
-/* For an operand relative to GS: `base`, a register below r8, gets the program's GS base plus the
- * operand's own base, and takes the place of both. */
+/* For an operand relative to GS. `base`, a register below r8, holds the program's GS base. The
+ * operand's own base is added to it, and it takes the place of both. */
 void operand_emit_without_gs(uint8_t **code, const struct instruction *instruction,
                              enum machine_register base);
 

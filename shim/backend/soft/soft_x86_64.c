@@ -254,7 +254,7 @@ static void attach(struct thread *first)
 static void run(struct thread *first)
 {
     const char *const problem = soft_prepare();
-    client.gate = (uintptr_t)switch_to_shim;
+    client.served_function = (uintptr_t)switch_to_shim;
     if (!problem && translate_exclude((uintptr_t)shim_start, (uintptr_t)shim_code_end) &&
         translate_start(&client, first))
         return;

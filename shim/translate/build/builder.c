@@ -1,0 +1,142 @@
+#include "shim/translate/build/builder.h"
+
+#include "shim/base/assert.h"
+#include "shim/common/system.h"
+#include "shim/translate/layout.h"
+
+void builder_close_point(struct builder *builder)
+{
+    if (!builder->last_point)
+        return;
+    ASSERT(builder->code - builder->last_point_code <= UINT8_MAX);
+    builder->last_point->length = (uint8_t)(builder->code - builder->last_point_code);
+}
+
+void builder_mark(struct builder *builder)
+{
+    ASSERT(!builder->state.entry || (!builder->state.spilled && !builder_is_swapped_in(builder)));
+    builder_close_point(builder);
+    builder->last_point = (struct point *)(cache.points.base + cache.points.used);
+    builder->last_point_code = builder->code;
+    *builder->last_point = builder->state;
+    cache.points.used += sizeof(struct point);
+    builder->fragment->point_count++;
+    builder->state.entry = builder->state.follows_counter = false;
+}
+
+void builder_mark_repair(struct builder *builder, enum repair repair)
+{
+    builder->state.repair = repair;
+    builder_mark(builder);
+}
+
+void builder_enter(struct builder *builder, enum entry_kind kind)
+{
+    builder->state.entry = true;
+    builder_mark_repair(builder, (enum repair)kind);
+    if (kind != ENTRY_PLAIN)
+        emit_store_on_stack(&builder->code, R10, kind == ENTRY_CALL ? 0 : -8);
+    builder->state.repair = REPAIR_NONE;
+}
+
+uint32_t builder_add_exit(struct builder *builder, enum exit_kind kind, uintptr_t target)
+{
+    struct fragment_exit *const added = area_take(&cache.exits, sizeof *added);
+    ASSERT(added);
+    *added = (struct fragment_exit){
+        .target = target,
+        .site = (uint32_t)(builder->code - cache.code.base),
+        .fragment = (uint32_t)(builder->fragment - cache_fragment(0)),
+        .kind = (uint8_t)kind,
+        .ahead = (int8_t)(kind == EXIT_CALL ? 0 : builder->state.ahead),
+    };
+    builder->fragment->exit_count++;
+    return (uint32_t)(added - cache_exit(0));
+}
+
+void builder_spill(struct builder *builder, enum machine_register name)
+{
+    if (builder->state.spilled == name)
+        return;
+    ASSERT(name != RAX && !builder->state.spilled);
+    emit_store_in_thread(&builder->code, name, THREAD_REGISTER(name));
+    builder->state.spilled = name;
+    builder_mark(builder);
+}
+
+void builder_restore(struct builder *builder)
+{
+    const enum machine_register name = builder->state.spilled;
+    ASSERT(name != RAX);
+    emit_load_from_thread(&builder->code, name, THREAD_REGISTER(name));
+    builder->state.spilled = RAX;
+}
+
+/* If the program needs r11 but not r10, the count waits in r10, which is quicker than memory. */
+void builder_swap_in(struct builder *builder, uint32_t registers)
+{
+    const bool r10 = registers & 1U << R10;
+    const bool r11 = registers & 1U << R11;
+    if (r10)
+        emit_load_from_thread(&builder->code, R10, THREAD_REGISTER(R10));
+    if (r11) {
+        if (r10)
+            emit_store_in_thread(&builder->code, R11, THREAD_COUNT);
+        else
+            emit_move(&builder->code, R10, R11);
+        emit_load_from_thread(&builder->code, R11, THREAD_REGISTER(R11));
+    }
+    builder->state.r10_live = r10;
+    builder->state.r11_live = r11;
+    builder_mark(builder);
+}
+
+void builder_swap_out(struct builder *builder, uint32_t written)
+{
+    builder_mark(builder);
+    for (enum machine_register name = R10; name <= R11; name++)
+        if (written & 1U << name)
+            emit_store_in_thread(&builder->code, name, THREAD_REGISTER(name));
+    if (builder->state.r11_live && builder->state.r10_live)
+        emit_load_from_thread(&builder->code, R11, THREAD_COUNT);
+    else if (builder->state.r11_live)
+        emit_move(&builder->code, R11, R10);
+    builder->state.r10_live = builder->state.r11_live = false;
+}
+
+/* One cache serves every module, so a RIP-relative operand is out of reach and gets its address
+ * from a constant. This may leave a register spilled, to be restored once the step is marked done.
+ */
+void builder_copy(struct builder *builder, const struct instruction *instruction, uintptr_t address)
+{
+    const struct shape *const shape = &instruction->shape;
+    uint8_t **const code = &builder->code;
+    if (LIKELY(!shape->rip_relative && !shape->uses_gs)) {
+        /* Whole words are quicker, and both buffers have room to spare. */
+        __builtin_memcpy(*code, instruction->bytes, LONGEST_INSTRUCTION + 1);
+        *code += shape->length;
+    } else if (shape->uses_gs) {
+        builder_spill(builder, operand_spare_register(shape));
+        emit_load_from_thread(code, builder->state.spilled, THREAD_GS_BASE);
+        operand_emit_without_gs(code, instruction, builder->state.spilled);
+    } else if (shape->loads_address) {
+        emit_load_constant(code, operand_register(instruction), address);
+    } else if (!operand_emit_at_address(code, instruction, address)) {
+        enum machine_register base = R10;
+        if (builder_is_swapped_in(builder) || shape->high_byte) {
+            base = operand_spare_register(shape);
+            builder_spill(builder, base);
+        }
+        emit_load_constant(code, base, address);
+        operand_emit_at_register(code, instruction, base);
+    }
+}
+
+void builder_advance(struct builder *builder, const struct step *step)
+{
+    ASSERT(builder->state.ahead - builder->plan->counted >= INT8_MIN);
+    builder->state.offset = (uint16_t)(step->offset + step->shape.length);
+    builder->state.stopped = builder->state.logged = false;
+    builder->state.block_counted &= step != builder->last_of_block;
+    builder->state.ahead = (int8_t)(builder->state.ahead - builder->plan->counted);
+}

@@ -1,0 +1,69 @@
+#include "shim/translate/build/changes.h"
+
+/* Bytes of the plan that one load compares. */
+struct piece {
+    size_t offset;
+    size_t width;
+};
+
+/* The widest piece that holds the byte, lies within the plan, and is aligned: the program may have
+ * set the alignment-check flag. Taking in bytes of the neighbouring blocks makes for fewer pieces.
+ */
+static struct piece piece_around(const struct plan *plan, size_t offset)
+{
+    for (size_t width = sizeof(uint64_t);; width /= 2) {
+        const size_t before = (plan->start + offset) % width;
+        if (before <= offset && offset - before + width <= plan->size)
+            return (struct piece){offset - before, width};
+    }
+}
+
+/* Leaves `if_same` in rcx unless the piece has changed. */
+static void emit_comparison(uint8_t **code, const struct plan *plan, struct piece piece,
+                            uint64_t if_same)
+{
+    uint64_t expected = 0;
+    __builtin_memcpy(&expected, plan->bytes + piece.offset, piece.width);
+    emit_load_constant(code, R10, plan->start + piece.offset);
+    emit_load_at_r10(code, piece.width);
+    emit_load_constant(code, R10, if_same - expected);
+    emit_add(code, RCX, R10);
+}
+
+/* With `loop`, unchanged code takes no branch. `jump` is an earlier jump to the stub, or NULL. */
+static const uint8_t *emit_exit_unless_one(uint8_t **code, const uint8_t *stub, const uint8_t *jump)
+{
+    if (!jump || !emit_reaches_back(code, jump))
+        jump = emit_hidden_jump(code, stub);
+    emit_back_unless_rcx_is_one(code, jump);
+    return jump;
+}
+
+static void emit_exit_unless_zero(uint8_t **code, const uint8_t *stub)
+{
+    uint8_t *const same = emit_skip_if_rcx_is_zero(code);
+    emit_jump(code, stub);
+    emit_land(code, same);
+}
+
+void changes_emit_check(struct builder *builder, size_t start, size_t end)
+{
+    const struct plan *const plan = builder->plan;
+    const bool with_loop = emit_loop_is_fast();
+    builder_spill(builder, RCX);
+    const uint8_t *const stub =
+        cache_write_stub(builder_add_exit(builder, EXIT_CHANGED, plan->start + start));
+    const uint8_t *jump = NULL;
+    for (size_t offset = start; offset < end;) {
+        const struct piece piece = piece_around(plan, offset);
+        emit_comparison(&builder->code, plan, piece, with_loop);
+        if (with_loop)
+            jump = emit_exit_unless_one(&builder->code, stub, jump);
+        else
+            emit_exit_unless_zero(&builder->code, stub);
+        builder_mark(builder);
+        offset = piece.offset + piece.width;
+    }
+    builder_restore(builder);
+    builder_mark(builder);
+}

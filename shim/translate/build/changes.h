@@ -1,0 +1,10 @@
+/* The check that a basic block of writable or shared code is still what was translated. */
+#ifndef SHIM_TRANSLATE_BUILD_CHANGES_H
+#define SHIM_TRANSLATE_BUILD_CHANGES_H
+
+#include "shim/translate/build/builder.h"
+
+/* Emits an exit that is taken if the plan's bytes between those offsets have changed. */
+void changes_emit_check(struct builder *builder, size_t start, size_t end);
+
+#endif

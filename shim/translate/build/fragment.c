@@ -1,0 +1,171 @@
+#include "shim/translate/build/fragment.h"
+
+#include "shim/base/assert.h"
+#include "shim/translate/build/branches.h"
+#include "shim/translate/build/changes.h"
+#include "shim/translate/build/counting.h"
+#include "shim/translate/build/probe_code.h"
+#include "shim/translate/thread.h"
+
+enum { FUNCTION_ALIGNMENT = 16 };
+
+/* The first and last steps of a block that name a stolen register. */
+struct swap {
+    const struct step *first;
+    const struct step *last;
+    uint32_t used;
+    uint32_t written;
+};
+
+static struct swap find_swap(const struct step *step, const struct step *end)
+{
+    struct swap swap = {0};
+    for (; step < end; step++) {
+        if (!(step->shape.used & STOLEN_REGISTERS) || !shape_is_in(&step->shape, KINDS_COPIED))
+            continue;
+        swap.first = swap.first ? swap.first : step;
+        swap.last = step;
+        swap.used |= step->shape.used;
+        swap.written |= step->shape.written;
+    }
+    return swap;
+}
+
+static void emit_step(struct builder *builder, const struct step *step, const struct swap *swap)
+{
+    const struct plan *const plan = builder->plan;
+    if (!shape_is_in(&step->shape, KINDS_COPIED)) {
+        branches_emit(builder, step);
+        return;
+    }
+    if (step == swap->first)
+        builder_swap_in(builder, swap->used);
+    const struct instruction instruction = {step->shape, plan->bytes + step->offset};
+    if (step->shape.kind != INSTRUCTION_NOTHING)
+        builder_copy(builder, &instruction,
+                     step->shape.rip_relative
+                         ? decode_operand_address(&step->shape, instruction.bytes,
+                                                  plan->start + step->offset)
+                         : 0);
+    builder_advance(builder, step);
+    if (builder->state.spilled) {
+        builder_mark(builder);
+        builder_restore(builder);
+    }
+    if (step == swap->last)
+        builder_swap_out(builder, swap->written);
+    if (step->shape.kind == INSTRUCTION_POP_FLAGS) {
+        builder_mark(builder);
+        emit_nothing(&builder->code); /* to take the trap flag's first step; see signals.c */
+    }
+}
+
+static void emit_block(struct builder *builder, const struct step *first, const struct step *end)
+{
+    const struct plan *const plan = builder->plan;
+    const struct step *const last = end - 1;
+    counting_meet_branches(builder, first);
+    builder_enter(builder, ENTRY_PLAIN);
+    if (plan->changeable)
+        changes_emit_check(builder, first->offset, last->offset + (size_t)last->shape.length);
+    counting_start_block(builder, first, last);
+    const struct swap swap = find_swap(first, end);
+    const struct block_probes probes =
+        probe_client ? probe_code_for_block(plan, first, last) : (struct block_probes){0};
+    builder->last_of_block = last;
+    /* A branch may enter at any step, unless that would take it past a check or a counter. */
+    for (const struct step *step = first; step < end; step++) {
+        builder->state.entry =
+            !plan->changeable && !builder_is_swapped_in(builder) && !builder->state.block_counted;
+        builder_mark(builder);
+        if (step == first && probe_client)
+            probe_code_emit_block(builder, probes);
+        emit_step(builder, step, &swap);
+    }
+}
+
+/* The jump is an entry only if it is all that the fragment has. Otherwise later branches would go
+ * through it, when they can go straight to the continuation. */
+static void emit_continuation(struct builder *builder)
+{
+    builder->state.entry = !builder->last_point;
+    builder_mark(builder);
+    if (builder->plan->continuation_tag) {
+        counting_set(builder, 0);
+        probe_code_emit_direct_log(builder, builder->plan->continuation_tag,
+                                   builder->plan->continuation);
+    }
+    counting_end_fragment(builder);
+    emit_open_jump(&builder->code);
+    builder_add_exit(builder, EXIT_BRANCH, builder->plan->continuation);
+}
+
+static void emit_fragment(struct builder *builder, enum entry_kind kind)
+{
+    const struct plan *const plan = builder->plan;
+    const struct step *const end = plan->steps + plan->step_count;
+    if (kind != ENTRY_PLAIN)
+        builder_enter(builder, kind);
+    if (plan->start == translate_client->served_function) {
+        builder_enter(builder, ENTRY_PLAIN);
+        counting_set(builder, 0);
+        emit_jump_through_thread(&builder->code, THREAD_SERVE_ROUTINE);
+        return;
+    }
+    for (const struct step *first = plan->steps; first < end;) {
+        const struct step *next = first + 1;
+        while (next < end && !next->starts_block)
+            next++;
+        emit_block(builder, first, next);
+        first = next;
+    }
+    if (!plan->step_count || !shape_is_in(&end[-1].shape, KINDS_NO_FALL_THROUGH | KINDS_EMULATED))
+        emit_continuation(builder);
+    branches_emit_outlined(builder);
+}
+
+static void link_exits(const struct fragment *fragment)
+{
+    const uint32_t end = fragment->first_exit + fragment->exit_count;
+    for (uint32_t number = fragment->first_exit; number < end; number++) {
+        const struct fragment_exit *const branch = cache_exit(number);
+        if (!exit_is_linkable(branch->kind))
+            continue;
+        const struct entry entry = cache_find(
+            branch->target, branch->kind == EXIT_CALL ? ENTRY_CALL : ENTRY_PLAIN, branch->ahead);
+        if (entry.code)
+            cache_link(number, entry);
+        else
+            cache_unlink(number);
+    }
+}
+
+struct fragment *fragment_build(const struct plan *plan, enum entry_kind kind, int8_t ahead)
+{
+    ASSERT(translate_lock.state != LOCK_FREE && plan->size <= FRAGMENT_MOST_BYTES);
+    if (kind == ENTRY_CALL && plan->step_count)
+        cache.code.used = round_up(cache.code.used, FUNCTION_ALIGNMENT);
+    struct fragment *const fragment =
+        (struct fragment *)(cache.fragments.base + cache.fragments.used);
+    *fragment = (struct fragment){
+        .start = plan->start,
+        .code = (uint32_t)cache.code.used,
+        .first_point = (uint32_t)(cache.points.used / sizeof(struct point)),
+        .first_exit = (uint32_t)(cache.exits.used / sizeof(struct fragment_exit)),
+        .size = (uint16_t)plan->size,
+        .counted = plan->counted,
+    };
+    struct builder builder;
+    builder.plan = plan;
+    builder.fragment = fragment;
+    builder.code = cache.code.base + cache.code.used;
+    builder.state = (struct point){.ahead = ahead};
+    builder.last_point = NULL;
+    builder.outlined_count = 0;
+    emit_fragment(&builder, kind);
+    builder_close_point(&builder);
+    cache.code.used = (size_t)(builder.code - cache.code.base);
+    cache_add(fragment);
+    link_exits(fragment);
+    return fragment;
+}

@@ -1,0 +1,234 @@
+#include "shim/translate/build/plan.h"
+
+#include "shim/common/system.h"
+#include "shim/translate/cache/code_map.h"
+#include "shim/translate/cache/constants.h"
+#include "shim/translate/cache/diversions.h"
+#include "shim/translate/thread.h"
+#include "shim/x86/emit.h"
+
+#include <linux/rseq.h>
+#include <string.h>
+
+enum {
+    KINDS_ENDING_FRAGMENT = KINDS_NO_FALL_THROUGH | KINDS_EMULATED | 1 << INSTRUCTION_HALT,
+    KINDS_ENDING_BLOCK = KINDS_ENDING_FRAGMENT | KINDS_BRANCH | 1 << INSTRUCTION_POP_FLAGS,
+};
+
+static struct {
+    uintptr_t start;
+    uintptr_t end;
+} excluded[64];
+static size_t excluded_count;
+
+bool translate_exclude(uintptr_t start, uintptr_t end)
+{
+    if (excluded_count == ARRAY_LENGTH(excluded))
+        return false;
+    excluded[excluded_count].start = start;
+    excluded[excluded_count].end = end;
+    __atomic_store_n(&excluded_count, excluded_count + 1, __ATOMIC_RELEASE);
+    return true;
+}
+
+static bool is_counted(uintptr_t pc)
+{
+    for (size_t i = 0; i < excluded_count; i++)
+        if (pc >= excluded[i].start && pc < excluded[i].end)
+            return false;
+    return true;
+}
+
+static void start_block_at(struct plan *plan, uintptr_t offset)
+{
+    for (size_t i = 0; i < plan->step_count && plan->steps[i].offset <= offset; i++)
+        plan->steps[i].starts_block |= plan->steps[i].offset == offset;
+}
+
+/* In changeable code a store may rewrite the very next instruction, so it ends its block. */
+static void divide_into_blocks(struct plan *plan)
+{
+    for (size_t i = 0; i < plan->step_count; i++) {
+        struct step *const step = &plan->steps[i];
+        const struct shape *const before = i ? &step[-1].shape : NULL;
+        step->starts_block |= !before || shape_is_in(before, KINDS_ENDING_BLOCK) ||
+                              (plan->changeable && before->writes_memory);
+        if (shape_is_in(&step->shape, KINDS_DIRECT_JUMP) && step->target - plan->start < plan->size)
+            start_block_at(plan, step->target - plan->start);
+    }
+}
+
+/* A restartable sequence begins by storing the address of its descriptor, which names the very next
+ * instruction as the start. */
+static bool arms_sequence(const struct plan *plan, const struct step *step)
+{
+    if (!plan->step_count || !step->shape.writes_memory)
+        return false;
+    const struct step *const load = step - 1;
+    if (!load->shape.loads_address || !load->shape.rip_relative ||
+        !(load->shape.written & step->shape.used))
+        return false;
+    const uintptr_t descriptor = decode_operand_address(&load->shape, plan->bytes + load->offset,
+                                                        plan->start + load->offset);
+    return descriptor % _Alignof(struct rseq_cs) == 0 &&
+           system_is_readable(descriptor, sizeof(struct rseq_cs)) &&
+           ((const struct rseq_cs *)descriptor)->start_ip ==
+               plan->start + plan->size + step->shape.length;
+}
+
+/* Where a branch through a read-only slot leads, or 0. */
+static uintptr_t bound_target(const struct shape *shape, const uint8_t *bytes, uintptr_t pc,
+                              uintptr_t user)
+{
+    if (!shape->rip_relative || memchr(bytes, PREFIX_FS, shape->encoding_at) ||
+        memchr(bytes, PREFIX_ADDRESS_SIZE, shape->encoding_at))
+        return 0;
+    const uintptr_t slot = decode_operand_address(shape, bytes, pc);
+    if (slot % sizeof slot || code_map_is_shared(slot) ||
+        !constants_rely_on(slot, sizeof slot, user))
+        return 0;
+    return is_canonical(*(const uintptr_t *)slot) ? *(const uintptr_t *)slot : 0;
+}
+
+/* An import's stub is a jump through a slot, perhaps after endbr64. */
+static void skip_import_stub(struct step *call, uintptr_t pc)
+{
+    enum { STUB_SIZE = 16 };
+    const uint8_t *bytes = (const uint8_t *)call->target;
+    size_t available = STUB_SIZE;
+    struct shape shape;
+    if (call->target % (STUB_SIZE / 2) || !is_counted(call->target) ||
+        !code_map_is_stable(call->target, available))
+        return;
+    for (uint8_t count = 1; count <= 2 && decode(bytes, available, &shape) == DECODE_DONE;
+         count++) {
+        const uintptr_t target = shape.kind == INSTRUCTION_INDIRECT_JUMP
+                                     ? bound_target(&shape, bytes, (uintptr_t)bytes, pc)
+                                     : 0;
+        if (target && diversions_next(call->target).address != call->target &&
+            constants_rely_on(call->target, STUB_SIZE - available + shape.length, pc)) {
+            call->target = target;
+            call->skipped = count;
+        }
+        if (shape.kind != INSTRUCTION_NOTHING)
+            return;
+        bytes += shape.length;
+        available -= shape.length;
+    }
+}
+
+static void find_target(const struct plan *plan, struct step *step)
+{
+    const uint8_t *const bytes = plan->bytes + step->offset;
+    const uintptr_t pc = plan->start + step->offset;
+    const enum instruction_kind kind = step->shape.kind;
+    step->skipped = 0;
+    step->target = 0;
+    if (shape_is_in(&step->shape, KINDS_DIRECT_JUMP) || kind == INSTRUCTION_CALL)
+        step->target = decode_branch_target(&step->shape, bytes, pc);
+    /* A client of probes must be shown the stub as a block of its own. */
+    if (kind == INSTRUCTION_CALL && plan->counted && !probe_client)
+        skip_import_stub(step, pc);
+    if (shape_is_in(&step->shape, KINDS_INDIRECT) &&
+        (step->target = bound_target(&step->shape, bytes, pc, pc)))
+        step->shape.kind = kind == INSTRUCTION_INDIRECT_CALL ? INSTRUCTION_CALL : INSTRUCTION_JUMP;
+}
+
+static enum branch_kind branch_kind_of(const struct shape *shape)
+{
+    return shape_is_in(shape, KINDS_CALL)      ? BRANCH_CALL
+           : shape->kind == INSTRUCTION_RETURN ? BRANCH_RETURN
+           : shape->kind == INSTRUCTION_LOOP   ? BRANCH_LOOP
+                                               : BRANCH_JUMP;
+}
+
+static struct branch_probes probes_of(const struct plan *plan, const struct step *step,
+                                      bool indirect)
+{
+    if (!probe_client || !shape_is_in(&step->shape, KINDS_BRANCH))
+        return (struct branch_probes){0};
+    const uintptr_t pc = plan->start + step->offset;
+    return probe_client->at_branch(&(struct branch_site){
+        branch_kind_of(&step->shape), pc, pc + step->shape.length, step->target, indirect});
+}
+
+static uint32_t tag_of_fall_through(uintptr_t pc, uintptr_t target)
+{
+    const struct branch_site site = {.kind = BRANCH_FALL_THROUGH, .pc = pc, .target = target};
+    return probe_client ? probe_client->at_branch(&site).tag : 0;
+}
+
+static enum obstacle decode_step(struct plan *plan, size_t available)
+{
+    struct step *const step = &plan->steps[plan->step_count];
+    const enum decode_result result =
+        decode(plan->bytes + plan->size, available - plan->size, &step->shape);
+    if (result != DECODE_DONE)
+        return result == DECODE_CUT_SHORT ? OBSTACLE_NOT_CODE : OBSTACLE_UNKNOWN_INSTRUCTION;
+    const bool indirect = shape_is_in(&step->shape, KINDS_INDIRECT);
+    if (step->shape.kind == INSTRUCTION_UNSUPPORTED ||
+        (indirect && step->shape.uses_gs && step->shape.used & STOLEN_REGISTERS))
+        return OBSTACLE_UNSUPPORTED_INSTRUCTION;
+    if (arms_sequence(plan, step)) {
+        plan->size = plan->steps[--plan->step_count].offset;
+        return OBSTACLE_RESTARTABLE_SEQUENCE;
+    }
+    step->offset = (uint16_t)plan->size;
+    step->starts_block = false;
+    find_target(plan, step);
+    step->probes = probes_of(plan, step, indirect);
+    plan->size += step->shape.length;
+    plan->step_count++;
+    return OBSTACLE_NONE;
+}
+
+/* An obstacle further on only ends the fragment: the program may never get there. */
+static enum obstacle take_steps(struct plan *plan, size_t available, uintptr_t boundary)
+{
+    const uintptr_t end = plan->start + available;
+    bool covered = false;
+    const size_t limit =
+        cache_next_start(plan->start, end < boundary ? end : boundary, &covered) - plan->start;
+    const size_t most_steps = probe_client ? PROBED_FRAGMENT_MOST_STEPS : FRAGMENT_MOST_STEPS;
+    while (plan->size < limit && plan->step_count < most_steps) {
+        if (covered && cache_find_instruction(plan->start + plan->size).code)
+            break;
+        const enum obstacle obstacle = decode_step(plan, available);
+        if (obstacle != OBSTACLE_NONE)
+            return plan->step_count ? OBSTACLE_NONE : obstacle;
+        if (shape_is_in(&plan->steps[plan->step_count - 1].shape, KINDS_ENDING_FRAGMENT))
+            break;
+    }
+    return OBSTACLE_NONE;
+}
+
+enum obstacle plan_fragment(struct plan *plan, uintptr_t pc)
+{
+    plan->start = pc;
+    plan->size = plan->step_count = 0;
+    plan->changeable = false;
+    plan->counted = is_counted(pc);
+    const struct diversion diversion = diversions_next(pc);
+    plan->continuation = diversion.address == pc ? diversion.destination
+                         : plan->counted         ? pc
+                                                 : translate_client->redirect(pc);
+    plan->continuation_tag =
+        plan->continuation != pc ? tag_of_fall_through(pc, plan->continuation) : 0;
+    if (plan->continuation != pc || pc == translate_client->served_function)
+        return OBSTACLE_NONE;
+
+    size_t available = FRAGMENT_MOST_BYTES;
+    const enum code_kind kind = code_map_look_up(pc, &available);
+    if (!code_is_readable(kind))
+        return kind == CODE_NONE ? OBSTACLE_NOT_CODE : OBSTACLE_UNREADABLE;
+    plan->changeable = kind == CODE_CHANGEABLE;
+    memcpy(plan->bytes, (const void *)pc, available);
+    const uintptr_t boundary = probe_client ? probe_client->boundary(pc) : UINTPTR_MAX;
+    const enum obstacle obstacle =
+        take_steps(plan, available, diversion.address < boundary ? diversion.address : boundary);
+    plan->continuation = pc + plan->size;
+    if (plan->continuation == boundary)
+        plan->continuation_tag = tag_of_fall_through(pc, boundary);
+    divide_into_blocks(plan);
+    return obstacle;
+}

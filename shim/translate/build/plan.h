@@ -1,0 +1,53 @@
+/* The first half of making a fragment: which instructions it takes, and where its basic blocks
+ * start. */
+#ifndef SHIM_TRANSLATE_BUILD_PLAN_H
+#define SHIM_TRANSLATE_BUILD_PLAN_H
+
+#include "shim/translate/cache/cache.h"
+#include "shim/translate/probes.h"
+
+enum {
+    STOLEN_REGISTERS = 1 << R10 | 1 << R11,
+    /* The instructions that run in the cache much as the program has them. */
+    KINDS_COPIED = 1 << INSTRUCTION_PLAIN | 1 << INSTRUCTION_NOTHING | 1 << INSTRUCTION_POP_FLAGS |
+                   1 << INSTRUCTION_HALT,
+};
+
+/* One instruction of the program. */
+struct step {
+    struct shape shape;
+    uintptr_t target; /* of a direct branch */
+    struct branch_probes probes;
+    uint16_t offset;
+    uint8_t skipped; /* instructions of an import's stub that a call goes straight past */
+    bool starts_block;
+};
+
+struct plan {
+    uintptr_t start;
+    /* Where control goes after the last step, unless that step says otherwise. With no steps at
+     * all, the fragment is only another way into code that is translated elsewhere. */
+    uintptr_t continuation;
+    uint32_t continuation_tag; /* for the log; 0 for none */
+    size_t size;
+    size_t step_count;
+    bool counted;
+    bool changeable; /* each block must first check that its bytes are still the same */
+    struct step steps[FRAGMENT_MOST_STEPS];
+    uint8_t bytes[FRAGMENT_MOST_BYTES + LONGEST_INSTRUCTION + 1];
+};
+
+/* Why there is no fragment for an address. */
+enum obstacle {
+    OBSTACLE_NONE,
+    OBSTACLE_NOT_CODE,
+    OBSTACLE_UNREADABLE,
+    OBSTACLE_UNKNOWN_INSTRUCTION,
+    OBSTACLE_UNSUPPORTED_INSTRUCTION,
+    OBSTACLE_RESTARTABLE_SEQUENCE,
+    OBSTACLE_NO_ROOM,
+};
+
+enum obstacle plan_fragment(struct plan *plan, uintptr_t pc);
+
+#endif

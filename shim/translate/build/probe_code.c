@@ -1,0 +1,101 @@
+#include "shim/translate/build/probe_code.h"
+
+#include "shim/base/assert.h"
+#include "shim/translate/thread.h"
+
+struct block_probes probe_code_for_block(const struct plan *plan, const struct step *first,
+                                         const struct step *last)
+{
+    uint8_t lengths[FRAGMENT_MOST_STEPS];
+    for (const struct step *step = first; step <= last; step++)
+        lengths[step - first] = step->shape.length;
+    return probe_client->at_block(&(struct basic_block){plan->start + first->offset, lengths,
+                                                        (size_t)(last - first) + 1, plan->counted});
+}
+
+/* Spills rcx, as the exit's stub expects. Returns the exit's number. */
+static uint32_t add_probe_exit(struct builder *builder, enum exit_kind kind)
+{
+    builder_spill(builder, RCX);
+    return builder_add_exit(builder, kind, builder->plan->start + builder->state.offset);
+}
+
+static void come_back_at(uint32_t exit_number, const uint8_t *code)
+{
+    cache_exit(exit_number)->site = (uint32_t)(code - cache.code.base);
+}
+
+/* The dispatcher comes back with every register loaded, so rcx needs no restoring. */
+static void emit_stop(struct builder *builder)
+{
+    const uint32_t number = add_probe_exit(builder, EXIT_STOP);
+    emit_jump(&builder->code, cache_write_stub(number));
+    come_back_at(number, builder->code);
+    builder->state.spilled = RAX;
+    builder->state.stopped = true;
+    builder_mark(builder);
+}
+
+static void emit_counter(struct builder *builder, uint32_t counter)
+{
+    ASSERT(counter < PROBE_COUNTER_LIMIT);
+    const uint32_t offset = THREAD_COUNTERS + counter * (uint32_t)sizeof(uint64_t);
+    emit_load_from_thread(&builder->code, R10, offset);
+    emit_add_constant(&builder->code, R10, 1);
+    emit_store_in_thread(&builder->code, R10, offset);
+    builder->state.block_counted = builder->state.follows_counter = true;
+    builder_mark(builder);
+}
+
+void probe_code_emit_block(struct builder *builder, struct block_probes probes)
+{
+    if (probes.stop)
+        emit_stop(builder);
+    if (probes.counter)
+        emit_counter(builder, probes.counter);
+}
+
+void probe_code_emit_deadline(struct builder *builder)
+{
+    uint8_t **const code = &builder->code;
+    const uint32_t number = add_probe_exit(builder, EXIT_DEADLINE);
+    const uint8_t *const due = emit_hidden_jump(code, cache_write_stub(number));
+    emit_load_from_thread(code, RCX, THREAD_MINUS_DEADLINE);
+    emit_add(code, RCX, R11);
+    emit_add_constant(code, RCX, -builder->state.ahead);
+    emit_keep_top_byte_of_rcx(code);
+    emit_back_if_rcx_is_zero(code, due);
+    builder_restore(builder);
+    come_back_at(number, *code);
+    builder_mark(builder);
+}
+
+/* The log ends where GS points, so the offset of the next transfer rises to zero as it fills. */
+void probe_code_emit_log(struct builder *builder, uint32_t tag, enum machine_register target,
+                         const uint8_t *retry)
+{
+    ASSERT(tag >= TRANSFER_FIRST_CLIENT_TAG && target != RCX);
+    uint8_t **const code = &builder->code;
+    const uint32_t number = add_probe_exit(builder, EXIT_LOG_FULL);
+    const uint8_t *const full = emit_hidden_jump(code, cache_write_stub(number));
+    come_back_at(number, retry);
+    emit_load_from_thread(code, RCX, THREAD_LOG_OFFSET);
+    emit_back_if_rcx_is_zero(code, full);
+    emit_store_at_gs(code, R11, RCX, offsetof(struct transfer, count));
+    emit_store_at_gs(code, RSP, RCX, offsetof(struct transfer, stack_pointer));
+    emit_store_at_gs(code, target, RCX, offsetof(struct transfer, target));
+    emit_store_32_bits_at_gs(code, tag, RCX, offsetof(struct transfer, tag));
+    emit_add_constant(code, RCX, sizeof(struct transfer));
+    emit_store_in_thread(code, RCX, THREAD_LOG_OFFSET);
+    builder->state.logged = true;
+    builder_mark(builder);
+}
+
+void probe_code_emit_direct_log(struct builder *builder, uint32_t tag, uintptr_t target)
+{
+    const uint8_t *const retry = builder->code;
+    emit_load_constant(&builder->code, R10, target);
+    probe_code_emit_log(builder, tag, R10, retry);
+    builder_restore(builder);
+    builder_mark(builder);
+}

@@ -1,0 +1,23 @@
+/* The code of each kind of probe; see translate/probes.h. None changes the flags, and each takes
+ * effect with one store, so that a recovery point can say whether it has. */
+#ifndef SHIM_TRANSLATE_BUILD_PROBE_CODE_H
+#define SHIM_TRANSLATE_BUILD_PROBE_CODE_H
+
+#include "shim/translate/build/builder.h"
+
+/* Asks the client which probes it wants at the head of the block. */
+struct block_probes probe_code_for_block(const struct plan *plan, const struct step *first,
+                                         const struct step *last);
+void probe_code_emit_block(struct builder *builder, struct block_probes probes);
+
+void probe_code_emit_deadline(struct builder *builder);
+
+/* Logs a transfer to the address in `target`, with r11 as its count, and leaves rcx spilled. If the
+ * log is full, it is emptied and the thread comes back at `retry`, with r10 lost. */
+void probe_code_emit_log(struct builder *builder, uint32_t tag, enum machine_register target,
+                         const uint8_t *retry);
+
+/* The same for a known target. It leaves nothing spilled. */
+void probe_code_emit_direct_log(struct builder *builder, uint32_t tag, uintptr_t target);
+
+#endif

@@ -1,0 +1,222 @@
+#include "shim/translate/cache/code_map.h"
+
+#include "shim/base/mappings.h"
+#include "shim/base/memory.h"
+#include "shim/common/system.h"
+#include "shim/translate/cache/cache.h"
+#include "shim/translate/cache/constants.h"
+#include "shim/translate/cache/diversions.h"
+
+#include <string.h>
+#include <sys/mman.h>
+
+enum { MOST_RANGES = 1 << 20 };
+
+/* Only executable and shared mappings are kept: a shared one may be made executable later. A range
+ * that is missing is looked up in the kernel's list when something jumps there. */
+struct range {
+    uintptr_t start;
+    uintptr_t end;
+    int32_t protection;
+    bool shared;
+};
+
+static struct area storage; /* sorted, and no two overlap */
+
+static uintptr_t pages_with_contents[512];
+
+static struct range *ranges_end(void)
+{
+    return (struct range *)(storage.base + storage.used);
+}
+
+static struct range *first_ending_after(uintptr_t address)
+{
+    struct range *low = (struct range *)storage.base;
+    struct range *high = ranges_end();
+    while (low < high) {
+        struct range *const middle = low + (high - low) / 2;
+        if (middle->end <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static const struct range *range_at(uintptr_t address)
+{
+    const struct range *const range = first_ending_after(address);
+    return range < ranges_end() && range->start <= address ? range : NULL;
+}
+
+static enum code_kind kind_of(const struct range *range)
+{
+    if (!range || !(range->protection & PROT_EXEC))
+        return CODE_NONE;
+    if (!(range->protection & (PROT_READ | PROT_WRITE)))
+        return CODE_UNREADABLE;
+    return range->shared || range->protection & PROT_WRITE ? CODE_CHANGEABLE : CODE_STABLE;
+}
+
+/* Without memory the old ranges are dropped all the same, which only costs a reload later. */
+static void store(struct range wanted)
+{
+    struct range *const first = first_ending_after(wanted.start);
+    struct range *after = first;
+    while (after < ranges_end() && after->start < wanted.end)
+        after++;
+    struct range pieces[3];
+    size_t count = 0;
+    if (after > first && first->start < wanted.start) {
+        pieces[count] = *first;
+        pieces[count++].end = wanted.start;
+    }
+    if (wanted.shared || wanted.protection & PROT_EXEC)
+        pieces[count++] = wanted;
+    if (after > first && after[-1].end > wanted.end) {
+        pieces[count] = after[-1];
+        pieces[count++].start = wanted.end;
+    }
+    if (!area_has_room(&storage, sizeof pieces))
+        count = 0;
+    const size_t later = (size_t)(ranges_end() - after);
+    if (first + count != after)
+        memmove(first + count, after, later * sizeof *first);
+    memcpy(first, pieces, count * sizeof *first);
+    storage.used = (size_t)((uint8_t *)(first + count + later) - storage.base);
+}
+
+/* Translations of code of the kind `kept` are still right, and stay. */
+static void drop_translations(uintptr_t start, uintptr_t end, enum code_kind kept)
+{
+    for (const struct range *range = first_ending_after(start);
+         range < ranges_end() && range->start < end; range++)
+        if (code_is_readable(kind_of(range)) && kind_of(range) != kept)
+            cache_drop_range(range->start > start ? range->start : start,
+                             range->end < end ? range->end : end);
+}
+
+static uintptr_t end_of_pages(uintptr_t start, size_t size)
+{
+    return start + round_up(size, memory_page_size);
+}
+
+static void store_mapping(const struct mapping *mapping, void *unused)
+{
+    (void)unused;
+    const struct range range = {mapping->start, mapping->end, mapping->protection, mapping->shared};
+    if (range.shared || range.protection & PROT_WRITE)
+        constants_withdraw(range.start, range.end);
+    drop_translations(range.start, range.end, kind_of(&range));
+    store(range);
+}
+
+bool code_map_reload(void)
+{
+    return mappings_visit(store_mapping, NULL);
+}
+
+void code_map_start(void)
+{
+    area_open(&storage, MOST_RANGES * sizeof(struct range), PROT_READ | PROT_WRITE);
+    code_map_reload();
+}
+
+void code_map_replace(uintptr_t start, size_t size, int32_t protection, bool shared)
+{
+    const uintptr_t end = end_of_pages(start, size);
+    if (end <= start)
+        return;
+    drop_translations(start, end, CODE_NONE);
+    constants_withdraw(start, end);
+    diversions_remove(start, end);
+    if (protection & PROT_EXEC)
+        memset(pages_with_contents, 0, sizeof pages_with_contents);
+    store((struct range){start, end, protection, shared});
+}
+
+void code_map_protect(uintptr_t start, size_t size, int32_t protection)
+{
+    if (protection & PROT_WRITE || !(protection & PROT_READ))
+        constants_withdraw(start, end_of_pages(start, size));
+    for (const uintptr_t end = end_of_pages(start, size); start < end;) {
+        const struct range *const next = first_ending_after(start);
+        struct range piece = {start, end, protection, false};
+        if (next < ranges_end() && next->start < end) {
+            const bool inside = next->start <= start;
+            piece.shared = inside && next->shared;
+            piece.end = !inside ? next->start : next->end < end ? next->end : end;
+        }
+        drop_translations(piece.start, piece.end, kind_of(&piece));
+        store(piece);
+        start = piece.end;
+    }
+}
+
+void code_map_move(uintptr_t old_start, size_t old_size, uintptr_t start, size_t size)
+{
+    const struct range *const found = range_at(old_start);
+    const struct range old = found ? *found : (struct range){0};
+    code_map_replace(old_start, old_size, PROT_NONE, false);
+    code_map_replace(start, size, old.protection, old.shared);
+}
+
+void code_map_discard_contents(uintptr_t start, size_t size)
+{
+    constants_withdraw(start, end_of_pages(start, size));
+    drop_translations(start, end_of_pages(start, size), CODE_CHANGEABLE);
+}
+
+/* Without the kernel's list, whatever can be read is taken for code that may change. */
+static enum code_kind discover(uintptr_t address)
+{
+    const enum code_kind known = kind_of(range_at(address));
+    if (known != CODE_NONE)
+        return known;
+    const uintptr_t page = address & -memory_page_size;
+    if (!code_map_reload() && system_is_readable(page, 1))
+        store((struct range){page, page + memory_page_size, PROT_READ | PROT_WRITE | PROT_EXEC,
+                             false});
+    return kind_of(range_at(address));
+}
+
+/* A mapping can reach past the end of its file, where reading is a bus error. */
+static bool has_contents(uintptr_t address)
+{
+    const uintptr_t page = address / memory_page_size;
+    uintptr_t *const known = &pages_with_contents[page % ARRAY_LENGTH(pages_with_contents)];
+    if (*known != page && system_is_readable(address, 1))
+        *known = page;
+    return *known == page;
+}
+
+bool code_map_is_stable(uintptr_t address, size_t size)
+{
+    const struct range *const range = range_at(address);
+    return kind_of(range) == CODE_STABLE && address + size <= range->end && has_contents(address) &&
+           has_contents(address + size - 1);
+}
+
+bool code_map_is_shared(uintptr_t address)
+{
+    const struct range *const range = range_at(address);
+    return range && range->shared;
+}
+
+enum code_kind code_map_look_up(uintptr_t address, size_t *size)
+{
+    enum code_kind kind = discover(address);
+    if (code_is_readable(kind) && !has_contents(address))
+        return CODE_NONE;
+    const uintptr_t next_page = (address | (memory_page_size - 1)) + 1;
+    if (!code_is_readable(kind) || address + *size <= next_page)
+        return kind;
+    const bool straddles = next_page - address < LONGEST_INSTRUCTION;
+    const enum code_kind next = straddles ? discover(next_page) : kind_of(range_at(next_page));
+    if (!code_is_readable(next) || !has_contents(next_page))
+        *size = next_page - address;
+    else if (next == CODE_CHANGEABLE)
+        kind = next;
+    return kind;
+}

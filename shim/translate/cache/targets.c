@@ -1,0 +1,98 @@
+#include "shim/translate/cache/targets.h"
+
+#include "shim/base/assert.h"
+
+enum {
+    LEAST_MISSES = 251,
+    TABLE_WORDS = (TARGETS_FIRST_SIZE + TARGETS_SECOND_SIZE) / sizeof(uint64_t)
+};
+
+static uint64_t *first_table(struct translated_thread *thread, enum target_table table)
+{
+    return (uint64_t *)((uint8_t *)thread + table);
+}
+
+static uint64_t *second_entry(uint64_t *first, uintptr_t address)
+{
+    const uint32_t low = (uint32_t)address;
+    const uint16_t slot = (uint16_t)((__builtin_bswap32(low) * 9 + low) * 4);
+    return first + TARGETS_FIRST_SIZE / sizeof *first + slot / 2;
+}
+
+static bool is_key(uint64_t word)
+{
+    return (int64_t)word < 0;
+}
+
+/* Zero is the key of address 0, so where that address is looked up, 1 stands for no entry. */
+static void clear_key(uint64_t *first, volatile uint64_t *key)
+{
+    *key = key == first || key == second_entry(first, 0);
+}
+
+void targets_start(struct translated_thread *thread)
+{
+    uint64_t *const tables[] = {first_table(thread, TARGETS_OF_RETURNS),
+                                first_table(thread, TARGETS_OF_JUMPS)};
+    for (size_t i = 0; i < 2; i++) {
+        clear_key(tables[i], tables[i]);
+        clear_key(tables[i], second_entry(tables[i], 0));
+    }
+}
+
+void targets_add(struct translated_thread *thread, enum target_table table, uintptr_t address,
+                 const uint8_t *code)
+{
+    uint64_t *const first = first_table(thread, table);
+    uint64_t *const entry = first + (uint16_t)address;
+    ASSERT(translate_lock.state != LOCK_FREE);
+    /* A write comes first, so that a new page faults once and not twice. */
+    __atomic_fetch_or(entry, 0, __ATOMIC_RELAXED);
+    for (uint64_t *rival = entry == first ? entry : entry - 1; rival <= entry + 1; rival++) {
+        if (!is_key(*rival))
+            continue;
+        uint64_t *const moved = second_entry(first, -*rival);
+        moved[0] = rival[0];
+        moved[1] = rival[1];
+        clear_key(first, rival);
+    }
+    /* The number varies, so that a loop of the program does not always promote the same target. */
+    if (!thread->misses_left)
+        thread->misses_left = LEAST_MISSES + thread->count % LEAST_MISSES;
+    entry[0] = -address;
+    entry[1] = (uintptr_t)code;
+}
+
+const uint8_t *targets_find(struct translated_thread *thread, enum target_table table,
+                            uintptr_t address)
+{
+    const uint64_t *const entry = first_table(thread, table) + (uint16_t)address;
+    return __atomic_load_n(entry, __ATOMIC_RELAXED) == -address ? (const uint8_t *)entry[1] : NULL;
+}
+
+void targets_remove(enum target_table table, uintptr_t address)
+{
+    for (struct translated_thread *thread = translated_threads; thread; thread = thread->next) {
+        uint64_t *const first = first_table(thread, table);
+        uint64_t *const keys[] = {first + (uint16_t)address, second_entry(first, address)};
+        for (size_t i = 0; i < 2; i++)
+            if (*keys[i] == -address)
+                clear_key(first, keys[i]);
+    }
+}
+
+/* Values stay: a thread that has just matched a key may still be about to load its value. */
+static void clear_table(uint64_t *first)
+{
+    for (uint64_t *word = first; word < first + TABLE_WORDS; word++)
+        if (is_key(*word))
+            clear_key(first, word);
+}
+
+void targets_remove_all(void)
+{
+    for (struct translated_thread *thread = translated_threads; thread; thread = thread->next) {
+        clear_table(first_table(thread, TARGETS_OF_RETURNS));
+        clear_table(first_table(thread, TARGETS_OF_JUMPS));
+    }
+}

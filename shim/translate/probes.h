@@ -1,0 +1,114 @@
+/* Probes: the code that a client has the translator add to the program's.
+ *
+ * As it translates, the translator shows the client each basic block and each branch, and the
+ * client names the probes that it wants there. Without a `probe_client`, no byte is added.
+ *
+ *   counter    at the head of a block: adds one to a word of the thread's own
+ *   stop       at the head of a block: calls the client
+ *   log        at a call, return or jump that is taken: appends a `struct transfer` to the thread's
+ * log deadline   before a branch, taken or not: calls the client if the count has reached the
+ * deadline
+ *
+ * A probe runs before the instructions that it stands for, and a signal or a fault may come in
+ * between. The translator then takes the probe back: the transfer is removed from the log, and
+ * `block_cut` tells which part of a counted block did not run. A stop is not made a second time
+ * when the handler returns. So each probe takes effect exactly once, wherever signals arrive.
+ *
+ * Blocks may overlap, and where one starts depends on what was translated before. Only a `boundary`
+ * is sure to start one. */
+#ifndef SHIM_TRANSLATE_PROBES_H
+#define SHIM_TRANSLATE_PROBES_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum { PROBE_COUNTER_LIMIT = 1 << 24 };
+
+struct basic_block {
+    uintptr_t start;
+    const uint8_t *lengths; /* of its instructions */
+    size_t instruction_count;
+    bool counted;
+};
+
+struct block_probes {
+    uint32_t counter; /* an index into probes_counters; 0 for none */
+    bool stop;        /* made before the counter is raised */
+};
+
+enum branch_kind {
+    BRANCH_CALL,
+    BRANCH_RETURN,
+    BRANCH_JUMP, /* conditional or not */
+    BRANCH_LOOP, /* loop or jrcxz, which cannot be logged */
+    /* No instruction, so it can only be logged: control runs on across a boundary, or is diverted.
+     * If a signal arrives just there, the handler's TRANSFER_RESUME may stand in for it. */
+    BRANCH_FALL_THROUGH,
+};
+
+struct branch_site {
+    enum branch_kind kind;
+    uintptr_t pc;
+    uintptr_t next;   /* the instruction after it */
+    uintptr_t target; /* 0 if it is not known before the branch runs */
+    bool indirect;    /* the program's instruction is, even if the target is known */
+};
+
+static inline bool branch_is_backward(const struct branch_site *site)
+{
+    return (site->kind == BRANCH_JUMP || site->kind == BRANCH_LOOP) && !site->indirect &&
+           site->target <= site->pc;
+}
+
+struct branch_probes {
+    uint32_t tag; /* for the log, from TRANSFER_FIRST_CLIENT_TAG up; 0 for none */
+    bool deadline;
+};
+
+/* The tags of the transfers that no branch makes. These are always logged. */
+enum transfer_tag {
+    TRANSFER_SIGNAL = 1,    /* to a handler; the stack pointer is the address of its ucontext_t */
+    TRANSFER_SIGNAL_RETURN, /* likewise; TRANSFER_RESUME follows */
+    TRANSFER_RESUME,        /* to where a handler returns, or to where a task starts */
+    TRANSFER_FIRST_CLIENT_TAG,
+};
+
+struct transfer {
+    uint64_t count;          /* the thread's, with the branch */
+    uintptr_t stack_pointer; /* before the branch */
+    uintptr_t target;
+    uint32_t tag;
+};
+
+struct probe_client {
+    /* These three run while code is translated, one thread at a time. */
+    struct block_probes (*at_block)(const struct basic_block *block);
+    struct branch_probes (*at_branch)(const struct branch_site *site);
+    /* The lowest address above `pc` at which a block must start, or UINTPTR_MAX. */
+    uintptr_t (*boundary)(uintptr_t pc);
+
+    /* The block's counter was raised, but its instructions from `offset` bytes on did not run. */
+    void (*block_cut)(void *owner, uint32_t counter, uint32_t offset);
+    /* Takes the log, oldest first: when it is full, and before each system call, stop and `serve`.
+     */
+    void (*take_log)(void *owner, const struct transfer *transfers, size_t count);
+    /* For a stop, or a deadline that has been reached. The instruction at `pc` is yet to run. */
+    void (*stop)(void *owner, uint64_t count, uintptr_t pc, uintptr_t stack_pointer);
+};
+
+/* Before translate_start. */
+void probes_start(const struct probe_client *client);
+
+/* From `at_block`: gives every thread, present and future, that many counters. False without
+ * memory. */
+bool probes_reserve_counters(uint32_t count);
+
+/* The calling thread's counters. They start on a page, and the client may map a file over them.
+ * They keep their values when a new thread takes over the state of one that has ended. */
+uint64_t *probes_counters(void);
+
+/* For the calling thread. At first its deadline is never reached. */
+void probes_set_deadline(uint64_t count);
+
+#endif

@@ -1,0 +1,312 @@
+#include "shim/translate/run/dispatch.h"
+
+#include "shim/base/assert.h"
+#include "shim/base/auxiliary.h"
+#include "shim/base/elf.h"
+#include "shim/common/system.h"
+#include "shim/translate/build/fragment.h"
+#include "shim/translate/cache/code_map.h"
+#include "shim/translate/cache/targets.h"
+#include "shim/translate/run/probe_state.h"
+
+#include <sys/mman.h>
+
+static struct translated_thread *first_thread;
+
+/* The vDSO retries its clock readings at random, so it counts for nothing. */
+static void exclude_vdso(void)
+{
+    const Elf64_Ehdr *const header = (const Elf64_Ehdr *)auxiliary_value(AT_SYSINFO_EHDR);
+    const Elf64_Phdr *const code = header ? elf_find_segment(header, PT_LOAD) : NULL;
+    if (code)
+        translate_exclude((uintptr_t)header, (uintptr_t)header + code->p_memsz);
+}
+
+const char *translate_prepare(size_t cache_size)
+{
+    if (first_thread)
+        return NULL;
+    const char *const problem = decode_start();
+    if (problem)
+        return problem;
+    if (!cache_start(cache_size) || !(first_thread = tasks_take_thread()))
+        return "it cannot map its code cache; allow writable and executable memory, and raise any "
+               "limit on address space";
+    return NULL;
+}
+
+bool dispatch_prepare_first(const struct translate_client *client, void *owner)
+{
+    if (!first_thread)
+        return false;
+    translate_client = client;
+    exclude_vdso();
+    code_map_start();
+    signals_start();
+    first_thread->owner = owner;
+    first_thread->gs_base = gs_base_read();
+    translated_thread_install(first_thread);
+    return true;
+}
+
+void translate_suspend(void)
+{
+    struct translated_thread *const thread = translated_thread_current();
+    if (thread)
+        translated_thread_lock(thread);
+    else
+        lock_take(&translate_lock);
+}
+
+/* A thread in the client's `serve` goes back to the cache without passing the dispatcher. */
+void translate_proceed(void)
+{
+    struct translated_thread *const thread = translated_thread_current();
+    if (thread)
+        thread->in_cache = true;
+    lock_release(&translate_lock);
+}
+
+void dispatch_give_up(struct translated_thread *thread, const char *reason)
+{
+    signal_hold_all(&thread->signals);
+    probes_take_back(thread);
+    probes_hand_over_log(thread);
+    translate_client->leaving(thread->owner, thread->count, thread->pc, reason);
+    thread->use = THREAD_NATIVE;
+    gs_base_write(thread->gs_base);
+}
+
+void dispatch_leave(struct translated_thread *thread, const char *reason)
+{
+    dispatch_give_up(thread, reason);
+    signal_release(&thread->signals);
+    routine_go_native(thread);
+}
+
+_Noreturn static void meet_obstacle(struct translated_thread *thread, enum obstacle obstacle)
+{
+    static const char *const reasons[] = {
+        [OBSTACLE_UNREADABLE] = "the code is execute-only",
+        [OBSTACLE_UNKNOWN_INSTRUCTION] = "the decoder does not know the instruction",
+        [OBSTACLE_UNSUPPORTED_INSTRUCTION] = "the instruction cannot be translated",
+        [OBSTACLE_RESTARTABLE_SEQUENCE] = "the kernel cannot restart a translated rseq sequence",
+        [OBSTACLE_NO_ROOM] = "there is no memory for translated code",
+    };
+    if (obstacle == OBSTACLE_NOT_CODE) {
+        /* The CPU raises the very fault that the program would have had. */
+        thread->faulting = true;
+        thread->destination = thread->pc;
+        routine_resume();
+    }
+    thread->may_come_back = obstacle == OBSTACLE_UNKNOWN_INSTRUCTION;
+    dispatch_leave(thread, reasons[obstacle]);
+}
+
+/* If the code cannot be translated, this releases the lock and does not return. */
+static struct entry find_or_translate(struct translated_thread *thread, enum entry_kind kind,
+                                      int8_t ahead)
+{
+    static struct plan plan;
+    const struct entry entry = cache_find(thread->pc, kind, ahead);
+    if (entry.code)
+        return entry;
+    const enum obstacle obstacle =
+        cache_has_room() || cache_flush() ? plan_fragment(&plan, thread->pc) : OBSTACLE_NO_ROOM;
+    if (obstacle != OBSTACLE_NONE) {
+        lock_release(&translate_lock);
+        meet_obstacle(thread, obstacle);
+    }
+    struct fragment *const fragment = fragment_build(&plan, kind, ahead);
+    return (struct entry){cache.code.base + fragment->code, fragment, ahead};
+}
+
+/* The dispatcher has made the store that an entry for a call or return starts with. */
+_Noreturn static void enter(struct translated_thread *thread, struct entry entry,
+                            enum entry_kind kind)
+{
+    static const uint8_t prologue_sizes[] = {[ENTRY_CALL] = 4, [ENTRY_RETURN] = 5};
+    ASSERT(!entry.fragment->dropped && entry.code < cache.code.base + cache.code.used);
+    thread->destination = (uintptr_t)entry.code + prologue_sizes[kind];
+    thread->ahead = entry.ahead;
+    thread->in_cache = true;
+    lock_release(&translate_lock);
+    routine_resume();
+}
+
+_Noreturn static void follow_indirect(struct translated_thread *thread, enum entry_kind kind)
+{
+    translated_thread_lock(thread);
+    const struct entry entry = find_or_translate(thread, kind, 0);
+    entry.fragment->in_tables = true;
+    targets_add(thread, kind == ENTRY_RETURN ? TARGETS_OF_RETURNS : TARGETS_OF_JUMPS, thread->pc,
+                entry.code);
+    enter(thread, entry, kind);
+}
+
+/* System calls come this way, so a known place is reached without the lock. */
+void dispatch_continue(struct translated_thread *thread)
+{
+    ASSERT(!thread->pending.counter && !thread->pending.logged && !thread->ahead);
+    __atomic_store_n(&thread->in_cache, true, __ATOMIC_SEQ_CST);
+    thread->destination = (uintptr_t)targets_find(thread, TARGETS_OF_JUMPS, thread->pc);
+    if (thread->destination)
+        routine_resume();
+    follow_indirect(thread, ENTRY_PLAIN);
+}
+
+_Noreturn static void follow_instruction(struct translated_thread *thread, bool counted)
+{
+    struct shape shape;
+    const uint8_t *const bytes = (const uint8_t *)thread->pc;
+    /* The trie reads only as far as the instruction goes, and this one is in the trie. */
+    const bool still_there = decode(bytes, LONGEST_INSTRUCTION, &shape) == DECODE_DONE &&
+                             shape_is_in(&shape, KINDS_EMULATED);
+    if (!still_there)
+        cache_drop_range(thread->pc, thread->pc + 1);
+    lock_release(&translate_lock);
+    if (still_there)
+        emulate_instruction(thread, &shape, bytes, counted);
+    probes_take_back(thread);
+    dispatch_continue(thread);
+}
+
+/* The client may wait, so the cache may be flushed meanwhile. */
+_Noreturn static void follow_probe(struct translated_thread *thread,
+                                   const struct fragment_exit *taken, uint32_t generation)
+{
+    __atomic_store_n(&thread->in_cache, false, __ATOMIC_RELEASE);
+    probes_serve_exit(thread, taken->kind);
+    translated_thread_lock(thread);
+    struct fragment *const fragment = cache_fragment(taken->fragment);
+    if (generation == cache.generation && !fragment->dropped)
+        enter(thread, (struct entry){cache.code.base + taken->site, fragment, taken->ahead},
+              ENTRY_PLAIN);
+    lock_release(&translate_lock);
+    probes_take_back(thread);
+    dispatch_continue(thread);
+}
+
+static struct probe_effects effects_at_exit(const struct fragment_exit *taken)
+{
+    const struct fragment *fragment = NULL;
+    const struct point point = cache_find_point(cache.code.base + taken->site, &fragment);
+    ASSERT(fragment->start + point.offset == taken->target && point.ahead == taken->ahead);
+    return probes_effects_at(fragment, point);
+}
+
+_Noreturn static void follow_exit(struct translated_thread *thread)
+{
+    /* Copied while the thread still keeps a flush from reusing the memory. */
+    const uint32_t number = (uint32_t)thread->detail;
+    const struct fragment_exit taken = *cache_exit(number);
+    const bool counted = cache_fragment(taken.fragment)->counted;
+    const uint32_t generation = cache.generation;
+    thread->pc = taken.target;
+    thread->count -= (uint64_t)taken.ahead;
+    if (probe_client && !exit_is_linkable(taken.kind))
+        thread->pending = effects_at_exit(&taken);
+    if (taken.kind == EXIT_STOP || taken.kind == EXIT_DEADLINE || taken.kind == EXIT_LOG_FULL)
+        follow_probe(thread, &taken, generation);
+    if (taken.kind == EXIT_SYSTEM_CALL)
+        system_calls_make(thread, SYSTEM_CALL_LENGTH, counted);
+    translated_thread_lock(thread);
+    if (taken.kind == EXIT_INSTRUCTION)
+        follow_instruction(thread, counted);
+    /* A fragment that only adjusts the count is left unlinked when the code that it led to is
+     * dropped. It goes too, or two such fragments could be linked in a circle. */
+    if (generation == cache.generation &&
+        (taken.kind == EXIT_CHANGED || (taken.ahead && !cache_fragment(taken.fragment)->size)))
+        cache_drop(cache_fragment(taken.fragment));
+    const enum entry_kind kind = taken.kind == EXIT_CALL ? ENTRY_CALL : ENTRY_PLAIN;
+    const struct entry entry = find_or_translate(thread, kind, taken.ahead);
+    if (generation == cache.generation && !cache_fragment(taken.fragment)->dropped &&
+        !cache_exit(number)->linked)
+        cache_link(number, entry);
+    enter(thread, entry, kind);
+}
+
+/* An address that cannot exist faults at the branch itself, which must therefore be undone. */
+COLD _Noreturn static void fault_at_branch(struct translated_thread *thread)
+{
+    const struct fragment *fragment = NULL;
+    struct shape shape = {0};
+    translated_thread_lock(thread);
+    thread->destination = thread->pc;
+    if (thread->miss_site < cache.code.used) {
+        const struct point point = cache_find_point(cache.code.base + thread->miss_site, &fragment);
+        thread->pc = fragment->start + point.offset;
+        thread->count -= fragment->counted;
+        thread->pending = probes_effects_at(fragment, point);
+        decode((const uint8_t *)thread->pc, LONGEST_INSTRUCTION, &shape);
+    }
+    lock_release(&translate_lock);
+    if (shape.kind == INSTRUCTION_INDIRECT_CALL)
+        thread->registers[RSP] += sizeof(uintptr_t);
+    if (shape.kind == INSTRUCTION_RETURN)
+        thread->registers[RSP] -= decode_bytes_popped(&shape, (const uint8_t *)thread->pc);
+    routine_resume();
+}
+
+void dispatch_service(uintptr_t first, uintptr_t second, struct translated_thread *thread)
+{
+    probes_hand_over_log(thread);
+    thread->count = translate_client->serve(thread->owner, thread->count, first, second);
+}
+
+_Noreturn static void serve_and_return(struct translated_thread *thread)
+{
+    dispatch_service(thread->registers[RDI], thread->registers[RSI], thread);
+    thread->pc = *(const uintptr_t *)thread->registers[RSP];
+    thread->registers[RSP] += sizeof(uintptr_t);
+    dispatch_continue(thread);
+}
+
+static void note_blocked_signals(struct translated_thread *thread)
+{
+    if (!thread->signals.held) {
+        thread->signals.mask = thread->mask_on_entry;
+        thread->signals.held = true;
+    }
+    thread->on_signal_stack = thread->registers[RSP] - (uintptr_t)thread->signal_stack.ss_sp <=
+                              thread->signal_stack.ss_size;
+}
+
+static void start_handler(struct translated_thread *thread)
+{
+    if (thread->call_unreported)
+        system_calls_finish_before_handler(thread);
+    probes_take_back(thread);
+    probes_enter_handler(thread, thread->signal_frame);
+    thread->signal_frame = NULL;
+}
+
+void dispatch(struct translated_thread *thread)
+{
+    thread->ahead = 0;
+    if (thread->reason != REASON_EXIT)
+        __atomic_store_n(&thread->in_cache, false, __ATOMIC_RELEASE);
+    if (thread->reason != REASON_SYSTEM_CALL_DONE && thread->reason != REASON_CONTINUE)
+        probes_confirm(thread);
+    if (thread->on_signal_stack)
+        note_blocked_signals(thread);
+    switch (thread->reason) {
+    case REASON_EXIT:
+        follow_exit(thread);
+    case REASON_RETURN:
+    case REASON_JUMP:
+        thread->pc = thread->detail;
+        if (UNLIKELY(!is_canonical(thread->pc)))
+            fault_at_branch(thread);
+        follow_indirect(thread, thread->reason == REASON_RETURN ? ENTRY_RETURN : ENTRY_PLAIN);
+    case REASON_SERVE:
+        serve_and_return(thread);
+    case REASON_SYSTEM_CALL_DONE:
+        system_calls_finish(thread);
+        break;
+    default:
+        if (thread->signal_frame)
+            start_handler(thread);
+    }
+    dispatch_continue(thread);
+}

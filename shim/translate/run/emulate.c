@@ -1,0 +1,113 @@
+/* Instructions that the dispatcher carries out for the program: those that would take GS away, and
+ * those whose random results the client may want to choose. */
+#include "shim/translate/run/dispatch.h"
+
+#include "shim/common/system.h"
+#include "shim/translate/run/probe_state.h"
+
+static uint64_t *operand_of(struct translated_thread *thread, const struct shape *shape,
+                            const uint8_t *bytes)
+{
+    return &thread->registers[decode_rm_register(shape, bytes)];
+}
+
+static uint64_t truncated(uint64_t value, size_t size)
+{
+    return size == sizeof value ? value : value & ((UINT64_C(1) << 8 * size) - 1);
+}
+
+/* A 32-bit result clears the upper half of its register; a 16-bit one keeps the rest. */
+static void store_result(uint64_t *target, uint64_t value, size_t size)
+{
+    *target = truncated(value, size) | (size == sizeof(uint16_t) ? *target & ~UINT64_C(0xffff) : 0);
+}
+
+static bool is_loadable(uint16_t selector)
+{
+    bool readable = false;
+    __asm__("verr %1" : "=@ccz"(readable) : "r"(selector));
+    return readable || selector <= 3;
+}
+
+/* What a selector does to the base differs between CPUs, so the selector is really loaded. */
+static bool load_gs(struct translated_thread *thread, uint16_t selector)
+{
+    if (!is_loadable(selector))
+        return false;
+    signal_hold_all(&thread->signals);
+    gs_base_write(thread->gs_base);
+    __asm__ volatile("mov %0, %%gs" : : "r"((uint32_t)selector) : "memory");
+    thread->gs_base = gs_base_read();
+    gs_base_write((uintptr_t)thread);
+    return true;
+}
+
+static bool pop_gs(struct translated_thread *thread, size_t size)
+{
+    const uintptr_t top = thread->registers[RSP];
+    if (!system_is_readable(top, size) || !load_gs(thread, *(const uint16_t *)top))
+        return false;
+    thread->registers[RSP] += size;
+    return true;
+}
+
+static void draw(struct translated_thread *thread, const struct shape *shape, uint64_t *target)
+{
+    const bool seed = shape->kind == INSTRUCTION_RDSEED;
+    const struct translate_system_call place = {
+        .pc = thread->pc,
+        .stack_pointer = thread->registers[RSP],
+        .frame_pointer = thread->registers[RBP],
+    };
+    uint64_t value = 0;
+    bool ready = translate_client->draw(thread->owner, thread->count, seed ? "rdseed" : "rdrand",
+                                        shape->operand_size, &place, &value);
+    if (!ready && seed)
+        __asm__ volatile("rdseed %0" : "=r"(value), "=@ccc"(ready));
+    else if (!ready)
+        __asm__ volatile("rdrand %0" : "=r"(value), "=@ccc"(ready));
+    store_result(target, value, shape->operand_size);
+    thread->flags = (thread->flags & ~(uint64_t)FLAGS_ARITHMETIC) | (ready ? FLAG_CARRY : 0);
+}
+
+/* False if the instruction would fault. */
+static bool carry_out(struct translated_thread *thread, const struct shape *shape,
+                      const uint8_t *bytes)
+{
+    uint64_t *const operand = operand_of(thread, shape, bytes);
+    const uint64_t value = truncated(*operand, shape->operand_size);
+    switch (shape->kind) {
+    case INSTRUCTION_READ_GS_BASE:
+        if (gs_base_has_instructions())
+            store_result(operand, thread->gs_base, shape->operand_size);
+        return gs_base_has_instructions();
+    case INSTRUCTION_WRITE_GS_BASE:
+        if (!gs_base_has_instructions() || !is_canonical(value))
+            return false;
+        thread->gs_base = value;
+        return true;
+    case INSTRUCTION_LOAD_GS:
+        return load_gs(thread, (uint16_t)value);
+    case INSTRUCTION_POP_GS:
+        return pop_gs(thread, shape->operand_size);
+    case INSTRUCTION_RDRAND:
+    case INSTRUCTION_RDSEED:
+        draw(thread, shape, operand);
+        return true;
+    default:
+        return false;
+    }
+}
+
+void emulate_instruction(struct translated_thread *thread, const struct shape *shape,
+                         const uint8_t *bytes, bool counted)
+{
+    if (shape->kind == INSTRUCTION_SYSTEM_CALL)
+        system_calls_make(thread, shape->length, counted);
+    if (!carry_out(thread, shape, bytes))
+        dispatch_leave(thread, "the instruction would fault on the GS register");
+    thread->pc += shape->length;
+    thread->count += counted;
+    probes_confirm(thread);
+    dispatch_continue(thread);
+}

@@ -1,0 +1,143 @@
+#include "shim/translate/run/probe_state.h"
+
+#include "shim/base/assert.h"
+
+#include <string.h>
+
+_Static_assert(THREAD_LOG_SIZE % sizeof(struct transfer) == 0, "the log fills exactly");
+
+static size_t counters_size; /* under translate_lock */
+
+void probes_start(const struct probe_client *client)
+{
+    ASSERT(!translate_client);
+    probe_client = client;
+}
+
+static bool map_counters(struct translated_thread *thread, size_t size)
+{
+    uint8_t *const end = (uint8_t *)thread + THREAD_COUNTERS + thread->counters_size;
+    if (thread->counters_size >= size)
+        return true;
+    if (!memory_map_in_room(end, size - thread->counters_size))
+        return false;
+    thread->counters_size = size;
+    return true;
+}
+
+bool probes_reserve_counters(uint32_t count)
+{
+    ASSERT(translate_lock.state != LOCK_FREE);
+    const size_t size = round_up(count * sizeof(uint64_t), memory_page_size);
+    if (size <= counters_size)
+        return true;
+    if (count > PROBE_COUNTER_LIMIT)
+        return false;
+    for (struct translated_thread *thread = translated_threads; thread; thread = thread->next)
+        if (!map_counters(thread, size))
+            return false;
+    counters_size = size;
+    return true;
+}
+
+static struct translated_thread *calling_thread(void)
+{
+    struct translated_thread *thread = NULL;
+    __asm__ volatile("mov %%gs:%c1, %0" : "=r"(thread) : "i"(THREAD_SELF));
+    return thread;
+}
+
+uint64_t *probes_counters(void)
+{
+    return (uint64_t *)((uint8_t *)calling_thread() + THREAD_COUNTERS);
+}
+
+void probes_set_deadline(uint64_t count)
+{
+    calling_thread()->minus_deadline = count < INT64_MAX ? -(int64_t)count : -INT64_MAX;
+}
+
+bool probes_reset_thread(struct translated_thread *thread)
+{
+    thread->log_offset = -THREAD_LOG_SIZE;
+    thread->minus_deadline = -INT64_MAX;
+    thread->skipped_stop = 0;
+    probes_confirm(thread);
+    return map_counters(thread, counters_size);
+}
+
+/* Blocks lie in the program's order, so the point's own has the last counter at or before its pc.
+ */
+struct probe_effects probes_effects_at(const struct fragment *fragment, struct point point)
+{
+    struct probe_effects effects = {
+        .stopped_at = point.stopped ? fragment->start + point.offset : 0, .logged = point.logged};
+    const struct point *const end = cache_points(fragment) + fragment->point_count;
+    const uint8_t *code = cache.code.base + fragment->code;
+    for (const struct point *head = cache_points(fragment);
+         point.block_counted && head < end && head->offset <= point.offset;
+         code += head++->length) {
+        uint32_t offset_from_gs = 0;
+        if (!head->follows_counter)
+            continue;
+        memcpy(&offset_from_gs, code - sizeof offset_from_gs, sizeof offset_from_gs);
+        effects.counter = (offset_from_gs - THREAD_COUNTERS) / sizeof(uint64_t);
+        effects.offset = point.offset - head->offset;
+    }
+    ASSERT(point.block_counted == (effects.counter != 0));
+    return effects;
+}
+
+void probes_take_back(struct translated_thread *thread)
+{
+    const struct probe_effects effects = thread->pending;
+    probes_confirm(thread);
+    if (effects.logged) {
+        ASSERT(thread->log_offset > -THREAD_LOG_SIZE);
+        thread->log_offset -= (int64_t)sizeof(struct transfer);
+    }
+    if (effects.counter)
+        probe_client->block_cut(thread->owner, effects.counter, effects.offset);
+    if (effects.stopped_at)
+        thread->skipped_stop = effects.stopped_at;
+}
+
+void probes_log(struct translated_thread *thread, enum transfer_tag tag, uintptr_t stack_pointer)
+{
+    if (!probe_client)
+        return;
+    if (!thread->log_offset)
+        probes_hand_over_log(thread);
+    *(struct transfer *)((uint8_t *)thread + thread->log_offset) =
+        (struct transfer){thread->count, stack_pointer, thread->pc, tag};
+    thread->log_offset += (int64_t)sizeof(struct transfer);
+}
+
+void probes_serve_exit(struct translated_thread *thread, enum exit_kind kind)
+{
+    ASSERT(!thread->pending.logged && (kind != EXIT_LOG_FULL || !thread->log_offset));
+    probes_hand_over_log(thread);
+    if (kind == EXIT_DEADLINE || (kind == EXIT_STOP && thread->skipped_stop != thread->pc))
+        probe_client->stop(thread->owner, thread->count, thread->pc, thread->registers[RSP]);
+    thread->skipped_stop = 0;
+}
+
+/* Handlers nest, so the stop to skip waits in a word of the frame that the kernel does not use. */
+void probes_enter_handler(struct translated_thread *thread, ucontext_t *frame)
+{
+    if (!probe_client)
+        return;
+    frame->uc_mcontext.__reserved1[0] = thread->skipped_stop;
+    thread->skipped_stop = 0;
+    probes_log(thread, TRANSFER_SIGNAL, (uintptr_t)frame);
+}
+
+void probes_leave_handler(struct translated_thread *thread, const ucontext_t *frame)
+{
+    probes_confirm(thread);
+    if (!probe_client)
+        return;
+    thread->skipped_stop = frame->uc_mcontext.__reserved1[0] == thread->pc ? thread->pc : 0;
+    probes_log(thread, TRANSFER_SIGNAL_RETURN, (uintptr_t)frame);
+    probes_log(thread, TRANSFER_RESUME, thread->registers[RSP]);
+}

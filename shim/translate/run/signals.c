@@ -1,0 +1,241 @@
+/* Signals on translated threads.
+ *
+ * The kernel builds its frame on the program's stack as usual. The entry here rewrites the frame
+ * to the state that the program would have had, then translates the program's handler. When that
+ * handler returns through rt_sigreturn, the frame is read back, edits and all. */
+#include "shim/translate/run/dispatch.h"
+
+#include "shim/base/assert.h"
+#include "shim/common/system.h"
+#include "shim/translate/run/probe_state.h"
+
+enum { USER_CODE_SEGMENT = 0x33 };
+
+static const uint8_t place_in_frame[REGISTER_COUNT] = {
+    REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP, REG_RSI, REG_RDI,
+    REG_R8,  REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15,
+};
+
+static void load_state(struct translated_thread *thread, const uint64_t *frame)
+{
+    for (size_t i = 0; i < REGISTER_COUNT; i++)
+        thread->registers[i] = frame[place_in_frame[i]];
+    thread->flags = frame[REG_EFL];
+    thread->pc = frame[REG_RIP];
+}
+
+static void store_state(const struct translated_thread *thread, uint64_t *frame)
+{
+    for (size_t i = 0; i < REGISTER_COUNT; i++)
+        frame[place_in_frame[i]] = thread->registers[i];
+    frame[REG_EFL] = thread->flags;
+    frame[REG_RIP] = thread->pc;
+}
+
+static uintptr_t target_of_next_exit(const struct fragment *fragment, const uint8_t *code)
+{
+    const struct fragment_exit *branch = cache_exit(fragment->first_exit);
+    while (cache.code.base + branch->site <= code)
+        branch++;
+    ASSERT(branch < cache_exit(fragment->first_exit + fragment->exit_count) &&
+           branch->kind == EXIT_BRANCH);
+    return branch->target;
+}
+
+/* Finishes the branch that was under way. `pc` is where the point says that the program is. */
+static uintptr_t repair(uint64_t *frame, enum repair kind, uintptr_t pc)
+{
+    uint64_t *const top = (uint64_t *)frame[REG_RSP];
+    switch (kind) {
+    case REPAIR_CALLED:
+        top[0] = frame[REG_R10];
+        return pc;
+    case REPAIR_RETURNED:
+        top[-1] = frame[REG_R10];
+        return pc;
+    case REPAIR_CALLING:
+        top[0] = frame[REG_RCX];
+        return frame[REG_R10];
+    case REPAIR_RETURNING:
+        top[0] = frame[REG_R10];
+        frame[REG_RSP] += sizeof *top;
+        return frame[REG_R10];
+    case REPAIR_JUMPING:
+        return frame[REG_R10];
+    default:
+        return pc;
+    }
+}
+
+static void recover(struct translated_thread *thread, uint64_t *frame, struct point point,
+                    uintptr_t pc)
+{
+    probes_confirm(thread);
+    if (!point.r10_live || !point.r11_live)
+        thread->count = frame[point.r11_live ? REG_R10 : REG_R11];
+    thread->count -= (uint64_t)point.ahead;
+    frame[REG_RIP] = repair(frame, point.repair, pc);
+    if (point.spilled)
+        frame[place_in_frame[point.spilled]] = thread->registers[point.spilled];
+    if (!point.r10_live)
+        frame[REG_R10] = thread->registers[R10];
+    if (!point.r11_live)
+        frame[REG_R11] = thread->registers[R11];
+    load_state(thread, frame);
+}
+
+static void recover_from_cache(struct translated_thread *thread, uint64_t *frame)
+{
+    ASSERT(thread->in_cache);
+    const uint8_t *const code = (const uint8_t *)frame[REG_RIP];
+    const struct fragment *fragment = NULL;
+    const struct point point = cache_find_point(code, &fragment);
+    uintptr_t pc = fragment->start + point.offset;
+    if (point.repair == REPAIR_TAKEN)
+        pc = target_of_next_exit(fragment, code);
+    if (point.repair == REPAIR_CODE_IN_R10) {
+        const struct point entry = cache_find_point((const uint8_t *)frame[REG_R10], &fragment);
+        pc = fragment->start + entry.offset;
+    }
+    recover(thread, frame, point, pc);
+    if (point.repair == REPAIR_NONE)
+        thread->pending = probes_effects_at(fragment, point);
+}
+
+static bool is_within(uintptr_t pc, const uint8_t *start, const uint8_t *end)
+{
+    return pc >= (uintptr_t)start && pc < (uintptr_t)end;
+}
+
+/* Puts the program's state in both the thread and the frame. False if the thread is at work in the
+ * shim, where there is no such state. */
+static bool recover_state(struct translated_thread *thread, uint64_t *frame)
+{
+    const uintptr_t pc = frame[REG_RIP];
+    if (is_within(pc, cache.code.base, cache.code.base + cache.code.capacity)) {
+        recover_from_cache(thread, frame);
+    } else if (is_within(pc, range_returning_start, range_returning_end)) {
+        recover(thread, frame, (struct point){.repair = REPAIR_RETURNING, .spilled = RCX}, 0);
+    } else if (is_within(pc, range_jumping_start, range_jumping_end)) {
+        recover(thread, frame, (struct point){.repair = REPAIR_JUMPING, .spilled = RCX}, 0);
+    } else if (pc == (uintptr_t)range_system_call_done) {
+        thread->call.result = (int64_t)frame[REG_RAX];
+        thread->call_overtaken = true;
+        system_calls_complete(thread);
+        store_state(thread, frame);
+    } else if (is_within(pc, range_saved_start, range_saved_end) ||
+               is_within(pc, range_system_call_start, range_system_call_done) ||
+               (thread->faulting && pc == thread->pc)) {
+        /* A call that the kernel has rewound, to restart it, has clobbered these two already. */
+        if (frame[REG_RCX] == (uintptr_t)range_system_call_done &&
+            is_within(pc, range_system_call_start, range_system_call_done)) {
+            thread->registers[RCX] = thread->pc + thread->call_length;
+            thread->registers[R11] = thread->flags;
+        }
+        store_state(thread, frame);
+    } else {
+        return false;
+    }
+    thread->faulting = false;
+    return true;
+}
+
+/* A thread that left at an instruction unknown to the decoder is back if the CPU rejects it too. */
+static struct translated_thread *readmit(const siginfo_t *info, const uint64_t *frame)
+{
+    if (info->si_signo != SIGILL || !signal_is_fault(info))
+        return NULL;
+    const int64_t id = SYSTEM_CALL(SYS_gettid);
+    struct translated_thread *thread = __atomic_load_n(&translated_threads, __ATOMIC_ACQUIRE);
+    while (thread && !(thread->use == THREAD_NATIVE && thread->id == id && thread->may_come_back &&
+                       thread->pc == frame[REG_RIP]))
+        thread = thread->next;
+    if (!thread)
+        return NULL;
+    signal_hold_all(&thread->signals);
+    thread->use = THREAD_TRANSLATED;
+    thread->may_come_back = false;
+    translated_thread_install(thread);
+    translate_client->stayed(thread->owner);
+    return thread;
+}
+
+static void correct_addresses(siginfo_t *info, uintptr_t interrupted, uintptr_t pc)
+{
+    if (signal_is_fault(info) && (uintptr_t)info->si_addr == interrupted)
+        info->si_addr = (void *)pc;
+}
+
+_Noreturn static void run_handler(struct translated_thread *thread, siginfo_t *info,
+                                  ucontext_t *context)
+{
+    const int32_t signal = info->si_signo;
+    signal_restore_order(&thread->signals, info);
+    thread->pc = signal_take_handler(thread->actions, signal);
+    thread->signal_frame = context;
+    thread->registers[RAX] = 0;
+    thread->registers[RDI] = (uint64_t)signal;
+    thread->registers[RSI] = (uintptr_t)info;
+    thread->registers[RDX] = (uintptr_t)context;
+    thread->registers[RSP] = (uintptr_t)context - sizeof(uintptr_t);
+    thread->flags &= ~(uint64_t)(FLAG_TRAP | FLAG_DIRECTION | FLAG_RESUME);
+    if ((uintptr_t)context - (uintptr_t)context->uc_stack.ss_sp < context->uc_stack.ss_size) {
+        thread->signal_stack = context->uc_stack;
+        thread->on_signal_stack = true;
+    }
+    routine_dispatch();
+}
+
+/* This runs on the stack that the kernel chose, which may be small. */
+static void signal_entry(int signal, siginfo_t *info, void *context)
+{
+    uint64_t *const frame = (uint64_t *)((ucontext_t *)context)->uc_mcontext.gregs;
+    const uintptr_t interrupted = frame[REG_RIP];
+    struct translated_thread *thread = translated_thread_current();
+    /* The kernel leaves this flag to a handler, and the shim's data is not all aligned. */
+    if (thread && frame[REG_EFL] & FLAG_ALIGNMENT_CHECK)
+        __builtin_ia32_writeeflags_u64(__builtin_ia32_readeflags_u64() &
+                                       ~(uint64_t)FLAG_ALIGNMENT_CHECK);
+    if (thread && !recover_state(thread, frame)) {
+        signal_defer(&thread->signals, info, context);
+        return;
+    }
+    if (!thread && !(thread = readmit(info, frame))) {
+        translate_client->native_signal(signal, info, context);
+        return;
+    }
+    correct_addresses(info, interrupted, thread->pc);
+    if (signal == SIGTRAP && info->si_code == TRAP_TRACE && thread->flags & FLAG_TRAP) {
+        /* A nop follows each popf, so the step that raised this was the translator's own. */
+        thread->in_cache = false;
+        dispatch_give_up(thread, "the program steps itself with the trap flag");
+        return;
+    }
+    run_handler(thread, info, context);
+}
+
+void signals_start(void)
+{
+    signal_actions.entry = (uintptr_t)signal_entry;
+}
+
+void signals_return(struct translated_thread *thread)
+{
+    const uintptr_t stack_pointer = thread->registers[RSP];
+    uint64_t *const frame = (uint64_t *)((ucontext_t *)stack_pointer)->uc_mcontext.gregs;
+    /* The frame's mask replaces whatever is held, and a signal that was put off comes again. */
+    system_block_signals();
+    thread->signals.held = false;
+    if (!system_is_readable((uintptr_t)frame, sizeof(gregset_t)))
+        routine_signal_return(stack_pointer); /* the kernel answers with SIGSEGV */
+    thread->count += thread->call_counted;
+    load_state(thread, frame);
+    probes_leave_handler(thread, (const ucontext_t *)stack_pointer);
+    if (thread->flags & FLAG_TRAP || (uint16_t)frame[REG_CSGSFS] != USER_CODE_SEGMENT) {
+        dispatch_give_up(thread, "a signal handler set the trap flag or another code segment");
+        routine_signal_return(stack_pointer);
+    }
+    thread->flags &= ~(uint64_t)FLAG_RESUME;
+    frame[REG_RIP] = (uintptr_t)routine_after_signal_return;
+    routine_signal_return(stack_pointer);
+}

@@ -1,0 +1,233 @@
+/* Every system call of a translated thread. Most are passed to the kernel as they are; those that
+ * concern code, signal handlers, GS or new tasks are made here. */
+#include "shim/translate/run/dispatch.h"
+
+#include "shim/common/system.h"
+#include "shim/translate/cache/code_map.h"
+#include "shim/translate/run/probe_state.h"
+
+#include <asm/prctl.h>
+#include <errno.h>
+#include <linux/magic.h>
+#include <sys/mman.h>
+#include <sys/statfs.h>
+
+static int64_t call_kernel(const struct translate_system_call *call)
+{
+    const uint64_t *const argument = call->arguments;
+    return system_call6((int64_t)call->number, argument[0], argument[1], argument[2], argument[3],
+                        argument[4], argument[5]);
+}
+
+static void note_mapping_change(const struct translate_system_call *call, int64_t result)
+{
+    const uint64_t *const argument = call->arguments;
+    const int32_t protection = (int32_t)argument[2];
+    switch (call->number) {
+    case SYS_mmap:
+        code_map_replace((uintptr_t)result, argument[1], protection, argument[3] & MAP_SHARED);
+        break;
+    case SYS_munmap:
+        code_map_replace(argument[0], argument[1], PROT_NONE, false);
+        break;
+    case SYS_mremap:
+        code_map_move(argument[0], argument[1], (uintptr_t)result, argument[2]);
+        break;
+    case SYS_madvise:
+        code_map_discard_contents(argument[0], argument[1]);
+        break;
+    case SYS_mprotect:
+    case SYS_pkey_mprotect:
+        code_map_protect(argument[0], argument[1], protection);
+        break;
+    default:
+        code_map_reload();
+    }
+}
+
+/* Under the lock, so that no thread translates from a mapping as it goes away. */
+static int64_t change_mappings(struct translated_thread *thread)
+{
+    const struct translate_system_call *const call = &thread->call;
+    translated_thread_lock(thread);
+    const int64_t result = call_kernel(call);
+    if (!system_failed(result))
+        note_mapping_change(call, result);
+    else if (call->number == SYS_mprotect && result == -ENOMEM)
+        code_map_reload(); /* it stops at a hole, with the part before it changed */
+    lock_release(&translate_lock);
+    return result;
+}
+
+/* The kernel tests whether memory can be written by storing eight harmless bytes there. */
+static bool is_writable(uintptr_t address)
+{
+    return address && SYSTEM_CALL(SYS_rt_sigprocmask, SIG_BLOCK, 0, address, sizeof(uint64_t)) == 0;
+}
+
+static int64_t change_signal_action(struct translated_thread *thread)
+{
+    const uint64_t *const argument = thread->call.arguments;
+    if (argument[3] != sizeof(uint64_t))
+        return -EINVAL;
+    struct kernel_action wanted;
+    if (argument[1]) {
+        if (!system_is_readable(argument[1], sizeof wanted))
+            return -EFAULT;
+        wanted = *(const struct kernel_action *)argument[1];
+    }
+    translated_thread_lock(thread);
+    const int64_t result =
+        signal_change_action(thread->actions, (int32_t)argument[0], argument[1] ? &wanted : NULL,
+                             (struct kernel_action *)argument[2]);
+    lock_release(&translate_lock);
+    return result;
+}
+
+static bool access_gs_base(struct translated_thread *thread)
+{
+    static const uint64_t lowest_refused_base = (UINT64_C(1) << 47) - 4096;
+    struct translate_system_call *const call = &thread->call;
+    const uint64_t value = call->arguments[1];
+    if ((int32_t)call->arguments[0] == ARCH_SET_GS) {
+        call->result = value < lowest_refused_base ? 0 : -EPERM;
+        if (call->result == 0)
+            thread->gs_base = value;
+        return true;
+    }
+    if ((int32_t)call->arguments[0] != ARCH_GET_GS)
+        return false;
+    call->result = is_writable(value) ? 0 : -EFAULT;
+    if (call->result == 0)
+        *(uint64_t *)value = thread->gs_base;
+    return true;
+}
+
+/* Returns false if the call is for the kernel as it is. */
+static bool make_here(struct translated_thread *thread)
+{
+    struct translate_system_call *const call = &thread->call;
+    switch (call->number) {
+    case SYS_madvise:
+        if (call->arguments[2] != MADV_DONTNEED)
+            return false;
+        __attribute__((fallthrough));
+    case SYS_mmap:
+    case SYS_munmap:
+    case SYS_mremap:
+    case SYS_mprotect:
+    case SYS_pkey_mprotect:
+    case SYS_shmat:
+        call->result = change_mappings(thread);
+        return true;
+    case SYS_rt_sigaction:
+        call->result = change_signal_action(thread);
+        return true;
+    case SYS_arch_prctl:
+        return access_gs_base(thread);
+    case SYS_clone:
+    case SYS_clone3:
+    case SYS_fork:
+    case SYS_vfork:
+        call->result = tasks_create(thread);
+        return true;
+    case SYS_rt_sigreturn:
+        signals_return(thread);
+    case SYS_exit:
+        tasks_exit(thread);
+    default:
+        return false;
+    }
+}
+
+/* Writes to /proc/self/mem get past page protections. There the file offset is the address. */
+static void notice_write_to_own_memory(struct translated_thread *thread, uint64_t offset)
+{
+    const uint64_t *const argument = thread->call.arguments;
+    struct statfs file_system = {0};
+    if (!system_is_readable(offset, 1) || SYSTEM_CALL(SYS_fstatfs, argument[0], &file_system) < 0 ||
+        file_system.f_type != PROC_SUPER_MAGIC)
+        return;
+    translated_thread_lock(thread);
+    code_map_discard_contents(offset, argument[2]);
+    lock_release(&translate_lock);
+}
+
+static void report(struct translated_thread *thread)
+{
+    const struct translate_system_call *const call = &thread->call;
+    thread->call_unreported = false;
+    if (call->number == SYS_pwrite64 && call->result > 0)
+        notice_write_to_own_memory(thread, call->arguments[3]);
+    if (call->number == SYS_write && call->result > 0 && thread->seek_offset)
+        notice_write_to_own_memory(thread, thread->seek_offset);
+    if (call->number == SYS_lseek || call->number == SYS_write)
+        thread->seek_offset = call->number == SYS_lseek ? (uint64_t)call->result : 0;
+    translate_client->after_system_call(thread->owner, &thread->call);
+}
+
+void system_calls_complete(struct translated_thread *thread)
+{
+    thread->pc += thread->call_length;
+    thread->count += thread->call_counted;
+    thread->registers[RAX] = (uint64_t)thread->call.result;
+    thread->registers[RCX] = thread->pc;
+    thread->registers[R11] = thread->flags;
+}
+
+void system_calls_finish(struct translated_thread *thread)
+{
+    report(thread);
+    if (thread->call.repeat) {
+        probes_take_back(thread);
+        return;
+    }
+    system_calls_complete(thread);
+    probes_confirm(thread);
+}
+
+/* The handler's frame was written before the client could be asked, so it is corrected here. */
+void system_calls_finish_before_handler(struct translated_thread *thread)
+{
+    greg_t *const frame = thread->signal_frame->uc_mcontext.gregs;
+    const uint64_t number = thread->call.number;
+    report(thread);
+    if (!thread->call_overtaken)
+        return;
+    if (thread->call.repeat) {
+        frame[REG_RAX] = (greg_t)number;
+        frame[REG_RIP] = (greg_t)thread->call.pc;
+        thread->count -= thread->call_counted;
+    } else {
+        frame[REG_RAX] = thread->call.result;
+        probes_confirm(thread);
+    }
+}
+
+void system_calls_make(struct translated_thread *thread, uint8_t length, bool counted)
+{
+    const uint64_t *const registers = thread->registers;
+    struct translate_system_call *const call = &thread->call;
+    *call = (struct translate_system_call){
+        .number = (uint32_t)registers[RAX],
+        .arguments = {registers[RDI], registers[RSI], registers[RDX], registers[R10], registers[R8],
+                      registers[R9]},
+        .result = -EINTR,
+        .pc = thread->pc,
+        .stack_pointer = registers[RSP],
+        .frame_pointer = registers[RBP],
+    };
+    __atomic_store_n(&thread->in_cache, false, __ATOMIC_RELEASE);
+    thread->call_length = length;
+    thread->call_counted = counted;
+    thread->call_overtaken = false;
+    probes_hand_over_log(thread);
+    translate_client->before_system_call(thread->owner, thread->count + counted, call);
+    if (call->answered || make_here(thread)) {
+        system_calls_complete(thread);
+        probes_confirm(thread);
+        dispatch_continue(thread);
+    }
+    thread->call_unreported = true;
+    routine_system_call();
+}
