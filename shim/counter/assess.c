@@ -9,11 +9,7 @@
 
 enum { ZEN_INTERRUPTS_AND_EXCEPTIONS = 0x0420, ARM_INSTRUCTIONS = 0x08 };
 
-#if defined(__x86_64__)
-static const bool interrupts_overcount = true;
-#else
-static const bool interrupts_overcount = false;
-#endif
+static const bool interrupts_overcount = CPU_IS_X86;
 
 static bool parse_serializer(struct span value, enum serializer *serializer, struct text *message)
 {
@@ -191,14 +187,13 @@ static void restore_affinity(const struct assessment *assessment, const struct c
 
 static struct perf_code instructions_code(void)
 {
-#if defined(__aarch64__)
     /* Older kernels cannot point a generic event at one type of core. */
-    struct core_type core;
-    cores_choose(PERF_TYPE_RAW, &core);
+    struct core_type core = {0};
+    if (!CPU_IS_X86)
+        cores_choose(PERF_TYPE_RAW, &core);
     if (core.mixed)
         return (struct perf_code){
             .type = core.device.type, .config = ARM_INSTRUCTIONS, .exclusions = PERF_USER_ONLY};
-#endif
     return (struct perf_code){
         .type = PERF_TYPE_HARDWARE,
         .config = PERF_COUNT_HW_INSTRUCTIONS,

@@ -5,12 +5,7 @@
 #include "shim/counter/activate.h"
 #include "shim/counter/assess.h"
 
-#if defined(__x86_64__)
-static const bool translator_exists = true;
-#else
-static const bool translator_exists = false;
-#endif
-
+static const bool translator_exists = CPU_IS_X86;
 #define NO_TRANSLATOR "the translator is for x86-64 only"
 
 struct counter_request {

@@ -4,6 +4,7 @@
 #include "shim/common/system.h"
 #include "shim/counter/hardware_layout.h"
 #include "shim/pmu/cores.h"
+#include "shim/pmu/cpu.h"
 
 #include <errno.h>
 
@@ -115,14 +116,6 @@ static bool arm_fast_path(struct hardware_state *state, const struct counter_cho
     return true;
 }
 
-static void explain_switch(struct text *message)
-{
-    int64_t value = 0;
-    const bool hybrid = perf_read_setting(PERF_DEVICES "/cpu_core/rdpmc", &value);
-    text_format(message, "rdpmc is switched off; run `echo 1 | sudo tee " PERF_DEVICES "/%s/rdpmc`",
-                hybrid ? "cpu_core" : "cpu");
-}
-
 static bool switch_is_off(const volatile struct perf_event_mmap_page *page)
 {
     return !page->cap_bit0_is_deprecated || !page->cap_user_rdpmc;
@@ -145,12 +138,6 @@ static bool arm_fast_path(struct hardware_state *state, const struct counter_cho
     return true;
 }
 
-static void explain_switch(struct text *message)
-{
-    text_append(message, "reading counters from user space is switched off; run `sudo sysctl "
-                         "kernel.perf_user_access=1` (Linux 5.17 or later)");
-}
-
 /* Here the page claims cap_user_rdpmc even while kernel.perf_user_access is 0. */
 static bool switch_is_off(const volatile struct perf_event_mmap_page *page)
 {
@@ -164,10 +151,16 @@ static bool switch_is_off(const volatile struct perf_event_mmap_page *page)
 
 void hardware_explain(int32_t error, struct text *message)
 {
-    if (error == -ENOTTY)
-        explain_switch(message);
-    else
+    const bool hybrid = perf_read_setting(PERF_DEVICES "/cpu_core/rdpmc", &(int64_t){0});
+    if (error != -ENOTTY)
         perf_explain(error, message);
+    else if (CPU_IS_X86)
+        text_format(message,
+                    "rdpmc is switched off; run `echo 1 | sudo tee " PERF_DEVICES "/%s/rdpmc`",
+                    hybrid ? "cpu_core" : "cpu");
+    else
+        text_append(message, "reading counters from user space is switched off; run `sudo sysctl "
+                             "kernel.perf_user_access=1` (Linux 5.17 or later)");
 }
 
 static void *event_page(const struct counter_thread *thread, uint32_t event)
@@ -277,7 +270,7 @@ static void rebase_uncounted(struct counter_thread *thread)
     state->raw = thread->resumed_at = 0;
     for (uint32_t event = 0; event < MAX_EVENTS && state->pages[event]; event++) {
         struct perf_reading reading;
-        if (perf_page_read(state->pages[event], &reading))
+        if (perf_page_read(state->pages[event], PERF_OWNER, &reading))
             state->totals[event] = reading.total;
     }
 }
@@ -346,7 +339,7 @@ static bool read_stopped(const struct counter_thread *thread, uint64_t *count)
     struct perf_reading readings[MAX_EVENTS] = {0};
     for (uint32_t event = 0; event < event_count(thread->choice); event++) {
         const volatile struct perf_event_mmap_page *const page = state->pages[event];
-        if (!page || !perf_page_read_stopped(page, &readings[event]))
+        if (!page || !perf_page_read(page, PERF_OTHER_THREAD, &readings[event]))
             return false;
     }
     if (readings[MAIN_EVENT].idle_time != state->idle_time)

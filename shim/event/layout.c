@@ -61,7 +61,8 @@ enum event_vendor event_vendor_resolve(enum event_vendor vendor)
 {
     if (vendor != EVENT_VENDOR_HOST)
         return vendor;
-#if defined(__x86_64__)
+    if (!CPU_IS_X86)
+        return EVENT_VENDOR_ARM;
     /* In a virtual machine, asking the CPU takes many microseconds. */
     static enum event_vendor host;
     if (host == EVENT_VENDOR_HOST) {
@@ -70,9 +71,6 @@ enum event_vendor event_vendor_resolve(enum event_vendor vendor)
         host = cpu.vendor == CPU_AMD ? EVENT_VENDOR_AMD : EVENT_VENDOR_INTEL;
     }
     return host;
-#else
-    return EVENT_VENDOR_ARM;
-#endif
 }
 
 const struct event_layout *event_layout_of(enum event_vendor vendor)

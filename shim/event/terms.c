@@ -123,21 +123,16 @@ static enum event_lookup apply_field(const struct encoder *encoder, struct span 
     return EVENT_FOUND;
 }
 
-static void rename_event(struct event_spec *event, struct span name)
-{
-    if (name.length > 2 && name.data[0] == '\'' && name.data[name.length - 1] == '\'')
-        name = (struct span){name.data + 1, name.length - 2};
-    struct text text = text_in(event->name, sizeof event->name);
-    text_append_span(&text, name);
-}
-
 /* Terms that are no part of a config. A sampling period has no bearing on counting. */
 static enum event_lookup apply_setting(const struct encoder *encoder, struct span term)
 {
     const struct span key = event_terms_key(term);
-    if (key.length < term.length && span_equals_ignoring_case(key, "name") &&
-        value_text(term).length) {
-        rename_event(encoder->event, value_text(term));
+    struct span name = value_text(term);
+    if (key.length < term.length && span_equals_ignoring_case(key, "name") && name.length) {
+        if (name.length > 2 && name.data[0] == '\'' && name.data[name.length - 1] == '\'')
+            name = (struct span){name.data + 1, name.length - 2};
+        struct text text = text_in(encoder->event->name, sizeof encoder->event->name);
+        text_append_span(&text, name);
         return EVENT_FOUND;
     }
     const bool is_type = span_equals_ignoring_case(key, "type");

@@ -4,6 +4,12 @@
 
 #include "shim/common/text.h"
 
+#if defined(__x86_64__)
+enum { CPU_IS_X86 = true };
+#else
+enum { CPU_IS_X86 = false };
+#endif
+
 enum cpu_vendor { CPU_OTHER, CPU_INTEL, CPU_AMD };
 
 struct cpu_identity {

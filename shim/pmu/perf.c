@@ -191,13 +191,13 @@ uint64_t perf_read_register(uint32_t number)
 }
 #endif
 
-static bool read_page(const volatile struct perf_event_mmap_page *page, bool own_thread,
-                      struct perf_reading *reading)
+bool perf_page_read(const volatile struct perf_event_mmap_page *page, enum perf_reader reader,
+                    struct perf_reading *reading)
 {
     for (uint32_t attempt = 0; attempt < PAGE_READ_ATTEMPTS; attempt++) {
         const uint32_t sequence = __atomic_load_n(&page->lock, __ATOMIC_ACQUIRE);
         const uint32_t index = page->index;
-        if (index != 0 && !own_thread)
+        if (index != 0 && reader != PERF_OWNER)
             return false;
         const uint64_t raw = index != 0 ? perf_read_register(index - 1) : 0;
         *reading = (struct perf_reading){
@@ -212,17 +212,6 @@ static bool read_page(const volatile struct perf_event_mmap_page *page, bool own
             return true;
     }
     return false;
-}
-
-bool perf_page_read(const volatile struct perf_event_mmap_page *page, struct perf_reading *reading)
-{
-    return read_page(page, true, reading);
-}
-
-bool perf_page_read_stopped(const volatile struct perf_event_mmap_page *page,
-                            struct perf_reading *reading)
-{
-    return read_page(page, false, reading);
 }
 
 static int32_t duplicate_high(int32_t descriptor)

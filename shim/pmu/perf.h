@@ -95,12 +95,11 @@ struct perf_reading {
     bool on_hardware;   /* if not, `total` is what it was when the event last stopped */
 };
 
-/* On the event's own thread. False if the page never held still. */
-bool perf_page_read(const volatile struct perf_event_mmap_page *page, struct perf_reading *reading);
+enum perf_reader { PERF_OWNER, PERF_OTHER_THREAD };
 
-/* From any thread. False while the event is on hardware, where only its thread can read it. */
-bool perf_page_read_stopped(const volatile struct perf_event_mmap_page *page,
-                            struct perf_reading *reading);
+/* False if the page never held still, and for another thread while the event is on hardware. */
+bool perf_page_read(const volatile struct perf_event_mmap_page *page, enum perf_reader reader,
+                    struct perf_reading *reading);
 
 /* The register is signed and `width` bits wide; what lies above those bits is undefined. */
 static inline uint64_t perf_total(int64_t offset, uint64_t raw, uint32_t width)

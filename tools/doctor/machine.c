@@ -41,8 +41,6 @@ static void examine_cpu(const struct core_type *core, struct machine *machine)
             string_format("%s, to which counted programs are confined", core->device.name));
 }
 
-#if defined(__x86_64__)
-
 static const char *hypervisor_name(const struct cpu_identity *cpu)
 {
     static const char *const names[][2] = {
@@ -50,7 +48,7 @@ static const char *hypervisor_name(const struct cpu_identity *cpu)
         {"XenVMMXenVMM", "Xen"}, {"TCGTCGTCGTCG", "QEMU"},    {"", "unnamed"},
     };
     if (!cpu->in_guest)
-        return "none";
+        return CPU_IS_X86 ? "none" : "unknown";
     for (size_t row = 0; row < ARRAY_LENGTH(names); row++)
         if (strcmp(cpu->hypervisor, names[row][0]) == 0)
             return names[row][1];
@@ -68,6 +66,8 @@ static void examine_counters(const struct hardware_settings *settings,
     struct cpu_identity cpu;
     cpu_identify(&cpu);
     add(machine, "hypervisor", "Hypervisor", xstrdup(hypervisor_name(&cpu)));
+    if (!CPU_IS_X86)
+        return;
     add(machine, "cpuid_counters", "Counters in CPUID",
         string_format("%u general, %u fixed", cpu.general_counters, cpu.fixed_counters));
 
@@ -84,31 +84,6 @@ static void examine_counters(const struct hardware_settings *settings,
             xstrdup(spec_lock_map[instructions->spec_lock_map]));
 }
 
-static bool read_user_access(int64_t *value)
-{
-    return perf_read_setting(PERF_DEVICES "/cpu/rdpmc", value) ||
-           perf_read_setting(PERF_DEVICES "/cpu_core/rdpmc", value);
-}
-#define USER_ACCESS_LABEL "rdpmc switch"
-
-#else
-
-static void examine_counters(const struct hardware_settings *settings,
-                             const struct assessment *instructions, struct machine *machine)
-{
-    (void)settings;
-    (void)instructions;
-    add(machine, "hypervisor", "Hypervisor", xstrdup("unknown"));
-}
-
-static bool read_user_access(int64_t *value)
-{
-    return perf_read_setting("/proc/sys/kernel/perf_user_access", value);
-}
-#define USER_ACCESS_LABEL "perf_user_access"
-
-#endif
-
 static char *setting_text(bool present, int64_t value)
 {
     return present ? string_format("%" PRId64, value) : xstrdup("absent");
@@ -119,8 +94,11 @@ static void examine_permissions(struct machine *machine)
     int64_t value = 0;
     bool present = perf_read_setting("/proc/sys/kernel/perf_event_paranoid", &value);
     add(machine, "perf_event_paranoid", "perf_event_paranoid", setting_text(present, value));
-    present = read_user_access(&value);
-    add(machine, "user_access", USER_ACCESS_LABEL, setting_text(present, value));
+    present = perf_read_setting(PERF_DEVICES "/cpu/rdpmc", &value) ||
+              perf_read_setting(PERF_DEVICES "/cpu_core/rdpmc", &value) ||
+              perf_read_setting("/proc/sys/kernel/perf_user_access", &value);
+    add(machine, "user_access", CPU_IS_X86 ? "rdpmc switch" : "perf_user_access",
+        setting_text(present, value));
 
     struct rlimit locked = {0};
     getrlimit(RLIMIT_MEMLOCK, &locked);

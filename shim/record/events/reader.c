@@ -90,7 +90,7 @@ static bool read_member(const struct member_state *state, const struct event_mem
                         const void *page, struct perf_reading *reading)
 {
     if (state->mapped)
-        return perf_page_read(page, reading) && reading->on_hardware;
+        return perf_page_read(page, PERF_OWNER, reading) && reading->on_hardware;
     if (member->access != EVENT_BY_USAGE)
         return perf_descriptor_read(&state->descriptor, reading);
     *reading = (struct perf_reading){0};

@@ -114,7 +114,7 @@ bool event_set_choose(const char *setting, event_finder *libpfm, struct event_se
 {
     *set = (struct event_set){0};
     struct chooser chooser = {.set = set, .context.libpfm = libpfm, .message = message};
-    struct event_spec events[EVENT_SET_MAX_NAMED];
+    struct event_spec events[EVENT_SET_MAX_NAMED] = {0};
     bool wants_topdown = false;
     if (!parse(&chooser, setting, events, &wants_topdown))
         return false;

@@ -89,8 +89,8 @@ static bool read_registers(const struct topdown_group *group, struct topdown_sam
     struct perf_reading slots;
     struct perf_reading metrics;
     const volatile struct perf_event_mmap_page *const leader = page_at(group->pages, TOPDOWN_SLOTS);
-    if (!perf_page_read(leader, &slots) ||
-        !perf_page_read(page_at(group->pages, TOPDOWN_RETIRING_SLOTS), &metrics))
+    if (!perf_page_read(leader, PERF_OWNER, &slots) ||
+        !perf_page_read(page_at(group->pages, TOPDOWN_RETIRING_SLOTS), PERF_OWNER, &metrics))
         return false;
     *sample = (struct topdown_sample){slots.raw, metrics.raw};
     *sequence = slots.sequence;
@@ -111,7 +111,8 @@ static bool reset_if_due(const struct topdown_group *group)
 {
     const struct perf_descriptor *const leader = &group->descriptors[TOPDOWN_SLOTS];
     struct perf_reading slots;
-    if (!perf_page_read(page_at(group->pages, TOPDOWN_SLOTS), &slots) || !slots.on_hardware)
+    if (!perf_page_read(page_at(group->pages, TOPDOWN_SLOTS), PERF_OWNER, &slots) ||
+        !slots.on_hardware)
         return false;
     return slots.raw < slots_between_resets ||
            (perf_descriptor_is_ours(leader) &&

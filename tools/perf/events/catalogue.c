@@ -22,6 +22,8 @@ struct entry {
 struct catalogue {
     const struct event_target *target;
     const char *pattern;
+    struct cpu_identity cpu; /* of this machine */
+    char description[160];   /* of the target */
     struct entry *entries;
     size_t entry_count;
     size_t libpfm_count;
@@ -105,38 +107,19 @@ static void add_libpfm_events(struct catalogue *catalogue)
     free(names);
 }
 
-struct machine {
-    char cpu[160];
-    bool has_counters;
-    uint32_t general_counters;
-    uint32_t fixed_counters;
-};
-
-static struct machine describe_machine(const struct event_target *target)
+static bool kernel_offers_counters(void)
 {
-    struct machine machine = {0};
-    struct text description = text_in(machine.cpu, sizeof machine.cpu);
-    if (!is_this_machine(target)) {
-        text_append(&description, target->model.description);
-        return machine;
-    }
-    cpu_describe(&description);
-    struct cpu_identity cpu;
-    cpu_identify(&cpu);
     struct pmu_device cores[PMU_MAX_CORE_TYPES];
-    machine.has_counters = event_find_cores(&target->context, cores) > 0;
-    machine.general_counters = cpu.general_counters;
-    machine.fixed_counters = cpu.fixed_counters;
-    return machine;
+    return pmu_find_cores(NULL, cores) > 0;
 }
 
-static void print_counters(const struct machine *machine)
+static void print_counters(const struct cpu_identity *cpu)
 {
     printf("Counters  %" PRIu32 " general and %" PRIu32 " fixed, as the CPU enumerates them%s\n",
-           machine->general_counters, machine->fixed_counters,
-           machine->has_counters ? "" : "; the kernel offers none");
-    for (uint32_t index = 0;
-         index < machine->fixed_counters && index < ARRAY_LENGTH(fixed_counter_events); index++)
+           cpu->general_counters, cpu->fixed_counters,
+           kernel_offers_counters() ? "" : "; the kernel offers none");
+    for (uint32_t index = 0; index < MIN(cpu->fixed_counters, ARRAY_LENGTH(fixed_counter_events));
+         index++)
         printf("          fixed %" PRIu32 ": %s (MSR 0x%" PRIx32 ", rdpmc 0x%" PRIx32 ")\n", index,
                fixed_counter_events[index], 0x309 + index, 0x40000000 + index);
 }
@@ -172,12 +155,12 @@ static void add_table(const struct document *document, const struct catalogue *c
     table_finish(&table);
 }
 
-static void print_text(const struct catalogue *catalogue, const struct machine *machine)
+static void print_text(const struct catalogue *catalogue)
 {
     const struct event_target *const target = catalogue->target;
-    printf("CPU       %s\n", machine->cpu);
+    printf("CPU       %s\n", catalogue->description);
     if (is_this_machine(target))
-        print_counters(machine);
+        print_counters(&catalogue->cpu);
     const struct document document = {OUTPUT_TEXT, stdout};
     const size_t kernel_count = catalogue->entry_count - catalogue->libpfm_count;
     add_table(&document, catalogue, 0, kernel_count);
@@ -192,16 +175,16 @@ static void print_text(const struct catalogue *catalogue, const struct machine *
         add_table(&document, catalogue, kernel_count, catalogue->entry_count);
 }
 
-static void print_json(const struct catalogue *catalogue, const struct machine *machine)
+static void print_json(const struct catalogue *catalogue)
 {
     json_t *const document = json_document();
-    json_set_text(document, "cpu", machine->cpu);
+    json_set_text(document, "cpu", catalogue->description);
     json_set_text(document, "model", catalogue->target->model.name);
     if (is_this_machine(catalogue->target)) {
         json_t *const counters = json_add_object(document, "counters");
-        json_set_flag(counters, "available", machine->has_counters);
-        json_set_count(counters, "general", machine->general_counters);
-        json_set_count(counters, "fixed", machine->fixed_counters);
+        json_set_flag(counters, "available", kernel_offers_counters());
+        json_set_count(counters, "general", catalogue->cpu.general_counters);
+        json_set_count(counters, "fixed", catalogue->cpu.fixed_counters);
     }
     add_table(&(struct document){OUTPUT_JSON, .data = document}, catalogue, 0,
               catalogue->entry_count);
@@ -215,10 +198,15 @@ void catalogue_print(const struct event_target *target, const char *pattern, boo
         add_kernel_events(&catalogue);
     if (target->model.name)
         add_libpfm_events(&catalogue);
-    const struct machine machine = describe_machine(target);
-    if (json)
-        print_json(&catalogue, &machine);
+    struct text description = text_in(catalogue.description, sizeof catalogue.description);
+    if (is_this_machine(target))
+        cpu_describe(&description);
     else
-        print_text(&catalogue, &machine);
+        text_append(&description, target->model.description);
+    cpu_identify(&catalogue.cpu);
+    if (json)
+        print_json(&catalogue);
+    else
+        print_text(&catalogue);
     free(catalogue.entries);
 }

@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/param.h>
 
 /* One event, summed over threads and processes. The times are nanoseconds of CPU time. */
 struct reading {
@@ -38,16 +39,11 @@ static inline double reading_share(struct reading reading)
                                              : 1;
 }
 
-static inline uint64_t reading_growth(uint64_t earlier, uint64_t later)
-{
-    return later > earlier ? later - earlier : 0;
-}
-
 static inline struct reading reading_between(struct reading earlier, struct reading later)
 {
-    return (struct reading){reading_growth(earlier.count, later.count),
-                            reading_growth(earlier.enabled, later.enabled),
-                            reading_growth(earlier.running, later.running)};
+    return (struct reading){later.count - MIN(earlier.count, later.count),
+                            later.enabled - MIN(earlier.enabled, later.enabled),
+                            later.running - MIN(earlier.running, later.running)};
 }
 
 #endif
