@@ -50,7 +50,8 @@ void stat_print_json(const struct measurement *measurement, FILE *stream)
     json_set_texts(document, "warnings", &measurement->warnings);
     if (measurement->interval) {
         json_t *const intervals = json_add_array(document, "intervals");
-        for (size_t index = 1; index < measurement->snapshot_count; index++)
+        for (size_t index = 1; measurement->snapshots && index < measurement->snapshot_count;
+             index++)
             set_figures(json_append_object(intervals), measurement,
                         &measurement->snapshots[index - 1], &measurement->snapshots[index]);
     }
