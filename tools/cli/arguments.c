@@ -192,18 +192,33 @@ uint64_t arguments_number(const struct arguments *arguments, const char *name, u
     return number;
 }
 
+/* "a|b|c" as "a, b or c". */
+static char *choices_in_words(const char *choices)
+{
+    const char *const last = strrchr(choices, '|');
+    char *words = xstrdup("");
+    for (const char *at = choices; *at; at++)
+        words = reconcat(words, words,
+                         at == last   ? " or "
+                         : *at == '|' ? ", "
+                                      : (char[]){*at, 0},
+                         NULL);
+    return words;
+}
+
 uint32_t arguments_choice(const struct arguments *arguments, const char *name)
 {
     const char *const value = arguments_text(arguments, name);
     FOR_EACH_OPTION (option, arguments->command) {
-        if (!value || strcmp(option->name, name) != 0)
+        if (!value || !option->value || strcmp(option->name, name) != 0)
             continue;
         struct span choices = span_of(option->value);
         struct span choice;
         for (uint32_t index = 0; span_next_item(&choices, "|", &choice); index++)
             if (span_equals_ignoring_case(choice, value))
                 return index;
-        usage_error(arguments, "--%s takes one of %s, not '%s'", name, option->value, value);
+        usage_error(arguments, "--%s takes %s, not '%s'", name, choices_in_words(option->value),
+                    value);
     }
     return 0;
 }
