@@ -60,7 +60,7 @@ static void allocate(struct heap *heap, const struct heap_call *call)
     heap->peak_bytes = MAX(heap->peak_bytes, heap->live_bytes);
 }
 
-static void *follow(struct heap *heap, const struct heap_call *call)
+static inline void *follow(struct heap *heap, const struct heap_call *call)
 {
     if (call->kind == EVENT_RELEASE) {
         void *const owner = release(heap, call->address);

@@ -116,8 +116,8 @@ static void take_step(void *context, struct track *track, struct step *step)
     struct builder *const builder = context;
     const struct event *const event = step->event;
     struct scope *const scope = scope_at(track, track->depth);
-    if (step->gap > 0)
-        add_gap(builder, scope, step->gap);
+    if (step_gap(track, step) > 0)
+        add_gap(builder, scope, step_gap(track, step));
     if (!event_has_inner(event))
         return;
     struct sample *const sample = sample_of(builder, scope, event->stack, event->name);

@@ -11,17 +11,22 @@ struct builder {
     struct site **by_stack;             /* by the stack's index */
 };
 
-static struct site *site_of(struct builder *builder, const struct event *call)
+static void add_to_site(struct site *site, struct step *step)
 {
-    struct site **const first = &builder->by_stack[call->stack->index];
-    for (struct site *site = *first; site; site = site->next)
-        if (LIKELY(site->function == call->name))
-            return site;
+    cost_add(&site->cost, step_cost(step));
+    step->block_owner = site;
+}
+
+COLD static void add_site(struct builder *builder, struct step *step)
+{
+    const struct event *const call = step->event;
     struct totals *const totals = builder->totals;
+    struct site **const first = &builder->by_stack[call->stack->index];
     struct site *const site = pool_zeroed(&totals->pool, sizeof *site);
     *site = (struct site){.stack = call->stack, .function = call->name, .next = *first};
+    *first = site;
     APPEND(totals->sites, totals->site_count, site);
-    return *first = site;
+    add_to_site(site, step);
 }
 
 static void count_allocator_call(struct builder *builder, struct step *step)
@@ -33,12 +38,16 @@ static void count_allocator_call(struct builder *builder, struct step *step)
     cost_add(&row->cost, step_cost(step));
     if (call->kind == EVENT_RELEASE)
         return;
-    struct site *const site = site_of(builder, call);
-    cost_add(&site->cost, step_cost(step));
-    step->block_owner = site;
+    struct site *site = builder->by_stack[call->stack->index];
+    while (site && site->function != call->name)
+        site = site->next;
+    if (site)
+        add_to_site(site, step);
+    else
+        add_site(builder, step);
 }
 
-static void count_draw(struct builder *builder, const struct event *draw)
+COLD static void count_draw(struct builder *builder, const struct event *draw)
 {
     struct totals *const totals = builder->totals;
     struct random_row **const first = &builder->random_by_name[draw->name->index];

@@ -28,14 +28,13 @@ static inline void *take_step(struct walk *walk, struct track *track, const stru
         track->started = true;
         notify(walk, walk->visitor.start_track, track);
     }
-    struct step step = {event, track_position(track) - event->inner.count - track->last_step,
-                        track->flagged, walk};
-    track->last_step = track_position(track);
-    track->flagged = false;
+    struct step step = {event, walk};
     if (event_is_allocator_call(event))
         cost_add(&track->regions.tally.allocator, step_cost(&step));
     if (walk->visitor.take_step)
         walk->visitor.take_step(walk->visitor.context, track, &step);
+    track->last_step = track_position(track);
+    track->flagged_until = track->regions.tally.flagged_intervals;
     return step.block_owner;
 }
 
@@ -103,7 +102,6 @@ COLD static void see_unusual(const struct walk *walk, struct track *track,
 {
     const uint64_t flagged = (uint64_t)(event->gap.flags != 0) + (event->inner.flags != 0);
     track->regions.tally.flagged_intervals += flagged;
-    track->flagged |= flagged > 0;
     if (walk->visitor.see_unusual)
         walk->visitor.see_unusual(walk->visitor.context, track, event);
 }

@@ -30,17 +30,15 @@ struct track {
 
     /* The traversal's own. */
     size_t visit_capacity;
-    uint64_t last_step; /* a position */
-    bool flagged;       /* since the last step */
-    bool taken;         /* by the filter */
+    uint64_t last_step;     /* its position */
+    uint64_t flagged_until; /* the tally's flagged intervals at that step */
+    bool taken;             /* by the filter */
     bool started;
 };
 
 /* A call, a marker or a thread's end that the filter takes. The track's position is at its end. */
 struct step {
     const struct event *event;
-    uint64_t gap;      /* the count since the previous step, with calls that --module left out */
-    bool flagged;      /* the gap or the call's own count is not exact */
     void *block_owner; /* of the block that the call makes; the visitor may set any but NULL */
 };
 
@@ -81,6 +79,18 @@ static inline uint64_t track_position(const struct track *track)
 static inline struct visit *track_innermost(const struct track *track)
 {
     return track->depth > 0 ? &track->visits[track->depth - 1] : NULL;
+}
+
+/* The count between the previous step and this one, with any calls that --module left out. */
+static inline uint64_t step_gap(const struct track *track, const struct step *step)
+{
+    return track_position(track) - step->event->inner.count - track->last_step;
+}
+
+/* Whether that gap or the call's own count is not exact. */
+static inline bool step_is_flagged(const struct track *track)
+{
+    return track->regions.tally.flagged_intervals != track->flagged_until;
 }
 
 /* Of an allocator call. One that failed has no bytes. */

@@ -83,9 +83,9 @@ static void print_record(void *context, struct track *track, struct step *step)
     put_text(writer, event->kind == EVENT_THREAD_END ? "" : event->name->text, ',');
     put_text(writer, visit ? visit->region->text : "", ',');
     put_number(writer, track_position(track));
-    put_number(writer, step->gap);
+    put_number(writer, step_gap(track, step));
     put_number(writer, event->inner.count);
-    put_number(writer, step->flagged);
+    put_number(writer, step_is_flagged(track));
     put_number(writer, event->kind == EVENT_RANDOM ? event->size : step_cost(step).bytes);
     put_address(writer, event->address);
     put_address(writer, event->old_address);

@@ -37,6 +37,7 @@ enum column_kind {
     COLUMN_DETAIL, /* likewise, but left out where there is little room */
 };
 
+/* NOLINTNEXTLINE(*.Padding): the fields that declarations most often leave out come last */
 struct column {
     const char *heading; /* for people; NULL leaves it out of text, Markdown and HTML */
     enum column_kind kind;
@@ -115,7 +116,7 @@ static inline bool column_is_numeric(const struct column *column)
 
 static inline size_t table_row_count(const struct table *table)
 {
-    return table->cell_count / table->column_count;
+    return table->column_count ? table->cell_count / table->column_count : 0;
 }
 
 static inline struct table_cell *table_row(const struct table *table, size_t row)
