@@ -5,8 +5,6 @@
 
 #include "tools/reader/symbols/catalog.h"
 
-enum { MAX_LOCATIONS = 64 }; /* at one address; deeper inlining loses its innermost part */
-
 /* NULL, with the reason in `problem`, unless the file is the one that the run had. */
 struct binary *binary_open(const struct module *module, const char **problem);
 void binary_close(struct binary *binary);

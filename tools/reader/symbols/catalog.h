@@ -40,6 +40,8 @@ struct location {
     bool named;
 };
 
+enum { MAX_LOCATIONS = 64 }; /* at one address; deeper inlining loses its innermost part */
+
 /* The functions at one address: those that were inlined, from the innermost, then the real one. */
 struct locations {
     const struct location *items;

@@ -3,7 +3,7 @@
 #ifndef TOOLS_READER_SYMBOLS_DEBUG_INFO_H
 #define TOOLS_READER_SYMBOLS_DEBUG_INFO_H
 
-#include "tools/reader/symbols/binary.h"
+#include "tools/reader/symbols/catalog.h"
 
 #include <elfutils/libdw.h>
 
