@@ -8,7 +8,7 @@
 static void leave_prctl(struct thread *thread, struct call *call)
 {
     if ((int32_t)call->arguments[0] == PR_TASK_PERF_EVENTS_DISABLE)
-        counter_restart_events(process.counter, &thread->counter);
+        counter_restart_events(process.counter, &thread->base.counter);
 }
 
 HOOK(prctl, .leave = leave_prctl, .native_only = true);

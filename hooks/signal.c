@@ -20,15 +20,15 @@ static void leave_signal(struct thread *thread, struct call *call)
 static void enter_sigset(struct thread *thread, struct call *call)
 {
     handlers_before_change(thread, call);
-    thread->signals.held |= !call->ignored;
+    thread->base.signals.held |= !call->ignored;
 }
 
 static void leave_sigset(struct thread *thread, struct call *call)
 {
-    signal_hold_all(&thread->signals);
-    const uint64_t mask = thread->signals.mask;
+    signal_hold_all(&thread->base.signals);
+    const uint64_t mask = thread->base.signals.mask;
     leave_signal(thread, call);
-    thread->signals.mask = mask;
+    thread->base.signals.mask = mask;
 }
 
 HOOK(sigset, .enter = enter_sigset, .leave = leave_sigset, .native_only = true);

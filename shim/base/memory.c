@@ -9,7 +9,6 @@
 
 enum {
     KEPT_CAPACITY = 1 << 30,
-    STACK_SIZE = 256 << 10,
     SMALLEST_GROWTH = 64 << 10,
     HUGE_PAGE = 2 << 20,
     /* From this size on, an area grows by huge pages: fewer faults and fewer TLB misses. */
@@ -128,13 +127,6 @@ char *memory_keep_string(const char *string, size_t length)
 void *memory_place(size_t size)
 {
     return (void *)claim_addresses(round_up(size, memory_page_size));
-}
-
-void *memory_map_stack(void)
-{
-    claim_addresses(memory_page_size); /* left unmapped, as the guard */
-    uint8_t *const stack = memory_map(STACK_SIZE, PROT_READ | PROT_WRITE);
-    return stack ? stack + STACK_SIZE : NULL;
 }
 
 void area_open(struct area *area, size_t capacity, int32_t protection)

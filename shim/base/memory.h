@@ -37,9 +37,6 @@ void memory_vacate(void *pages, size_t size);
 void *memory_keep(size_t size);
 char *memory_keep_string(const char *string, size_t length);
 
-/* A stack for the shim's own work, with a guard page. Returns its top, or NULL. */
-void *memory_map_stack(void);
-
 /* A buffer that grows at its end and never moves. */
 struct area {
     uint8_t *base;

@@ -32,6 +32,8 @@ struct backend {
     void (*after_fork)(struct thread *survivor);
 
     /* The rest may be NULL. */
+    /* Before the first thread object is made. */
+    void (*prepare)(void);
     /* On the thread itself, as it starts. */
     void (*begin_thread)(struct thread *thread);
     /* For a thread that has ended, or that a fork has left behind in the parent. */

@@ -10,5 +10,5 @@ void intervals_write_note(struct thread *thread, struct instant entry, struct in
     STREAM_WRITE(&thread->stream, TRACE_INTERVAL_NOTE, NUMBER(entry.flags), NUMBER(end.flags),
                  NUMBER(middle - start), NUMBER(end.interrupts - middle));
     thread->recorded_interrupts = end.interrupts;
-    thread->counter.flags = 0;
+    thread->base.counter.flags = 0;
 }

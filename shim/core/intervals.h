@@ -18,8 +18,8 @@ struct intervals {
 
 static inline struct instant instant_now(const struct thread *thread)
 {
-    return (struct instant){thread->counter.count, thread->counter.interrupts,
-                            thread->counter.flags};
+    return (struct instant){thread->base.counter.count, thread->base.counter.interrupts,
+                            thread->base.counter.flags};
 }
 
 void intervals_write_note(struct thread *thread, struct instant entry, struct instant end);

@@ -30,6 +30,8 @@ static struct thread *start_first_thread(struct trace_identity identity)
         return NULL;
     SYSTEM_CALL(SYS_madvise, wiped_by_fork, memory_page_size, MADV_WIPEONFORK);
     start_file(identity);
+    if (process.backend->prepare)
+        process.backend->prepare();
     struct thread *const thread = thread_prepare(process.identity, process.backend);
     if (!thread)
         return NULL;

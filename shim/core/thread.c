@@ -7,31 +7,16 @@
 #include "shim/trace/warning.h"
 
 #include <errno.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 
 enum { THREAD_NAME_SIZE = 16 };
 
-static struct lock list_lock;
-static struct thread *threads;
 static uint32_t last_stream;
-
-static struct thread *create_thread(void)
-{
-    struct thread *const thread = memory_map(sizeof *thread, PROT_READ | PROT_WRITE);
-    if (!thread || !(thread->stack_top = memory_map_stack()) ||
-        !(thread->counter.pages =
-              memory_map(COUNTER_PAGES_PER_THREAD * memory_page_size, PROT_NONE)))
-        return NULL;
-    thread->next = threads;
-    __atomic_store_n(&threads, thread, __ATOMIC_RELEASE);
-    return thread;
-}
 
 static bool is_gone(const struct thread *thread)
 {
-    return __atomic_load_n(&thread->state, __ATOMIC_ACQUIRE) == THREAD_ENDING &&
-           SYSTEM_CALL(SYS_tgkill, process.id, thread->id, 0) == -ESRCH;
+    return thread_state_of(&thread->base) == THREAD_ENDING &&
+           SYSTEM_CALL(SYS_tgkill, process.id, thread->base.id, 0) == -ESRCH;
 }
 
 static void release(struct thread *thread, bool forked)
@@ -40,10 +25,11 @@ static void release(struct thread *thread, bool forked)
         thread->backend->release_thread(thread, forked);
 }
 
-static bool can_be_reused(struct thread *thread)
+static bool can_be_reused(struct thread_base *base)
 {
+    struct thread *const thread = (struct thread *)base;
     if (!is_gone(thread))
-        return __atomic_load_n(&thread->state, __ATOMIC_ACQUIRE) == THREAD_UNUSED;
+        return thread_state_of(&thread->base) == THREAD_UNUSED;
     stream_seal(&thread->stream);
     release(thread, false);
     return true;
@@ -51,25 +37,19 @@ static bool can_be_reused(struct thread *thread)
 
 static void reset(struct thread *thread, struct trace_identity identity)
 {
-    thread->counter = (struct counter_thread){.pages = thread->counter.pages};
+    thread->base.counter = (struct counter_thread){.pages = thread->base.counter.pages};
     thread->recorded_count = thread->recorded_interrupts = 0;
     thread->identity = identity;
     thread->children = 0;
     thread->spawn = (struct spawn){0};
     thread->open_call = NULL;
-    thread->signals.backlog_length = 0;
+    thread->base.signals.backlog_length = 0;
     LIFECYCLE_NOTIFY(thread_reset, thread);
 }
 
 struct thread *thread_prepare(struct trace_identity identity, const struct backend *backend)
 {
-    lock_take(&list_lock);
-    struct thread *thread = threads;
-    while (thread && !can_be_reused(thread))
-        thread = thread->next;
-    if (thread || (thread = create_thread()))
-        thread->state = THREAD_PREPARED;
-    lock_release(&list_lock);
+    struct thread *const thread = (struct thread *)thread_base_take(sizeof *thread, can_be_reused);
     if (!thread) {
         trace_file_note_loss(TRACE_LOSS_MEMORY, "there is no memory to follow a new thread");
         return NULL;
@@ -79,8 +59,8 @@ struct thread *thread_prepare(struct trace_identity identity, const struct backe
     thread->native.hazards = thread->native.destructor_rounds = 0;
     thread->native.extra_after = 0;
     thread->open_regions.used = 0;
-    thread->signal_stack = (stack_t){0};
-    thread->signals.held = false;
+    thread->base.signal_stack = (stack_t){0};
+    thread->base.signals.held = false;
     return thread;
 }
 
@@ -89,24 +69,25 @@ struct trace_identity thread_next_child(struct thread *creator, enum trace_origi
     return identity_of_child(creator->identity.key, ++creator->children, origin);
 }
 
-void thread_set_state(struct thread *thread, enum thread_state state)
+void thread_retire(struct thread *thread, enum thread_state state)
 {
-    __atomic_store_n(&thread->state, state, __ATOMIC_RELEASE);
+    __atomic_store_n(&thread->base.state, state, __ATOMIC_RELEASE);
+    thread_base_retire(&thread->base);
 }
 
 void thread_begin(struct thread *thread)
 {
     const struct trace_identity *const identity = &thread->identity;
     const uint32_t stream = __atomic_add_fetch(&last_stream, 1, __ATOMIC_RELAXED);
-    thread->id = thread->counter.thread_id = (int32_t)SYSTEM_CALL(SYS_gettid);
+    thread->base.id = thread->base.counter.thread_id = (int32_t)SYSTEM_CALL(SYS_gettid);
     DEFINE(TRACE_THREAD, NUMBER(stream), NUMBER(identity->key), NUMBER(identity->creator_key),
-           NUMBER(identity->ordinal), NUMBER(identity->origin), NUMBER(thread->id));
+           NUMBER(identity->ordinal), NUMBER(identity->origin), NUMBER(thread->base.id));
     stream_open(&thread->stream, stream);
     if (stream > 1)
         LIFECYCLE_NOTIFY(threads_changed);
     if (thread->backend->begin_thread)
         thread->backend->begin_thread(thread);
-    thread_set_state(thread, THREAD_RUNNING);
+    __atomic_store_n(&thread->base.state, THREAD_RUNNING, __ATOMIC_RELEASE);
 }
 
 void thread_store_totals(struct thread *thread)
@@ -115,10 +96,10 @@ void thread_store_totals(struct thread *thread)
     const bool ended = __atomic_load_n(&chunk->thread_ended, __ATOMIC_RELAXED);
     __atomic_store_n(&chunk->thread_ended, 0, __ATOMIC_RELAXED);
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
-    chunk->final_count = thread->counter.count;
-    chunk->final_interrupts = thread->counter.interrupts;
+    chunk->final_count = thread->base.counter.count;
+    chunk->final_interrupts = thread->base.counter.interrupts;
     chunk->final_flags =
-        thread->counter.flags | (thread->stream.stopped ? TRACE_FLAG_RECORDS_LOST : 0);
+        thread->base.counter.flags | (thread->stream.stopped ? TRACE_FLAG_RECORDS_LOST : 0);
     if (ended)
         __atomic_store_n(&chunk->thread_ended, trace_totals_check(chunk), __ATOMIC_RELEASE);
 }
@@ -142,35 +123,31 @@ void thread_end(struct thread *thread)
 
 bool threads_have_other_than(const struct thread *thread)
 {
-    lock_take(&list_lock);
-    const struct thread *other = threads;
-    while (other && (other == thread || other->state == THREAD_UNUSED || is_gone(other)))
-        other = other->next;
-    lock_release(&list_lock);
+    const struct thread *other = thread_first();
+    while (other &&
+           (other == thread || thread_state_of(&other->base) == THREAD_UNUSED || is_gone(other)))
+        other = thread_next(other);
     return other;
 }
 
 void threads_cut_off(const struct thread *survivor)
 {
-    for (struct thread *thread = __atomic_load_n(&threads, __ATOMIC_ACQUIRE); thread;
-         thread = thread->next)
-        if (thread != survivor &&
-            __atomic_load_n(&thread->state, __ATOMIC_ACQUIRE) == THREAD_RUNNING &&
+    for (struct thread *thread = thread_first(); thread; thread = thread_next(thread))
+        if (thread != survivor && thread_state_of(&thread->base) == THREAD_RUNNING &&
             thread->backend->cut_off_thread)
             thread->backend->cut_off_thread(thread);
 }
 
 void threads_restart(struct thread *survivor, struct trace_identity identity)
 {
-    lock_reset(&list_lock);
     last_stream = 0;
-    for (struct thread *thread = threads; thread; thread = thread->next) {
-        if (thread->state >= THREAD_RUNNING)
+    for (struct thread *thread = thread_first(); thread; thread = thread_next(thread)) {
+        if (thread->base.state >= THREAD_RUNNING)
             release(thread, true);
         stream_abandon(&thread->stream);
         LIFECYCLE_NOTIFY(thread_abandoned, thread);
-        thread->state = THREAD_UNUSED;
     }
+    thread_base_keep_only(&survivor->base);
     reset(survivor, identity);
     thread_begin(survivor);
 }

@@ -1,20 +1,10 @@
-/* The thread object: all that the shim keeps for one thread of the program. An object is never
- * freed, but serves a new thread once its own has gone. */
+/* The thread object: all that the shim keeps for one thread of the program. */
 #ifndef SHIM_CORE_THREAD_H
 #define SHIM_CORE_THREAD_H
 
-#include "shim/base/signals.h"
 #include "shim/core/backend.h"
-#include "shim/counter/counter.h"
 #include "shim/stack/stacks.h"
-
-enum thread_state {
-    THREAD_UNUSED,
-    THREAD_PREPARED, /* its creator has yet to start it */
-    THREAD_RUNNING,
-    THREAD_ENDING, /* it may still call hooks; the state is recycled once the kernel's thread is
-                      gone */
-};
+#include "shim/translate/thread.h"
 
 /* A child that is about to exec in its creator's memory. The creator records it afterwards. */
 struct spawn {
@@ -40,13 +30,10 @@ struct native_thread {
 };
 
 struct thread {
-    struct counter_thread counter;
-    struct thread *next;
-    uint32_t state; /* enum thread_state */
-    int32_t id;     /* the kernel's */
-    void *stack_top;
-    stack_t signal_stack; /* the alternate stack, as of the last signal */
-    struct signal_hold signals;
+    union {
+        struct thread_base base;
+        struct translated_thread translator; /* begins with `base` */
+    };
 
     const struct backend *backend;
     struct trace_identity identity;
@@ -105,7 +92,20 @@ void thread_finish(struct thread *thread);
 /* The same when the thread alone ends. */
 void thread_end(struct thread *thread);
 
-void thread_set_state(struct thread *thread, enum thread_state state);
+/* Gives the object up: at once with THREAD_UNUSED, and with THREAD_ENDING once the kernel's thread
+ * is gone. */
+void thread_retire(struct thread *thread, enum thread_state state);
+
+/* Every thread object, in use or not. */
+static inline struct thread *thread_first(void)
+{
+    return (struct thread *)thread_base_first();
+}
+
+static inline struct thread *thread_next(const struct thread *thread)
+{
+    return (struct thread *)thread->base.next;
+}
 
 /* Whether another thread may be running. */
 bool threads_have_other_than(const struct thread *thread);

@@ -59,7 +59,7 @@ void thread_start_announce(struct thread *created)
 {
     if (__atomic_load_n(&created->start_stage, __ATOMIC_ACQUIRE) != STAGE_EXPECTED)
         return;
-    created->id = (int32_t)SYSTEM_CALL(SYS_gettid);
+    created->base.id = (int32_t)SYSTEM_CALL(SYS_gettid);
     set_stage(created, STAGE_ANNOUNCED);
     await_change(created, STAGE_ANNOUNCED);
 }
@@ -130,7 +130,7 @@ void thread_start_wait(struct thread *creator, struct thread *created)
         return;
     __atomic_store_n(&creator->waiting_for_start, true, __ATOMIC_RELEASE);
     const bool announced = await_change(created, STAGE_EXPECTED);
-    const int32_t id = created->id;
+    const int32_t id = created->base.id;
     const int64_t status = announced ? open_status(id) : -1;
     struct stat opened = {0};
     SYSTEM_CALL(SYS_fstat, status, &opened);

@@ -68,15 +68,15 @@ static inline void hook_run_handler(struct thread *thread, struct call *call, ui
         return;
     }
     call->target = hook->real;
-    call->count = thread->counter.count;
-    call->interrupts = thread->counter.interrupts;
-    call->flags = thread->counter.flags;
+    call->count = thread->base.counter.count;
+    call->interrupts = thread->base.counter.interrupts;
+    call->flags = thread->base.counter.flags;
     call->ignored = false;
     if (hook->enter)
         hook->enter(thread, call);
     /* The instructions that were moved to a trampoline run only if it is still the target. */
     if (call->target == hook->real)
-        thread->counter.count += hook->moved_instructions;
+        thread->base.counter.count += hook->moved_instructions;
 }
 
 const struct link_map *hooks_libc(void);

@@ -89,12 +89,12 @@ struct probe_client {
     uintptr_t (*boundary)(uintptr_t pc);
 
     /* The block's counter was raised, but its instructions from `offset` bytes on did not run. */
-    void (*block_cut)(void *owner, uint32_t counter, uint32_t offset);
+    void (*block_cut)(void *thread, uint32_t counter, uint32_t offset);
     /* Takes the log, oldest first: when it is full, and before each system call, stop and `serve`.
      */
-    void (*take_log)(void *owner, const struct transfer *transfers, size_t count);
+    void (*take_log)(void *thread, const struct transfer *transfers, size_t count);
     /* For a stop, or a deadline that has been reached. The instruction at `pc` is yet to run. */
-    void (*stop)(void *owner, uint64_t count, uintptr_t pc, uintptr_t stack_pointer);
+    void (*stop)(void *thread, uint64_t count, uintptr_t pc, uintptr_t stack_pointer);
 };
 
 /* Before translate_start. */
@@ -105,7 +105,7 @@ void probes_start(const struct probe_client *client);
 bool probes_reserve_counters(uint32_t count);
 
 /* The calling thread's counters. They start on a page, and the client may map a file over them.
- * They keep their values when a new thread takes over the state of one that has ended. */
+ * They keep their values when a new thread takes over the object of one that has ended. */
 uint64_t *probes_counters(void);
 
 /* For the calling thread. At first its deadline is never reached. */

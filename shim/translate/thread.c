@@ -1,6 +1,7 @@
 #include "shim/translate/thread.h"
 
 #include "shim/base/auxiliary.h"
+#include "shim/base/memory.h"
 #include "shim/common/system.h"
 
 #include <asm/hwcap2.h>
@@ -9,9 +10,9 @@
 
 CHECK_OFFSET(struct translated_thread, flags, THREAD_FLAGS);
 CHECK_OFFSET(struct translated_thread, pc, THREAD_PC);
-CHECK_OFFSET(struct translated_thread, count, THREAD_COUNT);
+CHECK_OFFSET(struct translated_thread, base.counter.count, THREAD_COUNT);
 CHECK_OFFSET(struct translated_thread, self, THREAD_SELF);
-CHECK_OFFSET(struct translated_thread, stack_top, THREAD_STACK_TOP);
+CHECK_OFFSET(struct translated_thread, base.stack_top, THREAD_STACK_TOP);
 CHECK_OFFSET(struct translated_thread, destination, THREAD_DESTINATION);
 CHECK_OFFSET(struct translated_thread, reason, THREAD_REASON);
 CHECK_OFFSET(struct translated_thread, detail, THREAD_DETAIL);
@@ -30,29 +31,26 @@ CHECK_OFFSET(struct translated_thread, call.arguments, THREAD_CALL_ARGUMENT(0));
 CHECK_OFFSET(struct translated_thread, call.result, THREAD_CALL_RESULT);
 CHECK_OFFSET(struct translated_thread, log_offset, THREAD_LOG_OFFSET);
 CHECK_OFFSET(struct translated_thread, minus_deadline, THREAD_MINUS_DEADLINE);
-CHECK_OFFSET(struct translated_thread, signals.held, THREAD_SIGNALS_HELD);
-CHECK_OFFSET(struct translated_thread, signals.mask, THREAD_SIGNAL_MASK);
-_Static_assert(sizeof(struct translated_thread) <= THREAD_RETURNS, "the tables follow the state");
+CHECK_OFFSET(struct translated_thread, base.signals.held, THREAD_SIGNALS_HELD);
+CHECK_OFFSET(struct translated_thread, base.signals.mask, THREAD_SIGNAL_MASK);
+CHECK_OFFSET(struct translated_thread, registers, THREAD_RAX);
 
 struct lock translate_lock;
-struct translated_thread *translated_threads;
 const struct translate_client *translate_client;
 const struct probe_client *probe_client;
 
 void translated_thread_install(struct translated_thread *thread)
 {
-    thread->id = (int32_t)SYSTEM_CALL(SYS_gettid);
+    thread->base.id = (int32_t)SYSTEM_CALL(SYS_gettid);
     gs_base_write((uintptr_t)thread);
 }
 
-/* GS may hold anything on a thread that is not translated, so it is not followed blindly. */
+/* On a thread that is not translated GS is the program's, which never points into the shim's
+ * memory. */
 struct translated_thread *translated_thread_current(void)
 {
     const uint64_t base = gs_base_read();
-    struct translated_thread *thread = __atomic_load_n(&translated_threads, __ATOMIC_ACQUIRE);
-    while (thread && (uintptr_t)thread != base)
-        thread = thread->next;
-    return thread;
+    return memory_is_own(base) ? (struct translated_thread *)base : NULL;
 }
 
 void translated_thread_lock(struct translated_thread *thread)

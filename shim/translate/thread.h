@@ -1,14 +1,12 @@
-/* A translated thread's state. GS points at it. */
+/* The translator's part of the thread object, which is its start. GS points at it. */
 #ifndef SHIM_TRANSLATE_THREAD_H
 #define SHIM_TRANSLATE_THREAD_H
 
 #include "shim/base/lock.h"
-#include "shim/base/signals.h"
+#include "shim/base/thread_base.h"
 #include "shim/translate/layout.h"
 #include "shim/translate/probes.h"
 #include "shim/translate/translate.h"
-
-enum thread_use { THREAD_FREE, THREAD_TRANSLATED, THREAD_NATIVE };
 
 /* What probes have done for an instruction that is yet to run. */
 struct probe_effects {
@@ -19,15 +17,17 @@ struct probe_effects {
 };
 
 struct translated_thread {
+    union {
+        struct thread_base base; /* its count is r11's spill slot */
+        uint8_t room_for_base[THREAD_BASE_SIZE];
+    };
     /* The program's state while the thread is in the dispatcher. While it is in the cache,
      * `registers` are the spill slots: always for r10 and r11, and briefly for the others. */
     uint64_t registers[THREAD_REGISTER_COUNT];
     uint64_t flags;
     uint64_t pc;
-    uint64_t count;
 
-    struct translated_thread *self;
-    void *stack_top;
+    struct translated_thread *self; /* NULL until the object has served a translated thread */
     uintptr_t destination;
     uint64_t reason;
     uint64_t detail;
@@ -48,17 +48,12 @@ struct translated_thread {
     struct translate_system_call call;
     int64_t log_offset; /* of the next transfer from this structure; 0 when the log is full */
     int64_t minus_deadline;
-    struct signal_hold signals;
 
     /* Assembly does not use the rest. */
-    struct translated_thread *next;
-    void *owner;
-    uint32_t use;       /* enum thread_use */
-    int32_t id;         /* the kernel's */
     bool in_cache;      /* it may be running, or about to run, code in the cache */
     bool faulting;      /* it was sent to `pc` itself, where nothing can be executed */
     bool may_come_back; /* it has left at an instruction that may turn out to be invalid */
-    bool vfork_child;   /* its creator recycles this state */
+    bool vfork_child;   /* its creator retires this object */
     bool call_counted;
     bool call_unreported; /* the client has yet to hear how `call` ended */
     bool call_overtaken;  /* a signal came as `call` ended, and its frame has the call as made */
@@ -69,21 +64,31 @@ struct translated_thread {
     size_t counters_size;
     uint64_t seek_offset; /* of its last lseek, in case the file is the process's own memory */
     enum translate_task task;
-    stack_t signal_stack;
     struct signal_actions *actions;
     struct signal_actions own_actions;
 };
 
-/* Guards the cache, the list of threads, their tables of targets and the map of code. */
+/* Guards the cache, the threads' tables of targets and the map of code. */
 extern struct lock translate_lock;
-extern struct translated_thread *translated_threads;
 extern const struct translate_client *translate_client;
 extern const struct probe_client *probe_client; /* NULL if there is none */
 
-/* Makes the state the calling thread's. */
+/* Every thread object, whether or not it is translated. */
+static inline struct translated_thread *translated_thread_first(void)
+{
+    return (struct translated_thread *)thread_base_first();
+}
+
+static inline struct translated_thread *
+translated_thread_next(const struct translated_thread *thread)
+{
+    return (struct translated_thread *)thread->base.next;
+}
+
+/* Makes the object the calling thread's. */
 void translated_thread_install(struct translated_thread *thread);
 
-/* The calling thread's state, or NULL if it is not translated. */
+/* The calling thread's object, or NULL if it is not translated. */
 struct translated_thread *translated_thread_current(void);
 
 /* Takes translate_lock from the dispatcher. Whoever holds it may be waiting for this thread to

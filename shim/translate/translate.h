@@ -38,45 +38,48 @@ enum translate_task {
     TRANSLATE_FORK,
 };
 
-/* `owner` is the client's state for the calling thread, and `count` that thread's count so far. */
+/* `thread` is the calling thread's object, which starts with a struct translated_thread. Its count
+ * is up to date, and the client may change it. */
 struct translate_client {
-    /* A function of two arguments and no result that is not translated: `serve` runs instead, and
-     * returns the count to go on with. */
+    /* A function of two arguments and no result that is not translated: `serve` runs instead. */
     uintptr_t served_function;
-    uint64_t (*serve)(void *owner, uint64_t count, uintptr_t first, uintptr_t second);
+    void (*serve)(void *thread, uintptr_t first, uintptr_t second);
 
     /* Where a jump to an uncounted address should go instead; the same address for most. */
     uintptr_t (*redirect)(uintptr_t address);
 
     /* May change the arguments, or answer the call. */
-    void (*before_system_call)(void *owner, uint64_t count, struct translate_system_call *call);
+    void (*before_system_call)(void *thread, struct translate_system_call *call);
     /* May change the result, or repeat the call. One that a signal kept from running has the result
      * -EINTR here, and is always made again. Not called for an answered call, nor for those that
      * the translator makes itself: changes of mappings and handlers, new tasks, and exit. */
-    void (*after_system_call)(void *owner, struct translate_system_call *call);
+    void (*after_system_call)(void *thread, struct translate_system_call *call);
 
-    /* In the creator: returns the new task's owner. For a fork that is the creator's own. */
-    void *(*before_task)(void *owner, enum translate_task task);
+    /* In the creator: returns the new task's thread object, or NULL. For a fork that is the
+     * creator's own. */
+    void *(*before_task)(void *thread, enum translate_task task);
     /* In the new task, whose count starts at 0. */
-    void (*in_new_task)(void *owner, enum translate_task task);
+    void (*in_new_task)(void *thread, enum translate_task task);
     /* In the creator. `id` is the new task's, or -errno. `gone`: there is no task, or it was a
      * vfork child and has called exec or ended. */
-    void (*after_task)(void *owner, void *created, enum translate_task task, int64_t id, bool gone);
+    void (*after_task)(void *thread, void *created, enum translate_task task, int64_t id,
+                       bool gone);
 
     /* The thread goes on natively from `pc`. */
-    void (*leaving)(void *owner, uint64_t count, uintptr_t pc, const char *reason);
+    void (*leaving)(void *thread, uintptr_t pc, const char *reason);
     /* Undoes `leaving`: the instruction at `pc` faulted at once, so the thread is still translated.
      */
-    void (*stayed)(void *owner);
+    void (*stayed)(void *thread);
     /* Takes the signals of threads that are not translated, as a handler would. */
     void (*native_signal)(int signal, siginfo_t *info, void *context);
 
     /* For rdrand and rdseed. Returns false to have the instruction itself supply the value. */
-    bool (*draw)(void *owner, uint64_t count, const char *instruction, size_t size,
+    bool (*draw)(void *thread, const char *instruction, size_t size,
                  const struct translate_system_call *place, uint64_t *value);
 };
 
-/* Loads the decoder and maps the cache. Returns NULL, or why translation cannot work here. */
+/* Loads the decoder and maps the cache, before any thread object is made. Returns NULL, or why
+ * translation cannot work here. */
 const char *translate_prepare(size_t cache_size);
 
 /* Leaves code out of the counts. Call it before the code first runs. False if there are too many
@@ -85,7 +88,7 @@ bool translate_exclude(uintptr_t start, uintptr_t end);
 
 /* Returns to its caller in translated code. From then on the thread and all that it creates are
  * translated. False if that could not be done. */
-bool translate_start(const struct translate_client *client, void *owner);
+bool translate_start(const struct translate_client *client, void *thread);
 
 /* Between these two nothing is translated, and the decoder is the caller's to use. */
 void translate_suspend(void);
@@ -96,6 +99,6 @@ void translate_proceed(void);
 bool translate_divert(uintptr_t address, uintptr_t destination, uintptr_t *earlier);
 
 /* For a child that an untranslated thread has forked. */
-void translate_after_native_fork(void);
+void translate_after_fork(void);
 
 #endif

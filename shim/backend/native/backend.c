@@ -20,7 +20,7 @@ static void run(struct thread *first)
 {
     signal_actions.entry = (uintptr_t)delivery_stub;
     current_thread = first;
-    process.counter->resume(&first->counter);
+    process.counter->resume(&first->base.counter);
     if (process.counter->needs_calibration)
         switch_calibrate(first);
 }
@@ -33,7 +33,7 @@ static void after_fork(struct thread *survivor)
 static void open_counter(struct thread *thread)
 {
     static bool warned;
-    const int32_t result = process.counter->open(&thread->counter);
+    const int32_t result = process.counter->open(&thread->base.counter);
     if (result >= 0 || __atomic_exchange_n(&warned, true, __ATOMIC_RELAXED))
         return;
     char buffer[MESSAGE_SIZE];
@@ -44,7 +44,7 @@ static void open_counter(struct thread *thread)
 
 static void close_counter(struct thread *thread, bool forked)
 {
-    process.counter->close(&thread->counter, forked);
+    process.counter->close(&thread->base.counter, forked);
 }
 
 /* The thread may be moving on to a new chunk meanwhile. Its window always starts with one chunk or
@@ -53,7 +53,7 @@ static void store_count(struct thread *thread)
 {
     uint64_t count = 0;
     if (thread->native.hazards & HAZARD_BUSY ||
-        !process.counter->read_other(&thread->counter, &count))
+        !process.counter->read_other(&thread->base.counter, &count))
         return;
     struct trace_chunk *const chunk = __atomic_load_n(&thread->stream.chunk, __ATOMIC_RELAXED);
     if (!(__atomic_load_n(&thread->native.hazards, __ATOMIC_ACQUIRE) & HAZARD_BUSY))

@@ -34,17 +34,17 @@ static void take_sample(struct counter_thread *counter, struct samples *samples)
 static void enter_trial(struct thread *thread, struct call *call)
 {
     (void)call;
-    take_sample(&thread->counter, trials.entered++ ? &trials.between_calls : NULL);
+    take_sample(&thread->base.counter, trials.entered++ ? &trials.between_calls : NULL);
 }
 
 static void leave_trial(struct thread *thread, struct call *call)
 {
     (void)call;
-    take_sample(&thread->counter, &trials.within_call);
+    take_sample(&thread->base.counter, &trials.within_call);
     if (trials.entered == TRIALS_IN_A_ROUND)
         return;
     if (trials.detour == DETOUR_RELEASE)
-        signal_hold_all(&thread->signals);
+        signal_hold_all(&thread->base.signals);
     if (trials.detour == DETOUR_VFORK_RETURN)
         thread->native.hazards |= HAZARD_VFORK;
 }
@@ -113,11 +113,11 @@ void switch_calibrate(struct thread *thread)
     struct switch_overhead overhead = {.flags = TRACE_FLAG_COUNTER_OFF};
     const bool measured = measure(&overhead);
     /* How many rounds it took must not show in the program's first interval. */
-    process.counter->pause(&thread->counter);
+    process.counter->pause(&thread->base.counter);
     if (!measured)
         trace_warn("the counter gave no steady readings when the process started, so its counts "
                    "include the shim's own instructions and are flagged; see `detshim doctor`");
     switch_overhead = overhead;
-    take_sample(&thread->counter, NULL);
-    process.counter->resume(&thread->counter);
+    take_sample(&thread->base.counter, NULL);
+    process.counter->resume(&thread->base.counter);
 }

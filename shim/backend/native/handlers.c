@@ -9,10 +9,10 @@ enum kept { KEPT_MASK, KEPT_HANDLER, KEPT_FLAGS };
 static void enter_handler(struct thread *thread, struct call *call)
 {
     const ucontext_t *const context = (const ucontext_t *)call->arguments[2];
-    signal_restore_order(&thread->signals, (siginfo_t *)call->arguments[1]);
+    signal_restore_order(&thread->base.signals, (siginfo_t *)call->arguments[1]);
     /* Inside a handler that has disarmed its stack, the kernel reports none. */
     if (context->uc_stack.ss_size)
-        thread->signal_stack = context->uc_stack;
+        thread->base.signal_stack = context->uc_stack;
     thread->open_call = NULL;
     call->target = signal_take_handler(&signal_actions, (int32_t)call->arguments[0]);
 }
@@ -22,7 +22,7 @@ CALLBACK_HOOK(delivery, .enter = enter_handler);
 void handlers_bypass(struct thread *thread, struct call *call)
 {
     if (thread)
-        signal_defer(&thread->signals, (siginfo_t *)call->arguments[1],
+        signal_defer(&thread->base.signals, (siginfo_t *)call->arguments[1],
                      (ucontext_t *)call->arguments[2]);
     else
         call->target = signal_take_handler(&signal_actions, (int32_t)call->arguments[0]);
@@ -35,11 +35,11 @@ void handlers_before_change(struct thread *thread, struct call *call)
     call->ignored = signal <= 0 || signal >= SIGNAL_LIMIT;
     if (call->ignored)
         return;
-    signal_hold_all(&thread->signals);
-    call->kept[KEPT_MASK] = thread->signals.mask;
+    signal_hold_all(&thread->base.signals);
+    call->kept[KEPT_MASK] = thread->base.signals.mask;
     call->kept[KEPT_HANDLER] = signal_actions.asked[signal].handler;
     call->kept[KEPT_FLAGS] = signal_actions.asked[signal].flags;
-    thread->signals.held = false;
+    thread->base.signals.held = false;
 }
 
 void handlers_after_change(struct thread *thread, const struct call *call, uintptr_t *old_handler,
@@ -54,6 +54,6 @@ void handlers_after_change(struct thread *thread, const struct call *call, uintp
      */
     if (SYSTEM_CALL(SYS_getpid) == process.id)
         signal_adopt_action(&signal_actions, (int32_t)call->arguments[0]);
-    thread->signals.mask = call->kept[KEPT_MASK];
-    thread->signals.held = true;
+    thread->base.signals.mask = call->kept[KEPT_MASK];
+    thread->base.signals.held = true;
 }

@@ -44,9 +44,9 @@ static void take_off_overhead(struct thread *thread, const struct call *call, ui
     overhead +=
         (uint64_t)(extra->before[side] + thread->native.extra_after) & switch_overhead.extra_mask;
     thread->native.extra_after = (int32_t)extra->after[side];
-    const uint64_t counted = thread->counter.count - count_before;
-    thread->counter.count -= overhead < counted ? overhead : counted;
-    thread->counter.flags |= switch_overhead.flags;
+    const uint64_t counted = thread->base.counter.count - count_before;
+    thread->base.counter.count -= overhead < counted ? overhead : counted;
+    thread->base.counter.flags |= switch_overhead.flags;
 }
 
 /* A signal that came to the alternate stack while the thread was on its private one would be put on
@@ -55,10 +55,10 @@ static void on_private_stack(struct thread *thread, struct call *call, uintptr_t
                              void (*function)(struct thread *thread, struct call *call,
                                               uintptr_t side))
 {
-    if (UNLIKELY((uintptr_t)call - (uintptr_t)thread->signal_stack.ss_sp <
-                 thread->signal_stack.ss_size))
-        signal_hold_all(&thread->signals);
-    call_on_stack(thread, call, side, function, thread->stack_top);
+    if (UNLIKELY((uintptr_t)call - (uintptr_t)thread->base.signal_stack.ss_sp <
+                 thread->base.signal_stack.ss_size))
+        signal_hold_all(&thread->base.signals);
+    call_on_stack(thread, call, side, function, thread->base.stack_top);
 }
 
 static inline void set_busy(struct thread *thread)
@@ -72,9 +72,9 @@ static inline void clear_busy(struct thread *thread)
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     thread->native.hazards &= ~(uint32_t)HAZARD_BUSY;
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
-    if (UNLIKELY(thread->signals.held)) {
+    if (UNLIKELY(thread->base.signals.held)) {
         thread->native.extra_after += switch_overhead.of_release;
-        signal_release(&thread->signals);
+        signal_release(&thread->base.signals);
     }
 }
 
@@ -118,12 +118,12 @@ static struct thread *adopt_thread(struct call *call)
         system_set_signal_mask(mask);
         return NULL;
     }
-    thread->signals.mask = mask;
-    thread->signals.held = true;
+    thread->base.signals.mask = mask;
+    thread->base.signals.held = true;
     set_busy(thread);
     current_thread = thread;
     on_private_stack(thread, call, CALL_ENTER, begin_thread);
-    process.counter->resume(&thread->counter);
+    process.counter->resume(&thread->base.counter);
     clear_busy(thread);
     return thread;
 }
@@ -150,7 +150,7 @@ COLD static struct thread *switch_unusually(struct call *call, uintptr_t side)
     set_busy(thread);
     if (!*process.recording) {
         on_private_stack(thread, call, side, restart_after_fork);
-        process.counter->resume(&thread->counter);
+        process.counter->resume(&thread->base.counter);
         /* Whatever was under way belongs to the parent's trace. */
         call->ignored = true;
     } else if (SYSTEM_CALL(SYS_getpid) == process.id) {
@@ -179,12 +179,12 @@ __attribute__((noinline, used)) void switch_to_shim(struct call *call, uintptr_t
         !(thread = switch_unusually(call, side)))
         return;
     set_busy(thread);
-    const uint64_t count_before = thread->counter.count;
-    process.counter->pause(&thread->counter);
+    const uint64_t count_before = thread->base.counter.count;
+    process.counter->pause(&thread->base.counter);
     take_off_overhead(thread, call, side, count_before);
     if (UNLIKELY(thread->native.vfork_returned))
         on_private_stack(thread, call, side, record_vfork_child);
     on_private_stack(thread, call, side, run_handler);
-    process.counter->resume(&thread->counter);
+    process.counter->resume(&thread->base.counter);
     clear_busy(thread);
 }

@@ -29,7 +29,7 @@ static void enter_destructor(struct thread *thread, struct call *call)
         return;
     }
     thread_end(thread);
-    thread_set_state(thread, THREAD_ENDING);
+    thread_retire(thread, THREAD_ENDING);
 }
 
 /* It is the first handler to be registered, and so the last to run. */
@@ -48,7 +48,7 @@ static void enter_start_routine(struct thread *thread, struct call *call)
     call->arguments[0] = prepared->native.start_argument;
     if (prepared != thread) {
         thread_start_announce(prepared);
-        thread_set_state(prepared, THREAD_UNUSED);
+        thread_retire(prepared, THREAD_UNUSED);
     }
 }
 
@@ -90,7 +90,7 @@ void thread_life_after_create(struct thread *creator, struct call *call)
     if ((int32_t)call->result == 0)
         thread_start_wait(creator, created);
     else
-        thread_set_state(created, THREAD_UNUSED);
+        thread_retire(created, THREAD_UNUSED);
 }
 
 struct thread *thread_life_find(const struct call *call)
@@ -111,5 +111,5 @@ void thread_life_begin(struct thread *thread, const struct call *call)
     if (call->hook == &start_routine_hook)
         thread_start_announce(thread);
     else
-        thread->counter.flags |= TRACE_FLAG_LATE_START;
+        thread->base.counter.flags |= TRACE_FLAG_LATE_START;
 }

@@ -21,12 +21,12 @@
 extern const char shim_start[] __asm__("__ehdr_start") __attribute__((visibility("hidden")));
 extern const char shim_code_end[] __asm__("__etext") __attribute__((visibility("hidden")));
 
-static uint64_t serve(void *owner, uint64_t count, uintptr_t call, uintptr_t side)
+_Static_assert(sizeof(struct thread) <= THREAD_RETURNS,
+               "the translator's tables follow the object");
+
+static void serve(void *thread, uintptr_t call, uintptr_t side)
 {
-    struct thread *const thread = owner;
-    thread->counter.count = count;
     hook_run_handler(thread, (struct call *)call, side);
-    return thread->counter.count;
 }
 
 static bool is_needed(const struct hook *hook)
@@ -47,13 +47,6 @@ static bool is_vfork_child(const struct thread *thread)
     return thread->identity.origin == TRACE_ORIGIN_VFORK;
 }
 
-static void end_thread(struct thread *thread)
-{
-    thread_end(thread);
-    if (!is_vfork_child(thread))
-        thread_set_state(thread, THREAD_UNUSED);
-}
-
 static void extend_environment(struct thread *thread, uint64_t *arguments)
 {
     arguments[2] = (uintptr_t)children_before_exec(thread, (const char *)arguments[0],
@@ -71,10 +64,9 @@ static struct syscall_request request_of(struct thread *thread, struct translate
     };
 }
 
-static void before_system_call(void *owner, uint64_t count, struct translate_system_call *call)
+static void before_system_call(void *object, struct translate_system_call *call)
 {
-    struct thread *const thread = owner;
-    thread->counter.count = count;
+    struct thread *const thread = object;
     thread_store_totals(thread);
     switch (call->number) {
     case SYS_munmap:
@@ -85,7 +77,7 @@ static void before_system_call(void *owner, uint64_t count, struct translate_sys
         extend_environment(thread, call->arguments + (call->number == SYS_execveat));
         break;
     case SYS_exit:
-        end_thread(thread);
+        thread_end(thread);
         break;
     case SYS_exit_group:
         if (is_vfork_child(thread))
@@ -102,20 +94,19 @@ static void before_system_call(void *owner, uint64_t count, struct translate_sys
     }
 }
 
-static void after_system_call(void *owner, struct translate_system_call *call)
+static void after_system_call(void *object, struct translate_system_call *call)
 {
-    struct thread *const thread = owner;
+    struct thread *const thread = object;
     if (call->number == SYS_execve || call->number == SYS_execveat)
         children_after_failed_exec(thread);
     struct syscall_request request = request_of(thread, call);
     syscall_rules_after(thread, call->number, &request);
 }
 
-static bool draw_for_instruction(void *owner, uint64_t count, const char *instruction, size_t size,
+static bool draw_for_instruction(void *object, const char *instruction, size_t size,
                                  const struct translate_system_call *place, uint64_t *value)
 {
-    struct thread *const thread = owner;
-    thread->counter.count = count;
+    struct thread *const thread = object;
     struct draw draw = {
         .source = instruction,
         .place = {place->pc, place->stack_pointer, &place->frame_pointer},
@@ -125,9 +116,9 @@ static bool draw_for_instruction(void *owner, uint64_t count, const char *instru
     return draw.defused;
 }
 
-static void *before_task(void *owner, enum translate_task task)
+static void *before_task(void *object, enum translate_task task)
 {
-    struct thread *const creator = owner;
+    struct thread *const creator = object;
     if (task == TRANSLATE_FORK) {
         children_before_fork(creator);
         return creator;
@@ -141,41 +132,40 @@ static void *before_task(void *owner, enum translate_task task)
     return thread;
 }
 
-static void in_new_task(void *owner, enum translate_task task)
+static void in_new_task(void *object, enum translate_task task)
 {
     if (task == TRANSLATE_FORK)
-        children_notice_fork(owner);
+        children_notice_fork(object);
     else
-        thread_begin(owner);
+        thread_begin(object);
     if (task == TRANSLATE_THREAD)
-        thread_start_announce(owner);
+        thread_start_announce(object);
 }
 
-static void after_task(void *owner, void *created, enum translate_task task, int64_t id, bool gone)
+static void after_task(void *object, void *created, enum translate_task task, int64_t id, bool gone)
 {
     if (task == TRANSLATE_FORK) {
-        children_after_fork(owner, id);
+        children_after_fork(object, id);
     } else if (gone) {
-        children_record_spawn(owner, created);
-        thread_set_state(created, THREAD_UNUSED);
+        children_record_spawn(object, created);
+        thread_retire(created, THREAD_UNUSED);
     } else if (task == TRANSLATE_THREAD) {
-        thread_start_wait(owner, created);
+        thread_start_wait(object, created);
     }
 }
 
 static void go_native(struct thread *thread)
 {
     thread->backend = &native_backend;
-    process.counter->open(&thread->counter);
-    thread->counter.flags |= TRACE_FLAG_UNTRANSLATED;
+    process.counter->open(&thread->base.counter);
+    thread->base.counter.flags |= TRACE_FLAG_UNTRANSLATED;
     thread_store_totals(thread);
 }
 
 /* Nothing is printed: the instruction may yet turn out to be one that only faults. */
-static void leaving(void *owner, uint64_t count, uintptr_t pc, const char *reason)
+static void leaving(void *object, uintptr_t pc, const char *reason)
 {
-    struct thread *const thread = owner;
-    thread->counter.count = count;
+    struct thread *const thread = object;
     lock_take(&definitions_lock);
     const uint32_t frame = frame_id(frame_at(pc));
     lock_release(&definitions_lock);
@@ -185,13 +175,13 @@ static void leaving(void *owner, uint64_t count, uintptr_t pc, const char *reaso
     current_thread = thread;
 }
 
-static void stayed(void *owner)
+static void stayed(void *object)
 {
-    struct thread *const thread = owner;
+    struct thread *const thread = object;
     if (thread->before_leaving)
         stream_commit(&thread->stream, thread->before_leaving);
     thread->backend = &soft_backend;
-    thread->counter.flags &= ~(uint32_t)TRACE_FLAG_UNTRANSLATED;
+    thread->base.counter.flags &= ~(uint32_t)TRACE_FLAG_UNTRANSLATED;
     thread_store_totals(thread);
     current_thread = NULL;
 }
@@ -213,6 +203,12 @@ static struct translate_client client = {
 const char *soft_prepare(void)
 {
     return translate_prepare(settings.code_cache_size);
+}
+
+/* `run` reports a failure, once there is a trace to note it in. */
+static void prepare(void)
+{
+    soft_prepare();
 }
 
 static void exclude(uintptr_t start, uintptr_t end)
@@ -268,7 +264,7 @@ static void after_fork(struct thread *survivor)
 {
     if (survivor->backend == &soft_backend)
         return;
-    translate_after_native_fork();
+    translate_after_fork();
     native_backend.after_fork(survivor);
 }
 
@@ -276,6 +272,7 @@ static void after_fork(struct thread *survivor)
  */
 const struct backend soft_backend = {
     .sees_system_calls = true,
+    .prepare = prepare,
     .divert = divert,
     .attach = attach,
     .run = run,

@@ -96,7 +96,8 @@ bool cache_has_room(void)
 
 static bool any_thread_in_cache(void)
 {
-    for (const struct translated_thread *thread = translated_threads; thread; thread = thread->next)
+    for (const struct translated_thread *thread = translated_thread_first(); thread;
+         thread = translated_thread_next(thread))
         if (__atomic_load_n(&thread->in_cache, __ATOMIC_ACQUIRE))
             return true;
     return false;

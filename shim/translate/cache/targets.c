@@ -58,7 +58,7 @@ void targets_add(struct translated_thread *thread, enum target_table table, uint
     }
     /* The number varies, so that a loop of the program does not always promote the same target. */
     if (!thread->misses_left)
-        thread->misses_left = LEAST_MISSES + thread->count % LEAST_MISSES;
+        thread->misses_left = LEAST_MISSES + thread->base.counter.count % LEAST_MISSES;
     entry[0] = -address;
     entry[1] = (uintptr_t)code;
 }
@@ -72,7 +72,8 @@ const uint8_t *targets_find(struct translated_thread *thread, enum target_table 
 
 void targets_remove(enum target_table table, uintptr_t address)
 {
-    for (struct translated_thread *thread = translated_threads; thread; thread = thread->next) {
+    for (struct translated_thread *thread = translated_thread_first(); thread;
+         thread = translated_thread_next(thread)) {
         uint64_t *const first = first_table(thread, table);
         uint64_t *const keys[] = {first + (uint16_t)address, second_entry(first, address)};
         for (size_t i = 0; i < 2; i++)
@@ -91,7 +92,8 @@ static void clear_table(uint64_t *first)
 
 void targets_remove_all(void)
 {
-    for (struct translated_thread *thread = translated_threads; thread; thread = thread->next) {
+    for (struct translated_thread *thread = translated_thread_first(); thread;
+         thread = translated_thread_next(thread)) {
         clear_table(first_table(thread, TARGETS_OF_RETURNS));
         clear_table(first_table(thread, TARGETS_OF_JUMPS));
     }

@@ -11,7 +11,7 @@
 
 #include <sys/mman.h>
 
-static struct translated_thread *first_thread;
+enum { STACK_SIZE = 512 << 10 };
 
 /* The vDSO retries its clock readings at random, so it counts for nothing. */
 static void exclude_vdso(void)
@@ -22,30 +22,49 @@ static void exclude_vdso(void)
         translate_exclude((uintptr_t)header, (uintptr_t)header + code->p_memsz);
 }
 
-const char *translate_prepare(size_t cache_size)
+/* The first thread's object is made here, so that a lack of memory shows before the translator is
+ * chosen. It has room for counters, since it is not yet known whether any will be wanted. */
+static bool reserve_first_thread(void)
 {
-    if (first_thread)
-        return NULL;
-    const char *const problem = decode_start();
-    if (problem)
-        return problem;
-    if (!cache_start(cache_size) || !(first_thread = tasks_take_thread()))
-        return "it cannot map its code cache; allow writable and executable memory, and raise any "
-               "limit on address space";
-    return NULL;
+    const struct thread_layout native = thread_layout;
+    thread_layout =
+        (struct thread_layout){STACK_SIZE, THREAD_LOG_SIZE, THREAD_SIZE, PROBE_COUNTERS_ROOM};
+    struct thread_base *const thread = thread_base_take(THREAD_SIZE, NULL);
+    thread_layout.room = 0;
+    if (!thread) {
+        thread_layout = native;
+        return false;
+    }
+    thread->state = THREAD_UNUSED;
+    thread_base_retire(thread);
+    return true;
 }
 
-bool dispatch_prepare_first(const struct translate_client *client, void *owner)
+const char *translate_prepare(size_t cache_size)
 {
-    if (!first_thread)
+    static bool tried;
+    static const char *problem;
+    if (tried)
+        return problem;
+    tried = true;
+    problem = decode_start();
+    if (!problem && !(cache_start(cache_size) && reserve_first_thread()))
+        problem =
+            "it cannot map its code cache; allow writable and executable memory, and raise any "
+            "limit on address space";
+    return problem;
+}
+
+bool dispatch_prepare_first(const struct translate_client *client, struct translated_thread *thread)
+{
+    if (!tasks_adopt(thread))
         return false;
     translate_client = client;
     exclude_vdso();
     code_map_start();
     signals_start();
-    first_thread->owner = owner;
-    first_thread->gs_base = gs_base_read();
-    translated_thread_install(first_thread);
+    thread->gs_base = gs_base_read();
+    translated_thread_install(thread);
     return true;
 }
 
@@ -67,20 +86,23 @@ void translate_proceed(void)
     lock_release(&translate_lock);
 }
 
+/* A signal that comes before the thread is off its private stack has the program's handler run
+ * there, natively. So from now on the shim works in the lower half. */
 void dispatch_give_up(struct translated_thread *thread, const char *reason)
 {
-    signal_hold_all(&thread->signals);
+    system_block_signals();
     probes_take_back(thread);
     probes_hand_over_log(thread);
-    translate_client->leaving(thread->owner, thread->count, thread->pc, reason);
-    thread->use = THREAD_NATIVE;
+    translate_client->leaving(thread, thread->pc, reason);
+    thread->base.stack_top = (uint8_t *)thread_base_whole_stack(&thread->base) - STACK_SIZE / 2;
     gs_base_write(thread->gs_base);
 }
 
 void dispatch_leave(struct translated_thread *thread, const char *reason)
 {
+    signal_hold_all(&thread->base.signals);
     dispatch_give_up(thread, reason);
-    signal_release(&thread->signals);
+    signal_release(&thread->base.signals);
     routine_go_native(thread);
 }
 
@@ -203,7 +225,7 @@ _Noreturn static void follow_exit(struct translated_thread *thread)
     const bool counted = cache_fragment(taken.fragment)->counted;
     const uint32_t generation = cache.generation;
     thread->pc = taken.target;
-    thread->count -= (uint64_t)taken.ahead;
+    thread->base.counter.count -= (uint64_t)taken.ahead;
     if (probe_client && !exit_is_linkable(taken.kind))
         thread->pending = effects_at_exit(&taken);
     if (taken.kind == EXIT_STOP || taken.kind == EXIT_DEADLINE || taken.kind == EXIT_LOG_FULL)
@@ -236,7 +258,7 @@ COLD _Noreturn static void fault_at_branch(struct translated_thread *thread)
     if (thread->miss_site < cache.code.used) {
         const struct point point = cache_find_point(cache.code.base + thread->miss_site, &fragment);
         thread->pc = fragment->start + point.offset;
-        thread->count -= fragment->counted;
+        thread->base.counter.count -= fragment->counted;
         thread->pending = probes_effects_at(fragment, point);
         decode((const uint8_t *)thread->pc, LONGEST_INSTRUCTION, &shape);
     }
@@ -251,7 +273,7 @@ COLD _Noreturn static void fault_at_branch(struct translated_thread *thread)
 void dispatch_service(uintptr_t first, uintptr_t second, struct translated_thread *thread)
 {
     probes_hand_over_log(thread);
-    thread->count = translate_client->serve(thread->owner, thread->count, first, second);
+    translate_client->serve(thread, first, second);
 }
 
 _Noreturn static void serve_and_return(struct translated_thread *thread)
@@ -264,12 +286,12 @@ _Noreturn static void serve_and_return(struct translated_thread *thread)
 
 static void note_blocked_signals(struct translated_thread *thread)
 {
-    if (!thread->signals.held) {
-        thread->signals.mask = thread->mask_on_entry;
-        thread->signals.held = true;
+    if (!thread->base.signals.held) {
+        thread->base.signals.mask = thread->mask_on_entry;
+        thread->base.signals.held = true;
     }
-    thread->on_signal_stack = thread->registers[RSP] - (uintptr_t)thread->signal_stack.ss_sp <=
-                              thread->signal_stack.ss_size;
+    thread->on_signal_stack = thread->registers[RSP] - (uintptr_t)thread->base.signal_stack.ss_sp <=
+                              thread->base.signal_stack.ss_size;
 }
 
 static void start_handler(struct translated_thread *thread)

@@ -29,8 +29,9 @@ void system_calls_finish(struct translated_thread *thread);
 /* The same when a signal came instead, before or just after the call, and its handler is next. */
 void system_calls_finish_before_handler(struct translated_thread *thread);
 
-/* A state that is free, or a new one; NULL without memory. Its tables may already hold targets. */
-struct translated_thread *tasks_take_thread(void);
+/* Makes a prepared thread object ready for translated code, under the lock. False without memory.
+ */
+bool tasks_adopt(struct translated_thread *thread);
 
 /* Makes a call of the clone family. Returns in the creator only. */
 int64_t tasks_create(struct translated_thread *thread);

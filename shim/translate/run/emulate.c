@@ -34,7 +34,7 @@ static bool load_gs(struct translated_thread *thread, uint16_t selector)
 {
     if (!is_loadable(selector))
         return false;
-    signal_hold_all(&thread->signals);
+    signal_hold_all(&thread->base.signals);
     gs_base_write(thread->gs_base);
     __asm__ volatile("mov %0, %%gs" : : "r"((uint32_t)selector) : "memory");
     thread->gs_base = gs_base_read();
@@ -60,8 +60,8 @@ static void draw(struct translated_thread *thread, const struct shape *shape, ui
         .frame_pointer = thread->registers[RBP],
     };
     uint64_t value = 0;
-    bool ready = translate_client->draw(thread->owner, thread->count, seed ? "rdseed" : "rdrand",
-                                        shape->operand_size, &place, &value);
+    bool ready = translate_client->draw(thread, seed ? "rdseed" : "rdrand", shape->operand_size,
+                                        &place, &value);
     if (!ready && seed)
         __asm__ volatile("rdseed %0" : "=r"(value), "=@ccc"(ready));
     else if (!ready)
@@ -107,7 +107,7 @@ void emulate_instruction(struct translated_thread *thread, const struct shape *s
     if (!carry_out(thread, shape, bytes))
         dispatch_leave(thread, "the instruction would fault on the GS register");
     thread->pc += shape->length;
-    thread->count += counted;
+    thread->base.counter.count += counted;
     probes_confirm(thread);
     dispatch_continue(thread);
 }

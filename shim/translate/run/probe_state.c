@@ -33,7 +33,9 @@ bool probes_reserve_counters(uint32_t count)
         return true;
     if (count > PROBE_COUNTER_LIMIT)
         return false;
-    for (struct translated_thread *thread = translated_threads; thread; thread = thread->next)
+    thread_layout.room = PROBE_COUNTERS_ROOM;
+    for (struct translated_thread *thread = translated_thread_first(); thread;
+         thread = translated_thread_next(thread))
         if (!map_counters(thread, size))
             return false;
     counters_size = size;
@@ -97,7 +99,7 @@ void probes_take_back(struct translated_thread *thread)
         thread->log_offset -= (int64_t)sizeof(struct transfer);
     }
     if (effects.counter)
-        probe_client->block_cut(thread->owner, effects.counter, effects.offset);
+        probe_client->block_cut(thread, effects.counter, effects.offset);
     if (effects.stopped_at)
         thread->skipped_stop = effects.stopped_at;
 }
@@ -109,7 +111,7 @@ void probes_log(struct translated_thread *thread, enum transfer_tag tag, uintptr
     if (!thread->log_offset)
         probes_hand_over_log(thread);
     *(struct transfer *)((uint8_t *)thread + thread->log_offset) =
-        (struct transfer){thread->count, stack_pointer, thread->pc, tag};
+        (struct transfer){thread->base.counter.count, stack_pointer, thread->pc, tag};
     thread->log_offset += (int64_t)sizeof(struct transfer);
 }
 
@@ -118,7 +120,7 @@ void probes_serve_exit(struct translated_thread *thread, enum exit_kind kind)
     ASSERT(!thread->pending.logged && (kind != EXIT_LOG_FULL || !thread->log_offset));
     probes_hand_over_log(thread);
     if (kind == EXIT_DEADLINE || (kind == EXIT_STOP && thread->skipped_stop != thread->pc))
-        probe_client->stop(thread->owner, thread->count, thread->pc, thread->registers[RSP]);
+        probe_client->stop(thread, thread->base.counter.count, thread->pc, thread->registers[RSP]);
     thread->skipped_stop = 0;
 }
 

@@ -5,7 +5,9 @@
 #include "shim/translate/cache/cache.h"
 #include "shim/translate/thread.h"
 
-/* For a state that a new thread takes. False without memory for its counters. */
+enum { PROBE_COUNTERS_ROOM = PROBE_COUNTER_LIMIT * sizeof(uint64_t) };
+
+/* For an object that a new thread takes. False without memory for its counters. */
 bool probes_reset_thread(struct translated_thread *thread);
 
 /* What the probes of the instruction at a recovery point have done by then. */
@@ -30,7 +32,7 @@ static inline void probes_hand_over_log(struct translated_thread *thread)
     if (!size)
         return;
     thread->log_offset = -THREAD_LOG_SIZE;
-    probe_client->take_log(thread->owner,
+    probe_client->take_log(thread,
                            (const struct transfer *)((const uint8_t *)thread - THREAD_LOG_SIZE),
                            size / sizeof(struct transfer));
 }

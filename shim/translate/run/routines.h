@@ -42,7 +42,8 @@ extern const uint8_t range_jumping_start[], range_jumping_end[];
 /* Called by the routines. */
 _Noreturn void dispatch(struct translated_thread *thread);
 void dispatch_service(uintptr_t first, uintptr_t second, struct translated_thread *thread);
-bool dispatch_prepare_first(const struct translate_client *client, void *owner);
+bool dispatch_prepare_first(const struct translate_client *client,
+                            struct translated_thread *thread);
 
 #pragma GCC visibility pop
 

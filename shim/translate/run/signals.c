@@ -72,8 +72,8 @@ static void recover(struct translated_thread *thread, uint64_t *frame, struct po
 {
     probes_confirm(thread);
     if (!point.r10_live || !point.r11_live)
-        thread->count = frame[point.r11_live ? REG_R10 : REG_R11];
-    thread->count -= (uint64_t)point.ahead;
+        thread->base.counter.count = frame[point.r11_live ? REG_R10 : REG_R11];
+    thread->base.counter.count -= (uint64_t)point.ahead;
     frame[REG_RIP] = repair(frame, point.repair, pc);
     if (point.spilled)
         frame[place_in_frame[point.spilled]] = thread->registers[point.spilled];
@@ -146,17 +146,17 @@ static struct translated_thread *readmit(const siginfo_t *info, const uint64_t *
     if (info->si_signo != SIGILL || !signal_is_fault(info))
         return NULL;
     const int64_t id = SYSTEM_CALL(SYS_gettid);
-    struct translated_thread *thread = __atomic_load_n(&translated_threads, __ATOMIC_ACQUIRE);
-    while (thread && !(thread->use == THREAD_NATIVE && thread->id == id && thread->may_come_back &&
-                       thread->pc == frame[REG_RIP]))
-        thread = thread->next;
+    struct translated_thread *thread = translated_thread_first();
+    while (thread &&
+           !(thread->may_come_back && thread->base.id == id && thread->pc == frame[REG_RIP]))
+        thread = translated_thread_next(thread);
     if (!thread)
         return NULL;
-    signal_hold_all(&thread->signals);
-    thread->use = THREAD_TRANSLATED;
+    signal_hold_all(&thread->base.signals);
+    thread->base.stack_top = thread_base_whole_stack(&thread->base);
     thread->may_come_back = false;
     translated_thread_install(thread);
-    translate_client->stayed(thread->owner);
+    translate_client->stayed(thread);
     return thread;
 }
 
@@ -170,7 +170,7 @@ _Noreturn static void run_handler(struct translated_thread *thread, siginfo_t *i
                                   ucontext_t *context)
 {
     const int32_t signal = info->si_signo;
-    signal_restore_order(&thread->signals, info);
+    signal_restore_order(&thread->base.signals, info);
     thread->pc = signal_take_handler(thread->actions, signal);
     thread->signal_frame = context;
     thread->registers[RAX] = 0;
@@ -180,7 +180,7 @@ _Noreturn static void run_handler(struct translated_thread *thread, siginfo_t *i
     thread->registers[RSP] = (uintptr_t)context - sizeof(uintptr_t);
     thread->flags &= ~(uint64_t)(FLAG_TRAP | FLAG_DIRECTION | FLAG_RESUME);
     if ((uintptr_t)context - (uintptr_t)context->uc_stack.ss_sp < context->uc_stack.ss_size) {
-        thread->signal_stack = context->uc_stack;
+        thread->base.signal_stack = context->uc_stack;
         thread->on_signal_stack = true;
     }
     routine_dispatch();
@@ -197,7 +197,7 @@ static void signal_entry(int signal, siginfo_t *info, void *context)
         __builtin_ia32_writeeflags_u64(__builtin_ia32_readeflags_u64() &
                                        ~(uint64_t)FLAG_ALIGNMENT_CHECK);
     if (thread && !recover_state(thread, frame)) {
-        signal_defer(&thread->signals, info, context);
+        signal_defer(&thread->base.signals, info, context);
         return;
     }
     if (!thread && !(thread = readmit(info, frame))) {
@@ -225,10 +225,10 @@ void signals_return(struct translated_thread *thread)
     uint64_t *const frame = (uint64_t *)((ucontext_t *)stack_pointer)->uc_mcontext.gregs;
     /* The frame's mask replaces whatever is held, and a signal that was put off comes again. */
     system_block_signals();
-    thread->signals.held = false;
+    thread->base.signals.held = false;
     if (!system_is_readable((uintptr_t)frame, sizeof(gregset_t)))
         routine_signal_return(stack_pointer); /* the kernel answers with SIGSEGV */
-    thread->count += thread->call_counted;
+    thread->base.counter.count += thread->call_counted;
     load_state(thread, frame);
     probes_leave_handler(thread, (const ucontext_t *)stack_pointer);
     if (thread->flags & FLAG_TRAP || (uint16_t)frame[REG_CSGSFS] != USER_CODE_SEGMENT) {

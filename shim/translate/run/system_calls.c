@@ -153,6 +153,16 @@ static void notice_write_to_own_memory(struct translated_thread *thread, uint64_
     lock_release(&translate_lock);
 }
 
+/* The client sees a count that includes the call's own instruction. */
+static void tell_client(struct translated_thread *thread,
+                        void (*callback)(void *thread, struct translate_system_call *call))
+{
+    const bool yet_to_count = thread->call_counted && !thread->call_overtaken;
+    thread->base.counter.count += yet_to_count;
+    callback(thread, &thread->call);
+    thread->base.counter.count -= yet_to_count;
+}
+
 static void report(struct translated_thread *thread)
 {
     const struct translate_system_call *const call = &thread->call;
@@ -163,13 +173,13 @@ static void report(struct translated_thread *thread)
         notice_write_to_own_memory(thread, thread->seek_offset);
     if (call->number == SYS_lseek || call->number == SYS_write)
         thread->seek_offset = call->number == SYS_lseek ? (uint64_t)call->result : 0;
-    translate_client->after_system_call(thread->owner, &thread->call);
+    tell_client(thread, translate_client->after_system_call);
 }
 
 void system_calls_complete(struct translated_thread *thread)
 {
     thread->pc += thread->call_length;
-    thread->count += thread->call_counted;
+    thread->base.counter.count += thread->call_counted;
     thread->registers[RAX] = (uint64_t)thread->call.result;
     thread->registers[RCX] = thread->pc;
     thread->registers[R11] = thread->flags;
@@ -197,7 +207,7 @@ void system_calls_finish_before_handler(struct translated_thread *thread)
     if (thread->call.repeat) {
         frame[REG_RAX] = (greg_t)number;
         frame[REG_RIP] = (greg_t)thread->call.pc;
-        thread->count -= thread->call_counted;
+        thread->base.counter.count -= thread->call_counted;
     } else {
         frame[REG_RAX] = thread->call.result;
         probes_confirm(thread);
@@ -222,7 +232,7 @@ void system_calls_make(struct translated_thread *thread, uint8_t length, bool co
     thread->call_counted = counted;
     thread->call_overtaken = false;
     probes_hand_over_log(thread);
-    translate_client->before_system_call(thread->owner, thread->count + counted, call);
+    tell_client(thread, translate_client->before_system_call);
     if (call->answered || make_here(thread)) {
         system_calls_complete(thread);
         probes_confirm(thread);
