@@ -1,7 +1,7 @@
 /* Probes: the code that a client has the translator add to the program's.
  *
  * As it translates, the translator shows the client each basic block and each branch, and the
- * client names the probes that it wants there. Without a `probe_client`, no byte is added.
+ * client names the probes that it wants there. Where it names none, no byte is added.
  *
  *   counter    at the head of a block: adds one to a word of the thread's own
  *   stop       at the head of a block: calls the client
@@ -62,25 +62,43 @@ static inline bool branch_is_backward(const struct branch_site *site)
 }
 
 struct branch_probes {
-    uint32_t tag; /* for the log, from TRANSFER_FIRST_CLIENT_TAG up; 0 for none */
+    bool log;
     bool deadline;
 };
 
-/* The tags of the transfers that no branch makes. These are always logged. */
-enum transfer_tag {
-    TRANSFER_SIGNAL = 1,    /* to a handler; the stack pointer is the address of its ucontext_t */
-    TRANSFER_SIGNAL_RETURN, /* likewise; TRANSFER_RESUME follows */
+enum transfer_kind {
+    TRANSFER_CALL,
+    TRANSFER_RETURN,
+    TRANSFER_JUMP,
+    TRANSFER_INDIRECT_JUMP,
+    TRANSFER_FALL_THROUGH,
+    /* No branch makes these. They are always logged. */
+    TRANSFER_SIGNAL,        /* to a handler; the stack pointer is the address of its ucontext_t */
+    TRANSFER_SIGNAL_RETURN, /* with the same address; TRANSFER_RESUME follows */
     TRANSFER_RESUME,        /* to where a handler returns, or to where a task starts */
-    TRANSFER_FIRST_CLIENT_TAG,
 };
 
 struct transfer {
     uint64_t count;          /* the thread's, with the branch */
     uintptr_t stack_pointer; /* before the branch */
     uintptr_t target;
-    uint32_t tag;
+    uint32_t tag; /* see transfer_tag */
 };
 
+/* One store writes the kind and, for a call, the low 24 bits of its return address. */
+static inline uint32_t transfer_tag(enum transfer_kind kind, uintptr_t return_address)
+{
+    return (uint32_t)return_address << 8 | kind;
+}
+
+static inline enum transfer_kind transfer_kind(const struct transfer *transfer)
+{
+    return (uint8_t)transfer->tag;
+}
+
+/* Any function may be NULL. The probes that all clients ask for are added together, so a client is
+ * also told of stops and transfers that only another wanted. Only one may use counters, and only
+ * one the deadline. */
 struct probe_client {
     /* These three run while code is translated, one thread at a time. */
     struct block_probes (*at_block)(const struct basic_block *block);
@@ -93,12 +111,15 @@ struct probe_client {
     /* Takes the log, oldest first: when it is full, and before each system call, stop and `serve`.
      */
     void (*take_log)(void *thread, const struct transfer *transfers, size_t count);
-    /* For a stop, or a deadline that has been reached. The instruction at `pc` is yet to run. */
-    void (*stop)(void *thread, uint64_t count, uintptr_t pc, uintptr_t stack_pointer);
+    /* In these two, the instruction at `pc` is yet to run, and is not in the count. They may wait.
+     */
+    void (*stop)(void *thread, uintptr_t pc, uintptr_t stack_pointer);
+    /* It must move the deadline past the thread's count. */
+    void (*reach_deadline)(void *thread, uintptr_t pc);
 };
 
 /* Before translate_start. */
-void probes_start(const struct probe_client *client);
+void probes_add_client(const struct probe_client *client);
 
 /* From `at_block`: gives every thread, present and future, that many counters. False without
  * memory. */

@@ -37,7 +37,6 @@ CHECK_OFFSET(struct translated_thread, registers, THREAD_RAX);
 
 struct lock translate_lock;
 const struct translate_client *translate_client;
-const struct probe_client *probe_client;
 
 void translated_thread_install(struct translated_thread *thread)
 {

@@ -46,8 +46,8 @@ struct translated_thread {
     uint64_t misses_left; /* in the first tables of targets, until one goes to the dispatcher */
     int64_t ahead;        /* of the entry at `destination`; see cache.h */
     struct translate_system_call call;
-    int64_t log_offset; /* of the next transfer from this structure; 0 when the log is full */
-    int64_t minus_deadline;
+    int64_t log_offset;     /* of the next transfer from this structure; 0 when the log is full */
+    int64_t minus_deadline; /* 1 - deadline: the probe adds the count and -1, and tests the sign */
 
     /* Assembly does not use the rest. */
     bool in_cache;      /* it may be running, or about to run, code in the cache */
@@ -71,7 +71,6 @@ struct translated_thread {
 /* Guards the cache, the threads' tables of targets and the map of code. */
 extern struct lock translate_lock;
 extern const struct translate_client *translate_client;
-extern const struct probe_client *probe_client; /* NULL if there is none */
 
 /* Every thread object, whether or not it is translated. */
 static inline struct translated_thread *translated_thread_first(void)

@@ -1,7 +1,30 @@
+# `make test-checked` runs the differential tests and the hosts on a shim with assertions.
+
+CHECKED_TESTS := $(patsubst %,tests/end-to-end/%.bats,differential exact-counts hosts probes)
+
+.PHONY: test-checked test-libraries
+test-checked: all test-inputs
+	@$(MAKE) CHECKED=1 BUILD=$(BUILD)/checked test-libraries
+	@BUILD=$(abspath $(BUILD)) LIBRARIES=$(abspath $(BUILD))/checked tests/run $(CHECKED_TESTS)
+test-libraries: $(BUILD)/libdetshim.so
+
 ifeq ($(ARCHITECTURE),x86_64)
-OTHER_VENDOR := $(BUILD)/tests/differential/other-vendor
-TEST_INPUTS += $(BUILD)/tests/differential/generate_x86_64 $(BUILD)/tests/differential/run_x86_64.o \
-	$(OTHER_VENDOR)/libdetshim.so
+DIFFERENTIAL := $(BUILD)/tests/differential
+OTHER_VENDOR := $(DIFFERENTIAL)/other-vendor
+ALTERED_LIBRARIES := $(patsubst %,$(DIFFERENTIAL)/%/libdetshim.so,other-vendor probed miscounting)
+TEST_INPUTS += $(addprefix $(DIFFERENTIAL)/,generate_x86_64 run_x86_64.o answered-calls_x86_64) \
+	$(ALTERED_LIBRARIES)
+test-libraries: $(ALTERED_LIBRARIES)
+
+$(DIFFERENTIAL)/probed/libdetshim.so: tests/differential/probe_client_x86_64.c $(SHIM_OBJECTS)
+	@mkdir -p $(@D)
+	$(call link_altered_shim,$<) -DCHECKED=1 -Wl,--wrap=translate_start
+
+# This library is wrong about the count at each branch, which an assertion must notice.
+$(DIFFERENTIAL)/miscounting/libdetshim.so: shim/translate/build/branches.c $(SHIM_OBJECTS)
+	@mkdir -p $(@D)
+	@sed 's/^    switch (step->shape.kind) {/builder->state.ahead++; &/' $< >$(@D)/branches.c
+	$(call link_altered_shim,$(@D)/branches.c) -DCHECKED=1
 
 # The translator's lookups and checks differ between AMD and Intel. This library has the other vendor's.
 $(OTHER_VENDOR)/libdetshim.so: shim/x86/emit.c $(SHIM_OBJECTS)

@@ -4,16 +4,7 @@
 
 load helpers
 load ../oracles/stepping
-
-DIFFERENTIAL=$BUILD/tests/differential
-
-# build_random SEED [evex]
-build_random() {
-    require_translator
-    echo "seed $1"
-    "$DIFFERENTIAL/generate_x86_64" "$@" >random.s
-    cc -no-pie -Wl,-z,now "$DIFFERENTIAL/run_x86_64.o" random.s -ldl -o random
-}
+load ../differential/random
 
 assert_same_state() {
     rm -rf run
@@ -74,7 +65,7 @@ assert_storm_adds_only_handlers() {
 }
 
 @test "all that holds with the lookups and checks that the other vendor's processors get" {
-    export SHIM=$DIFFERENTIAL/other-vendor/libdetshim.so
+    export SHIM=$LIBRARIES/tests/differential/other-vendor/libdetshim.so
     for seed in ${SEEDS:-500 501}; do
         build_random "$seed"
         assert_same_state

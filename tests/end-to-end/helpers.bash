@@ -6,7 +6,9 @@ bats_require_minimum_version 1.5.0
 
 ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 BUILD=${BUILD:-$ROOT/build}
-SHIM=$BUILD/libdetshim.so
+# Where the shim and its altered copies were built; `make test-checked` names another folder.
+LIBRARIES=${LIBRARIES:-$BUILD}
+SHIM=$LIBRARIES/libdetshim.so
 DETSHIM=$BUILD/detshim
 PROGRAMS=$BUILD/tests/programs
 HOSTS=$BUILD/tests/hosts

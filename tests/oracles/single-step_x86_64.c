@@ -2,10 +2,16 @@
  *
  * The slow reference for instructions:soft, with which it shares no code. It steps through each
  * region of region.h, in every thread and descendant, and writes "NAME COUNT" lines. A repeated
- * string instruction counts once, and an instruction that faults does not count. */
+ * string instruction counts once, and an instruction that faults does not count.
+ *
+ * OUTPUT.steps gets every step, for steps.py, in lines that start with the task's id:
+ *     begin NAME, end NAME
+ *     KIND PC RSP NEXT_PC NEXT_RSP    in hexadecimal; see kind_of_step
+ *     map LINE                        of /proc/PID/maps, before each end */
 #include "tests/oracles/region.h"
 
 #include <err.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -22,10 +28,14 @@ struct task {
     bool stepping;
     bool entering_handler; /* the next trap comes before any instruction */
     uint64_t pc;
+    uint64_t stack_pointer;
+    const char *kind;      /* of the instruction at `pc` */
+    uint64_t fall_through; /* if it is a direct jump */
     uint64_t count;
 };
 
 static FILE *output;
+static FILE *steps;
 
 static struct task *task_of(pid_t id)
 {
@@ -44,21 +54,88 @@ static uint8_t byte_at(const struct task *task, uint64_t address)
     return (uint8_t)(word >> address % 8 * 8);
 }
 
-/* Asked only of an instruction that left the pc where it was, as a jump to itself does too. */
-static bool is_string_instruction(const struct task *task, uint64_t address)
+static const char *kind_of_direct_jump(struct task *task, uint64_t end, bool is_loop)
 {
-    static const uint8_t prefixes[] = {0x26, 0x2e, 0x36, 0x3e, 0x64, 0x65, 0x66, 0x67, 0xf2, 0xf3};
-    uint8_t byte = byte_at(task, address);
-    while (memchr(prefixes, byte, sizeof prefixes) || (byte & 0xf0) == 0x40)
-        byte = byte_at(task, ++address);
-    return byte >= 0xa4 && byte <= 0xaf;
+    static const char *const kinds[2][2] = {{"jump", "jump-back"}, {"loop", "loop-back"}};
+    task->fall_through = end;
+    return kinds[is_loop][byte_at(task, end - 1) >> 7];
 }
 
-static void write_region(const struct task *task, uint64_t name)
+/* Reads the instruction at the task's pc. */
+static const char *kind_of_step(struct task *task)
+{
+    static const uint8_t prefixes[] = {0x26, 0x2e, 0x36, 0x3e, 0x64, 0x65, 0x66, 0x67, 0xf2, 0xf3};
+    static const char *const group_5[8] = {"plain",         "plain", "call",  "plain",
+                                           "jump-indirect", "plain", "plain", "plain"};
+    uint64_t at = task->pc;
+    uint8_t opcode = byte_at(task, at++);
+    while (memchr(prefixes, opcode, sizeof prefixes) || (opcode & 0xf0) == 0x40)
+        opcode = byte_at(task, at++);
+    task->fall_through = 0;
+    switch (opcode) {
+    case 0x0f:
+        return byte_at(task, at) >> 4 == 8 ? kind_of_direct_jump(task, at + 5, false) : "plain";
+    case 0x70 ... 0x7f:
+    case 0xeb:
+        return kind_of_direct_jump(task, at + 1, false);
+    case 0xe0 ... 0xe3:
+        return kind_of_direct_jump(task, at + 1, true);
+    case 0xe9:
+        return kind_of_direct_jump(task, at + 4, false);
+    case 0xa4 ... 0xaf:
+        return "string";
+    case 0xc2:
+    case 0xc3:
+        return "return";
+    case 0xe8:
+        return "call";
+    case 0xff:
+        return group_5[byte_at(task, at) >> 3 & 7];
+    default:
+        return "plain";
+    }
+}
+
+static void write_step(const struct task *task, const char *kind,
+                       const struct user_regs_struct *after)
+{
+    fprintf(steps, "%d %s%s %lx %lx %llx %llx\n", task->id,
+            after->rip == task->fall_through ? "untaken-" : "", kind, task->pc, task->stack_pointer,
+            after->rip, after->rsp);
+}
+
+static void write_name(const struct task *task, FILE *file, uint64_t name)
 {
     for (; byte_at(task, name); name++)
-        fputc(byte_at(task, name), output);
+        fputc(byte_at(task, name), file);
+}
+
+static void write_edge(const struct task *task, const char *edge, uint64_t name)
+{
+    fprintf(steps, "%d %s ", task->id, edge);
+    write_name(task, steps, name);
+    fputc('\n', steps);
+}
+
+static void write_maps(const struct task *task)
+{
+    char line[PATH_MAX + 128];
+    snprintf(line, sizeof line, "/proc/%d/maps", task->id);
+    FILE *const maps = fopen(line, "re");
+    if (!maps)
+        err(1, "%s", line);
+    while (fgets(line, sizeof line, maps))
+        fprintf(steps, "%d map %s", task->id, line);
+    fclose(maps);
+}
+
+static void end_region(struct task *task, uint64_t name)
+{
+    write_name(task, output, name);
     fprintf(output, " %lu\n", task->count);
+    write_maps(task);
+    write_edge(task, "end", name);
+    task->stepping = false;
 }
 
 static void on_trap(struct task *task)
@@ -70,14 +147,24 @@ static void on_trap(struct task *task)
     if (!task->stepping) {
         task->stepping = at_edge && registers.rdi == EDGE_BEGIN;
         task->count = 0;
+        if (task->stepping)
+            write_edge(task, "begin", registers.rsi);
     } else if (at_edge && registers.rdi == EDGE_END) {
-        write_region(task, registers.rsi);
-        task->stepping = false;
-    } else if (!task->entering_handler) {
-        task->count += registers.rip != task->pc || !is_string_instruction(task, task->pc);
+        end_region(task, registers.rsi);
+    } else if (at_edge && registers.rdi == EDGE_BEGIN && !task->count) {
+        task->count++; /* the edge's own call has returned */
+    } else if (task->entering_handler) {
+        task->fall_through = 0;
+        write_step(task, "signal", &registers);
+    } else if (registers.rip != task->pc || strcmp(task->kind, "string") != 0) {
+        task->count++;
+        write_step(task, task->kind, &registers);
     }
     task->entering_handler = false;
     task->pc = registers.rip;
+    task->stack_pointer = registers.rsp;
+    if (task->stepping)
+        task->kind = kind_of_step(task);
 }
 
 static void on_stop(struct task *task, int status)
@@ -112,7 +199,10 @@ int main(int argc, char **argv)
     if (argc < 3)
         errx(2, "usage: single-step OUTPUT PROGRAM [ARGUMENT...]");
     output = fopen(argv[1], "we");
-    if (!output)
+    char steps_path[PATH_MAX];
+    snprintf(steps_path, sizeof steps_path, "%s.steps", argv[1]);
+    steps = fopen(steps_path, "we");
+    if (!output || !steps)
         err(1, "%s", argv[1]);
 
     const long options = PTRACE_O_TRACESYSGOOD | PTRACE_O_EXITKILL | PTRACE_O_TRACECLONE |
@@ -130,5 +220,5 @@ int main(int argc, char **argv)
             ptrace(PTRACE_SETOPTIONS, id, NULL, options); /* the first exec */
         on_stop(task_of(id), status);
     }
-    return fclose(output) ? 1 : result;
+    return fclose(output) || fclose(steps) ? 1 : result;
 }

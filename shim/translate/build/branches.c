@@ -6,6 +6,16 @@
 
 enum { TABLE_VALUE = sizeof(uint64_t) }; /* a target's place in the cache follows its key */
 
+static uint32_t tag_of(const struct builder *builder, const struct step *step)
+{
+    if (shape_is_in(&step->shape, KINDS_CALL))
+        return transfer_tag(TRANSFER_CALL,
+                            builder->plan->start + step->offset + step->shape.length);
+    if (step->shape.kind == INSTRUCTION_RETURN)
+        return transfer_tag(TRANSFER_RETURN, 0);
+    return transfer_tag(step->indirect ? TRANSFER_INDIRECT_JUMP : TRANSFER_JUMP, 0);
+}
+
 static void emit_direct_jump(struct builder *builder, uintptr_t target)
 {
     emit_open_jump(&builder->code);
@@ -124,11 +134,11 @@ static void emit_jump_lookup(struct builder *builder)
 
 /* An interpreter's usual jump. Its target stays in the program's register, which leaves r10 for the
  * index; and nothing has happened, as far as a signal can tell, until the last instruction. */
-static void emit_jump_by_register(struct builder *builder, enum machine_register target,
-                                  uint32_t tag)
+static void emit_jump_by_register(struct builder *builder, const struct step *step,
+                                  enum machine_register target)
 {
-    if (tag)
-        probe_code_emit_log(builder, tag, target, builder->code);
+    if (step->probes.log)
+        probe_code_emit_log(builder, tag_of(builder, step), target, builder->code);
     builder_spill(builder, RCX);
     struct lookup lookup = start_lookup(builder, TARGETS_OF_JUMPS, target);
     emit_key_test(builder, &lookup);
@@ -140,10 +150,10 @@ static void emit_jump_by_register(struct builder *builder, enum machine_register
 static void emit_return_step(struct builder *builder, const struct step *step, const uint8_t *bytes)
 {
     uint8_t **const code = &builder->code;
-    if (step->probes.tag) {
+    if (step->probes.log) {
         const uint8_t *const retry = *code;
         emit_load_from_stack(code, R10);
-        probe_code_emit_log(builder, step->probes.tag, R10, retry);
+        probe_code_emit_log(builder, tag_of(builder, step), R10, retry);
     }
     if (step->shape.immediate_size) {
         emit_load_from_stack(code, R10);
@@ -191,23 +201,23 @@ static void emit_target_load(struct builder *builder, const struct instruction *
     builder_spill(builder, RCX);
 }
 
-static void emit_target(struct builder *builder, const struct instruction *branch, uintptr_t pc,
-                        uint32_t tag)
+static void emit_target(struct builder *builder, const struct step *step,
+                        const struct instruction *branch, uintptr_t pc)
 {
     const uint8_t *const retry = builder->code;
     emit_target_load(builder, branch, pc);
-    if (tag)
-        probe_code_emit_log(builder, tag, R10, retry);
+    if (step->probes.log)
+        probe_code_emit_log(builder, tag_of(builder, step), R10, retry);
 }
 
-static void emit_indirect_jump(struct builder *builder, const struct instruction *jump,
-                               uintptr_t pc, uint32_t tag)
+static void emit_indirect_jump(struct builder *builder, const struct step *step,
+                               const struct instruction *jump, uintptr_t pc)
 {
     if (operand_is_register(jump) && !(jump->shape.used & (STOLEN_REGISTERS | 1U << RCX))) {
-        emit_jump_by_register(builder, decode_rm_register(&jump->shape, jump->bytes), tag);
+        emit_jump_by_register(builder, step, decode_rm_register(&jump->shape, jump->bytes));
         return;
     }
-    emit_target(builder, jump, pc, tag);
+    emit_target(builder, step, jump, pc);
     mark_jumping(builder, REPAIR_JUMPING);
     emit_jump_lookup(builder);
 }
@@ -236,8 +246,8 @@ static void outline(struct builder *builder, const struct step *step)
 
 static void emit_jump_step(struct builder *builder, const struct step *step)
 {
-    if (step->probes.tag)
-        probe_code_emit_direct_log(builder, step->probes.tag, step->target);
+    if (step->probes.log)
+        probe_code_emit_direct_log(builder, tag_of(builder, step), step->target);
     builder_advance(builder, step);
     emit_direct_jump(builder, step->target);
 }
@@ -270,10 +280,10 @@ static void emit_conditional_branch(struct builder *builder, const struct step *
                                     const uint8_t *bytes)
 {
     emit_open_branch(&builder->code, bytes[step->shape.immediate_at - 1] & CONDITION_MASK);
-    if (step->probes.tag)
+    if (step->probes.log)
         outline(builder, step);
     builder_advance(builder, step);
-    if (!step->probes.tag)
+    if (!step->probes.log)
         builder_add_exit(builder, EXIT_BRANCH, step->target);
 }
 
@@ -291,29 +301,28 @@ void branches_emit(struct builder *builder, const struct step *step)
         emit_conditional_branch(builder, step, bytes);
         break;
     case INSTRUCTION_LOOP:
-        ASSERT(!step->probes.tag);
         emit_loop(builder, step, bytes, step->target);
         break;
     case INSTRUCTION_JUMP:
         emit_jump_step(builder, step);
         break;
     case INSTRUCTION_CALL:
-        if (step->probes.tag)
-            probe_code_emit_direct_log(builder, step->probes.tag, step->target);
+        if (step->probes.log)
+            probe_code_emit_direct_log(builder, tag_of(builder, step), step->target);
         emit_load_constant(code, R10, next);
         emit_open_call(code);
         builder_add_exit(builder, EXIT_CALL, step->target);
         emit_after_call(builder, step);
         break;
     case INSTRUCTION_INDIRECT_CALL:
-        emit_target(builder, &instruction, pc, step->probes.tag);
+        emit_target(builder, step, &instruction, pc);
         emit_load_constant(code, RCX, next);
         emit_open_call(code);
         outline(builder, step);
         emit_after_call(builder, step);
         break;
     case INSTRUCTION_INDIRECT_JUMP:
-        emit_indirect_jump(builder, &instruction, pc, step->probes.tag);
+        emit_indirect_jump(builder, step, &instruction, pc);
         break;
     case INSTRUCTION_RETURN:
         emit_return_step(builder, step, bytes);

@@ -55,7 +55,7 @@ static int32_t ahead_after(const struct builder *builder, const struct step *las
     switch (last->shape.kind) {
     case INSTRUCTION_BRANCH:
     case INSTRUCTION_JUMP:
-        return last->probes.tag ? 0 : ahead_at_target(builder, last);
+        return last->probes.log ? 0 : ahead_at_target(builder, last);
     case INSTRUCTION_LOOP:
     case INSTRUCTION_CALL:
     case INSTRUCTION_INDIRECT_CALL:

@@ -71,14 +71,14 @@ static void emit_block(struct builder *builder, const struct step *first, const 
     counting_start_block(builder, first, last);
     const struct swap swap = find_swap(first, end);
     const struct block_probes probes =
-        probe_client ? probe_code_for_block(plan, first, last) : (struct block_probes){0};
+        probe_client_count ? probe_code_for_block(plan, first, last) : (struct block_probes){0};
     builder->last_of_block = last;
     /* A branch may enter at any step, unless that would take it past a check or a counter. */
     for (const struct step *step = first; step < end; step++) {
         builder->state.entry =
             !plan->changeable && !builder_is_swapped_in(builder) && !builder->state.block_counted;
         builder_mark(builder);
-        if (step == first && probe_client)
+        if (step == first && probe_client_count)
             probe_code_emit_block(builder, probes);
         emit_step(builder, step, &swap);
     }
@@ -90,9 +90,9 @@ static void emit_continuation(struct builder *builder)
 {
     builder->state.entry = !builder->last_point;
     builder_mark(builder);
-    if (builder->plan->continuation_tag) {
+    if (builder->plan->logs_continuation) {
         counting_set(builder, 0);
-        probe_code_emit_direct_log(builder, builder->plan->continuation_tag,
+        probe_code_emit_direct_log(builder, transfer_tag(TRANSFER_FALL_THROUGH, 0),
                                    builder->plan->continuation);
     }
     counting_end_fragment(builder);

@@ -127,7 +127,7 @@ static void find_target(const struct plan *plan, struct step *step)
     if (shape_is_in(&step->shape, KINDS_DIRECT_JUMP) || kind == INSTRUCTION_CALL)
         step->target = decode_branch_target(&step->shape, bytes, pc);
     /* A client of probes must be shown the stub as a block of its own. */
-    if (kind == INSTRUCTION_CALL && plan->counted && !probe_client)
+    if (kind == INSTRUCTION_CALL && plan->counted && !probe_client_count)
         skip_import_stub(step, pc);
     if (shape_is_in(&step->shape, KINDS_INDIRECT) &&
         (step->target = bound_target(&step->shape, bytes, pc, pc)))
@@ -142,20 +142,20 @@ static enum branch_kind branch_kind_of(const struct shape *shape)
                                                : BRANCH_JUMP;
 }
 
-static struct branch_probes probes_of(const struct plan *plan, const struct step *step,
-                                      bool indirect)
+static struct branch_probes probes_of(const struct plan *plan, const struct step *step)
 {
-    if (!probe_client || !shape_is_in(&step->shape, KINDS_BRANCH))
+    if (!probe_client_count || !shape_is_in(&step->shape, KINDS_BRANCH))
         return (struct branch_probes){0};
     const uintptr_t pc = plan->start + step->offset;
-    return probe_client->at_branch(&(struct branch_site){
-        branch_kind_of(&step->shape), pc, pc + step->shape.length, step->target, indirect});
+    return probe_clients_at_branch(&(struct branch_site){
+        branch_kind_of(&step->shape), pc, pc + step->shape.length, step->target, step->indirect});
 }
 
-static uint32_t tag_of_fall_through(uintptr_t pc, uintptr_t target)
+static bool logs_fall_through(uintptr_t pc, uintptr_t target)
 {
-    const struct branch_site site = {.kind = BRANCH_FALL_THROUGH, .pc = pc, .target = target};
-    return probe_client ? probe_client->at_branch(&site).tag : 0;
+    return probe_clients_at_branch(
+               &(struct branch_site){.kind = BRANCH_FALL_THROUGH, .pc = pc, .target = target})
+        .log;
 }
 
 static enum obstacle decode_step(struct plan *plan, size_t available)
@@ -165,9 +165,9 @@ static enum obstacle decode_step(struct plan *plan, size_t available)
         decode(plan->bytes + plan->size, available - plan->size, &step->shape);
     if (result != DECODE_DONE)
         return result == DECODE_CUT_SHORT ? OBSTACLE_NOT_CODE : OBSTACLE_UNKNOWN_INSTRUCTION;
-    const bool indirect = shape_is_in(&step->shape, KINDS_INDIRECT);
+    step->indirect = shape_is_in(&step->shape, KINDS_INDIRECT);
     if (step->shape.kind == INSTRUCTION_UNSUPPORTED ||
-        (indirect && step->shape.uses_gs && step->shape.used & STOLEN_REGISTERS))
+        (step->indirect && step->shape.uses_gs && step->shape.used & STOLEN_REGISTERS))
         return OBSTACLE_UNSUPPORTED_INSTRUCTION;
     if (arms_sequence(plan, step)) {
         plan->size = plan->steps[--plan->step_count].offset;
@@ -176,7 +176,7 @@ static enum obstacle decode_step(struct plan *plan, size_t available)
     step->offset = (uint16_t)plan->size;
     step->starts_block = false;
     find_target(plan, step);
-    step->probes = probes_of(plan, step, indirect);
+    step->probes = probes_of(plan, step);
     plan->size += step->shape.length;
     plan->step_count++;
     return OBSTACLE_NONE;
@@ -189,7 +189,7 @@ static enum obstacle take_steps(struct plan *plan, size_t available, uintptr_t b
     bool covered = false;
     const size_t limit =
         cache_next_start(plan->start, end < boundary ? end : boundary, &covered) - plan->start;
-    const size_t most_steps = probe_client ? PROBED_FRAGMENT_MOST_STEPS : FRAGMENT_MOST_STEPS;
+    const size_t most_steps = probe_client_count ? PROBED_FRAGMENT_MOST_STEPS : FRAGMENT_MOST_STEPS;
     while (plan->size < limit && plan->step_count < most_steps) {
         if (covered && cache_find_instruction(plan->start + plan->size).code)
             break;
@@ -212,8 +212,7 @@ enum obstacle plan_fragment(struct plan *plan, uintptr_t pc)
     plan->continuation = diversion.address == pc ? diversion.destination
                          : plan->counted         ? pc
                                                  : translate_client->redirect(pc);
-    plan->continuation_tag =
-        plan->continuation != pc ? tag_of_fall_through(pc, plan->continuation) : 0;
+    plan->logs_continuation = plan->continuation != pc && logs_fall_through(pc, plan->continuation);
     if (plan->continuation != pc || pc == translate_client->served_function)
         return OBSTACLE_NONE;
 
@@ -223,12 +222,12 @@ enum obstacle plan_fragment(struct plan *plan, uintptr_t pc)
         return kind == CODE_NONE ? OBSTACLE_NOT_CODE : OBSTACLE_UNREADABLE;
     plan->changeable = kind == CODE_CHANGEABLE;
     memcpy(plan->bytes, (const void *)pc, available);
-    const uintptr_t boundary = probe_client ? probe_client->boundary(pc) : UINTPTR_MAX;
+    const uintptr_t boundary = probe_clients_boundary(pc);
     const enum obstacle obstacle =
         take_steps(plan, available, diversion.address < boundary ? diversion.address : boundary);
     plan->continuation = pc + plan->size;
     if (plan->continuation == boundary)
-        plan->continuation_tag = tag_of_fall_through(pc, boundary);
+        plan->logs_continuation = logs_fall_through(pc, boundary);
     divide_into_blocks(plan);
     return obstacle;
 }

@@ -4,7 +4,7 @@
 #define SHIM_TRANSLATE_BUILD_PLAN_H
 
 #include "shim/translate/cache/cache.h"
-#include "shim/translate/probes.h"
+#include "shim/translate/probe_clients.h"
 
 enum {
     STOLEN_REGISTERS = 1 << R10 | 1 << R11,
@@ -21,6 +21,7 @@ struct step {
     uint16_t offset;
     uint8_t skipped; /* instructions of an import's stub that a call goes straight past */
     bool starts_block;
+    bool indirect; /* the program's instruction is, even if the shape is now that of a direct one */
 };
 
 struct plan {
@@ -28,7 +29,7 @@ struct plan {
     /* Where control goes after the last step, unless that step says otherwise. With no steps at
      * all, the fragment is only another way into code that is translated elsewhere. */
     uintptr_t continuation;
-    uint32_t continuation_tag; /* for the log; 0 for none */
+    bool logs_continuation;
     size_t size;
     size_t step_count;
     bool counted;

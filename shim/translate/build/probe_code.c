@@ -9,7 +9,7 @@ struct block_probes probe_code_for_block(const struct plan *plan, const struct s
     uint8_t lengths[FRAGMENT_MOST_STEPS];
     for (const struct step *step = first; step <= last; step++)
         lengths[step - first] = step->shape.length;
-    return probe_client->at_block(&(struct basic_block){plan->start + first->offset, lengths,
+    return probe_clients_at_block(&(struct basic_block){plan->start + first->offset, lengths,
                                                         (size_t)(last - first) + 1, plan->counted});
 }
 
@@ -61,8 +61,8 @@ void probe_code_emit_deadline(struct builder *builder)
     const uint32_t number = add_probe_exit(builder, EXIT_DEADLINE);
     const uint8_t *const due = emit_hidden_jump(code, cache_write_stub(number));
     emit_load_from_thread(code, RCX, THREAD_MINUS_DEADLINE);
-    emit_add(code, RCX, R11);
-    emit_add_constant(code, RCX, -builder->state.ahead);
+    /* The displacement is one less than -ahead, which might not fit in its byte. */
+    emit_add_with_offset(code, RCX, R11, (int8_t)~builder->state.ahead);
     emit_keep_top_byte_of_rcx(code);
     emit_back_if_rcx_is_zero(code, due);
     builder_restore(builder);
@@ -74,7 +74,7 @@ void probe_code_emit_deadline(struct builder *builder)
 void probe_code_emit_log(struct builder *builder, uint32_t tag, enum machine_register target,
                          const uint8_t *retry)
 {
-    ASSERT(tag >= TRANSFER_FIRST_CLIENT_TAG && target != RCX);
+    ASSERT(target != RCX);
     uint8_t **const code = &builder->code;
     const uint32_t number = add_probe_exit(builder, EXIT_LOG_FULL);
     const uint8_t *const full = emit_hidden_jump(code, cache_write_stub(number));

@@ -226,7 +226,7 @@ _Noreturn static void follow_exit(struct translated_thread *thread)
     const uint32_t generation = cache.generation;
     thread->pc = taken.target;
     thread->base.counter.count -= (uint64_t)taken.ahead;
-    if (probe_client && !exit_is_linkable(taken.kind))
+    if (probe_client_count && !exit_is_linkable(taken.kind))
         thread->pending = effects_at_exit(&taken);
     if (taken.kind == EXIT_STOP || taken.kind == EXIT_DEADLINE || taken.kind == EXIT_LOG_FULL)
         follow_probe(thread, &taken, generation);

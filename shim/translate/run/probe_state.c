@@ -8,12 +8,6 @@ _Static_assert(THREAD_LOG_SIZE % sizeof(struct transfer) == 0, "the log fills ex
 
 static size_t counters_size; /* under translate_lock */
 
-void probes_start(const struct probe_client *client)
-{
-    ASSERT(!translate_client);
-    probe_client = client;
-}
-
 static bool map_counters(struct translated_thread *thread, size_t size)
 {
     uint8_t *const end = (uint8_t *)thread + THREAD_COUNTERS + thread->counters_size;
@@ -56,7 +50,7 @@ uint64_t *probes_counters(void)
 
 void probes_set_deadline(uint64_t count)
 {
-    calling_thread()->minus_deadline = count < INT64_MAX ? -(int64_t)count : -INT64_MAX;
+    calling_thread()->minus_deadline = count < INT64_MAX ? 1 - (int64_t)count : -INT64_MAX;
 }
 
 bool probes_reset_thread(struct translated_thread *thread)
@@ -99,19 +93,19 @@ void probes_take_back(struct translated_thread *thread)
         thread->log_offset -= (int64_t)sizeof(struct transfer);
     }
     if (effects.counter)
-        probe_client->block_cut(thread, effects.counter, effects.offset);
+        PROBE_CLIENTS_NOTIFY(block_cut, thread, effects.counter, effects.offset);
     if (effects.stopped_at)
         thread->skipped_stop = effects.stopped_at;
 }
 
-void probes_log(struct translated_thread *thread, enum transfer_tag tag, uintptr_t stack_pointer)
+void probes_log(struct translated_thread *thread, enum transfer_kind kind, uintptr_t stack_pointer)
 {
-    if (!probe_client)
+    if (!probe_client_count)
         return;
     if (!thread->log_offset)
         probes_hand_over_log(thread);
-    *(struct transfer *)((uint8_t *)thread + thread->log_offset) =
-        (struct transfer){thread->base.counter.count, stack_pointer, thread->pc, tag};
+    *(struct transfer *)((uint8_t *)thread + thread->log_offset) = (struct transfer){
+        thread->base.counter.count, stack_pointer, thread->pc, transfer_tag(kind, 0)};
     thread->log_offset += (int64_t)sizeof(struct transfer);
 }
 
@@ -119,15 +113,17 @@ void probes_serve_exit(struct translated_thread *thread, enum exit_kind kind)
 {
     ASSERT(!thread->pending.logged && (kind != EXIT_LOG_FULL || !thread->log_offset));
     probes_hand_over_log(thread);
-    if (kind == EXIT_DEADLINE || (kind == EXIT_STOP && thread->skipped_stop != thread->pc))
-        probe_client->stop(thread, thread->base.counter.count, thread->pc, thread->registers[RSP]);
+    if (kind == EXIT_DEADLINE)
+        PROBE_CLIENTS_NOTIFY(reach_deadline, thread, thread->pc);
+    if (kind == EXIT_STOP && thread->skipped_stop != thread->pc)
+        PROBE_CLIENTS_NOTIFY(stop, thread, thread->pc, thread->registers[RSP]);
     thread->skipped_stop = 0;
 }
 
 /* Handlers nest, so the stop to skip waits in a word of the frame that the kernel does not use. */
 void probes_enter_handler(struct translated_thread *thread, ucontext_t *frame)
 {
-    if (!probe_client)
+    if (!probe_client_count)
         return;
     frame->uc_mcontext.__reserved1[0] = thread->skipped_stop;
     thread->skipped_stop = 0;
@@ -137,7 +133,7 @@ void probes_enter_handler(struct translated_thread *thread, ucontext_t *frame)
 void probes_leave_handler(struct translated_thread *thread, const ucontext_t *frame)
 {
     probes_confirm(thread);
-    if (!probe_client)
+    if (!probe_client_count)
         return;
     thread->skipped_stop = frame->uc_mcontext.__reserved1[0] == thread->pc ? thread->pc : 0;
     probes_log(thread, TRANSFER_SIGNAL_RETURN, (uintptr_t)frame);

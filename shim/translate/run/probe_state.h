@@ -3,6 +3,7 @@
 #define SHIM_TRANSLATE_RUN_PROBE_STATE_H
 
 #include "shim/translate/cache/cache.h"
+#include "shim/translate/probe_clients.h"
 #include "shim/translate/thread.h"
 
 enum { PROBE_COUNTERS_ROOM = PROBE_COUNTER_LIMIT * sizeof(uint64_t) };
@@ -24,7 +25,7 @@ static inline void probes_confirm(struct translated_thread *thread)
 }
 
 /* Logs a transfer to thread->pc, if there is a client of probes. */
-void probes_log(struct translated_thread *thread, enum transfer_tag tag, uintptr_t stack_pointer);
+void probes_log(struct translated_thread *thread, enum transfer_kind kind, uintptr_t stack_pointer);
 
 static inline void probes_hand_over_log(struct translated_thread *thread)
 {
@@ -32,9 +33,9 @@ static inline void probes_hand_over_log(struct translated_thread *thread)
     if (!size)
         return;
     thread->log_offset = -THREAD_LOG_SIZE;
-    probe_client->take_log(thread,
-                           (const struct transfer *)((const uint8_t *)thread - THREAD_LOG_SIZE),
-                           size / sizeof(struct transfer));
+    PROBE_CLIENTS_NOTIFY(take_log, thread,
+                         (const struct transfer *)((const uint8_t *)thread - THREAD_LOG_SIZE),
+                         size / sizeof(struct transfer));
 }
 
 /* Does what a probe left the cache for. */

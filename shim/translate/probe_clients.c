@@ -1,0 +1,54 @@
+#include "shim/translate/probe_clients.h"
+
+#include "shim/base/assert.h"
+
+enum { MOST_CLIENTS = 4 };
+
+const struct probe_client *probe_clients[MOST_CLIENTS];
+size_t probe_client_count;
+
+void probes_add_client(const struct probe_client *client)
+{
+    ASSERT(probe_client_count < MOST_CLIENTS);
+    probe_clients[probe_client_count++] = client;
+}
+
+struct block_probes probe_clients_at_block(const struct basic_block *block)
+{
+    struct block_probes all = {0};
+    for (size_t i = 0; i < probe_client_count; i++) {
+        if (!probe_clients[i]->at_block)
+            continue;
+        const struct block_probes wanted = probe_clients[i]->at_block(block);
+        ASSERT(!all.counter || !wanted.counter);
+        all.counter |= wanted.counter;
+        all.stop |= wanted.stop;
+    }
+    return all;
+}
+
+struct branch_probes probe_clients_at_branch(const struct branch_site *site)
+{
+    struct branch_probes all = {0};
+    for (size_t i = 0; i < probe_client_count; i++) {
+        if (!probe_clients[i]->at_branch)
+            continue;
+        const struct branch_probes wanted = probe_clients[i]->at_branch(site);
+        all.log |= wanted.log;
+        all.deadline |= wanted.deadline;
+    }
+    ASSERT(!all.log || site->kind != BRANCH_LOOP);
+    return all;
+}
+
+uintptr_t probe_clients_boundary(uintptr_t pc)
+{
+    uintptr_t lowest = UINTPTR_MAX;
+    for (size_t i = 0; i < probe_client_count; i++) {
+        const uintptr_t boundary =
+            probe_clients[i]->boundary ? probe_clients[i]->boundary(pc) : lowest;
+        lowest = boundary < lowest ? boundary : lowest;
+    }
+    ASSERT(lowest > pc);
+    return lowest;
+}
