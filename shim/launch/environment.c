@@ -132,19 +132,41 @@ static void stop_purging(struct copy *copy)
         put(copy, allow_decommit);
 }
 
-/* A relative path would be lost at the program's first chdir. LD_PRELOAD has no way to quote. */
-static void make_shim_path_absolute(struct copy *copy)
+/* LD_PRELOAD is split at spaces, and has no way to quote. LD_LIBRARY_PATH is not, so the loader can
+ * find a shim whose path has a space by its bare name. */
+static void let_loader_find_shim(struct copy *copy)
+{
+    const char *const value = environment_find(copy->entries, "LD_LIBRARY_PATH");
+    const struct span folder = {shim_path, (size_t)(path_last_part(shim_path) - 1 - shim_path)};
+    struct span list = span_of(value ? value : "");
+    const size_t length = list.length;
+    for (struct span item; span_next_item(&list, ":;", &item);)
+        if (item.length == folder.length && memcmp(item.data, folder.data, folder.length) == 0)
+            return;
+    struct text entry = new_entry(copy, sizeof "LD_LIBRARY_PATH=:" + length + folder.length);
+    text_format(&entry, "LD_LIBRARY_PATH=%s%s", length ? value : "", length ? ":" : "");
+    text_append_span(&entry, folder);
+    put_text(copy, &entry);
+}
+
+/* A relative path would be lost at the program's first chdir. */
+static void anchor_shim_path(struct copy *copy, bool restarting)
 {
     const char *const value = environment_find(copy->entries, "LD_PRELOAD");
-    if (!value || shim_path[0] != '/' || strchr(shim_path, ' ') || strchr(shim_path, ':'))
+    if (!value || shim_path[0] != '/' || strchr(shim_path, ':'))
         return;
+    const char *const anchored = strchr(shim_path, ' ') ? path_last_part(shim_path) : shim_path;
     struct span list = span_of(value);
     for (struct span item; span_next_item(&list, " :", &item);) {
-        if (!names_shim(item) || item.data[0] == '/' || !memchr(item.data, '/', item.length))
+        if (!names_shim(item) || item.data[0] == '/')
             continue;
+        if (anchored != shim_path)
+            let_loader_find_shim(copy);
+        if (!restarting || !memchr(item.data, '/', item.length))
+            return;
         struct text entry =
-            new_entry(copy, sizeof "LD_PRELOAD=" + strlen(value) + strlen(shim_path));
-        text_format(&entry, "LD_PRELOAD=%.*s%s%s", (int)(item.data - value), value, shim_path,
+            new_entry(copy, sizeof "LD_PRELOAD=" + strlen(value) + strlen(anchored));
+        text_format(&entry, "LD_PRELOAD=%.*s%s%s", (int)(item.data - value), value, anchored,
                     item.data + item.length);
         put_text(copy, &entry);
         return;
@@ -188,8 +210,7 @@ char **environment_extend(char *const *environment, const struct inheritance *in
         if (settings.defuse & DEFUSE_PURGE)
             stop_purging(&copy);
     }
-    if (restarting)
-        make_shim_path_absolute(&copy);
+    anchor_shim_path(&copy, restarting);
     put(&copy, inheritance_spell(inheritance, storage));
     return copy.failed ? NULL : copy.entries;
 }

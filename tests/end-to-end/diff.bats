@@ -58,18 +58,96 @@ gate() {
     for limit in '' x -5 1.5 5%% % =5 a= 1e3 0,1% 1,5 99999999999999999999; do
         refuses 2 'takes a limit' diff a b --fail-above "$limit"
     done
+    refuses 2 'ambiguous' diff a b --fail-above 1,500%
 }
 
-@test "a change within the noise is no regression" {
-    sample base/1 1000 500
-    sample base/2 1100 500
-    sample near/1 1090 500
-    sample near/2 1200 500
-    sample far/1 1101 500
-    sample far/2 1200 500
-    gate 0 near 0
+# series FOLDER PARSE...: a run for each count of the region `parse`.
+series() {
+    local count number=0
+    rm -rf "$1"
+    for count in "${@:2}"; do
+        sample "$1/$((++number))" "$count" 500
+    done
+}
+
+@test "a noisy gate passes on the worst pairing, or on the medians if the noise is within the limit" {
+    series base 1000 1100
+    series new 1090 1200
+    gate 0 new 200
     assert_matches "$output" 'parse +1,050 ±50 +1,145 ±55 +\+95 +noise'
-    gate 3 far 0
+    gate 0 new 95
+    gate 1 new 94
+    gate 1 new 0
+    series new 1000 1050 1201
+    gate 0 new 101
+    gate 1 new 100
+    series base 1000 9000
+    series new 500 1000
+    gate 0 new 0
+}
+
+@test "a noisy gate fails only if the medians exceed the limit and the ranges are apart" {
+    series base 1000 1100
+    series new 1101 1200
+    gate 3 new 99
+    gate 0 new 100
+    series new 1100 1200
+    gate 1 new 99
+    series new 1101 1101 9000
+    gate 1 new 99
+    assert_contains "$output" 'new run 3 (new/3) stands out with 109,500, against a median of 101,601'
+}
+
+@test "one cold run hides no growth: the gate cannot judge, and names it" {
+    series base 900000 100000 100000 100000 100000
+    series new 300000 300000 300000 300000 300000
+    gate 1 new 0.1%
+    assert_contains "${lines[-1]}" 'the total is too noisy for the limit of 0.1%: base run 1 (base/1) stands out'
+    assert_contains "${lines[-1]}" '--warmup 1'
+    assert_matches "$output" 'Change +\+200,000 instructions \(\+99.75%\)'
+    assert_equal "$("$DETSHIM" diff base new --json | jq -c '[.total.base_median, (.warnings[] | test("base/1"))]')" \
+        '[200500,true]'
+}
+
+@test "growth in one region fails the gate, however noisy another is" {
+    sample base/1 1000 500
+    sample base/2 9000 500
+    sample new/1 1000 600
+    sample new/2 9000 600
+    gate 3 new 1%
+    assert_contains "$output" "region 'emit' grew by 100"
+    gate 1 new 20%
+}
+
+@test "a clock is gated only with several runs on each side" {
+    local clock='fact counter cpu-time; fact unit nanoseconds; fact exact 0'
+    sample base 1000 500 "$clock"
+    sample new 1000 500 "$clock"
+    sample new 1001 500 "$clock"
+    gate 1 new 50%
+    assert_contains "$output" 'cpu-time is a clock'
+    sample base 1002 500 "$clock"
+    gate 0 new 50%
+}
+
+@test "an exact name beats a glob, and otherwise the strictest limit wins, in any order" {
+    local expected first second
+    sample base 1000 500
+    sample new 1100 500
+    while read -r expected first second; do
+        gate "$expected" new "$first" "$second"
+        local one_way=$output
+        gate "$expected" new "$second" "$first"
+        assert_equal "$output" "$one_way"
+    done <<'END'
+3 parse=1% *=50%
+0 parse=50% *=1%
+3 parse=50% parse=99
+3 p*=50% *e=1%
+3 1% 50%
+3 5% 10
+0 1% par*=50%
+END
 }
 
 @test "other counters are refused, and other conditions are warnings" {
@@ -104,23 +182,43 @@ gate() {
     assert_contains "$output" 'the new runs are not all of one thing'
 }
 
-commit_program() {
-    printf 'int main(void) { for (volatile int i = 0; i < %d; i++); }\n' "$1" >program.c
-    git add program.c Makefile
-    git -c user.name=test -c user.email=test@example.invalid commit -q -m "$1"
-    git rev-parse HEAD
+in_git() {
+    git -c user.name=test -c user.email=test@example.invalid "$@"
 }
 
-@test "the manual's CI recipe passes a small change and fails a large one" {
+# commit_turns FILE TURNS: the program's work is the sum of two such files, and of the time.
+commit_turns() {
+    echo "$2" >"$1"
+    in_git add "$1"
+    in_git commit -q -m "$1 $2"
+}
+
+# check_pull_request STATUS TURNS: runs the recipe on the merge of a branch from the first commit.
+check_pull_request() {
+    in_git checkout -q -B topic first
+    commit_turns ours.h "$2"
+    in_git checkout -q -B merge trunk
+    in_git merge -q --no-ff -m merge topic
+    PATH=$BUILD:$PATH TMPDIR=$PWD MAKEFLAGS='' run "-$1" sh recipe
+    assert_equal "$(git branch --show-current)" merge
+}
+
+@test "the manual's CI recipe judges a merge by its first parent, on a program that reads the clock" {
     require_translator
     sed -n '/^#!\/bin\/sh$/,/^detshim diff/p' "$ROOT/docs/gating.md" >recipe
-    git init -q
+    git init -q -b trunk
     echo 'program: program.c' >Makefile
-    local base
-    base=$(commit_program 100000)
-    commit_program 100001
-    PATH=$BUILD:$PATH TMPDIR=$PWD MAKEFLAGS='' run -0 sh recipe "$base"
-    commit_program 101000
-    PATH=$BUILD:$PATH TMPDIR=$PWD MAKEFLAGS='' run -3 sh recipe "$base"
+    printf '%s\n' '#include <time.h>' '#include <unistd.h>' 'int main(void) {' \
+        'struct timespec now; clock_gettime(CLOCK_REALTIME, &now);' \
+        'long turns = now.tv_nsec / 1000 % 50000 + getpid() % 1000 +' \
+        '#include "ours.h"' + '#include "theirs.h"' '; for (volatile long i = 0; i < turns; i++); }' >program.c
+    echo 100000 >ours.h
+    git add Makefile program.c ours.h
+    commit_turns theirs.h 0
+    git tag first
+    commit_turns theirs.h 100000
+    check_pull_request 0 100001
+    assert_contains "$(cat detshim.md)" '**Gate passed:**'
+    check_pull_request 3 101000
     assert_contains "$(cat detshim.md)" '**Gate failed:**'
 }

@@ -21,7 +21,7 @@ load written
 
 @test "a bad setting is one line and status 125, and leaves no folder" {
     refuses 125 DETSHIM_STACK run --stack many touch ran
-    assert_equal "$(find . -mindepth 1)" ./detshim.out
+    assert_equal "$(find . -mindepth 1)" ""
 }
 
 @test "with no folder to write in, the program runs unrecorded after one warning" {
@@ -105,4 +105,15 @@ load written
     cp "$SHIM" 'a prefix/lib'
     run -0 env LD_PRELOAD=libm.so.6 'a prefix/bin/detshim' run -o run sh -c 'grep -c libm.so /proc/self/maps'
     assert_json report run '[.complete, (.processes | length > 1), .processes[-1].status]' '[true,true,0]'
+}
+
+@test "a relative LD_PRELOAD in a folder with a space reaches children that change folder" {
+    mkdir -p 'a b/lib'
+    cp "$SHIM" 'a b/lib'
+    cd 'a b'
+    run -0 env LD_PRELOAD=lib/libdetshim.so DETSHIM_QUIET=1 DETSHIM_DIR=run \
+        bash -c 'cd /; /bin/true; LD_LIBRARY_PATH=/own printenv LD_LIBRARY_PATH; :'
+    assert_matches "$output" '^/own:/.*/a b/lib$'
+    assert_json report run '[.complete, ([.processes[].program | sub(".*/"; "")] | unique)]' \
+        '[true,["bash","printenv","true"]]'
 }

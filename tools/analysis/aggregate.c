@@ -114,6 +114,12 @@ struct aggregate aggregate_build(struct run *const *runs, size_t run_count, stru
                           !any_thread_differs_in(alignment, DIFFERENCE_SIZES);
     if (alignment_worst_thread(alignment))
         suggest(&aggregate);
+    const struct condition_change *const mixed = conditions_find_mixed(&aggregate.changes);
+    if (mixed && !aggregate.noiseless)
+        warnings_add(&aggregate.summary.warnings,
+                     "these runs are not all of one thing, so what differs is not noise: %s "
+                     "differs among them. Compare them with `detshim diff`",
+                     mixed->label);
     if (run_count == 1)
         warnings_add(&aggregate.summary.warnings,
                      "one run cannot show noise; record several with `detshim run -n 5`");

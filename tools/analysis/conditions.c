@@ -5,6 +5,8 @@
 #include "tools/analysis/ending.h"
 #include "tools/base/number_map.h"
 
+#include <inttypes.h>
+
 static const struct condition {
     const char *key;
     const char *label;
@@ -28,6 +30,9 @@ static const struct condition seed = {TRACE_FACT_SEED, "the seed",
 static const struct condition command = {"command", "the command line",
                                          "give every run the same arguments"};
 static const struct condition binary = {"binary", "a binary", "record every run with one build"};
+static const struct condition file = {
+    "file", "a script or input file",
+    "record every run with the same files, and with --overwrite after an edit"};
 static const struct condition ending = {"ending", "the way that the program ended",
                                         "see that every run gets as far"};
 
@@ -45,6 +50,13 @@ const struct condition_change *conditions_find(const struct condition_changes *c
         if (strcmp(changes->items[index].key, key) == 0)
             return &changes->items[index];
     return NULL;
+}
+
+const struct condition_change *conditions_find_mixed(const struct condition_changes *changes)
+{
+    const struct condition_change *mixed = conditions_find(changes, binary.key);
+    mixed = mixed ? mixed : conditions_find(changes, command.key);
+    return mixed ? mixed : conditions_find(changes, file.key);
 }
 
 static void compare(const struct comparison *comparison, const struct condition *condition,
@@ -104,6 +116,30 @@ static void compare_facts(const struct comparison *comparison)
         compare_fact(comparison, &facts[index]);
 }
 
+static const char *describe_file(const struct run *run, const struct named_file *named)
+{
+    return catalog_format(run->catalog, "%s, digest %" PRIx64, named->path, named->digest);
+}
+
+static void compare_files(const struct comparison *comparison, const struct run *first,
+                          const struct run *other)
+{
+    for (size_t index = 0; index < first->files.count; index++) {
+        const struct named_file *const ours = &first->files.items[index];
+        /* The lists are nearly always alike, so the search starts at the same place. */
+        for (size_t step = 0; step < other->files.count; step++) {
+            const struct named_file *const theirs =
+                &other->files.items[(index + step) % other->files.count];
+            if (strcmp(ours->path, theirs->path) != 0)
+                continue;
+            if (ours->digest != theirs->digest)
+                compare(comparison, &file, describe_file(first, ours),
+                        describe_file(other, theirs));
+            break;
+        }
+    }
+}
+
 /* A child's arguments and environment follow from its parent's, and often hold the random name of
  * a temporary file, so they are compared only in the first process. */
 static void compare_images(const struct comparison *comparison, bool is_first_process)
@@ -139,6 +175,10 @@ void conditions_compare(struct condition_changes *changes, const struct run *fir
                            false);
     }
     number_map_free(&by_key);
+    if (!conditions_find(changes, binary.key))
+        compare_files(
+            &(struct comparison){changes, first->images[0], other->images[0], other_index}, first,
+            other);
 }
 
 const struct run *conditions_other_counter(struct run *const *runs, size_t run_count)

@@ -6,7 +6,7 @@
 
 /* All strings last as long as the catalog. */
 struct condition_change {
-    const char *key;           /* a fact's key, or "command", "binary" or "ending" */
+    const char *key;           /* a fact's key, or "command", "binary", "file" or "ending" */
     const char *label;         /* for people */
     const char *remedy;        /* for people */
     const struct image *image; /* the process in which it shows, in the first of the two runs */
@@ -27,6 +27,10 @@ void conditions_compare(struct condition_changes *changes, const struct run *fir
 /* NULL if there is none with the key. */
 const struct condition_change *conditions_find(const struct condition_changes *changes,
                                                const char *key);
+
+/* A change of the binaries, the command line or the files that it names, or NULL. Runs that differ
+ * so are runs of different things. */
+const struct condition_change *conditions_find_mixed(const struct condition_changes *changes);
 
 /* The first run whose counter is not that of `runs[0]`, or NULL. */
 const struct run *conditions_other_counter(struct run *const *runs, size_t run_count);

@@ -2,57 +2,71 @@
 
 #include "tools/analysis/conditions.h"
 #include "tools/analysis/ending.h"
+#include "tools/base/numbers.h"
 
 static const char *const side_names[SIDES] = {"base", "new"};
 
-static enum change_status status_of(struct range base, struct range new)
+static enum change_status status_of(const struct summary_row *base_row,
+                                    const struct summary_row *new_row)
 {
+    const struct range base = base_row->ranges[MEASURE_COUNT];
+    const struct range new = new_row->ranges[MEASURE_COUNT];
     if (new.min > base.max)
         return CHANGE_GREW;
     if (new.max < base.min)
         return CHANGE_SHRANK;
-    return range_middle(base) == range_middle(new) ? CHANGE_NONE : CHANGE_WITHIN_NOISE;
+    const bool same = range_middle(base) == range_middle(new) &&
+                      base_row->medians[MEASURE_COUNT] == new_row->medians[MEASURE_COUNT];
+    return same ? CHANGE_NONE : CHANGE_WITHIN_NOISE;
 }
 
 static struct change change_of(const struct summary_row *base, const struct summary_row *new)
 {
-    struct change change = {.name = base ? base->name : new->name};
+    struct change change = {.name = base ? base->name : new->name, .rows = {base, new}};
     if (base)
         memcpy(change.ranges[SIDE_BASE], base->ranges, sizeof base->ranges);
     if (new)
         memcpy(change.ranges[SIDE_NEW], new->ranges, sizeof new->ranges);
-    change.status = !base  ? CHANGE_ADDED
-                    : !new ? CHANGE_REMOVED
-                           : status_of(base->ranges[MEASURE_COUNT], new->ranges[MEASURE_COUNT]);
+    change.status = !base ? CHANGE_ADDED : !new ? CHANGE_REMOVED : status_of(base, new);
     return change;
 }
 
-static uint64_t distance(const struct change *change, enum measure measure)
+static uint64_t distance(const struct change *change, enum measure measure, enum center center)
 {
-    const uint64_t base = change_value(change, SIDE_BASE, measure);
-    const uint64_t new = change_value(change, SIDE_NEW, measure);
+    const uint64_t base = change_center(change, SIDE_BASE, measure, center);
+    const uint64_t new = change_center(change, SIDE_NEW, measure, center);
     return MAX(base, new) - MIN(base, new);
 }
 
 bool change_is_visible(const struct change *change)
 {
-    for (size_t measure = 0; measure < MEASURES; measure++)
-        if (distance(change, (enum measure)measure) > 0)
+    for (enum measure measure = MEASURE_COUNT; measure < MEASURES; measure++)
+        if (distance(change, measure, CENTER_MEDIAN) > 0)
             return true;
     return false;
 }
 
-static int compare_changes(const void *left_change, const void *right_change)
+static int compare_changes(const void *left_change, const void *right_change, void *context)
 {
     const struct change *const left = left_change;
     const struct change *const right = right_change;
-    for (size_t measure = 0; measure < MEASURES; measure++) {
+    const enum center center = *(const enum center *)context;
+    for (enum measure measure = MEASURE_COUNT; measure < MEASURES; measure++) {
         const int order =
-            COMPARE(distance(right, (enum measure)measure), distance(left, (enum measure)measure));
+            COMPARE(distance(right, measure, center), distance(left, measure, center));
         if (order)
             return order;
     }
     return strcmp(left->name, right->name);
+}
+
+struct change *changes_sorted(struct changes changes, enum center center)
+{
+    struct change *const sorted = NEW_ARRAY(sorted, changes.count);
+    for (size_t index = 0; index < changes.count; index++)
+        sorted[index] = changes.items[index];
+    qsort_r(sorted, changes.count, sizeof *sorted, compare_changes, &center);
+    return sorted;
 }
 
 static struct changes match_rows(const struct summary_table *base, const struct summary_table *new)
@@ -63,8 +77,68 @@ static struct changes match_rows(const struct summary_table *base, const struct 
     for (const struct summary_row *row = new->rows; row; row = row->hh.next)
         if (!summary_find(base, row->name))
             APPEND(changes.items, changes.count, change_of(NULL, row));
-    SORT(changes.items, changes.count, compare_changes);
-    return changes;
+    struct change *const sorted = changes_sorted(changes, CENTER_MEDIAN);
+    free(changes.items);
+    return (struct changes){sorted, changes.count};
+}
+
+struct outlier {
+    enum side side;
+    size_t run;
+    uint64_t distance;      /* from its side's median */
+    uint64_t next_distance; /* of the run that is next farthest, on either side */
+};
+
+static struct outlier find_outlier(const struct diff *diff, const struct change *change)
+{
+    struct outlier outlier = {0};
+    for (enum side side = SIDE_BASE; side < SIDES; side++) {
+        const uint64_t median = change_value(change, side, MEASURE_COUNT);
+        for (size_t run = 0; run < diff->sides[side].run_count; run++) {
+            const uint64_t value = change->rows[side]->values[MEASURE_COUNT][run];
+            const uint64_t away = MAX(value, median) - MIN(value, median);
+            if (away > outlier.distance)
+                outlier = (struct outlier){side, run, away, outlier.distance};
+            else
+                outlier.next_distance = MAX(outlier.next_distance, away);
+        }
+    }
+    return outlier;
+}
+
+static bool seeds_vary(const struct summary *side)
+{
+    return strcmp(run_fact(side->runs[0], TRACE_FACT_SEED),
+                  run_fact(side->runs[side->run_count - 1], TRACE_FACT_SEED)) != 0;
+}
+
+const char *diff_describe_outlier(const struct diff *diff, const struct change *change)
+{
+    const struct outlier outlier = find_outlier(diff, change);
+    const struct summary *const side = &diff->sides[outlier.side];
+    const struct run *const run = side->runs[outlier.run];
+    const uint64_t value = change->rows[outlier.side]->values[MEASURE_COUNT][outlier.run];
+    const uint64_t median = change_value(change, outlier.side, MEASURE_COUNT);
+    const char *advice = "`detshim aggregate` shows where the runs differ";
+    if (outlier.run == 0 && value > median && outlier.distance / 4 > outlier.next_distance)
+        advice = "if the first run fills a cache, record with --warmup 1";
+    else if (seeds_vary(side))
+        advice = catalog_format(
+            run->catalog, "its seed is %s, and a limit must be wider than the spread between seeds",
+            run_fact(run, TRACE_FACT_SEED));
+    return catalog_format(run->catalog,
+                          "%s run %zu (%s) stands out with %s, against a median of %s; %s",
+                          side_names[outlier.side], outlier.run + 1, run->path,
+                          number_grouped(value).text, number_grouped(median).text, advice);
+}
+
+/* One run that is far from all the others can hide any change within the noise. */
+static void warn_of_outlier(struct diff *diff)
+{
+    const struct outlier outlier = find_outlier(diff, &diff->total);
+    if (outlier.distance / 10 > outlier.next_distance &&
+        outlier.distance > change_value(&diff->total, outlier.side, MEASURE_COUNT) / 100)
+        warnings_add(&diff->warnings, "%s", diff_describe_outlier(diff, &diff->total));
 }
 
 __attribute__((format(printf, 2, 3))) static void declare_unfit(struct diff *diff,
@@ -110,19 +184,19 @@ static void check_ending(struct diff *diff, const struct run *run)
     free(changes.items);
 }
 
-/* Runs of two builds in one folder would pass for noise, and hide a regression. */
+/* Runs of two builds or scripts in one folder would pass for noise, and hide a regression. */
 static void check_side_is_uniform(struct diff *diff, enum side side)
 {
     const struct summary *const summary = &diff->sides[side];
     struct condition_changes changes = {0};
     for (size_t index = 1; index < summary->run_count; index++)
         conditions_compare(&changes, summary->runs[0], summary->runs[index], index);
-    const struct condition_change *mixed = conditions_find(&changes, "binary");
-    mixed = mixed ? mixed : conditions_find(&changes, "command");
-    if (mixed)
+    const struct condition_change *const mixed = conditions_find_mixed(&changes);
+    /* An input that is made afresh for each run may differ in ways that cost nothing. */
+    if (mixed && (strcmp(mixed->key, "file") != 0 || range_spread(summary->total) > 0))
         declare_unfit(diff,
                       "the %s runs are not all of one thing: %s differs among them (%s and %s); "
-                      "record into an empty folder",
+                      "record them again with --overwrite",
                       side_names[side], mixed->label, mixed->values[0], mixed->values[1]);
     free(changes.items);
 }
@@ -140,7 +214,8 @@ static void check_side(struct diff *diff, enum side side)
         check_ending(diff, summary->runs[index]);
 }
 
-/* The binaries and their arguments are what a user changes on purpose. */
+/* The binaries, their arguments and the files that those name are what a user changes on purpose.
+ */
 static void warn_of_conditions(struct diff *diff)
 {
     struct condition_changes changes = {0};
@@ -148,7 +223,7 @@ static void warn_of_conditions(struct diff *diff)
     for (size_t index = 0; index < changes.count; index++) {
         const struct condition_change *const change = &changes.items[index];
         if (strcmp(change->key, "binary") != 0 && strcmp(change->key, "command") != 0 &&
-            strcmp(change->key, "ending") != 0)
+            strcmp(change->key, "file") != 0 && strcmp(change->key, "ending") != 0)
             warnings_add(&diff->warnings, "%s differs: '%s' in the base, '%s' in the new; %s",
                          change->label, change->values[0], change->values[1], change->remedy);
     }
@@ -160,19 +235,17 @@ struct diff diff_build(struct run *const *runs, size_t base_count, size_t run_co
 {
     struct diff diff = {.sides = {summary_build(runs, base_count, filter, SUMMARY_WITH_CALLERS),
                                   summary_build(runs + base_count, run_count - base_count, filter,
-                                                SUMMARY_WITH_CALLERS)},
-                        .total.name = "total"};
+                                                SUMMARY_WITH_CALLERS)}};
     const struct summary *const base = &diff.sides[SIDE_BASE];
     const struct summary *const new = &diff.sides[SIDE_NEW];
-    diff.total.ranges[SIDE_BASE][MEASURE_COUNT] = base->total;
-    diff.total.ranges[SIDE_NEW][MEASURE_COUNT] = new->total;
-    diff.total.status = status_of(base->total, new->total);
+    diff.total = change_of(base->whole.rows, new->whole.rows);
     diff.regions = match_rows(&base->regions, &new->regions);
     diff.allocator = match_rows(&base->allocator, &new->allocator);
     diff.callers = match_rows(&base->callers, &new->callers);
     check_side(&diff, SIDE_BASE);
     check_side(&diff, SIDE_NEW);
     warn_of_conditions(&diff);
+    warn_of_outlier(&diff);
     if (strcmp(run_fact(runs[0], TRACE_FACT_EXACT), "1") != 0 &&
         MIN(base->run_count, new->run_count) == 1)
         warnings_add(&diff.warnings, "the counter has noise, which one run cannot show; record "

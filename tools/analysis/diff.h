@@ -17,12 +17,13 @@ enum change_status {
 
 struct change {
     const char *name;
-    enum change_status status;            /* of MEASURE_COUNT */
-    struct range ranges[SIDES][MEASURES]; /* zeros on a side that lacks the row */
+    enum change_status status;             /* of MEASURE_COUNT */
+    struct range ranges[SIDES][MEASURES];  /* zeros on a side that lacks the row */
+    const struct summary_row *rows[SIDES]; /* NULL on such a side */
 };
 
 struct changes {
-    struct change *items; /* from the largest change */
+    struct change *items; /* from the largest change of the median */
     size_t count;
 };
 
@@ -37,12 +38,29 @@ struct diff {
     const char *unfit_for_gate;
 };
 
-/* A side's number: the middle of its range. */
+/* A side's number: the median of its runs. */
 static inline uint64_t change_value(const struct change *change, enum side side,
                                     enum measure measure)
 {
-    return range_middle(change->ranges[side][measure]);
+    return change->rows[side] ? change->rows[side]->medians[measure] : 0;
 }
+
+/* Names the run whose count is farthest from its side's median, for a row that both sides have. The
+ * text is the catalog's. */
+const char *diff_describe_outlier(const struct diff *diff, const struct change *change);
+
+/* What stands for a side's runs: their median, or the middle of their range. */
+enum center { CENTER_MEDIAN, CENTER_MIDDLE };
+
+static inline uint64_t change_center(const struct change *change, enum side side,
+                                     enum measure measure, enum center center)
+{
+    return center == CENTER_MEDIAN ? change_value(change, side, measure)
+                                   : range_middle(change->ranges[side][measure]);
+}
+
+/* A copy of the rows, from the largest change by that center. Free it. */
+struct change *changes_sorted(struct changes changes, enum center center);
 
 /* Whether any of the row's numbers differ. */
 bool change_is_visible(const struct change *change);

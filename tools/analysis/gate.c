@@ -4,10 +4,12 @@
 
 enum { MOST_DIGITS = 18, MOST_DECIMALS = 15 };
 
-/* Digits may be grouped as the reports group them, but "0,1%" is no way to write 0.1%. */
+/* A count's digits may be grouped as the reports group them. In a percentage a comma may as well be
+ * a decimal comma: "1,500%" could mean 1.5%. */
 static bool is_group_separator(const char *text, const char *at)
 {
-    return *at == ',' && at > text && *text != '0' && strspn(at + 1, "0123456789") == 3;
+    return *at == ',' && at > text && *text != '0' && !strchr(at, '%') &&
+           strspn(at + 1, "0123456789") == 3;
 }
 
 /* In whole numbers, so that a change right at the limit is judged without rounding. */
@@ -44,38 +46,86 @@ bool gate_add_limit(struct gate *gate, const char *text)
     return true;
 }
 
-static bool names_row(const struct limit *limit, const struct diff *diff,
-                      const struct change *change)
+/* From the weakest claim to a row. Only the limits with the strongest claim apply to it. */
+enum claim { CLAIM_NONE, CLAIM_GENERAL, CLAIM_GLOB, CLAIM_NAME };
+
+static enum claim claim_to(const struct limit *limit, const struct diff *diff,
+                           const struct change *change)
 {
-    return limit->name && (change == &diff->total ? strcmp(limit->name, change->name) == 0
-                                                  : pattern_matches(limit->name, change->name));
+    if (!limit->name)
+        return CLAIM_GENERAL;
+    if (strcmp(limit->name, change->name) == 0)
+        return CLAIM_NAME;
+    return change != &diff->total && pattern_matches(limit->name, change->name) ? CLAIM_GLOB
+                                                                                : CLAIM_NONE;
 }
 
-static bool exceeds(const struct change *change, const struct limit *limit)
+/* The most that a count may grow from `base`. Counts are whole, so rounding down changes nothing.
+ */
+static uint64_t allowance(const struct limit *limit, uint64_t base)
 {
-    const uint64_t base = change_value(change, SIDE_BASE, MEASURE_COUNT);
-    const uint64_t growth = change_value(change, SIDE_NEW, MEASURE_COUNT) - base;
-    if (change->status != CHANGE_GREW)
-        return false;
-    return limit->divisor ? (__uint128_t)growth * limit->divisor > (__uint128_t)base * limit->amount
-                          : growth > limit->amount;
+    const __uint128_t allowed =
+        limit->divisor ? (__uint128_t)base * limit->amount / limit->divisor : limit->amount;
+    return (uint64_t)MIN(allowed, UINT64_MAX);
 }
 
+static bool is_within(const struct limit *limit, uint64_t base, uint64_t new)
+{
+    return new <= base || new - base <= allowance(limit, base);
+}
+
+/* VERDICT_REFUSED if the noise leaves it open whether the row is within the limit. */
+static enum verdict judge_change(const struct change *change, const struct limit *limit)
+{
+    const struct range base = change->ranges[SIDE_BASE][MEASURE_COUNT];
+    const struct range new = change->ranges[SIDE_NEW][MEASURE_COUNT];
+    const uint64_t base_median = change_value(change, SIDE_BASE, MEASURE_COUNT);
+    const uint64_t spread = MAX(range_spread(base), range_spread(new));
+    if (is_within(limit, base.min, new.max))
+        return VERDICT_PASSED;
+    if (!is_within(limit, base_median, change_value(change, SIDE_NEW, MEASURE_COUNT)))
+        return change->status == CHANGE_GREW ? VERDICT_FAILED : VERDICT_REFUSED;
+    const uint64_t noise = spread - spread / 2;
+    return noise <= allowance(limit, base_median) ? VERDICT_PASSED : VERDICT_REFUSED;
+}
+
+static const char *describe_noise(const struct diff *diff, const struct change *change,
+                                  const struct limit *limit)
+{
+    struct catalog *const catalog = diff->sides[SIDE_BASE].runs[0]->catalog;
+    return catalog_format(
+        catalog, "%s is too noisy for the limit of %s: %s",
+        change == &diff->total ? "the total" : catalog_format(catalog, "region '%s'", change->name),
+        limit->text, diff_describe_outlier(diff, change));
+}
+
+/* Every limit that applies must hold, so their order does not matter. A breach names the strictest.
+ */
 static void judge_row(struct gate *gate, const struct diff *diff, const struct change *change)
 {
-    const struct limit *named = NULL;
+    const struct limit *const end = gate->limits + gate->limit_count;
+    const uint64_t base = change_value(change, SIDE_BASE, MEASURE_COUNT);
+    enum claim strongest = CLAIM_GENERAL;
+    for (const struct limit *limit = gate->limits; limit < end; limit++)
+        strongest = MAX(strongest, claim_to(limit, diff, change));
     const struct limit *broken = NULL;
-    for (const struct limit *limit = gate->limits; limit < gate->limits + gate->limit_count;
-         limit++) {
-        if (names_row(limit, diff, change))
-            named = limit;
-        if (!limit->name && exceeds(change, limit))
+    for (const struct limit *limit = gate->limits; limit < end; limit++) {
+        if (claim_to(limit, diff, change) != strongest)
+            continue;
+        const enum verdict verdict = judge_change(change, limit);
+        if (verdict == VERDICT_FAILED &&
+            (!broken || allowance(limit, base) < allowance(broken, base)))
             broken = limit;
+        if (verdict == VERDICT_REFUSED && !gate->refusal)
+            gate->refusal = describe_noise(diff, change, limit);
     }
-    if (named)
-        broken = exceeds(change, named) ? named : NULL;
     if (broken)
         APPEND(gate->breaches, gate->breach_count, (struct breach){change, broken});
+}
+
+static bool is_on_both_sides(const struct change *change)
+{
+    return change->status != CHANGE_ADDED && change->status != CHANGE_REMOVED;
 }
 
 /* A limit that applies to nothing would let every change pass. */
@@ -83,11 +133,16 @@ static bool applies_to_something(const struct limit *limit, const struct diff *d
 {
     for (size_t index = 0; index < diff->regions.count; index++) {
         const struct change *const region = &diff->regions.items[index];
-        if (region->status != CHANGE_ADDED && region->status != CHANGE_REMOVED &&
-            names_row(limit, diff, region))
+        if (is_on_both_sides(region) && claim_to(limit, diff, region) != CLAIM_NONE)
             return true;
     }
-    return !limit->name || names_row(limit, diff, &diff->total);
+    return claim_to(limit, diff, &diff->total) != CLAIM_NONE;
+}
+
+static bool counts_time(const struct run *run)
+{
+    return strcmp(run_unit(run), "nanoseconds") == 0 ||
+           strcasestr(run_fact(run, TRACE_FACT_COUNTER), "cycles");
 }
 
 static const char *find_refusal(const struct gate *gate, const struct diff *diff)
@@ -99,6 +154,12 @@ static const char *find_refusal(const struct gate *gate, const struct diff *diff
         return "the filter takes nothing from one side";
     if (diff->sides[SIDE_BASE].total.max == 0 && diff->sides[SIDE_NEW].total.max == 0)
         return "nothing was counted on either side";
+    if (counts_time(run) &&
+        MIN(diff->sides[SIDE_BASE].run_count, diff->sides[SIDE_NEW].run_count) == 1)
+        return catalog_format(run->catalog,
+                              "%s is a clock, and one run cannot show its noise; record each side "
+                              "with `detshim run -n 5`, or count instructions",
+                              run_fact(run, TRACE_FACT_COUNTER));
     for (size_t index = 0; index < gate->limit_count; index++)
         if (!applies_to_something(&gate->limits[index], diff))
             return catalog_format(run->catalog, "no region named `%s` is on both sides",
@@ -115,8 +176,14 @@ void gate_judge(struct gate *gate, const struct diff *diff)
     }
     judge_row(gate, diff, &diff->total);
     for (size_t index = 0; index < diff->regions.count; index++)
-        judge_row(gate, diff, &diff->regions.items[index]);
-    gate->verdict = gate->breach_count > 0 ? VERDICT_FAILED : VERDICT_PASSED;
+        if (is_on_both_sides(&diff->regions.items[index]))
+            judge_row(gate, diff, &diff->regions.items[index]);
+    /* Growth that is shown in one row stands, however noisy the others are. */
+    if (gate->breach_count > 0)
+        gate->refusal = NULL;
+    gate->verdict = gate->breach_count > 0 ? VERDICT_FAILED
+                    : gate->refusal        ? VERDICT_REFUSED
+                                           : VERDICT_PASSED;
 }
 
 void gate_free(struct gate *gate)

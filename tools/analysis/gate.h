@@ -21,7 +21,7 @@ enum verdict { VERDICT_PASSED, VERDICT_FAILED, VERDICT_REFUSED };
 
 /* Starts zeroed. */
 struct gate {
-    struct limit *limits; /* where several name a row, the last holds */
+    struct limit *limits;
     size_t limit_count;
     enum verdict verdict;
     const char *refusal; /* why, for VERDICT_REFUSED */

@@ -16,26 +16,40 @@ static void add_to_row(struct summary *summary, struct summary_table *table, con
     if (!row) {
         row = pool_zeroed(&summary->pool, sizeof *row);
         row->name = name;
+        for (size_t measure = 0; measure < MEASURES; measure++)
+            row->values[measure] =
+                pool_zeroed(&summary->pool, summary->run_count * sizeof(uint64_t));
         HASH_ADD_PTR(table->rows, name, row);
     }
-    row->current[MEASURE_COUNT] += cost.count;
-    row->current[MEASURE_SELF] += self;
-    row->current[MEASURE_CALLS] += cost.calls;
-    row->current[MEASURE_BYTES] += cost.bytes;
+    row->values[MEASURE_COUNT][summary->runs_added] += cost.count;
+    row->values[MEASURE_SELF][summary->runs_added] += self;
+    row->values[MEASURE_CALLS][summary->runs_added] += cost.calls;
+    row->values[MEASURE_BYTES][summary->runs_added] += cost.bytes;
 }
 
-static void end_run(struct summary_table *table, bool is_first)
+static int compare_values(const void *left, const void *right)
 {
+    return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+static void finish_table(struct summary_table *table, size_t run_count)
+{
+    uint64_t *const sorted = NEW_ARRAY(sorted, run_count);
     for (struct summary_row *row = table->rows; row; row = row->hh.next) {
         for (size_t measure = 0; measure < MEASURES; measure++) {
-            range_include(&row->ranges[measure], row->current[measure], is_first);
-            row->current[measure] = 0;
+            memcpy(sorted, row->values[measure], run_count * sizeof *sorted);
+            SORT(sorted, run_count, compare_values);
+            row->ranges[measure] = (struct range){sorted[0], sorted[run_count - 1]};
+            row->medians[measure] =
+                range_middle((struct range){sorted[(run_count - 1) / 2], sorted[run_count / 2]});
         }
     }
+    free(sorted);
 }
 
 static void add_rows(struct summary *summary, const struct totals *totals, enum summary_depth depth)
 {
+    add_to_row(summary, &summary->whole, "total", (struct cost){.count = totals->total.count}, 0);
     for (size_t index = 0; index < totals->region_count; index++) {
         const struct region *const region = totals->regions[index];
         const struct cost cost = {region->calls, region->total.allocator.bytes,
@@ -53,7 +67,7 @@ static void add_rows(struct summary *summary, const struct totals *totals, enum 
     }
 }
 
-static void add_run(struct summary *summary, const struct totals *totals, bool is_first)
+static void add_run(struct summary *summary, const struct totals *totals)
 {
     summary->matched |= totals->matched;
     summary->exact &= totals->exact;
@@ -62,10 +76,8 @@ static void add_run(struct summary *summary, const struct totals *totals, bool i
     for (size_t index = 0; index < totals->random_count; index++)
         summary->real_randomness |= !totals->random[index]->defused;
     warnings_add_all(&summary->warnings, "", &totals->warnings);
-    range_include(&summary->total, totals->total.count, is_first);
-    end_run(&summary->regions, is_first);
-    end_run(&summary->allocator, is_first);
-    end_run(&summary->callers, is_first);
+    range_include(&summary->total, totals->total.count, summary->runs_added == 0);
+    summary->runs_added++;
 }
 
 struct summary summary_build(struct run *const *runs, size_t run_count, struct filter filter,
@@ -76,17 +88,22 @@ struct summary summary_build(struct run *const *runs, size_t run_count, struct f
     for (size_t index = 0; index < run_count; index++) {
         struct totals *const totals = totals_build(runs[index], filter, TOTALS_WITHOUT_HEAP);
         add_rows(&summary, totals, depth);
-        add_run(&summary, totals, index == 0);
+        add_run(&summary, totals);
         if (index == 0)
             summary.first = totals;
         else
             totals_free(totals);
     }
+    finish_table(&summary.whole, run_count);
+    finish_table(&summary.regions, run_count);
+    finish_table(&summary.allocator, run_count);
+    finish_table(&summary.callers, run_count);
     return summary;
 }
 
 void summary_free(struct summary *summary)
 {
+    HASH_CLEAR(hh, summary->whole.rows);
     HASH_CLEAR(hh, summary->regions.rows);
     HASH_CLEAR(hh, summary->allocator.rows);
     HASH_CLEAR(hh, summary->callers.rows);

@@ -32,7 +32,8 @@ enum measure { MEASURE_COUNT, MEASURE_SELF, MEASURE_CALLS, MEASURE_BYTES, MEASUR
 struct summary_row {
     const char *name; /* the catalog's */
     struct range ranges[MEASURES];
-    uint64_t current[MEASURES]; /* of the run being added */
+    uint64_t medians[MEASURES]; /* of an even number of runs, the mean of the middle two */
+    uint64_t *values[MEASURES]; /* one for each run */
     UT_hash_handle hh;
 };
 
@@ -43,6 +44,7 @@ struct summary_table {
 struct summary {
     struct run *const *runs;
     size_t run_count;
+    size_t runs_added;
     struct totals *first; /* the first run's */
     bool matched;         /* by the filter, in some run */
     bool exact;           /* every run */
@@ -51,6 +53,7 @@ struct summary {
     bool real_randomness; /* some run drew some that was not defused */
     struct warnings warnings;
     struct range total;
+    struct summary_table whole;   /* one row, whose MEASURE_COUNT is the total */
     struct summary_table regions; /* MEASURE_COUNT is a region's total */
     struct summary_table allocator;
     struct summary_table callers; /* by function, if asked for */

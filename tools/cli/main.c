@@ -2,10 +2,13 @@
 #include "include/detshim_trace.h"
 #include "tools/base/memory.h"
 #include "tools/cli/command.h"
+#include "tools/launch/child.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 const struct command **commands;
 size_t command_count;
@@ -79,13 +82,26 @@ static int32_t dispatch(int32_t word_count, char **words)
     return run_command(word_count, words);
 }
 
+/* Otherwise a file that is opened later would get the number, and messages would be written into
+ * it. Writes to the placeholder fail, and a program that is started finds the descriptor closed. */
+static void reserve_closed_standard_descriptors(void)
+{
+    int32_t descriptor;
+    do
+        descriptor = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    while (descriptor >= 0 && descriptor <= STDERR_FILENO);
+    close(descriptor);
+}
+
 int main(int argc, char **argv)
 {
+    reserve_closed_standard_descriptors();
     xmalloc_set_program_name("detshim");
     const int32_t status = dispatch(argc - 1, argv + 1);
     if (fflush(stdout) != 0 || ferror(stdout)) {
         message_error("cannot write the output: %s", strerror(errno));
         return STATUS_BAD_INPUT;
     }
+    child_repeat_interrupt(status);
     return status;
 }

@@ -7,9 +7,11 @@ static struct gate gate_wanted(const struct arguments *arguments)
     size_t cursor = 0;
     for (const char *limit; (limit = arguments_next(arguments, "fail-above", &cursor));)
         if (!gate_add_limit(&gate, limit))
-            usage_error(arguments,
-                        "--fail-above takes a limit such as 500, 0.1%% or REGION=2%%, not '%s'",
-                        limit);
+            usage_error(
+                arguments,
+                "--fail-above takes a limit such as 500, 0.1%% or REGION=2%%, not '%s'%s", limit,
+                strchr(limit, ',') && strchr(limit, '%') ? ": a comma in a percentage is ambiguous"
+                                                         : "");
     return gate;
 }
 
@@ -66,10 +68,10 @@ static const struct command diff_command = {
     .operands = "BASE NEW",
     .summary = "Show what changed between two runs, and gate on it",
     .description =
-        "A side may be a folder or a pack of several runs; a change within their noise is no\n"
-        "regression. A LIMIT is a count or a percentage, for the total and for every region,\n"
-        "or NAME=LIMIT for one region, a glob of them or `total`. A gate exits 3 if it fails,\n"
-        "and 1 if data is incomplete or flagged or the program ended differently.\n",
+        "A side may be a folder or a pack of several runs, and its number is their median.\n"
+        "A LIMIT is a count or a percentage, for the total and for every region, or NAME=LIMIT\n"
+        "for one region, a glob of them or `total`. A gate exits 3 if it fails, and 1 if data is\n"
+        "incomplete, flagged or too noisy for the limit, or the program ended differently.\n",
     .examples = "detshim diff base new\n"
                 "detshim diff base.pack new --fail-above 0.1% --markdown\n"
                 "detshim diff base new --fail-above 1% --fail-above parse=500\n",

@@ -37,7 +37,7 @@ static enum format format_wanted(const struct arguments *arguments)
 static bool write_export(enum format format, struct export_request request, const char *path)
 {
     struct output_file file;
-    if (!view_file_open(&file, path))
+    if (!output_file_open(&file, path, FILE_OF_RESULTS))
         return false;
     request.stream = file.stream;
     writers[format](&request);

@@ -6,8 +6,6 @@
 #include "tools/render/json.h"
 #include "tools/render/terminal.h"
 
-#include <sys/stat.h>
-
 /* A pack is often the only copy that is kept, so its faults should be known now. */
 static void collect_faults(const struct run_list *list, struct warnings *warnings)
 {
@@ -48,11 +46,10 @@ static void print_result(const struct run_list *list, const struct arguments *ar
     warnings_free(&warnings);
 }
 
-/* Only its owner may read a pack, like a trace, because it holds the program's arguments. */
 static bool write_pack(const struct run_list *list, const struct arguments *arguments)
 {
     struct output_file file;
-    if (!output_file_open(&file, arguments_text(arguments, "output"), S_IRUSR | S_IWUSR))
+    if (!output_file_open(&file, arguments_text(arguments, "output"), FILE_OF_PACK))
         return false;
     const uint64_t size = pack_write(list->items, list->count, file.stream);
     if (size == 0)

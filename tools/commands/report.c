@@ -6,7 +6,8 @@ int32_t show_report(const struct run *run, const struct arguments *arguments, FI
     const struct filter filter = shared_filter(arguments);
     struct totals *const totals = totals_build(run, filter, TOTALS_WITH_HEAP);
     const struct report report = {totals, arguments_choice(arguments, "sort"),
-                                  arguments_has(arguments, "stacks")};
+                                  arguments_has(arguments, "stacks"),
+                                  arguments_has(arguments, "shared-frames")};
     const bool ready = shared_check_filter(&filter, totals->matched) &&
                        report_show(&report, shared_view_request(arguments, stream));
     totals_free(totals);
@@ -17,6 +18,8 @@ static int32_t run_report(const struct arguments *arguments)
 {
     shared_top(arguments); /* a usage error comes before any work */
     arguments_choice(arguments, "sort");
+    if (arguments_has(arguments, "shared-frames") && !arguments_has(arguments, "json"))
+        usage_error(arguments, "--shared-frames needs --json");
     struct run_list list = run_list_new();
     const struct run *const run =
         shared_add_runs(&list, arguments) ? shared_choose_run(&list, arguments) : NULL;
@@ -41,6 +44,8 @@ static const struct command report_command = {
     .options =
         (const struct command_option[]){
             JSON_OPTION,
+            {"shared-frames", 0, NULL,
+             "with --json, list each frame once, for runs with many stacks"},
             HTML_OPTION,
             TOP_OPTION,
             /* In the order of enum caller_order. */

@@ -75,11 +75,11 @@ static bool measure_and_print(const struct arguments *arguments, struct measurem
     const char *const page_path = arguments_text(arguments, "html");
     struct output_file results = {0};
     struct output_file page = {0};
-    if (results_path && !output_file_open(&results, results_path, DEFFILEMODE))
+    if (results_path && !output_file_open(&results, results_path, FILE_OF_RESULTS))
         return false;
     FILE *const stream = results_path ? results.stream : stderr;
     measurement->context = stream;
-    if (page_path && !output_file_open(&page, page_path, DEFFILEMODE)) {
+    if (page_path && !output_file_open(&page, page_path, FILE_OF_RESULTS)) {
         output_file_abandon(&results);
         return false;
     }

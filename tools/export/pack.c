@@ -159,6 +159,11 @@ static struct buffer list_members(struct run *const *runs, size_t run_count, siz
                        run->images[image]->source.size);
         for (size_t file = 0; file < run->unreadable.count; file++)
             put_member(&list, PACK_UNREADABLE, run->unreadable.texts[file], 0);
+        for (size_t file = 0; file < run->files.count; file++) {
+            char *const line = named_file_line(&run->files.items[file]);
+            put_member(&list, PACK_NAMED_FILE, line, 0);
+            free(line);
+        }
         for (size_t image = 0; image < run->unstarted_count; image++) {
             char *const name = notice_name(run->id, run->unstarted[image]);
             put_member(&list, PACK_NOTICE, name, 0);

@@ -5,15 +5,24 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
-enum { STATUS_SIGNALLED = 128 };
-
 static const int64_t second = 1000000000;
+
+static struct {
+    bool set_up;
+    uint32_t holds;
+    int32_t interruption;
+    sigset_t held; /* SIGCHLD, and those that ask to stop */
+    /* What this process inherited, which each program gets back. */
+    sigset_t mask;
+    struct sigaction child_action;
+} signals;
 
 int32_t child_report_failure(const char *name, int32_t error)
 {
@@ -22,27 +31,55 @@ int32_t child_report_failure(const char *name, int32_t error)
     return error == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_EXECUTE;
 }
 
-/* Blocks the signals that child_wait handles. One that was inherited as ignored stays ignored.
- * SIGPIPE is blocked so that the program is not orphaned when the reader of our output exits. */
-static void block_signals(struct child *child)
+static void set_up_signals(void)
 {
-    static const int32_t numbers[] = {SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGPIPE};
-    sigemptyset(&child->awaited);
-    sigaddset(&child->awaited, SIGCHLD);
-    for (size_t index = 0; index < ARRAY_LENGTH(numbers); index++) {
+    static const int32_t stopping[] = {SIGINT, SIGQUIT, SIGTERM, SIGHUP};
+    sigemptyset(&signals.held);
+    sigaddset(&signals.held, SIGCHLD);
+    for (size_t index = 0; index < ARRAY_LENGTH(stopping); index++) {
         struct sigaction action;
-        if (sigaction(numbers[index], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
-            sigaddset(&child->awaited, numbers[index]);
+        if (sigaction(stopping[index], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
+            sigaddset(&signals.held, stopping[index]);
     }
-    sigprocmask(SIG_BLOCK, &child->awaited, &child->mask_before);
+    /* A write to a closed pipe, or beyond the limit on file size, must not kill this process: the
+     * program's status would be lost. These two stay blocked for good. */
+    sigset_t of_writes;
+    sigemptyset(&of_writes);
+    sigaddset(&of_writes, SIGPIPE);
+    sigaddset(&of_writes, SIGXFSZ);
+    sigprocmask(SIG_BLOCK, &of_writes, &signals.mask);
     /* Were SIGCHLD ignored, the kernel would discard the program's status. */
-    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &child->child_action_before);
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &signals.child_action);
+    signals.set_up = true;
 }
 
-static void restore_signals(const struct child *child)
+void child_hold_signals(void)
 {
-    sigaction(SIGCHLD, &child->child_action_before, NULL);
-    sigprocmask(SIG_SETMASK, &child->mask_before, NULL);
+    if (!signals.set_up)
+        set_up_signals();
+    signals.holds++;
+    sigprocmask(SIG_BLOCK, &signals.held, NULL);
+}
+
+int32_t child_interruption(void)
+{
+    for (int32_t number; (number = sigtimedwait(&signals.held, NULL, &(struct timespec){0})) > 0;)
+        if (number != SIGCHLD)
+            signals.interruption = number;
+    return signals.interruption;
+}
+
+void child_release_signals(void)
+{
+    child_interruption();
+    if (--signals.holds == 0)
+        sigprocmask(SIG_UNBLOCK, &signals.held, NULL);
+}
+
+void child_repeat_interrupt(int32_t status)
+{
+    if (signals.interruption == SIGINT && status == STATUS_SIGNALLED + SIGINT)
+        raise(SIGINT);
 }
 
 static void silence(void)
@@ -52,12 +89,16 @@ static void silence(void)
     dup2(nothing, STDOUT_FILENO);
 }
 
-static _Noreturn void exec_when_released(const struct child *child,
-                                         const struct child_request *request, int32_t channel)
+static _Noreturn void exec_when_released(const struct child_request *request, int32_t channel)
 {
     if (request->silenced)
         silence();
-    restore_signals(child);
+    if (request->input)
+        dup2(request->input, STDIN_FILENO);
+    if (request->output)
+        dup2(request->output, STDOUT_FILENO);
+    sigaction(SIGCHLD, &signals.child_action, NULL);
+    sigprocmask(SIG_SETMASK, &signals.mask, NULL);
     char release;
     if (read(channel, &release, 1) == 1) {
         execvpe(request->path, request->words,
@@ -76,15 +117,15 @@ bool child_create(struct child *child, const struct child_request *request)
         child->outcome.status = child_report_failure(child->name, errno);
         return false;
     }
-    block_signals(child);
+    child_hold_signals();
     child->process = fork();
     if (child->process == 0) {
         close(ends[0]);
-        exec_when_released(child, request, ends[1]);
+        exec_when_released(request, ends[1]);
     }
     if (child->process < 0) {
         child->outcome.status = child_report_failure(child->name, errno);
-        restore_signals(child);
+        child_release_signals();
         close(ends[0]);
     }
     close(ends[1]);
@@ -107,12 +148,12 @@ bool child_release(struct child *child)
 }
 
 /* A terminal signals the whole process group, so the program has received such a signal already. */
-static void forward_signal(struct child *child, const siginfo_t *signal)
+static void forward_signal(const struct child *child, const siginfo_t *signal)
 {
-    if (signal->si_signo == SIGCHLD || signal->si_signo == SIGPIPE)
+    if (signal->si_signo == SIGCHLD)
         return;
-    child->outcome.interrupted = true;
-    if (child->process && signal->si_code != SI_KERNEL && signal->si_pid != child->process)
+    signals.interruption = signal->si_signo;
+    if (signal->si_code != SI_KERNEL && signal->si_pid != child->process)
         kill(child->process, signal->si_signo);
 }
 
@@ -125,9 +166,8 @@ static bool reap(struct child *child)
     struct outcome *const outcome = &child->outcome;
     outcome->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     outcome->status = outcome->signal ? STATUS_SIGNALLED + outcome->signal : WEXITSTATUS(status);
-    for (siginfo_t signal; sigtimedwait(&child->awaited, &signal, &(struct timespec){0}) > 0;)
-        forward_signal(child, &signal);
-    restore_signals(child);
+    outcome->interrupted = child_interruption() != 0;
+    child_release_signals();
     return true;
 }
 
@@ -137,7 +177,7 @@ bool child_wait(struct child *child, int64_t deadline)
         const int64_t left = deadline - system_clock(CLOCK_MONOTONIC);
         const struct timespec wait = {left > 0 ? left / second : 0, left > 0 ? left % second : 0};
         siginfo_t signal;
-        if (sigtimedwait(&child->awaited, &signal, &wait) > 0)
+        if (sigtimedwait(&signals.held, &signal, &wait) > 0)
             forward_signal(child, &signal);
         else if (left <= 0)
             return false;

@@ -6,6 +6,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <ftw.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -92,4 +93,54 @@ void folder_remove_scratch(char *path)
     if (path)
         nftw(path, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
     free(path);
+}
+
+#define FOUR_DIGITS "[0-9a-f][0-9a-f][0-9a-f][0-9a-f]"
+#define ID FOUR_DIGITS FOUR_DIGITS FOUR_DIGITS FOUR_DIGITS
+
+static bool is_file_of_run(const char *name)
+{
+    return fnmatch(ID "@(-" ID ".@(trace|starting)|.@(symbols|files))", name, FNM_EXTMATCH) == 0;
+}
+
+enum visit { VISIT_TO_FIND, VISIT_TO_DELETE };
+
+/* Returns how many files of runs it met, or -1 if one cannot be deleted. Finding stops at the
+ * first. A link to a folder is not followed. */
+static int64_t visit_runs(const char *path, enum visit visit)
+{
+    int64_t count = 0;
+    DIR *const folder = opendir(path);
+    for (const struct dirent *entry; folder &&
+                                     (count == 0 || (count > 0 && visit == VISIT_TO_DELETE)) &&
+                                     (entry = readdir(folder));) {
+        const char *const name = entry->d_name;
+        char *const inner = string_format("%s/%s", path, name);
+        struct stat status;
+        int64_t found = is_file_of_run(name);
+        if (found && visit == VISIT_TO_DELETE && unlink(inner) != 0) {
+            message_error("cannot delete %s: %s", inner, strerror(errno));
+            found = -1;
+        } else if (!name[strspn(name, "0123456789")] && lstat(inner, &status) == 0 &&
+                   S_ISDIR(status.st_mode)) {
+            found = visit_runs(inner, visit);
+            if (found > 0 && visit == VISIT_TO_DELETE)
+                rmdir(inner);
+        }
+        count = found < 0 ? -1 : count + found;
+        free(inner);
+    }
+    if (folder)
+        closedir(folder);
+    return count;
+}
+
+bool folder_holds_runs(const char *path)
+{
+    return visit_runs(path, VISIT_TO_FIND) > 0;
+}
+
+bool folder_delete_runs(const char *path)
+{
+    return visit_runs(path, VISIT_TO_DELETE) >= 0;
 }

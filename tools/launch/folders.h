@@ -1,4 +1,4 @@
-/* Folders for new runs. The first two functions print one line if they fail. */
+/* Folders for new runs. Unless noted, a function that fails prints one line. */
 #ifndef TOOLS_LAUNCH_FOLDERS_H
 #define TOOLS_LAUNCH_FOLDERS_H
 
@@ -16,5 +16,11 @@ char *folder_create_numbered(const char *parent, const char *prefix, int32_t dig
 char *folder_create_scratch(void);
 /* Removes it with its contents, and frees the path, which may be NULL. */
 void folder_remove_scratch(char *path);
+
+/* Both concern the files that detshim names after a run's id, in the folder and in its numbered
+ * folders. Other files are never touched, and a numbered folder goes only if it held nothing else.
+ */
+bool folder_holds_runs(const char *path);
+bool folder_delete_runs(const char *path);
 
 #endif

@@ -50,11 +50,10 @@ char *program_find(const char *name, int32_t *status)
     return path;
 }
 
-struct outcome program_run(const char *path, char *const *words, char *const *environment)
+struct outcome program_run(const struct child_request *request)
 {
     struct child child;
-    const struct child_request request = {.path = path, .words = words, .environment = environment};
-    if (child_create(&child, &request) && child_release(&child))
+    if (child_create(&child, request) && child_release(&child))
         child_wait(&child, INT64_MAX);
     return child.outcome;
 }

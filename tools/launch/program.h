@@ -9,6 +9,6 @@
 char *program_find(const char *name, int32_t *status);
 
 /* Forwards signals as child_wait does. If the program cannot be started, prints one line. */
-struct outcome program_run(const char *path, char *const *words, char *const *environment);
+struct outcome program_run(const struct child_request *request);
 
 #endif

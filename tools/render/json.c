@@ -5,6 +5,7 @@
 #include "tools/base/unicode.h"
 
 #include <float.h>
+#include <string.h>
 
 /* Jansson answers a lack of memory by leaving values out; a wrong document is worse than none. */
 __attribute__((constructor)) static void stop_when_out_of_memory(void)
@@ -97,4 +98,14 @@ void json_print(json_t *value, FILE *stream)
     json_dump_callback(value, write_piece, stream, JSON_INDENT(2) | JSON_REAL_PRECISION(DBL_DIG));
     fputc('\n', stream);
     json_decref(value);
+}
+
+void json_print_head(json_t *object, FILE *stream)
+{
+    char *const text = json_dumps(object, JSON_INDENT(2) | JSON_REAL_PRECISION(DBL_DIG));
+    progress_clear();
+    fwrite(text, 1, strlen(text) - strlen("\n}"), stream);
+    fputs(",\n", stream);
+    free(text);
+    json_decref(object);
 }

@@ -35,5 +35,7 @@ void json_set_texts(json_t *object, const char *key, const struct warnings *text
 
 /* Prints the value and releases it. */
 void json_print(json_t *value, FILE *stream);
+/* Likewise for an object that is not empty, but ends in a comma, for more members and "}". */
+void json_print_head(json_t *object, FILE *stream);
 
 #endif

@@ -18,7 +18,7 @@ const char *diff_change_text(const struct diff *diff, const struct change *chang
 static void add_side(const struct document *document, const char *label, const struct summary *side)
 {
     const struct run *const run = side->runs[0];
-    const struct number_text total = number_grouped(range_middle(side->total));
+    const struct number_text total = number_grouped(side->whole.rows->medians[MEASURE_COUNT]);
     const struct number_text noise = number_noise(range_spread(side->total));
     if (document->format == OUTPUT_HTML)
         document_fact(document, STYLE_PLAIN, label, "%s", run->path);
@@ -39,10 +39,9 @@ static void add_page_summary(const struct document *page, const struct diff *dif
 {
     static const enum style styles[CHANGE_REMOVED + 1] = {
         [CHANGE_GREW] = STYLE_BAD, [CHANGE_SHRANK] = STYLE_GOOD};
-    const struct summary *const base = &diff->sides[SIDE_BASE];
     const struct summary *const new = &diff->sides[SIDE_NEW];
-    const uint64_t from = range_middle(base->total);
-    const uint64_t to = range_middle(new->total);
+    const uint64_t from = change_value(&diff->total, SIDE_BASE, MEASURE_COUNT);
+    const uint64_t to = change_value(&diff->total, SIDE_NEW, MEASURE_COUNT);
     const struct number_text share = number_change_share(from, to);
     document_card(page, styles[diff->total.status], "Change", number_change(from, to).text,
                   "%s%s%s%s", run_unit(new->runs[0]), *share.text ? ", or " : "", share.text,

@@ -18,4 +18,7 @@ void diff_add_verdict(const struct document *document, const struct diff *diff,
 void diff_add_total(const struct document *document, const struct diff *diff);
 void diff_add_tables(const struct document *document, const struct diff *diff);
 
+/* `base`, `new`, `base_median` and `new_median`, of the count. */
+void json_set_sides(json_t *object, const struct change *change);
+
 #endif

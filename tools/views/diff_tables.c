@@ -7,13 +7,26 @@ struct changes_table {
     bool has_self;
 };
 
+void json_set_sides(json_t *object, const struct change *change)
+{
+    json_set_count(object, "base", range_middle(change->ranges[SIDE_BASE][MEASURE_COUNT]));
+    json_set_count(object, "new", range_middle(change->ranges[SIDE_NEW][MEASURE_COUNT]));
+    json_set_count(object, "base_median", change_value(change, SIDE_BASE, MEASURE_COUNT));
+    json_set_count(object, "new_median", change_value(change, SIDE_NEW, MEASURE_COUNT));
+}
+
+/* People are shown medians. In JSON, `base` and `new` are defined as the middles of the ranges. */
+static enum center center_in(const struct document *document)
+{
+    return document->format == OUTPUT_JSON ? CENTER_MIDDLE : CENTER_MEDIAN;
+}
+
 static void set_change(json_t *object, const struct change *change)
 {
     static const char *const statuses[] = {
         [CHANGE_NONE] = "same",     [CHANGE_WITHIN_NOISE] = "noise", [CHANGE_GREW] = "grew",
         [CHANGE_SHRANK] = "shrank", [CHANGE_ADDED] = "added",        [CHANGE_REMOVED] = "removed"};
-    json_set_count(object, "base", change_value(change, SIDE_BASE, MEASURE_COUNT));
-    json_set_count(object, "new", change_value(change, SIDE_NEW, MEASURE_COUNT));
+    json_set_sides(object, change);
     json_set_text(object, "status", statuses[change->status]);
     json_set_range(object, "base_range", change->ranges[SIDE_BASE][MEASURE_COUNT]);
     json_set_range(object, "new_range", change->ranges[SIDE_NEW][MEASURE_COUNT]);
@@ -25,9 +38,10 @@ static void add_side(struct table *table, const struct diff *diff, const struct 
 {
     const struct range range = change->ranges[side][MEASURE_COUNT];
     const bool repeated = diff->sides[side].run_count > 1;
-    char *const with_noise = string_format("%s %s", number_grouped(range_middle(range)).text,
-                                           number_noise(range_spread(range)).text);
-    table_add_number(table, range_middle(range));
+    const uint64_t median = change_value(change, side, MEASURE_COUNT);
+    char *const with_noise =
+        string_format("%s %s", number_grouped(median).text, number_noise(range_spread(range)).text);
+    table_add_number(table, median);
     if (change->status == (side == SIDE_BASE ? CHANGE_ADDED : CHANGE_REMOVED))
         table_reword_last(table, table->format == OUTPUT_HTML ? "" : "-");
     else if (repeated)
@@ -41,8 +55,8 @@ static void add_side(struct table *table, const struct diff *diff, const struct 
 static void add_change(struct table *table, enum cell_type type, const struct change *change,
                        enum measure measure)
 {
-    const uint64_t base = change_value(change, SIDE_BASE, measure);
-    const uint64_t new = change_value(change, SIDE_NEW, measure);
+    const uint64_t base = change_center(change, SIDE_BASE, measure, center_in(table->document));
+    const uint64_t new = change_center(change, SIDE_NEW, measure, center_in(table->document));
     table_add_pair(table, type, base, new);
     if (base == new &&measure != MEASURE_COUNT)
         table_reword_last(table, "");
@@ -104,8 +118,10 @@ static void add_changes(const struct document *document, const struct diff *diff
                                      {"", COLUMN_LABEL, NULL, OUTPUT_HTML}};
     struct table table =
         TABLE_IN(document, names.title, names.key, columns, shown_rows(document, diff, changes));
+    struct change *const sorted = changes_sorted(changes, center_in(document));
     for (size_t index = 0; index < table.rows_wanted; index++)
-        add_row(&table, diff, &changes.items[index]);
+        add_row(&table, diff, &sorted[index]);
+    free(sorted);
     table_finish(&table);
 }
 

@@ -25,8 +25,7 @@ static json_t *gate_object(const struct diff *diff, const struct gate *gate)
         const struct breach *const breach = &gate->breaches[index];
         json_t *const item = json_append_object(items);
         json_set_text(item, "region", breach->change == &diff->total ? NULL : breach->change->name);
-        json_set_count(item, "base", change_value(breach->change, SIDE_BASE, MEASURE_COUNT));
-        json_set_count(item, "new", change_value(breach->change, SIDE_NEW, MEASURE_COUNT));
+        json_set_sides(item, breach->change);
         json_set_text(item, "limit", breach->limit->text);
     }
     return object;

@@ -100,5 +100,6 @@ static void fill(const struct document *document, const void *subject)
 
 bool report_show(const struct report *report, struct view_request request)
 {
+    request.print_json_tail = report_json_print_sites;
     return view_show(request, "report", report->totals->run, fill, report);
 }

@@ -8,7 +8,8 @@
 struct report {
     const struct totals *totals;
     enum caller_order order;
-    bool stacks; /* a whole stack for each call site */
+    bool stacks;        /* a whole stack for each call site */
+    bool shared_frames; /* JSON lists each frame once, and sites refer to it */
 };
 
 bool report_show(const struct report *report, struct view_request request);
@@ -21,9 +22,11 @@ void report_add_callers(const struct document *document, const struct report *re
 void report_add_threads(const struct document *document, const struct totals *totals);
 void report_add_random(const struct document *document, const struct totals *totals);
 
-/* What only JSON has: the totals by field, the facts, the processes, and a stack for each site. */
+/* What only JSON has: the totals by field, the facts and the processes. */
 void report_json_add_totals(json_t *data, const struct totals *totals);
 void report_json_add_details(json_t *data, const struct totals *totals);
+/* The sites, one to a line, each with its stack. `subject` is a struct report. */
+void report_json_print_sites(FILE *stream, const void *subject);
 /* `total`, `flagged_intervals` and `in_allocator`. */
 void json_set_tally(json_t *object, const struct tally *tally);
 

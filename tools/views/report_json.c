@@ -2,6 +2,7 @@
 
 #include "tools/analysis/ending.h"
 #include "tools/base/message.h"
+#include "tools/reader/symbols/symbols.h"
 #include "tools/reader/trace/identity.h"
 
 static void set_cost(json_t *object, struct cost cost)
@@ -45,23 +46,6 @@ static void add_facts(json_t *data, const struct image *image)
     }
 }
 
-static void add_sites(json_t *data, const struct totals *totals)
-{
-    json_t *const items = json_add_array(data, "sites");
-    struct number_map frames = {0};
-    for (size_t index = 0; index < totals->site_count; index++) {
-        const struct site *const site = totals->sites[index];
-        json_t *const item = json_append_object(items);
-        progress_show("Finding names", index, totals->site_count);
-        json_set_text(item, "allocator", site->function->text);
-        set_cost(item, site->cost);
-        json_set_count(item, "release_count", site->release_count);
-        set_unfreed(item, site->unfreed);
-        json_object_set_new(item, "stack", json_stack(site->stack, &frames));
-    }
-    json_frames_free(&frames);
-}
-
 static void add_processes(json_t *data, const struct totals *totals)
 {
     json_t *const items = json_add_array(data, "processes");
@@ -95,5 +79,68 @@ void report_json_add_totals(json_t *data, const struct totals *totals)
 void report_json_add_details(json_t *data, const struct totals *totals)
 {
     add_processes(data, totals);
-    add_sites(data, totals);
+    /* The sites are printed after the warnings, to which finding their names may add. */
+    for (size_t index = 0; index < totals->site_count; index++) {
+        const struct stack *const stack = totals->sites[index]->stack;
+        progress_show("Finding names", index, totals->site_count);
+        for (uint32_t depth = 0; depth < stack->depth; depth++)
+            frame_locations(stack->frames[depth]);
+    }
+}
+
+/* Each frame is rendered once, as the text that stands for it in a stack. */
+struct frame_texts {
+    struct number_map by_frame;
+    json_t *shared; /* the document's `frames`, if stacks hold indexes into it; else NULL */
+};
+
+static const char *frame_text(struct frame_texts *texts, struct frame *frame)
+{
+    struct number_entry *const known = number_map_insert(&texts->by_frame, (uintptr_t)frame);
+    if (known->pointer)
+        return known->pointer;
+    json_t *const items = json_frame(frame);
+    for (size_t index = 0; texts->shared && index < json_array_size(items); index++) {
+        json_array_append(texts->shared, json_array_get(items, index));
+        json_array_set_new(items, index, json_count(json_array_size(texts->shared) - 1));
+    }
+    known->pointer =
+        pool_keep(&frame->key.module->catalog->pool, json_dumps(items, JSON_COMPACT | JSON_EMBED));
+    json_decref(items);
+    return known->pointer;
+}
+
+static void print_site(FILE *stream, const struct site *site, struct frame_texts *texts)
+{
+    json_t *const item = json_object();
+    json_set_text(item, "allocator", site->function->text);
+    set_cost(item, site->cost);
+    json_set_count(item, "release_count", site->release_count);
+    set_unfreed(item, site->unfreed);
+    char *const members = json_dumps(item, JSON_COMPACT | JSON_EMBED);
+    fprintf(stream, "    {%s,\"%s\":[", members, texts->shared ? "frames" : "stack");
+    for (uint32_t depth = 0; depth < site->stack->depth; depth++) {
+        if (depth > 0)
+            fputc_unlocked(',', stream);
+        fputs_unlocked(frame_text(texts, site->stack->frames[depth]), stream);
+    }
+    fputs("]}", stream);
+    free(members);
+    json_decref(item);
+}
+
+void report_json_print_sites(FILE *stream, const void *subject)
+{
+    const struct report *const report = subject;
+    const struct totals *const totals = report->totals;
+    struct frame_texts texts = {.shared = report->shared_frames ? json_array() : NULL};
+    fputs("  \"sites\": [", stream);
+    for (size_t index = 0; index < totals->site_count && !ferror(stream); index++) {
+        fputs(index > 0 ? ",\n" : "\n", stream);
+        print_site(stream, totals->sites[index], &texts);
+    }
+    fputs(texts.shared ? "\n  ],\n  \"frames\": " : "\n  ]\n", stream);
+    if (texts.shared)
+        json_print(texts.shared, stream);
+    number_map_free(&texts.by_frame);
 }

@@ -3,36 +3,13 @@
 #include "tools/base/message.h"
 #include "tools/base/unicode.h"
 #include "tools/page/html.h"
-#include "tools/reader/pack/pack.h"
 #include "tools/reader/symbols/symbols.h"
 #include "tools/render/html.h"
 #include "tools/render/shorten.h"
 
 #include <ctype.h>
-#include <sys/stat.h>
 
 enum { MOST_ROWS_IN_PAGE = 10000 };
-
-static bool holds_recording(const char *path)
-{
-    struct stat status;
-    if (strcmp(path, "-") == 0 || stat(path, &status) != 0 || !S_ISREG(status.st_mode))
-        return false;
-    const struct source source = {.path = path, .size = (uint64_t)status.st_size};
-    char magic[sizeof TRACE_MAGIC];
-    return pack_is_ours(&source) || (source_read(&source, 0, magic, sizeof magic) &&
-                                     memcmp(magic, TRACE_MAGIC, sizeof magic) == 0);
-}
-
-bool view_file_open(struct output_file *file, const char *path)
-{
-    if (!holds_recording(path))
-        return output_file_open(file, path, DEFFILEMODE);
-    message_error("will not replace %s, which holds a recorded run; name the file to write first, "
-                  "and the run after it",
-                  path);
-    return false;
-}
 
 static json_t *empty_page(const char *command, const struct run *run)
 {
@@ -48,7 +25,7 @@ bool view_show(struct view_request request, const char *command, const struct ru
 {
     if (request.page_path) {
         struct output_file file;
-        if (!view_file_open(&file, request.page_path))
+        if (!output_file_open(&file, request.page_path, FILE_OF_RESULTS))
             return false;
         const struct document page = {OUTPUT_HTML, file.stream, MOST_ROWS_IN_PAGE,
                                       empty_page(command, run)};
@@ -62,8 +39,13 @@ bool view_show(struct view_request request, const char *command, const struct ru
                                       is_json ? SIZE_MAX : request.top,
                                       is_json ? json_document() : NULL};
     fill(&document, subject);
-    if (is_json)
+    if (is_json && request.print_json_tail) {
+        json_print_head(document.data, request.stream);
+        request.print_json_tail(request.stream, subject);
+        fputs("}\n", request.stream);
+    } else if (is_json) {
         json_print(document.data, request.stream);
+    }
     return true;
 }
 
@@ -150,7 +132,7 @@ void view_add_stack(const struct document *document, json_t *remark, const struc
     }
 }
 
-static json_t *json_frame(struct frame *frame)
+json_t *json_frame(struct frame *frame)
 {
     json_t *const items = json_array();
     const struct locations locations = frame_locations(frame);

@@ -7,15 +7,13 @@
 #include "tools/render/document.h"
 #include "tools/render/file.h"
 
-/* As output_file_open, but it never replaces a trace or a pack: `report --html base.pack`, with the
- * page's name forgotten, would otherwise cost the baseline. */
-bool view_file_open(struct output_file *file, const char *path);
-
 struct view_request {
     enum output_format format;
     FILE *stream;
     size_t top;            /* rows in each table of text and Markdown */
     const char *page_path; /* NULL unless a page is wanted as well */
+    /* Prints the last members of the JSON, which are too large to build in memory. May be NULL. */
+    void (*print_json_tail)(FILE *stream, const void *subject);
 };
 
 /* Has `fill` add the subject to the page and to the other document, and writes them. `command` and
@@ -40,6 +38,7 @@ void view_add_stack(const struct document *document, json_t *remark, const struc
 
 /* {function, file, line, module, offset, inlined} for each function, from the innermost. Stacks
  * share their items through `frames`, which starts zeroed and is released with json_frames_free. */
+json_t *json_frame(struct frame *frame);
 json_t *json_stack(const struct stack *stack, struct number_map *frames);
 void json_frames_free(struct number_map *frames);
 

@@ -6,6 +6,7 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <unistd.h>
 #include <zstd.h>
 
 enum { LONGEST_FIRST_FRAME = 64, LONGEST_MEMBER_LIST = 64 << 20 };
@@ -50,7 +51,9 @@ static uint64_t index_blocks(struct pack *pack, uint64_t offset)
             header.unpacked_size > (end - offset) * PACK_MAX_EXPANSION)
             break;
         APPEND(pack->blocks, pack->block_count,
-               (struct pack_block){frame_offset, pack->unpacked_size, header, false});
+               (struct pack_block){.file_offset = frame_offset,
+                                   .unpacked_offset = pack->unpacked_size,
+                                   .header = header});
         pack->unpacked_size += header.unpacked_size;
         offset = end;
     }
@@ -76,6 +79,14 @@ static bool unpack_block(const struct pack *pack, const struct pack_block *block
     return whole;
 }
 
+/* If this fails, the block is unpacked each time as before. */
+static void spill(struct pack *pack, struct pack_block *block, const struct buffer *bytes)
+{
+    pack->spill = pack->spill ? pack->spill : tmpfile();
+    block->spilled = pack->spill && pwrite(fileno(pack->spill), bytes->data, bytes->size,
+                                           (off_t)block->unpacked_offset) == (ssize_t)bytes->size;
+}
+
 static const uint8_t *bytes_of_block(struct pack *pack, struct pack_block *block)
 {
     if (block->damaged)
@@ -84,8 +95,11 @@ static const uint8_t *bytes_of_block(struct pack *pack, struct pack_block *block
     while (slot < PACK_CACHED_BLOCKS - 1 && pack->cache[slot].block != block)
         slot++;
     struct cached_block cached = pack->cache[slot];
-    if (cached.block != block)
+    if (cached.block != block) {
         block->damaged = !unpack_block(pack, block, &cached.bytes);
+        if (!block->damaged && ++block->times_unpacked == PACK_UNPACKS_BEFORE_SPILL)
+            spill(pack, block, &cached.bytes);
+    }
     cached.block = block;
     for (; slot > 0; slot--)
         pack->cache[slot] = pack->cache[slot - 1];
@@ -110,12 +124,14 @@ static bool pack_read(struct pack *pack, uint64_t offset, void *bytes, size_t si
             return false;
         struct pack_block *const block =
             bsearch(&at, pack->blocks, pack->block_count, sizeof *block, compare_offset_with_block);
-        const uint8_t *const unpacked = bytes_of_block(pack, block);
-        if (!unpacked)
-            return false;
         const size_t skipped = at - block->unpacked_offset;
         const size_t part = MIN(size - done, block->header.unpacked_size - skipped);
-        memcpy((uint8_t *)bytes + done, unpacked + skipped, part);
+        const uint8_t *const unpacked = block->spilled ? NULL : bytes_of_block(pack, block);
+        if (unpacked)
+            memcpy((uint8_t *)bytes + done, unpacked + skipped, part);
+        else if (!block->spilled || pread(fileno(pack->spill), (uint8_t *)bytes + done, part,
+                                          (off_t)at) != (ssize_t)part)
+            return false;
         done += part;
     }
     return true;
@@ -185,6 +201,8 @@ void pack_close(struct pack *pack)
 {
     for (size_t slot = 0; slot < PACK_CACHED_BLOCKS; slot++)
         free(pack->cache[slot].bytes.data);
+    if (pack->spill)
+        fclose(pack->spill);
     pool_free(&pack->pool);
     free(pack->members);
     free(pack->blocks);

@@ -7,6 +7,8 @@
 #include "tools/base/pool.h"
 #include "tools/reader/pack/source.h"
 
+#include <stdio.h>
+
 #define PACK_MAGIC "DETPACK"
 
 enum pack_limits {
@@ -15,6 +17,8 @@ enum pack_limits {
     /* A block unpacks to at most this many times its size, so a small file means little work. */
     PACK_MAX_EXPANSION = 1000,
     PACK_CACHED_BLOCKS = 2,
+    /* More often than the passes that a command makes over a run. */
+    PACK_UNPACKS_BEFORE_SPILL = 5,
 };
 
 /* The contents of the first zstd frame. */
@@ -37,6 +41,7 @@ enum pack_member_kind {
     PACK_SYMBOLS = 1,
     PACK_UNREADABLE = 2, /* empty; the name says which file could not be packed, and why */
     PACK_NOTICE = 3,     /* empty, as its file is */
+    PACK_NAMED_FILE = 4, /* empty; the name is a line of RUN.files */
 };
 
 struct pack_member {
@@ -50,6 +55,8 @@ struct pack_block {
     uint64_t unpacked_offset;
     struct pack_block_header header;
     bool damaged;
+    uint32_t times_unpacked;
+    bool spilled;
 };
 
 struct pack {
@@ -63,6 +70,9 @@ struct pack {
         const struct pack_block *block;
         struct buffer bytes;
     } cache[PACK_CACHED_BLOCKS]; /* from the last used */
+    /* Several runs that are read side by side would evict each other's blocks at every step. So a
+     * block that is unpacked often is spilled to this temporary file, at its unpacked offset. */
+    FILE *spill;
     struct pool pool;
 };
 

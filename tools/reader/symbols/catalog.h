@@ -68,6 +68,9 @@ struct stack {
     struct frame *frames[]; /* from the innermost */
 };
 
+/* Each takes up to three descriptors: its own file, its debug file, and the one that dwz shares. */
+enum { MOST_OPEN_BINARIES = 64 };
+
 struct catalog {
     struct string_entry *strings;
     struct name *names;
@@ -81,6 +84,7 @@ struct catalog {
     struct module *no_module;
     struct frame *no_frame;
     const struct stack *no_stack;
+    struct module *open_binaries[MOST_OPEN_BINARIES]; /* from the last used */
     struct warnings warnings; /* about binaries; they appear as frames are resolved */
     struct pool pool;
 };

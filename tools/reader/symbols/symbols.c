@@ -5,6 +5,23 @@
 
 #include <inttypes.h>
 
+/* Moves the module to the front of the catalog's open binaries. If it is new there and the list is
+ * full, the binary that was used longest ago is closed, to be opened again on demand. */
+static void note_use(struct module *module)
+{
+    struct module **const open = module->catalog->open_binaries;
+    size_t slot = 0;
+    while (slot < MOST_OPEN_BINARIES - 1 && open[slot] && open[slot] != module)
+        slot++;
+    if (open[slot] && open[slot] != module) {
+        binary_close(open[slot]->binary);
+        open[slot]->binary = NULL;
+        open[slot]->binary_sought = false;
+    }
+    memmove(open + 1, open, slot * sizeof(struct module *));
+    open[0] = module;
+}
+
 static struct binary *binary_of(struct module *module)
 {
     /* A module with no slash in its path, such as the vDSO, was never a file. */
@@ -18,6 +35,8 @@ static struct binary *binary_of(struct module *module)
                          module->key.path, problem);
     }
     module->binary_sought = true;
+    if (module->binary)
+        note_use(module);
     return module->binary;
 }
 

@@ -7,8 +7,6 @@
 
 #include <inttypes.h>
 
-#define SYMBOLS_MAGIC "DETSYMS"
-
 enum { SYMBOLS_VERSION = 1, LARGEST_SYMBOL_FILE = 1 << 30 };
 
 struct symbols_header {

@@ -6,6 +6,8 @@
 #include "tools/base/fields.h"
 #include "tools/reader/trace/run.h"
 
+#define SYMBOLS_MAGIC "DETSYMS"
+
 /* Where a run in the folder keeps its symbols. Free it. */
 char *kept_symbols_path(struct span folder, uint64_t run_id);
 

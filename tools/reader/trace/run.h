@@ -3,6 +3,7 @@
 #define TOOLS_READER_TRACE_RUN_H
 
 #include "tools/reader/trace/image.h"
+#include "tools/reader/trace/named_files.h"
 
 /* One process and all that descended from it. */
 struct run {
@@ -14,8 +15,10 @@ struct run {
     size_t image_count;
     uint64_t *unstarted; /* the keys of images that have only a notice; see notices.h */
     size_t unstarted_count;
-    bool single_file;           /* one trace file was asked for, so the others are not missing */
-    struct warnings unreadable; /* files beside its own that may belong to it */
+    bool single_file; /* one trace file was asked for, so the others are not missing */
+    /* Why more may belong with it: files that cannot be read, or an unfinished recording. */
+    struct warnings unreadable;
+    struct named_files files;
 };
 
 /* The size of its trace files. */

@@ -31,6 +31,7 @@ struct batch {
     struct image **images;
     size_t image_count;
     struct notices notices;
+    struct named_files files;
     struct warnings unreadable;
 };
 
@@ -48,6 +49,7 @@ void run_list_free(struct run_list *list)
             image_free(run->images[image]);
         free(run->images);
         free(run->unstarted);
+        free(run->files.items);
         warnings_free(&run->unreadable);
         free(run);
     }
@@ -144,6 +146,9 @@ static struct run *add_run(const struct batch *batch, uint64_t id)
                         .catalog = batch->list->catalog,
                         .single_file = batch->single_file};
     warnings_add_all(&run->unreadable, "", &batch->unreadable);
+    for (size_t index = 0; index < batch->files.count; index++)
+        if (batch->files.items[index].run_id == id)
+            APPEND(run->files.items, run->files.count, batch->files.items[index]);
     APPEND(batch->list->items, batch->list->count, run);
     return run;
 }
@@ -173,6 +178,7 @@ static bool finish_batch(struct batch *batch)
         message_error("%s holds no runs", batch->path);
     free(batch->images);
     free(batch->notices.items);
+    free(batch->files.items);
     warnings_free(&batch->unreadable);
     return run != NULL;
 }
@@ -212,6 +218,8 @@ static bool add_pack(struct run_list *list, struct source source)
             kept_symbols_load(list->catalog, &member->source);
         else if (member->kind == PACK_NOTICE)
             notices_add(&batch.notices, member->name);
+        else if (member->kind == PACK_NAMED_FILE)
+            named_files_add(&batch.files, member->name);
         else if (member->kind == PACK_UNREADABLE)
             warnings_add(&batch.unreadable, "%s", member->name);
     }
@@ -276,6 +284,18 @@ size_t run_folder_count_traces(const char *path)
     return count;
 }
 
+static void add_named_files(struct batch *batch, const char *path)
+{
+    const int32_t descriptor = source_open_regular(path);
+    FILE *const stream = descriptor < 0 ? NULL : fdopen(descriptor, "r");
+    if (!stream)
+        return;
+    for (char line[2 * PATH_MAX]; fgets(line, sizeof line, stream);)
+        named_files_add(&batch->files, catalog_string(batch->list->catalog,
+                                                      (struct span){line, strcspn(line, "\n")}));
+    fclose(stream);
+}
+
 static bool add_traces_of_folder(struct run_list *list, const char *folder,
                                  const struct paths *paths)
 {
@@ -285,6 +305,8 @@ static bool add_traces_of_folder(struct run_list *list, const char *folder,
     for (size_t index = 0; index < paths->count; index++) {
         const char *const path = paths->items[index];
         struct source source;
+        if (has_suffix(path, NAMED_FILES_SUFFIX))
+            add_named_files(&batch, path);
         if (!has_suffix(path, TRACE_FILE_SUFFIX))
             continue;
         progress_show("Opening", index, paths->count);
@@ -309,6 +331,19 @@ static bool is_numbered(const char *path)
     return name[strspn(name, "0123456789")] == '\0';
 }
 
+/* For the runs from `first` on, which were found in the folder. */
+static void check_finished(struct run_list *list, size_t first, const char *folder)
+{
+    char *const mark = string_format("%s/" UNFINISHED_MARK, folder);
+    for (size_t index = access(mark, F_OK) == 0 ? first : list->count; index < list->count; index++)
+        warnings_add(&list->items[index]->unreadable,
+                     "the last `detshim run` into %s was interrupted, failed or is still going, so "
+                     "its runs are too few or from earlier. Record again with --overwrite, or "
+                     "delete %s to accept them",
+                     folder, mark);
+    free(mark);
+}
+
 /* Its own traces and its folders' runs; if it has traces, only the folders that `run -n` makes.
  * Its packs are taken only if there is nothing else, as they are often made from what is beside
  * them. */
@@ -331,6 +366,7 @@ static bool add_folder(struct run_list *list, const char *folder, uint32_t depth
         if (describe_file(paths.items[index], &source) == 0 && pack_is_ours(&source))
             readable = add_pack(list, source);
     }
+    check_finished(list, first, folder);
     free(paths.items);
     return readable;
 }
