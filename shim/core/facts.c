@@ -110,6 +110,8 @@ void facts_write(void)
     define_fact(TRACE_FACT_EXACT, process.counter->exact ? "1" : "0");
     if (process.counter->serializer)
         define_fact(TRACE_FACT_SERIALIZER, process.counter->serializer);
+    if (process.counter->page_faults)
+        define_fact(TRACE_FACT_PAGE_FAULTS, process.counter->page_faults);
     define_fact(TRACE_FACT_CPU, image.cpu);
     write_settings();
     define_fact(TRACE_FACT_ASLR, image.aslr);

@@ -4,6 +4,7 @@
 #include "include/detshim_trace.h"
 #include "shim/common/system.h"
 #include "shim/counter/hardware.h"
+#include "shim/pmu/cpu.h"
 
 #include <time.h>
 
@@ -106,6 +107,8 @@ static void resume_descriptor(struct counter_thread *thread)
 {
     struct perf_reading reading = {.total = NO_READING};
     if (!perf_descriptor_read(&thread->descriptor, &reading)) {
+        /* This path is longer than the one that was calibrated. */
+        thread->flags |= active_choice.by_descriptor ? TRACE_FLAG_COUNTER_OFF : 0;
         perf_descriptor_close(&thread->descriptor);
         if (open_descriptor(thread) == 0)
             perf_descriptor_read(&thread->descriptor, &reading);
@@ -151,7 +154,8 @@ static const char *unit_of(const struct counter_choice *choice)
 
 static void bind_functions(struct counter *counter)
 {
-    switch ((enum counter_kind)active_choice.kind) {
+    switch (active_choice.by_descriptor ? COUNTER_EVENT_BY_DESCRIPTOR
+                                        : (enum counter_kind)active_choice.kind) {
     case COUNTER_ZERO:
         break;
     case COUNTER_TRANSLATED:
@@ -175,7 +179,6 @@ static void bind_functions(struct counter *counter)
     case COUNTER_INSTRUCTIONS:
     case COUNTER_MINUS_EXCEPTIONS:
     case COUNTER_EVENT_BY_REGISTER:
-        counter->needs_calibration = active_choice.kind != COUNTER_EVENT_BY_REGISTER;
         counter->open = open_hardware;
         hardware_bind(&active_choice, counter);
         break;
@@ -189,6 +192,8 @@ const struct counter *counter_activate(const struct counter_choice *choice)
     counter = (struct counter){
         .unit = unit_of(choice),
         .exact = choice->exact,
+        .needs_calibration =
+            choice->kind == COUNTER_INSTRUCTIONS || counter_kind_subtracts(choice->kind),
         .open = open_nothing,
         .close = close_nothing,
         .pause = read_nothing,
@@ -198,6 +203,10 @@ const struct counter *counter_activate(const struct counter_choice *choice)
     struct text name = text_in(counter.name, sizeof counter.name);
     text_append(&name, choice->kind < COUNTER_NAMED_KINDS ? counter_kind_name(choice->kind)
                                                           : choice->event_name);
+    if (counter.needs_calibration && CPU_IS_X86)
+        counter.page_faults = choice->subtracts_faults || choice->kind == COUNTER_MINUS_EXCEPTIONS
+                                  ? "subtracted"
+                                  : "included";
     bind_functions(&counter);
     return &counter;
 }

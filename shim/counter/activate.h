@@ -4,7 +4,7 @@
 
 #include "shim/counter/counter.h"
 
-/* The counter for a choice, made in this process or inherited. Called once in each image. */
+/* The counter for a choice, made in this process or inherited. It replaces the one before. */
 const struct counter *counter_activate(const struct counter_choice *choice);
 
 /* On a paused thread whose perf events were stopped from outside: flags the interval and opens new

@@ -113,8 +113,10 @@ static void explain_inexact(const struct assessment *assessment, bool subtracts,
                     "in " INTERRUPT_EVENT_VARIABLE ", or use instructions:soft",
                     assessment->choice.interrupt_config);
     else
-        text_format(remark, "the self-test was off by %ld in %lu instructions%s", test->deviation,
-                    test->expected, interrupts_overcount ? "; instructions:soft is exact" : "");
+        text_format(remark,
+                    "the self-test was off by %ld in %lu instructions, and by %ld in one loop%s",
+                    test->deviation, test->expected, test->worst,
+                    interrupts_overcount ? "; instructions:soft is exact" : "");
 }
 
 /* Sets `available` and `exact`. */
@@ -123,7 +125,11 @@ static void run_self_test(struct assessment *assessment, enum self_test_length l
 {
     const bool subtracts = counter_kind_subtracts(assessment->choice.kind);
     const struct self_test *const test = &assessment->self_test;
-    const int32_t error = self_test_run(&assessment->choice, length, &assessment->self_test);
+    int32_t error = self_test_run(&assessment->choice, length, &assessment->self_test);
+    if (error == -ENOTTY && !subtracts) {
+        assessment->choice.by_descriptor = true;
+        error = self_test_run(&assessment->choice, length, &assessment->self_test);
+    }
     if (error != 0 || test->flagged_loops == test->loops) {
         hardware_explain(error != 0 ? error : -EBUSY, remark);
         return;
@@ -137,9 +143,14 @@ static void run_self_test(struct assessment *assessment, enum self_test_length l
     assessment->available = true;
     if (!subtracts && interrupts_overcount)
         return;
-    assessment->choice.exact = !assessment->self_tested || self_test_is_exact(test, subtracts);
+    assessment->choice.exact = self_test_is_exact(test, subtracts);
     if (!assessment->choice.exact)
         explain_inexact(assessment, subtracts, remark);
+    /* Only now, since page faults would have passed for the interrupts that the test must see. */
+    if (assessment->choice.kind == COUNTER_MINUS_INTERRUPTS) {
+        assessment->choice.subtracts_faults = true;
+        assessment->choice.subtracts_faults = self_test_cancels_faults(&assessment->choice);
+    }
 }
 
 static void check_spec_lock_map(struct assessment *assessment, struct text *remark)
@@ -149,23 +160,9 @@ static void check_spec_lock_map(struct assessment *assessment, struct text *rema
         return;
     assessment->choice.exact = false;
     text_format(remark,
-                "%sSpecLockMap is on, so this Zen CPU overcounts after locked instructions; to "
-                "turn it off until the next boot, set bit 54 of MSR 0xc0011020 on every CPU of "
-                "the host, with msr-tools: `sudo modprobe msr && sudo wrmsr -a 0xc0011020 "
-                "$(($(sudo rdmsr -c "
-                "0xc0011020) | 1 << 54))`",
+                "%sSpecLockMap is on, so this Zen CPU overcounts after locked instructions; "
+                "`detshim doctor` says how to turn it off",
                 remark->length != 0 ? "; also, " : "");
-}
-
-/* A glance is enough where nothing is claimed, or where the vendor vouches for the event. */
-static enum self_test_length test_needed(enum counter_kind kind, const struct cpu_identity *cpu,
-                                         const struct interrupt_event *event)
-{
-    if (kind == COUNTER_INSTRUCTIONS && interrupts_overcount)
-        return SELF_TEST_GLANCE;
-    const bool documented =
-        kind == COUNTER_MINUS_INTERRUPTS && event->evidence == EVIDENCE_DOCUMENTED;
-    return documented && !cpu->in_guest ? SELF_TEST_GLANCE : SELF_TEST_BRIEF;
 }
 
 /* Chooses a type of core for the event and moves there. */
@@ -193,12 +190,21 @@ static struct perf_code instructions_code(void)
         cores_choose(PERF_TYPE_RAW, &core);
     if (core.mixed)
         return (struct perf_code){
-            .type = core.device.type, .config = ARM_INSTRUCTIONS, .exclusions = PERF_USER_ONLY};
+            .type = core.device.type, .config = ARM_INSTRUCTIONS, .exclusions = PERF_OWN_CODE};
     return (struct perf_code){
         .type = PERF_TYPE_HARDWARE,
         .config = PERF_COUNT_HW_INSTRUCTIONS,
-        .exclusions = PERF_USER_ONLY,
+        .exclusions = PERF_OWN_CODE,
     };
+}
+
+bool assess_rdpmc_is_trapped(void)
+{
+    const struct perf_code code = instructions_code();
+    struct cpu_identity cpu = {0};
+    if (perf_try(&code) == 0)
+        cpu_identify(&cpu);
+    return cpu.in_guest;
 }
 
 void assess_instructions(enum counter_kind kind, const struct hardware_settings *options,
@@ -223,9 +229,13 @@ void assess_instructions(enum counter_kind kind, const struct hardware_settings 
     struct cpu_set affinity;
     move_to_cores(assessment, &affinity);
     const struct interrupt_event event = assess_interrupt_event(&cpu, &assessment->core, options);
+    const bool claims_nothing = kind == COUNTER_INSTRUCTIONS && interrupts_overcount;
     if (kind == COUNTER_INSTRUCTIONS ||
         choose_subtracted_event(&event, &assessment->choice, remark))
-        run_self_test(assessment, thorough ? SELF_TEST_THOROUGH : test_needed(kind, &cpu, &event),
+        run_self_test(assessment,
+                      thorough         ? SELF_TEST_THOROUGH
+                      : claims_nothing ? SELF_TEST_GLANCE
+                                       : SELF_TEST_BRIEF,
                       remark);
     if (assessment->available && event.zen)
         check_spec_lock_map(assessment, remark);
@@ -241,9 +251,11 @@ static void name_choice(struct counter_choice *choice, const struct event_spec *
     text_format(&name, "%s%s", event->name, fell_back ? ":u" : "");
     if (!name.overflowed)
         return;
+    struct perf_code as_written = choice->code;
+    as_written.exclusions &= event->flags | ~(uint32_t)PERF_EXCLUDE_GUEST;
     name = text_in(choice->event_name, sizeof choice->event_name);
     text_format(&name, "%.*s~%08x", COUNTER_EVENT_NAME_SIZE - DIGEST_SIZE, event->name,
-                trace_checksum(&choice->code, sizeof choice->code));
+                trace_checksum(&as_written, sizeof as_written));
 }
 
 void assess_event(const struct event_spec *event, const struct hardware_settings *options,

@@ -31,10 +31,14 @@ struct assessment {
 };
 
 /* For the three kinds that count instructions in hardware. `remark` gets the cause and the remedy
- * if the counter is unavailable, or less exact than its name promises. A thorough assessment runs
- * the self-test even where the table is trusted. The caller's affinity is left as it was. */
+ * if the counter is unavailable, or less exact than its name promises. A thorough assessment runs a
+ * longer self-test. The caller's affinity is left as it was. */
 void assess_instructions(enum counter_kind kind, const struct hardware_settings *options,
                          bool thorough, struct assessment *assessment, struct text *remark);
+
+/* Whether there are hardware counters, but in a guest, which each read of one leaves for
+ * microseconds. */
+bool assess_rdpmc_is_trapped(void);
 
 /* For any perf event. */
 void assess_event(const struct event_spec *event, const struct hardware_settings *options,

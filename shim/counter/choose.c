@@ -52,10 +52,12 @@ static bool choose_kind(const struct chooser *chooser, enum counter_kind kind)
     return adopt(chooser, &assessment, counter_kind_name(kind), &remark);
 }
 
-/* Exact counters come first. Of the reasons to pass over the hardware, only SpecLockMap gets a
- * warning, since the user can turn it off. */
+/* Exact counters come first, and of those the faster. Of the reasons to pass over the hardware,
+ * only SpecLockMap gets a warning, since the user can turn it off. */
 static bool choose_automatically(const struct chooser *chooser)
 {
+    if (assess_rdpmc_is_trapped() && !try_translator(chooser))
+        return true;
     char buffer[COUNTER_REMARK_SIZE];
     struct text remark = text_in(buffer, sizeof buffer);
     struct assessment assessment;

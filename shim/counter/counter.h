@@ -11,12 +11,16 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum { COUNTER_PAGES_PER_THREAD = 3, COUNTER_NAME_SIZE = 96, COUNTER_EVENT_NAME_SIZE = 32 };
+enum {
+    COUNTER_PAGES_PER_THREAD = 3 + PERF_FAULT_RING_PAGES,
+    COUNTER_NAME_SIZE = 96,
+    COUNTER_EVENT_NAME_SIZE = 32
+};
 
 /* One thread's counter. The runtime zeroes it and sets `pages` and `thread_id` before `open`. */
 struct counter_thread {
     uint64_t count;      /* so far, interrupts already subtracted where the counter does that */
-    uint64_t interrupts; /* so far */
+    uint64_t interrupts; /* so far, with the page faults and exceptions that were subtracted */
     uint32_t flags;      /* enum trace_interval_flag; the runtime clears those it has recorded */
     int32_t thread_id;
     /* Address space in the shim's reserved area, COUNTER_PAGES_PER_THREAD pages, for the counter
@@ -50,8 +54,10 @@ enum counter_kind {
 struct counter_choice {
     uint8_t kind;       /* enum counter_kind */
     uint8_t serializer; /* enum serializer */
-    bool exact;
-    bool mixed_cores;          /* the machine has more than one type of core */
+    bool exact : 1;
+    bool mixed_cores : 1;      /* the machine has more than one type of core */
+    bool subtracts_faults : 1; /* it counts page faults beside the interrupts */
+    bool by_descriptor : 1;    /* instructions:u, where its register may not be read */
     uint32_t interrupt_config; /* the raw event to subtract */
     struct perf_code code;
     char event_name[COUNTER_EVENT_NAME_SIZE];
@@ -60,8 +66,9 @@ _Static_assert(sizeof(struct counter_choice) <= 64, "it travels in the environme
 
 struct counter {
     char name[COUNTER_NAME_SIZE];
-    const char *unit;       /* see TRACE_FACT_UNIT */
-    const char *serializer; /* the instruction before each register read; NULL if none is read */
+    const char *unit;        /* see TRACE_FACT_UNIT */
+    const char *serializer;  /* the instruction before each register read; NULL if none is read */
+    const char *page_faults; /* see TRACE_FACT_PAGE_FAULTS; NULL if they cannot matter */
     bool exact;
     /* The translator keeps `count`. The functions below only flag a thread that has left it. */
     bool translated;

@@ -12,6 +12,7 @@ enum {
     MAIN_EVENT,
     INTERRUPT_EVENT,
     MAX_EVENTS,
+    FAULT_RING = MAX_EVENTS, /* its pages follow theirs; zeros unless faults are subtracted */
     NARROWEST_REGISTER = 32,
     STOP_ATTEMPTS = 8,
 };
@@ -35,9 +36,10 @@ struct hardware_state {
     uint64_t mask; /* the bits of a raw reading that the fast path uses */
     const volatile struct perf_event_mmap_page *pages[MAX_EVENTS]; /* NULL unless open */
     struct capture captures[MAX_EVENTS];
+    uint64_t fault_head; /* part of the capture */
 
     /* The base. It is never later than the last resume. */
-    uint64_t totals[MAX_EVENTS];
+    uint64_t totals[MAX_EVENTS]; /* that of interrupts includes page faults */
     uint64_t raw;
     uint64_t idle_time;
     uint32_t uncounted_intervals;
@@ -54,6 +56,7 @@ CHECK_OFFSET(struct hardware_state, mask, STATE_MASK);
 CHECK_OFFSET(struct hardware_state, pages, STATE_PAGE);
 CHECK_OFFSET(struct hardware_state, captures, STATE_CAPTURES);
 CHECK_OFFSET(struct hardware_state, captures[1], STATE_CAPTURES + CAPTURE_SIZE);
+CHECK_OFFSET(struct hardware_state, fault_head, STATE_FAULT_HEAD);
 CHECK_OFFSET(struct capture, sequence, CAPTURE_SEQUENCE);
 CHECK_OFFSET(struct capture, index, CAPTURE_INDEX);
 CHECK_OFFSET(struct capture, offset, CAPTURE_OFFSET);
@@ -64,6 +67,7 @@ CHECK_OFFSET(struct perf_event_mmap_page, index, PERF_PAGE_LOCK + CAPTURE_INDEX)
 CHECK_OFFSET(struct perf_event_mmap_page, offset, PERF_PAGE_OFFSET);
 CHECK_OFFSET(struct perf_event_mmap_page, time_enabled, PERF_PAGE_TIME_ENABLED);
 CHECK_OFFSET(struct perf_event_mmap_page, time_running, PERF_PAGE_TIME_RUNNING);
+CHECK_OFFSET(struct perf_event_mmap_page, data_head, PERF_PAGE_DATA_HEAD);
 
 /* For threads that have no page of their own. Never written. */
 static struct hardware_state stateless;
@@ -110,7 +114,7 @@ static bool arm_fast_path(struct hardware_state *state, const struct counter_cho
     const struct capture *const interrupts = &state->captures[INTERRUPT_EVENT];
     state->mask = UINT32_MAX;
     state->guard = make_guard(counted, counted->raw >> 32);
-    state->interrupt_guard = make_guard(interrupts, interrupts->raw);
+    state->interrupt_guard = make_guard(interrupts, interrupts->raw + state->fault_head);
     state->interrupt_register_id = interrupts->index - 1;
     state->register_id = UINT64_C(1) << 32 | (counted->index - 1); /* rdpmc ignores the high half */
     return true;
@@ -168,12 +172,18 @@ static void *event_page(const struct counter_thread *thread, uint32_t event)
     return (char *)thread->pages + (1 + event) * perf_page_size();
 }
 
+static uint64_t faults_so_far(const struct counter_thread *thread)
+{
+    const volatile struct perf_event_mmap_page *const ring = event_page(thread, FAULT_RING);
+    return thread->choice->subtracts_faults ? perf_faults_at(ring->data_head) : 0;
+}
+
 static void close_events(struct counter_thread *thread)
 {
     struct hardware_state *const state = thread->state;
     state->register_id = 0;
     state->pages[MAIN_EVENT] = state->pages[INTERRUPT_EVENT] = NULL;
-    perf_unmap(event_page(thread, MAIN_EVENT), MAX_EVENTS);
+    perf_unmap(event_page(thread, MAIN_EVENT), MAX_EVENTS + PERF_FAULT_RING_PAGES);
 }
 
 /* Leaves no descriptor open, so the program has none to trip over or to close. */
@@ -189,11 +199,15 @@ static int32_t map_events(const struct counter_thread *thread)
         const struct perf_code interrupts = {
             .type = cores_raw_type(&choice->code),
             .config = choice->interrupt_config,
-            .exclusions = PERF_USER_ONLY,
+            .exclusions = PERF_OWN_CODE,
         };
         member = perf_open_mapped(&interrupts, leader, event_page(thread, INTERRUPT_EVENT));
-        if (member >= 0)
+        if (member >= 0) {
             SYSTEM_CALL(SYS_close, member);
+            void *const ring = event_page(thread, FAULT_RING);
+            member =
+                choice->subtracts_faults ? perf_map_fault_ring(ring) : perf_map_state_page(ring);
+        }
     }
     SYSTEM_CALL(SYS_close, leader);
     return member < 0 ? member : 0;
@@ -256,6 +270,7 @@ static void rebase_on_capture(struct hardware_state *state, const struct counter
         state->totals[event] =
             perf_total(capture->offset, capture->raw, state->pages[event]->pmc_width);
     }
+    state->totals[INTERRUPT_EVENT] += perf_faults_at(state->fault_head);
     state->raw = state->captures[MAIN_EVENT].raw;
     state->idle_time = state->captures[MAIN_EVENT].idle_time;
     if (!arm_fast_path(state, choice))
@@ -271,7 +286,8 @@ static void rebase_uncounted(struct counter_thread *thread)
     for (uint32_t event = 0; event < MAX_EVENTS && state->pages[event]; event++) {
         struct perf_reading reading;
         if (perf_page_read(state->pages[event], PERF_OWNER, &reading))
-            state->totals[event] = reading.total;
+            state->totals[event] =
+                reading.total + (event == INTERRUPT_EVENT ? faults_so_far(thread) : 0);
     }
 }
 
@@ -344,8 +360,8 @@ static bool read_stopped(const struct counter_thread *thread, uint64_t *count)
     }
     if (readings[MAIN_EVENT].idle_time != state->idle_time)
         return false;
-    const uint64_t interrupts =
-        excess(readings[INTERRUPT_EVENT].total, state->totals[INTERRUPT_EVENT]);
+    const uint64_t interrupts = excess(readings[INTERRUPT_EVENT].total + faults_so_far(thread),
+                                       state->totals[INTERRUPT_EVENT]);
     *count =
         thread->count + excess(readings[MAIN_EVENT].total, total_at_resume(thread) + interrupts);
     return true;

@@ -15,6 +15,7 @@
 #define STATE_MASK 32
 #define STATE_PAGE 40
 #define STATE_CAPTURES 56
+#define STATE_FAULT_HEAD 120
 
 /* struct capture */
 #define CAPTURE_SEQUENCE 0
@@ -29,6 +30,7 @@
 #define PERF_PAGE_OFFSET 16
 #define PERF_PAGE_TIME_ENABLED 24
 #define PERF_PAGE_TIME_RUNNING 32
+#define PERF_PAGE_DATA_HEAD 1024
 
 /* Under a debugger's single steps a page never holds still, so every retry loop is bounded. */
 #define READ_ATTEMPTS 64

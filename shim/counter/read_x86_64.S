@@ -7,6 +7,7 @@
 
 #define MAIN_PAGE 4096
 #define INTERRUPT_PAGE 8192
+#define FAULT_HEAD (12288 + PERF_PAGE_DATA_HEAD)
 #define MAIN_CAPTURE STATE_CAPTURES
 #define INTERRUPT_CAPTURE (STATE_CAPTURES + CAPTURE_SIZE)
 
@@ -44,7 +45,8 @@
 
 /* Leaves the low half of the main register in %eax for one event, in %r8d for two. One comparison
  * with a guard shows that both the page's sequence number and half a register are as they were. The
- * interrupt register is read last, so if it stands, no interrupt is in the other reading. */
+ * interrupt register and the head of the ring of page faults are read last. Both only grow, so if
+ * their sum stands, neither an interrupt nor a fault is in the other reading. */
 .macro fast_read serializer, events, unarmed, changed
     step mov COUNTER_STATE(%rdi), %rsi
     step mov STATE_REGISTER_ID(%rsi), %rcx
@@ -58,6 +60,7 @@
         step mov %rdx, %r9
         step mov STATE_INTERRUPT_REGISTER_ID(%rsi), %ecx
         step rdpmc
+        step add FAULT_HEAD(%rsi), %eax
         step shl $32, %rax
         step xor INTERRUPT_PAGE + PERF_PAGE_LOCK(%rsi), %rax
         step xor STATE_INTERRUPT_GUARD(%rsi), %rax
@@ -95,7 +98,7 @@
 .endm
 
 /* Returns how many of its instructions ran before the reading that it kept, or -1. Keeps %rdi. The
- * interrupt register is read on both sides of the main one, so an interrupt between them is seen. */
+ * interrupts and page faults are read on both sides of the main register, so one between is seen. */
 .macro define_capture name, serializer, events
 counted_function \name
     step xor %r10d, %r10d
@@ -105,7 +108,8 @@ counted_function \name
         copy_page INTERRUPT_PAGE, INTERRUPT_CAPTURE
         select INTERRUPT_CAPTURE, 2f
         step rdpmc
-        step mov %eax, %r8d
+        step mov FAULT_HEAD(%rsi), %r8d
+        step add %eax, %r8d
     .else
         step xor %r8d, %r8d
     .endif
@@ -116,6 +120,9 @@ counted_function \name
         select INTERRUPT_CAPTURE, 2f
         step rdpmc
         store_raw INTERRUPT_CAPTURE
+        step mov FAULT_HEAD(%rsi), %rdx
+        step mov %rdx, STATE_FAULT_HEAD(%rsi)
+        step add %edx, %eax
         step xor %eax, %r8d
         check_page INTERRUPT_PAGE, INTERRUPT_CAPTURE
     .endif

@@ -16,6 +16,7 @@ struct self_test {
     int64_t worst;     /* the deviation of largest size in one loop */
     uint64_t interrupts;
     uint32_t loops;
+    uint32_t short_loops;   /* among those */
     uint32_t flagged_loops; /* the counter was off; they add no deviation */
 };
 
@@ -32,6 +33,9 @@ bool self_test_counts(const struct self_test *result);
 /* Whether it is within one of each loop and of their sum. For a counter that subtracts, enough
  * interrupts must have been seen to tell that each cancels one instruction. */
 bool self_test_is_exact(const struct self_test *result, bool subtracts);
+
+/* For a choice that subtracts page faults: whether they are seen, and each did add one. */
+bool self_test_cancels_faults(const struct counter_choice *choice);
 
 /* Opens and closes a choice's events. Returns 0 or an error of hardware_open. */
 int32_t self_test_open_only(const struct counter_choice *choice);

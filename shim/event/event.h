@@ -22,6 +22,7 @@ enum event_flag {
     EVENT_PINNED = 1 << 6,
     EVENT_LEVELS_GIVEN = 1 << 7, /* :u, :k or :h was written, so the levels must not be changed */
     EVENT_ON_CORE = 1 << 8,      /* it takes one of the CPU's own counters */
+    EVENT_SIDES_GIVEN = 1 << 9,  /* :H or :G was written */
     EVENT_USER_ONLY = PERF_USER_ONLY | EVENT_LEVELS_GIVEN,
 };
 
@@ -92,11 +93,13 @@ bool event_list_encode(const struct event_list *list, struct span item, struct e
 bool event_parse(const struct event_context *context, struct span text, struct event_spec *event,
                  struct text *message);
 
-/* Without config2. */
+/* Without config2. The CPU's own events leave guests out unless a modifier says otherwise. */
 static inline struct perf_code event_to_code(const struct event_spec *event)
 {
+    const bool host_only = (event->flags & (EVENT_ON_CORE | EVENT_SIDES_GIVEN)) == EVENT_ON_CORE;
     return (struct perf_code){event->config[0], event->config[1], event->type,
-                              event->flags & (EVENT_PINNED - 1)};
+                              (event->flags & (EVENT_PINNED - 1)) |
+                                  (host_only ? PERF_EXCLUDE_GUEST : 0)};
 }
 
 static inline bool event_is_time(const struct event_spec *event)

@@ -5,6 +5,8 @@
 #include "shim/event/event.h"
 #include "shim/pmu/cpu.h"
 
+#define TOPDOWN_DOES_NOT_FIT "its events do not fit together: " PERF_COUNTERS_ARE_TAKEN
+
 /* Traces store these numbers. Each method's events are in the order of the enum beside it. */
 enum topdown_method {
     TOPDOWN_NONE = 0,

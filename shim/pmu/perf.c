@@ -99,8 +99,7 @@ void perf_explain(int32_t error, struct text *message)
                              "kernel.perf_event_mlock_kb");
         break;
     case EBUSY:
-        text_append(message, "other perf users hold the counters; stop them, or free one with "
-                             "`sudo sysctl kernel.nmi_watchdog=0`");
+        text_append(message, PERF_COUNTERS_ARE_TAKEN);
         break;
     default:
         text_format(message, "perf_event_open failed: %s", system_error_text(error));
@@ -136,15 +135,34 @@ static int32_t open_for_user_access(const struct perf_code *code, int32_t leader
 #endif
 }
 
-int32_t perf_map(int32_t descriptor, void *address)
+static int32_t map_pages(int32_t descriptor, void *address, size_t pages)
 {
-    const int64_t mapped = SYSTEM_CALL(SYS_mmap, address, perf_page_size(), PROT_READ,
+    const int64_t mapped = SYSTEM_CALL(SYS_mmap, address, pages * perf_page_size(), PROT_READ,
                                        MAP_SHARED | MAP_FIXED, descriptor, 0);
     if (!system_failed(mapped))
         return 0;
-    perf_unmap(address, 1); /* a failed MAP_FIXED may leave a hole */
+    perf_unmap(address, pages); /* a failed MAP_FIXED may leave a hole */
     /* Here EPERM means the locked-memory limit, which the rest of the kernel calls EAGAIN. */
     return mapped == -EPERM ? -EAGAIN : (int32_t)mapped;
+}
+
+int32_t perf_map(int32_t descriptor, void *address)
+{
+    return map_pages(descriptor, address, 1);
+}
+
+int32_t perf_map_fault_ring(void *address)
+{
+    struct perf_event_attr attributes = perf_attributes(
+        &(struct perf_code){PERF_COUNT_SW_PAGE_FAULTS, 0, PERF_TYPE_SOFTWARE, PERF_USER_ONLY});
+    attributes.sample_period = 1;
+    const int32_t descriptor = (int32_t)SYSTEM_CALL(SYS_perf_event_open, &attributes, 0, -1,
+                                                    PERF_NO_LEADER, PERF_FLAG_FD_CLOEXEC);
+    if (descriptor < 0)
+        return descriptor;
+    const int32_t error = map_pages(descriptor, address, PERF_FAULT_RING_PAGES);
+    SYSTEM_CALL(SYS_close, descriptor);
+    return error;
 }
 
 int32_t perf_open_mapped(const struct perf_code *code, int32_t leader, void *address)

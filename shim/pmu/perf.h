@@ -7,6 +7,9 @@
 #include <linux/perf_event.h>
 
 #define PERF_DEVICES "/sys/bus/event_source/devices"
+#define PERF_COUNTERS_ARE_TAKEN                                                                    \
+    "the NMI watchdog or other perf users hold the counters; stop those, or free one with `sudo "  \
+    "sysctl kernel.nmi_watchdog=0`"
 
 enum perf_exclusion {
     PERF_EXCLUDE_USER = 1 << 0,
@@ -16,6 +19,8 @@ enum perf_exclusion {
     PERF_EXCLUDE_GUEST = 1 << 4,
     PERF_EXCLUDE_IDLE = 1 << 5,
     PERF_USER_ONLY = PERF_EXCLUDE_KERNEL | PERF_EXCLUDE_HYPERVISOR,
+    /* A guest that the thread runs is not its own code, and Apple's PMU opens no other way. */
+    PERF_OWN_CODE = PERF_USER_ONLY | PERF_EXCLUDE_GUEST,
 };
 
 /* What to count, in the terms of struct perf_event_attr. */
@@ -80,6 +85,18 @@ int32_t perf_open_mapped(const struct perf_code *code, int32_t leader, void *add
 /* Maps a page of zeros that the kernel zeroes again in a forked child, which so learns that the
  * events' pages are gone. Returns 0 or -errno. */
 int32_t perf_map_state_page(void *address);
+
+/* Page faults have no register. So the kernel is made to write an empty sample for each into a ring
+ * that it overwrites, and the ring's head, which never wraps, counts them without a system call. */
+enum { PERF_FAULT_RING_PAGES = 2 };
+
+/* For the calling thread's faults in user mode. Leaves no descriptor. Returns 0 or -errno. */
+int32_t perf_map_fault_ring(void *address);
+
+static inline uint64_t perf_faults_at(uint64_t ring_head)
+{
+    return ring_head / sizeof(struct perf_event_header);
+}
 
 /* Puts inaccessible memory in the place of pages, which ends their events. */
 void perf_unmap(void *address, size_t pages);

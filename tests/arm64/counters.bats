@@ -85,12 +85,15 @@ assert_in_guests() {
     done
 }
 
-@test "without user access auto falls back with the remedy, and instructions:u is refused" {
-    local folder=$GUESTS/max/counting remedy="sysctl kernel.perf_user_access=1"
-    assert_query report "$folder/fallback" '.counter == "cpu-time" and (.exact | not)'
-    assert_one_line "$(cat "$folder/fallback.err")" "$remedy"
-    assert_equal "$(cat "$folder/refused.status")" 125
-    assert_one_line "$(cat "$folder/refused.err")" "$remedy"
+@test "without user access the counter is read by system call, with the same counts" {
+    local folder=$GUESTS/max/counting
+    assert_query report "$folder/read-allocations" '.counter == "instructions:u" and .exact and
+        (.facts | has("serializer") | not)'
+    assert_equal "$(intervals "$folder/read-allocations")" "$(intervals "$folder/register-allocations")"
+    assert_equal "$(loop_excess "$folder/read-crowd")" "t1=10000 t2=10000 t3=10000"
+    assert_equal "$(loop_excess "$folder/read-forks")" "main=10000 p1=10000"
+    assert_matches "$(loop_excess "$folder/read-spawns")" '^main=10000 [a-z0-9]+=10000$'
+    assert_equal "$(cat "$folder"/read-*.err)" ""
 }
 
 @test "an ordinary user can count, up to the limit on locked memory" {

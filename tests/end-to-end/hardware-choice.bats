@@ -24,40 +24,51 @@ assert_refused() {
     assert_one_line "$stderr" "$1"
 }
 
-@test "a documented event on bare metal is taken without waiting for interrupts" {
+@test "a documented event on bare metal is taken, but only after its self-test" {
     choose "${ZEN[@]}" --
     assert_chosen "$MINUS_IRQS" true
     assert_logged "open type 4 config 0x2c user member"
+    choose --cpu intel:6:55 --dead-interrupts --page-faults --
+    assert_chosen instructions:soft true
+    choose --cpu intel:6:55 --dead-interrupts -- DETSHIM_COUNTER="$MINUS_IRQS"
+    assert_chosen "$MINUS_IRQS" false "saw no interrupt on event r01cb"
 }
 
-@test "in a guest it is taken only if the self-test passes" {
-    choose --guest --interrupts 400 --
-    assert_chosen "$MINUS_IRQS" true
-    choose --guest --interrupts 400 --interrupt-event 0x99 --
+@test "the self-test's short intervals catch a read that is rarely late" {
+    choose --skids 41 -- DETSHIM_COUNTER="$MINUS_IRQS"
+    assert_chosen "$MINUS_IRQS" false "3 in one loop"
+}
+
+@test "a guest takes the translator, without one rdpmc, unless the hardware is named" {
+    choose --guest --
     assert_chosen instructions:soft true
+    run -1 grep rdpmc log
+    choose --guest -- DETSHIM_COUNTER="$MINUS_IRQS"
+    assert_chosen "$MINUS_IRQS" true
 }
 
 @test "a guessed event is refused where interrupts add nothing to be taken off" {
-    choose --cpu intel:6:7e --interrupts 400 --exact-interrupts --
+    choose --cpu intel:6:7e --exact-interrupts --
     assert_chosen instructions:soft true
 }
 
 @test "a counter that is named and fails its self-test is not exact, and says why" {
-    choose --cpu intel:6:7e --interrupts 400 --interrupt-event 0x99 -- DETSHIM_COUNTER="$MINUS_IRQS"
+    choose --cpu intel:6:7e --interrupt-event 0x99 -- DETSHIM_COUNTER="$MINUS_IRQS"
     assert_chosen "$MINUS_IRQS" false "saw no interrupt on event r01cb"
 }
 
 @test "a CPU with no known event needs DETSHIM_IRQ_EVENT" {
-    local westmere=(--cpu intel:6:2c --interrupts 400 --interrupt-event 0x011d --)
+    local westmere=(--cpu intel:6:2c --interrupt-event 0x011d --)
     choose "${westmere[@]}" DETSHIM_COUNTER="$MINUS_IRQS"
     assert_refused DETSHIM_IRQ_EVENT
     choose "${westmere[@]}" DETSHIM_IRQ_EVENT=r011d
     assert_chosen "$MINUS_IRQS" true
 }
 
-@test "SpecLockMap is detected, with the remedy, and it does spoil counts" {
+@test "SpecLockMap is detected, and it does spoil counts" {
     choose "${ZEN[@]}" --spec-lock-map --
-    assert_chosen instructions:soft true "wrmsr -a 0xc0011020"
+    assert_chosen instructions:soft true "\`detshim doctor\` says how"
+    [[ $stderr != *wrmsr* ]]
     run --separate-stderr modelled "${ZEN[@]}" --spec-lock-map -- DETSHIM_COUNTER="$MINUS_IRQS" locks 50
     assert_chosen "$MINUS_IRQS" false "SpecLockMap is on"
     record_soft soft LD_BIND_NOW=1 "$PROGRAMS/counted" locks 50
@@ -102,10 +113,16 @@ assert_refused() {
     "$MODEL" "${ZEN[@]}" --guest --interrupts 400 -- "$DETSHIM" doctor --json >doctor.json
     jq -e --arg main "$MINUS_IRQS" '
         (.counters | map({(.name): .}) | add) as $by |
-        .default_counter == $main and all(.counters[]; .available) and
-        ($by[$main] | .exact and .self_test.deviation == 0 and .self_test.interrupts > 1) and
+        .default_counter == "instructions:soft" and all(.counters[]; .available) and
+        ($by[$main] | .exact and .self_test.deviation == 0 and .self_test.interrupts > 1 and
+            .self_test.short_loops >= 64) and
         ($by["instructions:u"] | (.exact | not) and .self_test.deviation > 1) and
         .machine.hypervisor == "Model" and .machine.spec_lock_map == "off" and
         .machine.cpuid_counters == "8 general, 0 fixed" and
         .machine.interrupt_event == "r002c (Zen 3, documented)"' doctor.json || fail "$(cat doctor.json)"
+}
+
+@test "doctor alone says how to turn SpecLockMap off, and how to make reads faster" {
+    "$MODEL" "${ZEN[@]}" --spec-lock-map --rdpmc-off -- "$DETSHIM" doctor --json >doctor.json
+    assert_matches "$(jq -r '.warnings[]' doctor.json)" "wrmsr -a 0xc0011020.*two system calls.*rdpmc"
 }

@@ -59,6 +59,12 @@ without_descriptors() {
     assert_counter cycles:u false
 }
 
+@test "instructions:u falls back to a system call too, and still equals instructions:soft" {
+    record_soft soft LD_BIND_NOW=1 "$PROGRAMS/counted" allocations
+    modelled --rdpmc-off --interrupts 0 -- DETSHIM_COUNTER=instructions:u allocations
+    assert_equal "$(intervals run)" "$(intervals soft)"
+}
+
 # The scenario sets its hooks between two calls of sched_get_priority_max.
 @test "a hook makes no system call" {
     modelled --interrupts 300 --switches 300 -- marks 0 5

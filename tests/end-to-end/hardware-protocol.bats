@@ -26,12 +26,13 @@ assert_against_truth() {
 }
 
 @test "undisturbed, both hardware counters equal instructions:soft in every interval" {
-    modelled -- DETSHIM_COUNTER=instructions:u "${WORK[@]}"
+    modelled --interrupts 0 -- DETSHIM_COUNTER=instructions:u "${WORK[@]}"
     assert_true_counts
     assert_counter instructions:u false
-    modelled -- DETSHIM_STACK=1 "${WORK[@]}"
+    modelled --interrupts 0 -- DETSHIM_COUNTER="$MINUS_IRQS" DETSHIM_STACK=1 "${WORK[@]}"
     assert_true_counts
-    assert_counter "$MINUS_IRQS" true
+    assert_counter "$MINUS_IRQS" false # its self-test saw no interrupt
+    run -1 grep "with guests" log
     assert_logged "open type 0 config 0x1 user pinned"
     assert_logged "open type 4 config 0x1cb user member"
     assert_logged "rdpmc lfence" 56
@@ -52,7 +53,7 @@ assert_against_truth() {
 @test "interrupts are taken off, even between two reads, and kept in the trace" {
     modelled --interrupts 80 -- "${WORK[@]}"
     assert_true_counts
-    assert_query report run '.interrupts > 20'
+    assert_query report run '.interrupts > 20 and .facts.page_faults == "included"'
 }
 
 @test "moves between registers, overflows and interrupts together change no count" {
@@ -70,13 +71,30 @@ assert_against_truth() {
 }
 
 @test "nor with mfence on 32 bits, or with serialize on 64" {
-    local noise=(--switches 200 --wraps 200 -- DETSHIM_COUNTER=instructions:u)
+    local noise=(--interrupts 0 --switches 200 --wraps 200 -- DETSHIM_COUNTER=instructions:u)
     modelled --width 32 "${noise[@]}" DETSHIM_SERIALIZE=mfence "${WORK[@]}"
     assert_true_counts
     assert_logged "rdpmc mfence" 56
     modelled --width 64 --has-serialize "${noise[@]}" DETSHIM_SERIALIZE=serialize "${WORK[@]}"
     assert_true_counts
     assert_logged "rdpmc serialize" 56
+}
+
+@test "page faults add one each to instructions:u, and the default counter takes them off" {
+    require_perf_events
+    local stores='.regions[] | select(.name == "stores").total' truth
+    record_soft soft LD_BIND_NOW=1 "$PROGRAMS/counted" faults 0
+    truth=$(query report soft "$stores")
+    modelled --page-faults --interrupts 0 -- DETSHIM_COUNTER=instructions:u faults 60
+    assert_query report run "($stores) == $truth + 60 and .facts.page_faults == \"included\""
+
+    modelled --page-faults -- faults 0
+    mv run base
+    modelled --page-faults --switches 300 -- faults 60
+    assert_query report run "($stores) == $truth and .exact and .facts.page_faults == \"subtracted\""
+    run -0 "$DETSHIM" diff --fail-above stores=0 base run
+    modelled --page-faults --wraps 300 -- DETSHIM_STACK=1 "${WORK[@]}"
+    assert_true_counts
 }
 
 @test "r0420 takes off exceptions too" {
@@ -110,11 +128,13 @@ record_until_partly_flagged() {
 # A fault shows only where a disturbance meets it, and that differs from compiler to compiler. The
 # sound library must be right under the very disturbances that catch the broken one.
 assert_fault_is_caught() {
+    local work=(DETSHIM_COUNTER="${COUNTER:-$MINUS_IRQS}" "${WORK[@]}")
     local seed wrong='any((.count - .truth | fabs) > 1 and (.flagged | not))'
     for seed in $(seq 20); do
-        SHIM=$BUILD/tests/pmu/faults/$1/libdetshim.so modelled --seed "$seed" "${@:2}" -- "${WORK[@]}"
+        SHIM=$BUILD/tests/pmu/faults/$1/libdetshim.so modelled --seed "$seed" "${@:2}" -- "${work[@]}" ||
+            continue # the library's self-test has caught it first
         assert_against_truth "$wrong" 2>/dev/null || continue
-        modelled --seed "$seed" "${@:2}" -- "${WORK[@]}"
+        modelled --seed "$seed" "${@:2}" -- "${work[@]}"
         assert_true_counts
         return
     done
@@ -126,7 +146,7 @@ assert_fault_is_caught() {
 }
 
 @test "the model catches a library that does not extend the sign" {
-    assert_fault_is_caught no-sign-extension --wraps 150
+    COUNTER=instructions:u assert_fault_is_caught no-sign-extension --wraps 150 --interrupts 0
 }
 
 @test "the model catches a library that counts its retries" {

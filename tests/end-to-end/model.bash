@@ -7,7 +7,7 @@ MINUS_IRQS=instructions-minus-irqs:u
 ZEN=(--cpu amd:19:21)
 
 # modelled [OPTION...] -- [VARIABLE=VALUE...] SCENARIO [ARGUMENT...]: records `counted` into a new
-# folder `run`, and the model's log into `log`.
+# folder `run`, and the model's log into `log`. There are interrupts, which a self-test needs.
 modelled() {
     local options=() settings=()
     while [ "$1" != -- ]; do
@@ -17,7 +17,7 @@ modelled() {
         settings+=("$1")
     done
     rm -rf run
-    timeout -k 2 "$HANG_LIMIT" "$MODEL" --skip-to-read --log log "${options[@]}" -- \
+    timeout -k 2 "$HANG_LIMIT" "$MODEL" --skip-to-read --interrupts 400 --log log "${options[@]}" -- \
         env LD_PRELOAD="$SHIM" LD_BIND_NOW=1 DETSHIM_QUIET=1 DETSHIM_DIR=run DETSHIM_STACK=0 \
         "${settings[@]}" "$PROGRAMS/counted" "$@"
 }

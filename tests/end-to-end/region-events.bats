@@ -174,6 +174,18 @@ assert_pipeline_shares() {
     assert_json report.json 'region("switched").topdown | .dropped == 0 and .memory_bound == null'
 }
 
+@test "model: TopDown that does not fit names the NMI watchdog" {
+    require_model
+    local preload=(env LD_PRELOAD="$SHIM" DETSHIM_COUNTER=zero) reason="do not fit together: the NMI watchdog"
+    run -125 on_model ice-lake --slots-held -- "${preload[@]}" DETSHIM_EVENTS=topdown true
+    assert_one_line "$output" "$reason"
+    run -125 "$BUILD/tests/pmu/model-pmu" --devices "$BUILD/tests/events/devices/plain" \
+        --cpu amd:19:61 --held 4 -- "${preload[@]}" DETSHIM_EVENTS=instructions:u,topdown true
+    assert_one_line "$output" "$reason"
+    on_model ice-lake --slots-held -- "$DETSHIM" stat --topdown --json -o stat.json "$SPIN"
+    assert_contains "$(jq -r .topdown.reason stat.json)" "$reason"
+}
+
 # The model answers cpuid only once it steps, which the first event sees to.
 @test "model: TopDown on Zen 4 comes from ordinary events" {
     require_model

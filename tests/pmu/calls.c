@@ -91,6 +91,8 @@ static void enter_open(struct model_thread *thread, struct user_regs_struct *reg
     model_log("open type %u config 0x%llx%s%s%s", type, event.attributes.config,
               event.attributes.exclude_kernel ? " user" : "",
               event.attributes.pinned ? " pinned" : "", has_leader ? " member" : "");
+    if (!event.attributes.exclude_guest)
+        model_log("with guests");
     thread->opening = malloc(sizeof event);
     if (!thread->opening)
         err(MODEL_FAILURE, "malloc");
@@ -188,6 +190,7 @@ static void control_event(struct model_event *event, uint32_t request)
 {
     if (request == PERF_EVENT_IOC_RESET && event->leader == event)
         model_log("reset");
+    event->was_reset |= request == PERF_EVENT_IOC_RESET;
     if (request == PERF_EVENT_IOC_RESET)
         event->activity = (struct activity){0};
     else

@@ -32,7 +32,11 @@ struct model_options {
     uint64_t refusal;    /* the errno of every hardware perf_event_open, or 0 */
     uint64_t locked_pages;
     bool rdpmc_off;
-    bool dead; /* events open but never count */
+    bool dead;            /* events open but never count */
+    bool dead_interrupts; /* the interrupt event alone never counts */
+    uint64_t flip_after;  /* how many processes end before that is reversed; 0 for never */
+    uint64_t held;        /* registers that others have for good, as the NMI watchdog has one */
+    bool slots_held;
     bool step_from_start;
     bool step_while_open;
     bool skip_to_read;
@@ -46,6 +50,8 @@ struct model_options {
     uint64_t outages;
     uint64_t evictions;
     uint64_t migrations; /* between a hybrid's cores of PMU types 4 and 10 */
+    uint64_t skids;      /* in reads, not instructions */
+    bool page_faults;    /* each real one adds one to the count of instructions */
     bool spec_lock_map;
     bool exact_interrupts; /* interrupts add nothing to the count of instructions */
     uint64_t seed;
@@ -100,6 +106,7 @@ struct model_event {
     uint64_t time_enabled;
     uint64_t time_running;
     bool enabled;
+    bool was_reset;
     bool evicted; /* pinned, and once found no register */
     bool on_hardware;
     uint32_t selector;
@@ -121,7 +128,9 @@ struct model_thread {
     uint64_t eventless_steps;
     bool descheduled;
     bool on_small_core;
-    uint64_t outage_left; /* instructions for which others still hold the counters */
+    uint64_t outage_left;  /* instructions for which others still hold the counters */
+    int32_t fault_counter; /* a real perf event on it, or 0 */
+    uint64_t faults;
 
     /* The tracer's. */
     bool started;
@@ -158,6 +167,8 @@ bool pmu_read_register(const struct model_thread *thread, uint32_t selector, uin
 
 /* noise.c */
 uint64_t random_below(uint64_t limit);
+/* Adds the page faults that the thread has taken since the last call. */
+void count_page_faults(struct model_thread *thread);
 /* Counts one instruction, and lets any disturbance that is due follow it. */
 void retire(struct model_thread *thread, bool locked);
 

@@ -1,6 +1,10 @@
 /* What disturbs a real counter, at random places that repeat for a seed. */
 #include "tests/pmu/model.h"
 
+#include <err.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
 enum { LONGEST_OUTAGE = 200, MOST_REPLAYED = 3 };
 
 uint64_t random_below(uint64_t limit)
@@ -48,6 +52,27 @@ static void disturb_schedule(struct model_thread *thread)
         pmu_reschedule(thread);
     else
         pmu_move_one(thread);
+}
+
+/* By `read` from outside, which shares nothing with the way that the library counts them. */
+void count_page_faults(struct model_thread *thread)
+{
+    const struct perf_event_attr attributes = {
+        .type = PERF_TYPE_SOFTWARE,
+        .size = sizeof attributes,
+        .config = PERF_COUNT_SW_PAGE_FAULTS,
+        .exclude_kernel = true,
+    };
+    if (thread->fault_counter == 0)
+        thread->fault_counter =
+            (int32_t)syscall(SYS_perf_event_open, &attributes, thread->id, -1, -1, 0);
+    uint64_t faults = 0;
+    if (read(thread->fault_counter, &faults, sizeof faults) != sizeof faults)
+        err(MODEL_FAILURE, "counting the page faults of thread %d", thread->id);
+    const uint64_t added = faults - thread->faults;
+    thread->faults = faults;
+    if (added != 0)
+        pmu_advance(thread, &(struct activity){.overcount = added, .exceptions = added});
 }
 
 void retire(struct model_thread *thread, bool locked)

@@ -13,6 +13,7 @@ enum {
     /* The kernel answers an overflow some instructions late; until then the register is positive.
      */
     LONGEST_SKID = 200,
+    READ_SKID = 3,
     NEAR_CARRY = 4000,
 };
 
@@ -62,7 +63,7 @@ static bool find_free_register(const struct model_thread *thread, struct model_e
 {
     if (event->source->selector != ANY_REGISTER) {
         event->selector = (uint32_t)event->source->selector;
-        return true;
+        return !options.slots_held;
     }
     const bool may_be_fixed = strcmp(options.vendor, "GenuineIntel") == 0 &&
                               event->attributes.type == PERF_TYPE_HARDWARE &&
@@ -75,7 +76,7 @@ static bool find_free_register(const struct model_thread *thread, struct model_e
     const uint32_t first = options.switches ? (uint32_t)random_below(GENERAL_REGISTERS) : 0;
     for (uint32_t tried = 0; tried < GENERAL_REGISTERS; tried++) {
         const uint32_t selector = (first + tried) % GENERAL_REGISTERS;
-        if (!event_in(thread, selector)) {
+        if (selector >= options.held && !event_in(thread, selector)) {
             event->selector = selector;
             return true;
         }
@@ -186,8 +187,12 @@ bool pmu_read_register(const struct model_thread *thread, uint32_t selector, uin
     const uint64_t mask = UINT64_MAX >> (64 - options.width);
     const struct model_event *const event = event_in(thread, selector);
     if (event && event->mapped) {
-        *value = event->source->raw ? event->source->raw(event)
-                                    : (pmu_count(event) - event->bias) & mask;
+        static uint64_t reads;
+        const bool skids =
+            options.skids != 0 && event->leader == event && ++reads % options.skids == 0;
+        *value = event->source->raw
+                     ? event->source->raw(event)
+                     : (pmu_count(event) - event->bias - (skids ? READ_SKID : 0)) & mask;
         return true;
     }
     /* It belongs to someone else. */

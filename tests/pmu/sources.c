@@ -61,7 +61,7 @@ static bool claims_interrupts(const struct perf_event_attr *attributes)
 
 static uint64_t count_interrupts(const struct model_event *event)
 {
-    return event->activity.interrupts;
+    return options.dead_interrupts ? 0 : event->activity.interrupts;
 }
 
 static bool claims_exceptions(const struct perf_event_attr *attributes)

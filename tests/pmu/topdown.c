@@ -31,10 +31,12 @@ static uint64_t count_slots(const struct model_event *event)
     return SLOTS_EACH * event->activity.instructions;
 }
 
-/* The kernel zeroes both registers whenever it loads them. */
+/* The kernel zeroes both registers whenever it loads them, but a leader that was opened alone keeps
+ * the start value of an ordinary counter until its first reset. */
 static uint64_t slots_register(const struct model_event *event)
 {
-    return SLOTS_EACH * (event->activity.instructions - event->at_load.instructions);
+    return (event->was_reset ? 0 : UINT64_C(1) << (options.width - 1)) +
+           SLOTS_EACH * (event->activity.instructions - event->at_load.instructions);
 }
 
 static uint64_t category_of(const struct perf_event_attr *attributes)

@@ -59,6 +59,8 @@ static void forget_thread(struct model_thread *thread)
     while (*link != thread)
         link = &(*link)->next;
     *link = thread->next;
+    if (thread->fault_counter > 0)
+        close(thread->fault_counter);
     free(thread->opening);
     free(thread);
 }
@@ -290,6 +292,8 @@ static void on_stop(struct model_thread *thread, int32_t status)
     const bool is_birth = !thread->started && signal == SIGSTOP;
     thread->started = true;
 
+    if (options.page_faults)
+        count_page_faults(thread);
     if (event == PTRACE_EVENT_EXEC)
         on_exec(thread);
     if (event != 0 || is_birth)
@@ -336,6 +340,7 @@ int32_t trace_program(char **command)
     const pid_t first = start(command);
     int32_t result = MODEL_FAILURE;
     int32_t status = 0;
+    uint64_t ended = 0;
     for (pid_t id; (id = waitpid(-1, &status, __WALL)) > 0;) {
         struct model_thread *const thread = thread_for(id);
         if (WIFSTOPPED(status)) {
@@ -343,6 +348,7 @@ int32_t trace_program(char **command)
             continue;
         }
         forget_thread(thread);
+        options.dead_interrupts ^= ++ended == options.flip_after;
         if (id == first)
             result = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
     }

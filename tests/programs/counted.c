@@ -14,13 +14,14 @@
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/random.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { FIRST_FREE_DESCRIPTOR = 3, CROWD = 3 };
+enum { FIRST_FREE_DESCRIPTOR = 3, CROWD = 3, LARGEST_PAGE = 65536 };
 
 static uint64_t iterations = 100;
 static uint64_t rounds = 1;
@@ -64,6 +65,27 @@ static void allocations(void)
         free(block);
     }
     loops();
+}
+
+__attribute__((noinline)) static void touch(const char *name, volatile char *pages, size_t count)
+{
+    detshim_begin(name);
+    for (size_t page = 0; page < count; page++)
+        pages[page * LARGEST_PAGE] = 1;
+    detshim_end(name);
+}
+
+/* The region `stores` runs the same instructions whatever ITERATIONS is, and takes that many
+ * faults. */
+static void faults(void)
+{
+    enum { PAGES = 100 };
+    const size_t size = (size_t)PAGES * LARGEST_PAGE;
+    char *const pages =
+        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    madvise(pages, size, MADV_NOHUGEPAGE);
+    touch("before", pages + iterations * LARGEST_PAGE, PAGES - iterations);
+    touch("stores", pages, PAGES);
 }
 
 static void locks(void)
@@ -283,6 +305,7 @@ int main(int count, char **words)
     } scenarios[] = {
         {"loops", loops},
         {"allocations", allocations},
+        {"faults", faults},
         {"locks", locks},
         {"signals", signals},
         {"crowd", crowd},

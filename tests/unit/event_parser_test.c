@@ -117,7 +117,8 @@ static void modifiers(void **state)
     assert_int_equal(parsed(&intel, "faults:uk").flags,
                      PERF_EXCLUDE_HYPERVISOR | EVENT_LEVELS_GIVEN);
     assert_int_equal(parsed(&intel, "{faults:u}:k").flags, parsed(&intel, "faults:u:k").flags);
-    assert_int_equal(parsed(&intel, "faults:HD").flags, PERF_EXCLUDE_GUEST | EVENT_PINNED);
+    assert_int_equal(parsed(&intel, "faults:HD").flags,
+                     PERF_EXCLUDE_GUEST | EVENT_SIDES_GIVEN | EVENT_PINNED);
     assert_int_equal(parsed(&intel, "skl::uops_issued.any:u").flags,
                      EVENT_USER_ONLY | EVENT_ON_CORE);
     assert_int_equal(parsed(&intel, "skl::uops_issued:u:any").flags,

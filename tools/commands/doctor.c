@@ -72,6 +72,7 @@ static void add_self_test(json_t *counter, const struct self_test *test)
 {
     json_t *const object = json_add_object(counter, "self_test");
     json_set_count(object, "loops", test->loops);
+    json_set_count(object, "short_loops", test->short_loops);
     json_set_count(object, "flagged_loops", test->flagged_loops);
     json_set_count(object, "expected", test->expected);
     json_object_set_new(object, "deviation", json_integer(test->deviation));
@@ -117,6 +118,8 @@ static void add_counters(const struct document *document)
                               ? number_grouped(test->interrupts).text
                               : "");
         json_t *const details = table_row_details(&table);
+        if (details && kind == COUNTER_MINUS_INTERRUPTS)
+            json_set_flag(details, "subtracts_page_faults", assessment->choice.subtracts_faults);
         if (details && tested)
             add_self_test(details, test);
     }
@@ -174,8 +177,11 @@ static void print_text(void)
         if (diagnosis.reasons[kind][0])
             print_reason(kind);
     putchar('\n');
-    terminal_paragraph(stdout, STYLE_BOLD, "Default counter: ", "%s",
-                       counter_kind_name(diagnosis.default_kind));
+    terminal_paragraph(stdout, STYLE_BOLD, "Default counter: ", "%s%s",
+                       counter_kind_name(diagnosis.default_kind),
+                       diagnosis.default_kind == COUNTER_TRANSLATED && assess_rdpmc_is_trapped()
+                           ? ", since a virtual machine traps each read of a hardware counter"
+                           : "");
 }
 
 static int32_t run_doctor(const struct arguments *arguments)

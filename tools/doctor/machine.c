@@ -4,6 +4,7 @@
 #include "shim/common/system.h"
 #include "tools/base/memory.h"
 
+#include <errno.h>
 #include <gnu/libc-version.h>
 #include <inttypes.h>
 #include <string.h>
@@ -79,9 +80,15 @@ static void examine_counters(const struct hardware_settings *settings,
             : string_format("r%04x (%s, %s)", event.config, event.core,
                             settings->interrupt_config ? "set by " INTERRUPT_EVENT_VARIABLE
                                                        : evidence_name(event.evidence)));
-    if (event.zen)
-        add(machine, "spec_lock_map", "SpecLockMap",
-            xstrdup(spec_lock_map[instructions->spec_lock_map]));
+    if (!event.zen)
+        return;
+    struct finding *const finding = add(machine, "spec_lock_map", "SpecLockMap",
+                                        xstrdup(spec_lock_map[instructions->spec_lock_map]));
+    if (instructions->spec_lock_map == SPEC_LOCK_MAP_ON)
+        finding->advice = xstrdup(
+            "instructions:soft is exact regardless. To turn it off until the next boot or suspend, "
+            "set bit 54 of MSR 0xc0011020 on every CPU of the host, with msr-tools: `sudo modprobe "
+            "msr && sudo wrmsr -a 0xc0011020 $(($(sudo rdmsr -c 0xc0011020) | 1 << 54))`");
 }
 
 static char *setting_text(bool present, int64_t value)
@@ -89,7 +96,7 @@ static char *setting_text(bool present, int64_t value)
     return present ? string_format("%" PRId64, value) : xstrdup("absent");
 }
 
-static void examine_permissions(struct machine *machine)
+static void examine_permissions(const struct assessment *instructions, struct machine *machine)
 {
     int64_t value = 0;
     bool present = perf_read_setting("/proc/sys/kernel/perf_event_paranoid", &value);
@@ -97,8 +104,16 @@ static void examine_permissions(struct machine *machine)
     present = perf_read_setting(PERF_DEVICES "/cpu/rdpmc", &value) ||
               perf_read_setting(PERF_DEVICES "/cpu_core/rdpmc", &value) ||
               perf_read_setting("/proc/sys/kernel/perf_user_access", &value);
-    add(machine, "user_access", CPU_IS_X86 ? "rdpmc switch" : "perf_user_access",
-        setting_text(present, value));
+    struct finding *const access =
+        add(machine, "user_access", CPU_IS_X86 ? "rdpmc switch" : "perf_user_access",
+            setting_text(present, value));
+    if (instructions->choice.by_descriptor) {
+        char buffer[COUNTER_REMARK_SIZE];
+        struct text advice = text_in(buffer, sizeof buffer);
+        text_append(&advice, "each read of instructions:u takes two system calls, as ");
+        hardware_explain(-ENOTTY, &advice);
+        access->advice = xstrdup(buffer);
+    }
 
     struct rlimit locked = {0};
     getrlimit(RLIMIT_MEMLOCK, &locked);
@@ -140,7 +155,7 @@ void machine_examine(const struct hardware_settings *settings,
     examine_cpu(&instructions->core, machine);
     examine_counters(settings, instructions, machine);
     add(machine, "serializer", "Serializer", xstrdup(serializer_name(settings->serializer)));
-    examine_permissions(machine);
+    examine_permissions(instructions, machine);
     examine_aslr(machine);
 }
 

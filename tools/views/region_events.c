@@ -118,7 +118,8 @@ static void print_notes(const struct region_view *view, const struct run *run)
 {
     if (view->has_gaps)
         document_remark(view->document, STYLE_DIM, "Note",
-                        "a stretch between two markers is dropped if an event had no counter, "
+                        "a stretch between two markers is dropped if an event had no counter (the "
+                        "NMI watchdog takes one), "
                         "or for TopDown if the thread was switched out. A call that never ended "
                         "has no events");
     bool hooked = false;

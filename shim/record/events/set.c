@@ -68,6 +68,19 @@ static bool add_member(struct chooser *chooser, const struct event_spec *event)
     return settle(chooser, event, member, &reason) || refuse(chooser, event->name, reason.data);
 }
 
+/* A pinned event that finds no counter opens all the same, but cannot be read. */
+static bool fit_together(const struct event_member members[TOPDOWN_LEVEL_1_EVENTS])
+{
+    struct perf_descriptor descriptors[TOPDOWN_LEVEL_1_EVENTS];
+    bool fit = true;
+    for (uint32_t index = 0; index < TOPDOWN_LEVEL_1_EVENTS; index++)
+        fit &= perf_descriptor_open(&descriptors[index], &members[index].code) == 0 &&
+               perf_descriptor_read(&descriptors[index], &(struct perf_reading){0});
+    for (uint32_t index = 0; index < TOPDOWN_LEVEL_1_EVENTS; index++)
+        perf_descriptor_close(&descriptors[index]);
+    return fit;
+}
+
 static bool add_topdown(struct chooser *chooser)
 {
     char buffer[EVENT_REASON_SIZE];
@@ -85,7 +98,8 @@ static bool add_topdown(struct chooser *chooser)
     for (uint32_t index = 0; index < plan.event_count; index++)
         if (!add_member(chooser, &plan.events[index]))
             return false;
-    return true;
+    return fit_together(&chooser->set->members[chooser->set->named_count]) ||
+           refuse(chooser, "topdown", TOPDOWN_DOES_NOT_FIT);
 }
 
 /* The whole list is parsed before any event is tried, so a misspelling is reported on any CPU. */

@@ -11,7 +11,7 @@ static const uint64_t slots_between_resets = 1 << 20;
 static int32_t open_event(const struct topdown_group_choice *choice, uint32_t index, int32_t leader)
 {
     struct perf_event_attr attributes = perf_attributes(
-        &(struct perf_code){topdown_metrics_events[index].config, 0, choice->type, PERF_USER_ONLY});
+        &(struct perf_code){topdown_metrics_events[index].config, 0, choice->type, PERF_OWN_CODE});
     attributes.read_format |= PERF_FORMAT_GROUP;
     attributes.pinned = leader == PERF_NO_LEADER;
     return (int32_t)SYSTEM_CALL(SYS_perf_event_open, &attributes, 0, -1, leader,
@@ -40,6 +40,16 @@ void topdown_group_close(struct topdown_group *group)
     *group = (struct topdown_group){.failures = group->failures};
 }
 
+/* Returns how many events answered. */
+static uint64_t read_totals(const struct topdown_group *group, struct topdown_totals *totals)
+{
+    const struct perf_descriptor *const leader = &group->descriptors[TOPDOWN_SLOTS];
+    *totals = (struct topdown_totals){0};
+    if (perf_descriptor_is_ours(leader))
+        SYSTEM_CALL(SYS_read, leader->number, totals, sizeof *totals);
+    return totals->event_count;
+}
+
 bool topdown_group_choose(const struct topdown_plan *plan, bool may_use_registers,
                           struct topdown_group_choice *choice, struct text *message)
 {
@@ -47,10 +57,13 @@ bool topdown_group_choose(const struct topdown_plan *plan, bool may_use_register
                                             may_use_registers};
     struct topdown_group trial = {0};
     const int32_t error = open_events(&trial, choice, 0, choice->event_count);
+    const bool fits = !error && read_totals(&trial, &(struct topdown_totals){0}) != 0;
     topdown_group_close(&trial);
     if (error)
         event_explain_refusal(&plan->events[TOPDOWN_SLOTS], error, message);
-    return !error;
+    else if (!fits)
+        text_append(message, TOPDOWN_DOES_NOT_FIT);
+    return fits;
 }
 
 static const volatile struct perf_event_mmap_page *page_at(const uint8_t *pages, uint32_t index)
@@ -70,7 +83,15 @@ static bool map_pages(const struct topdown_group *group, uint8_t *pages)
     return true;
 }
 
-/* Any one metric event gives rdpmc the whole register. A system call needs them all. */
+static bool reset(const struct topdown_group *group)
+{
+    const struct perf_descriptor *const leader = &group->descriptors[TOPDOWN_SLOTS];
+    return perf_descriptor_is_ours(leader) &&
+           SYSTEM_CALL(SYS_ioctl, leader->number, PERF_EVENT_IOC_RESET, PERF_IOC_FLAG_GROUP) == 0;
+}
+
+/* Any one metric event gives rdpmc the whole register. A system call needs them all. The slots have
+ * been counting alone meanwhile, so the two registers agree only after a reset. */
 static void reopen(struct topdown_group *group, const struct topdown_group_choice *choice,
                    uint8_t *pages)
 {
@@ -81,6 +102,7 @@ static void reopen(struct topdown_group *group, const struct topdown_group_choic
         group->pages = pages;
     else
         open_events(group, choice, TOPDOWN_GROUP_PAGES, choice->event_count);
+    reset(group);
 }
 
 static bool read_registers(const struct topdown_group *group, struct topdown_sample *sample,
@@ -97,26 +119,13 @@ static bool read_registers(const struct topdown_group *group, struct topdown_sam
     return slots.on_hardware && metrics.on_hardware && leader->lock == slots.sequence;
 }
 
-/* Returns how many events answered. */
-static uint64_t read_totals(const struct topdown_group *group, struct topdown_totals *totals)
-{
-    const struct perf_descriptor *const leader = &group->descriptors[TOPDOWN_SLOTS];
-    *totals = (struct topdown_totals){0};
-    if (perf_descriptor_is_ours(leader))
-        SYSTEM_CALL(SYS_read, leader->number, totals, sizeof *totals);
-    return totals->event_count;
-}
-
 static bool reset_if_due(const struct topdown_group *group)
 {
-    const struct perf_descriptor *const leader = &group->descriptors[TOPDOWN_SLOTS];
     struct perf_reading slots;
     if (!perf_page_read(page_at(group->pages, TOPDOWN_SLOTS), PERF_OWNER, &slots) ||
         !slots.on_hardware)
         return false;
-    return slots.raw < slots_between_resets ||
-           (perf_descriptor_is_ours(leader) &&
-            SYSTEM_CALL(SYS_ioctl, leader->number, PERF_EVENT_IOC_RESET, PERF_IOC_FLAG_GROUP) == 0);
+    return slots.raw < slots_between_resets || reset(group);
 }
 
 void topdown_group_prepare(struct topdown_group *group, const struct topdown_group_choice *choice,

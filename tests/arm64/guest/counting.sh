@@ -29,5 +29,8 @@ rm repeated/*.err
 [ "$GUEST" != cortex-a57 ] || record wraps "$counted" loops 1100000000 1
 
 echo 0 >/proc/sys/kernel/perf_user_access
-record fallback "$counted" loops
-record refused DETSHIM_COUNTER=instructions:u "$counted" loops || echo $? >refused.status
+for scenario in allocations crowd forks spawns; do
+    record "read-$scenario" "$counted" "$scenario" 5000 2
+done
+echo 1 >/proc/sys/kernel/perf_user_access
+record register-allocations "$counted" allocations 5000 2

@@ -83,7 +83,8 @@ static const char *const cautions[][2] = {
     {"the run is too short to scale well: ",
      " had a counter for less than 0.1 s. Run longer, or count fewer events"},
     {"no counter was ever free for ",
-     ". Run longer, or count fewer events; a set-uid program cannot be counted"},
+     ". Run longer, count fewer events, or stop the NMI watchdog with `sudo sysctl "
+     "kernel.nmi_watchdog=0`; a set-uid program cannot be counted"},
     {"only one type of core counts ",
      ", and scaling assumes that the others behave alike. `taskset` keeps a program on one type"},
     {"only user mode is counted for ",
@@ -186,6 +187,8 @@ const char *measurement_topdown(const struct count_plan *plan, const struct read
         const size_t index = plan->first_topdown_event + offset;
         if (plan->events[index].source != SOURCE_PERF)
             return plan->events[index].reason;
+        if (!reading_is_known(readings[index]))
+            return TOPDOWN_DOES_NOT_FIT;
         counts[offset] = (double)reading_scaled(readings[index]);
     }
     return shares_compute(plan->topdown_method, counts, shares) ? NULL : "no slots were counted";
