@@ -262,9 +262,8 @@ static inline uint32_t trace_exit_check(uint32_t ending, uint32_t exit_status)
 #define TRACE_FACT_UNIT "unit"   /* "instructions", "nanoseconds" or "events" */
 #define TRACE_FACT_EXACT "exact" /* "1" if the counter is good to ±1 an interval, else "0" */
 #define TRACE_FACT_SERIALIZER "serializer" /* only for counters that are read from a register */
-/* Only for instructions that x86-64 hardware counts, where a page fault may add one: "subtracted"
- * or "included". Traces that lack it have them included, except under instructions-minus-r0420:u.
- */
+/* For instructions that x86-64 hardware counts, where a page fault may add one: "subtracted",
+ * "included", or "free" if the self-test found that one adds nothing. */
 #define TRACE_FACT_PAGE_FAULTS "page_faults"
 #define TRACE_FACT_CPU "cpu"
 #define TRACE_FACT_PROGRAM "program"   /* the path that was executed */

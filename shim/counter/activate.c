@@ -187,6 +187,7 @@ static void bind_functions(struct counter *counter)
 
 const struct counter *counter_activate(const struct counter_choice *choice)
 {
+    static const char *const fault_names[4] = {"included", "subtracted", "free"};
     static struct counter counter;
     active_choice = *choice;
     counter = (struct counter){
@@ -204,9 +205,9 @@ const struct counter *counter_activate(const struct counter_choice *choice)
     text_append(&name, choice->kind < COUNTER_NAMED_KINDS ? counter_kind_name(choice->kind)
                                                           : choice->event_name);
     if (counter.needs_calibration && CPU_IS_X86)
-        counter.page_faults = choice->subtracts_faults || choice->kind == COUNTER_MINUS_EXCEPTIONS
-                                  ? "subtracted"
-                                  : "included";
+        counter.page_faults =
+            fault_names[choice->kind == COUNTER_MINUS_EXCEPTIONS ? FAULTS_SUBTRACTED
+                                                                 : choice->page_faults];
     bind_functions(&counter);
     return &counter;
 }

@@ -147,10 +147,8 @@ static void run_self_test(struct assessment *assessment, enum self_test_length l
     if (!assessment->choice.exact)
         explain_inexact(assessment, subtracts, remark);
     /* Only now, since page faults would have passed for the interrupts that the test must see. */
-    if (assessment->choice.kind == COUNTER_MINUS_INTERRUPTS) {
-        assessment->choice.subtracts_faults = true;
-        assessment->choice.subtracts_faults = self_test_cancels_faults(&assessment->choice);
-    }
+    if (assessment->choice.kind == COUNTER_MINUS_INTERRUPTS)
+        assessment->choice.page_faults = self_test_page_faults(assessment->choice) & 3;
 }
 
 static void check_spec_lock_map(struct assessment *assessment, struct text *remark)

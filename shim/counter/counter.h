@@ -49,6 +49,9 @@ enum counter_kind {
     COUNTER_EVENT_BY_DESCRIPTOR,
 };
 
+/* What a page fault does to a count of instructions in x86-64 hardware. */
+enum page_faults { FAULTS_INCLUDED, FAULTS_SUBTRACTED, FAULTS_ADD_NOTHING };
+
 /* What was settled when the run's first process chose the counter. It is plain data, passed on to
  * every later image, so that choosing and self-testing happen once a run. */
 struct counter_choice {
@@ -56,7 +59,7 @@ struct counter_choice {
     uint8_t serializer; /* enum serializer */
     bool exact : 1;
     bool mixed_cores : 1;      /* the machine has more than one type of core */
-    bool subtracts_faults : 1; /* it counts page faults beside the interrupts */
+    uint8_t page_faults : 2;   /* enum page_faults */
     bool by_descriptor : 1;    /* instructions:u, where its register may not be read */
     uint32_t interrupt_config; /* the raw event to subtract */
     struct perf_code code;

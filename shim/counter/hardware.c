@@ -175,7 +175,7 @@ static void *event_page(const struct counter_thread *thread, uint32_t event)
 static uint64_t faults_so_far(const struct counter_thread *thread)
 {
     const volatile struct perf_event_mmap_page *const ring = event_page(thread, FAULT_RING);
-    return thread->choice->subtracts_faults ? perf_faults_at(ring->data_head) : 0;
+    return thread->choice->page_faults == FAULTS_SUBTRACTED ? perf_faults_at(ring->data_head) : 0;
 }
 
 static void close_events(struct counter_thread *thread)
@@ -205,8 +205,8 @@ static int32_t map_events(const struct counter_thread *thread)
         if (member >= 0) {
             SYSTEM_CALL(SYS_close, member);
             void *const ring = event_page(thread, FAULT_RING);
-            member =
-                choice->subtracts_faults ? perf_map_fault_ring(ring) : perf_map_state_page(ring);
+            member = choice->page_faults == FAULTS_SUBTRACTED ? perf_map_fault_ring(ring)
+                                                              : perf_map_state_page(ring);
         }
     }
     SYSTEM_CALL(SYS_close, leader);

@@ -188,17 +188,22 @@ __attribute__((noinline)) static int64_t measure_touching(struct probe *probe)
 }
 
 /* The same stores are counted twice, and fault only the first time. */
-bool self_test_cancels_faults(const struct counter_choice *choice)
+enum page_faults self_test_page_faults(struct counter_choice choice)
 {
+    enum page_faults result = FAULTS_INCLUDED;
     struct probe probe;
-    bool cancels = open_probe(&probe, choice) == 0;
-    if (cancels) {
+    choice.page_faults = FAULTS_SUBTRACTED;
+    if (open_probe(&probe, &choice) == 0) {
         const int64_t with_faults = measure_touching(&probe);
-        cancels = probe.thread.interrupts >= FRESH_PAGES &&
-                  magnitude(with_faults - measure_touching(&probe)) <= 1 && probe.thread.flags == 0;
+        const bool seen = probe.thread.interrupts >= FRESH_PAGES;
+        const int64_t shortfall = measure_touching(&probe) - with_faults;
+        if (seen && probe.thread.flags == 0 && magnitude(shortfall) <= 1)
+            result = FAULTS_SUBTRACTED;
+        else if (seen && probe.thread.flags == 0 && magnitude(shortfall - FRESH_PAGES) <= 1)
+            result = FAULTS_ADD_NOTHING;
     }
     close_probe(&probe);
-    return cancels;
+    return result;
 }
 
 int32_t self_test_open_only(const struct counter_choice *choice)

@@ -34,8 +34,8 @@ bool self_test_counts(const struct self_test *result);
  * interrupts must have been seen to tell that each cancels one instruction. */
 bool self_test_is_exact(const struct self_test *result, bool subtracts);
 
-/* For a choice that subtracts page faults: whether they are seen, and each did add one. */
-bool self_test_cancels_faults(const struct counter_choice *choice);
+/* For instructions-minus-irqs:u. Faults are subtracted only if they are seen to add one each. */
+enum page_faults self_test_page_faults(struct counter_choice choice);
 
 /* Opens and closes a choice's events. Returns 0 or an error of hardware_open. */
 int32_t self_test_open_only(const struct counter_choice *choice);

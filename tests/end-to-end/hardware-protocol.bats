@@ -53,7 +53,7 @@ assert_against_truth() {
 @test "interrupts are taken off, even between two reads, and kept in the trace" {
     modelled --interrupts 80 -- "${WORK[@]}"
     assert_true_counts
-    assert_query report run '.interrupts > 20 and .facts.page_faults == "included"'
+    assert_query report run '.interrupts > 20 and .facts.page_faults == "free"'
 }
 
 @test "moves between registers, overflows and interrupts together change no count" {

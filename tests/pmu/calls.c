@@ -276,10 +276,13 @@ void call_enter(struct model_thread *thread, struct user_regs_struct *registers)
         enter_map(thread, registers);
         break;
     case SYS_read:
-        if ((event = event_of(thread, registers->rdi)))
+        if ((event = event_of(thread, registers->rdi))) {
             answer(thread, registers, read_event(thread, event));
-        else
+            thread->stepped |= thread->skips_to_read;
+            thread->skips_to_read = false;
+        } else {
             set_descheduled(thread, true);
+        }
         break;
     case SYS_ioctl:
         if ((event = event_of(thread, registers->rdi)))
@@ -319,6 +322,11 @@ void call_leave(struct model_thread *thread, struct user_regs_struct *registers)
         leave_open(thread, (int64_t)registers->rax);
     else if (number == SYS_mmap)
         leave_map(thread, (int64_t)registers->rax);
+    /* The library moves a descriptor that it means to read. */
+    if (number == SYS_fcntl && options.skip_to_read && event_of(thread, thread->entry.rdi)) {
+        thread->stepped = false;
+        thread->skips_to_read = true;
+    }
     if (number == SYS_close || number == SYS_munmap)
         pmu_collect();
     if (number == SYS_close && options.step_while_open) {

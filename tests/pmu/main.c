@@ -42,7 +42,7 @@ static const struct option {
     {"slots-held", "others keep the slots register", .flag = &options.slots_held},
     {"step-from-start", "emulate cpuid before any event is open", .flag = &options.step_from_start},
     {"step-while-open", "stop stepping once no event is open", .flag = &options.step_while_open},
-    {"skip-to-read", "count nothing from mapping a page to reading it",
+    {"skip-to-read", "count nothing from opening an event to reading it",
      .flag = &options.skip_to_read},
     {"measure", "log the instructions between two system calls N",
      .number = &options.measuring_call},

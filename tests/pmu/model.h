@@ -123,7 +123,8 @@ struct model_thread {
     struct model_thread *next;
     pid_t id;
     bool stepped;
-    bool measuring; /* it is between two measuring calls */
+    bool skips_to_read; /* it is not stepped until it reads a descriptor */
+    bool measuring;     /* it is between two measuring calls */
     uint64_t measured_steps;
     uint64_t eventless_steps;
     bool descheduled;

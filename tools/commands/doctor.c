@@ -119,7 +119,8 @@ static void add_counters(const struct document *document)
                               : "");
         json_t *const details = table_row_details(&table);
         if (details && kind == COUNTER_MINUS_INTERRUPTS)
-            json_set_flag(details, "subtracts_page_faults", assessment->choice.subtracts_faults);
+            json_set_flag(details, "subtracts_page_faults",
+                          assessment->choice.page_faults == FAULTS_SUBTRACTED);
         if (details && tested)
             add_self_test(details, test);
     }
