@@ -1,6 +1,7 @@
 #include "tools/analysis/callers.h"
 
 #include "tools/base/message.h"
+#include "tools/reader/symbols/functions.h"
 #include "tools/reader/symbols/symbols.h"
 
 /* clang-format off */
@@ -27,7 +28,7 @@ static const char *const standard_folders[] = {
     "/hashbrown-", NULL};
 /* clang-format on */
 
-enum { DEEPEST_UNNAMED_WRAPPER = 2, RUST_HASH_DIGITS = 16 };
+enum { DEEPEST_UNNAMED_WRAPPER = 2 };
 
 static bool starts_with_any(const char *text, const char *const *starts)
 {
@@ -108,7 +109,7 @@ const char *caller_function(const struct caller *caller)
     if (!caller->frame)
         return "(no stack)";
     if (caller->location->named)
-        return caller->location->function;
+        return location_title(caller->frame, caller->location);
     const struct module *const module = caller->frame->key.module;
     for (uint32_t depth = caller->depth + 1; depth < stack->depth; depth++) {
         const char *const function = frame_function(stack->frames[depth]);
@@ -119,25 +120,13 @@ const char *caller_function(const struct caller *caller)
                           *module->name ? module->name : "generated code");
 }
 
-/* Without a library's version, or the hash that Rust puts in its name. */
-static const char *short_module_name(const struct module *module)
-{
-    const char *const suffix = strstr(module->name, ".so");
-    const char *const dash = strchr(module->name, '-');
-    if (!suffix)
-        return module->name;
-    const bool hashed = dash && dash + 1 + RUST_HASH_DIGITS == suffix;
-    return catalog_format(module->catalog, "%.*s.so",
-                          (int32_t)((hashed ? dash : suffix) - module->name), module->name);
-}
-
 /* With no line to tell them apart, the calls from one function are one site. */
 static const char *place_of(const struct caller *caller)
 {
     if (!caller->frame)
         return "";
     return caller->location->named && caller->location->line == 0
-               ? short_module_name(caller->frame->key.module)
+               ? module_stem(caller->frame->key.module)
                : location_text(caller->frame, caller->location);
 }
 

@@ -77,12 +77,19 @@ const struct name *catalog_name(struct catalog *catalog, struct span text)
     return name;
 }
 
-struct module *catalog_module(struct catalog *catalog, struct module_key key, uint64_t seen_at)
+struct module *catalog_find_module(const struct catalog *catalog, struct module_key key)
 {
     struct module *module;
+    /* NOLINTNEXTLINE(*UndefinedBinaryOperatorResult): it cannot see the bytes of a pointer */
+    HASH_FIND(hh, catalog->modules, &key, sizeof key, module);
+    return module;
+}
+
+struct module *catalog_module(struct catalog *catalog, struct module_key key, uint64_t seen_at)
+{
     if (*key.build_id)
         key.run_id = 0;
-    HASH_FIND(hh, catalog->modules, &key, sizeof key, module);
+    struct module *module = catalog_find_module(catalog, key);
     if (!module) {
         module = pool_zeroed(&catalog->pool, sizeof *module);
         *module =
@@ -94,6 +101,12 @@ struct module *catalog_module(struct catalog *catalog, struct module_key key, ui
     }
     module->first_seen = MIN(module->first_seen, seen_at);
     return module;
+}
+
+void module_add_caveat(struct module *module, const char *text)
+{
+    module->caveat = text;
+    warnings_add(&module->catalog->warnings, "%s", text);
 }
 
 struct frame *catalog_frame(struct module *module, uint64_t offset)

@@ -19,7 +19,7 @@ struct name {
 struct module_key {
     const char *path;
     const char *build_id; /* hexadecimal; empty if it has none */
-    uint64_t run_id;      /* 0 unless there is no build id to tell one build from the next */
+    uint64_t run_id;      /* 0 if there is a build id; else it tells one build from the next */
 };
 
 struct module {
@@ -27,8 +27,11 @@ struct module {
     const char *name;    /* the last part of the path */
     uint64_t first_seen; /* in nanoseconds since 1970 */
     struct catalog *catalog;
-    bool binary_sought;
-    struct binary *binary; /* see symbols.h */
+    const char *saved_path; /* where the shim would have put a copy of its file, or NULL */
+    bool unusable;          /* its file was sought in vain */
+    struct binary *binary;  /* read through binary_of */
+    struct places *places;  /* read through place_at */
+    const char *caveat;     /* a warning about its names, which is kept with them; or NULL */
     UT_hash_handle hh;
 };
 
@@ -49,13 +52,14 @@ struct locations {
 };
 
 struct frame_key {
-    struct module *module; /* the catalog's `no_module` for generated code */
+    struct module *module; /* one with an empty path for generated code */
     uint64_t offset;
 };
 
 struct frame {
     struct frame_key key;
     const char *function;       /* read through frame_function */
+    const char *title;          /* if other functions share its code; see location_title */
     struct locations locations; /* read through frame_locations */
     bool from_symbols;          /* the locations are not just the stand-in for an unusable binary */
     UT_hash_handle hh;
@@ -68,15 +72,14 @@ struct stack {
     struct frame *frames[]; /* from the innermost */
 };
 
-/* Each takes up to three descriptors: its own file, its debug file, and the one that dwz shares. */
-enum { MOST_OPEN_BINARIES = 64 };
-
 struct catalog {
     struct string_entry *strings;
     struct name *names;
     struct module *modules;
     struct frame *frames;
     struct stack *stacks;
+    struct function_entry *functions;
+    struct binary *open_binaries; /* from the one that was used longest ago */
     uint32_t name_count;
     uint32_t stack_count;
     /* What stands for an id of 0, or for one whose definition was lost. */
@@ -84,7 +87,6 @@ struct catalog {
     struct module *no_module;
     struct frame *no_frame;
     const struct stack *no_stack;
-    struct module *open_binaries[MOST_OPEN_BINARIES]; /* from the last used */
     struct warnings warnings; /* about binaries; they appear as frames are resolved */
     struct pool pool;
 };
@@ -99,6 +101,10 @@ const char *catalog_format(struct catalog *catalog, const char *format, ...)
 const struct name *catalog_name(struct catalog *catalog, struct span text);
 /* The key's strings are the catalog's own. */
 struct module *catalog_module(struct catalog *catalog, struct module_key key, uint64_t seen_at);
+/* NULL if nothing has mentioned it yet. */
+struct module *catalog_find_module(const struct catalog *catalog, struct module_key key);
+/* Adds the warning too. The text is the catalog's. */
+void module_add_caveat(struct module *module, const char *text);
 struct frame *catalog_frame(struct module *module, uint64_t offset);
 const struct stack *catalog_stack(struct catalog *catalog, struct frame *const *frames,
                                   uint32_t depth);

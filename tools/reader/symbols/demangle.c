@@ -19,24 +19,40 @@ const char *build_id_text(struct catalog *catalog, struct span raw)
     return catalog_string_from(catalog, digits);
 }
 
-/* Without a version (@GLIBC_2.2.5) or a clone's suffix (.cold, .isra.0, .llvm.123). */
-static size_t plain_length(const char *symbol)
+/* What may follow a dot at the end of a symbol, beside a number. */
+static const struct {
+    const char *word;
+    bool derived; /* it marks a part or a copy of a function, and not a function of its own */
+} suffixes[] = {{"cold", true},        {"warm", true},      {"part", true},
+                {"__part", true},      {"isra", true},      {"constprop", true},
+                {"specialized", true}, {"eh", true},        {"localalias", true},
+                {"llvm", false},       {"lto_priv", false}, {"__uniq", false}};
+
+struct symbol_parts symbol_split(const char *symbol)
 {
-    static const char *const suffixes[] = {"@",         ".cold",      ".warm",
-                                           ".part.",    ".isra.",     ".llvm.",
-                                           ".lto_priv", ".constprop", ".localalias"};
-    size_t length = strlen(symbol);
-    for (size_t index = 0; index < sizeof suffixes / sizeof *suffixes; index++) {
-        const char *const found = strstr(symbol, suffixes[index]);
-        if (found && found > symbol && found[-1] != '.') /* Rust writes `::` as two dots */
-            length = MIN(length, (size_t)(found - symbol));
+    const size_t whole = *symbol ? 1 + strcspn(symbol + 1, "@") : 0;
+    struct symbol_parts parts = {whole, whole};
+    for (;;) {
+        const char *const dot = memrchr(symbol, '.', parts.plain_length);
+        if (!dot || dot == symbol || dot[-1] == '.') /* Rust writes `::` as two dots */
+            return parts;
+        const size_t before = (size_t)(dot - symbol);
+        const size_t length = parts.plain_length - before - 1;
+        bool known = length > 0 && strspn(dot + 1, "0123456789") == length;
+        for (size_t index = 0; !known && index < sizeof suffixes / sizeof *suffixes; index++) {
+            known = string_after(dot + 1, suffixes[index].word) == dot + 1 + length;
+            if (known && suffixes[index].derived)
+                parts.origin_length = before;
+        }
+        if (!known)
+            return parts;
+        parts.plain_length = before;
     }
-    return length;
 }
 
 const char *symbol_demangled(struct catalog *catalog, const char *symbol)
 {
-    char *const plain = xstrndup(symbol, plain_length(symbol));
+    char *const plain = xstrndup(symbol, symbol_split(symbol).plain_length);
     char *const demangled = cplus_demangle(plain, DMGL_AUTO | DMGL_PARAMS | DMGL_RET_DROP);
     if (demangled)
         free(plain);

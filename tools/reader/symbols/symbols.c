@@ -1,53 +1,30 @@
 #include "tools/reader/symbols/symbols.h"
 
 #include "tools/reader/symbols/binary.h"
-#include "tools/reader/symbols/demangle.h"
+#include "tools/reader/symbols/places.h"
 
 #include <inttypes.h>
 
-/* Moves the module to the front of the catalog's open binaries. If it is new there and the list is
- * full, the binary that was used longest ago is closed, to be opened again on demand. */
-static void note_use(struct module *module)
-{
-    struct module **const open = module->catalog->open_binaries;
-    size_t slot = 0;
-    while (slot < MOST_OPEN_BINARIES - 1 && open[slot] && open[slot] != module)
-        slot++;
-    if (open[slot] && open[slot] != module) {
-        binary_close(open[slot]->binary);
-        open[slot]->binary = NULL;
-        open[slot]->binary_sought = false;
-    }
-    memmove(open + 1, open, slot * sizeof(struct module *));
-    open[0] = module;
-}
-
-static struct binary *binary_of(struct module *module)
-{
-    /* A module with no slash in its path, such as the vDSO, was never a file. */
-    if (!module->binary_sought && strchr(module->key.path, '/')) {
-        const char *problem;
-        module->binary = binary_open(module, &problem);
-        if (!module->binary)
-            warnings_add(&module->catalog->warnings,
-                         "%s %s, so its frames are shown as module+offset. `detshim run` and "
-                         "`detshim pack` keep the names with a run",
-                         module->key.path, problem);
-    }
-    module->binary_sought = true;
-    if (module->binary)
-        note_use(module);
-    return module->binary;
-}
-
 const char *frame_function(struct frame *frame)
 {
-    if (!frame->function && frame->locations.count == 0) {
-        struct binary *const binary = binary_of(frame->key.module);
-        const char *const symbol = binary ? binary_symbol_at(binary, frame->key.offset) : NULL;
-        frame->function = symbol ? symbol_demangled(frame->key.module->catalog, symbol) : NULL;
-    }
+    if (frame->function || frame->locations.count > 0)
+        return frame->function;
+    struct binary *const binary = binary_of(frame->key.module);
+    const struct naming naming =
+        binary ? binary_names_at(binary, frame->key.offset) : (struct naming){0};
+    if (naming.count > 0)
+        frame->function = naming.names[0];
+    if (naming.count > 1)
+        frame->title = function_title(frame->key.module->catalog, frame->function, naming.names + 1,
+                                      naming.count - 1);
+    free(naming.names);
     return frame->function;
+}
+
+const char *location_title(const struct frame *frame, const struct location *location)
+{
+    return frame->title && location->function == frame->function ? frame->title
+                                                                 : location->function;
 }
 
 static const char *address_text(const struct frame *frame)
@@ -83,7 +60,7 @@ struct locations frame_locations(struct frame *frame)
         return frame->locations;
     struct location found[MAX_LOCATIONS] = {0};
     struct binary *const binary = binary_of(frame->key.module);
-    const size_t count = MAX(1, binary ? binary_locate(binary, frame->key.offset, found) : 0);
+    const size_t count = binary ? binary_locate(binary, frame->key.offset, found) : 1;
     if (frame_function(frame))
         found[count - 1].function = frame->function;
     frame_set_locations(frame, found, count);
@@ -119,6 +96,7 @@ const char *location_phrase(const struct frame *frame, const struct location *lo
 void symbols_release(struct catalog *catalog)
 {
     for (struct module *module = catalog->modules; module; module = module->hh.next)
-        if (module->binary)
-            binary_close(module->binary);
+        places_release(module);
+    binaries_release(catalog);
+    functions_release(catalog);
 }

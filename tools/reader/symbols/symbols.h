@@ -15,13 +15,16 @@ const struct location *frame_plain_location(struct frame *frame);
 /* Copies the locations into the frame. One with a NULL function gets "module+offset". */
 void frame_set_locations(struct frame *frame, const struct location *locations, size_t count);
 
+/* The function of one of the frame's locations, and any others that share its code. */
+const char *location_title(const struct frame *frame, const struct location *location);
+
 /* "file.c:12", or failing that "module+0x1f". */
 const char *location_text(const struct frame *frame, const struct location *location);
 
 /* "at file.c:12", or failing that "in function", or "at module+0x1f". */
 const char *location_phrase(const struct frame *frame, const struct location *location);
 
-/* Closes the binaries. */
+/* Closes the binaries, and frees what was found in them. */
 void symbols_release(struct catalog *catalog);
 
 #endif

@@ -1,0 +1,17 @@
+/* Finding a module's file on this machine: the one that the run had, and no other. */
+#ifndef TOOLS_READER_SYMBOLS_MODULE_FILE_H
+#define TOOLS_READER_SYMBOLS_MODULE_FILE_H
+
+#include "tools/reader/symbols/catalog.h"
+
+#include <elfutils/libdwfl.h>
+
+struct module_file {
+    Dwfl *session; /* end it */
+    Dwfl_Module *module;
+};
+
+/* Zeros, and a warning in the catalog, if neither its path nor a saved copy has it. */
+struct module_file module_file_open(const struct module *module);
+
+#endif
