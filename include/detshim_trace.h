@@ -280,6 +280,7 @@ static inline uint32_t trace_exit_check(uint32_t ending, uint32_t exit_status)
 /* The settings in force, in the syntax of their variables. */
 #define TRACE_FACT_HOOKS "hooks"
 #define TRACE_FACT_STACK "stack"
+#define TRACE_FACT_PROFILE "profile" /* "lines" or "paths"; absent without a profile */
 #define TRACE_FACT_MARKERS "markers"
 #define TRACE_FACT_SEED "seed"
 #define TRACE_FACT_DEFUSE "defuse"

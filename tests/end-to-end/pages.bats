@@ -174,7 +174,7 @@ END
         def column($at; $of): [.[range($at; length; $of)]];
         (.timeline.threads[0] | [([.levels[] | length] | add / 5 <= 60000), .deeper,
             (.levels[0] | (column(2; 5) | add), (column(3; 5) | add)), (.heap | column(2; 4) | max)]),
-        (.flame.callersFirst | [length / 9 <= 50000, .[4], (column(2; 9)[1:] | any(. == null))])' | xargs)" \
+        (.flame.callersFirst | [length / 10 <= 50000, .[4], (column(2; 10)[1:] | any(. == null))])' | xargs)" \
         '[true,true,630300,100300,1007] [true,930303,true]'
 }
 

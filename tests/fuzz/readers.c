@@ -48,7 +48,8 @@ static void export_everything(const struct totals *totals, FILE *sink)
 static void print_everything(const struct run_list *list, FILE *sink)
 {
     const struct filter all = {0};
-    struct totals *const totals = totals_build(list->items[0], all, TOTALS_WITH_HEAP);
+    struct totals *const totals =
+        totals_build(list->items[0], all, TOTALS_WITH_HEAP | TOTALS_WITH_PROFILE);
     const struct view_request requests[] = {
         {OUTPUT_TEXT, sink, 3, "-"}, {OUTPUT_MARKDOWN, sink, 3}, {OUTPUT_JSON, sink}};
     for (size_t index = 0; index < ARRAY_LENGTH(requests); index++)

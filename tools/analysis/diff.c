@@ -6,69 +6,6 @@
 
 static const char *const side_names[SIDES] = {"base", "new"};
 
-static enum change_status status_of(const struct summary_row *base_row,
-                                    const struct summary_row *new_row)
-{
-    const struct range base = base_row->ranges[MEASURE_COUNT];
-    const struct range new = new_row->ranges[MEASURE_COUNT];
-    if (new.min > base.max)
-        return CHANGE_GREW;
-    if (new.max < base.min)
-        return CHANGE_SHRANK;
-    const bool same = range_middle(base) == range_middle(new) &&
-                      base_row->medians[MEASURE_COUNT] == new_row->medians[MEASURE_COUNT];
-    return same ? CHANGE_NONE : CHANGE_WITHIN_NOISE;
-}
-
-static struct change change_of(const struct summary_row *base, const struct summary_row *new)
-{
-    struct change change = {.name = base ? base->name : new->name, .rows = {base, new}};
-    if (base)
-        memcpy(change.ranges[SIDE_BASE], base->ranges, sizeof base->ranges);
-    if (new)
-        memcpy(change.ranges[SIDE_NEW], new->ranges, sizeof new->ranges);
-    change.status = !base ? CHANGE_ADDED : !new ? CHANGE_REMOVED : status_of(base, new);
-    return change;
-}
-
-static uint64_t distance(const struct change *change, enum measure measure, enum center center)
-{
-    const uint64_t base = change_center(change, SIDE_BASE, measure, center);
-    const uint64_t new = change_center(change, SIDE_NEW, measure, center);
-    return MAX(base, new) - MIN(base, new);
-}
-
-bool change_is_visible(const struct change *change)
-{
-    for (enum measure measure = MEASURE_COUNT; measure < MEASURES; measure++)
-        if (distance(change, measure, CENTER_MEDIAN) > 0)
-            return true;
-    return false;
-}
-
-static int compare_changes(const void *left_change, const void *right_change, void *context)
-{
-    const struct change *const left = left_change;
-    const struct change *const right = right_change;
-    const enum center center = *(const enum center *)context;
-    for (enum measure measure = MEASURE_COUNT; measure < MEASURES; measure++) {
-        const int order =
-            COMPARE(distance(right, measure, center), distance(left, measure, center));
-        if (order)
-            return order;
-    }
-    return strcmp(left->name, right->name);
-}
-
-struct change *changes_sorted(struct changes changes, enum center center)
-{
-    struct change *const sorted = NEW_ARRAY(sorted, changes.count);
-    for (size_t index = 0; index < changes.count; index++)
-        sorted[index] = changes.items[index];
-    qsort_r(sorted, changes.count, sizeof *sorted, compare_changes, &center);
-    return sorted;
-}
-
 static struct changes match_rows(const struct summary_table *base, const struct summary_table *new)
 {
     struct changes changes = {0};
@@ -77,9 +14,8 @@ static struct changes match_rows(const struct summary_table *base, const struct 
     for (const struct summary_row *row = new->rows; row; row = row->hh.next)
         if (!summary_find(base, row->name))
             APPEND(changes.items, changes.count, change_of(NULL, row));
-    struct change *const sorted = changes_sorted(changes, CENTER_MEDIAN);
-    free(changes.items);
-    return (struct changes){sorted, changes.count};
+    changes_sort(changes, CENTER_MEDIAN);
+    return changes;
 }
 
 struct outlier {
@@ -242,6 +178,13 @@ struct diff diff_build(struct run *const *runs, size_t base_count, size_t run_co
     diff.regions = match_rows(&base->regions, &new->regions);
     diff.allocator = match_rows(&base->allocator, &new->allocator);
     diff.callers = match_rows(&base->callers, &new->callers);
+    diff.profile = profile_diff_build(diff.sides);
+    if (diff.profile.kind == PROFILE_KIND_NONE && base->profile_kind != new->profile_kind)
+        warnings_add(
+            &diff.warnings,
+            "the %s has no profile, so functions cannot be compared; record it with --profile %s",
+            base->profile_kind ? "new side" : "base",
+            profile_kind_name(MAX(base->profile_kind, new->profile_kind)));
     check_side(&diff, SIDE_BASE);
     check_side(&diff, SIDE_NEW);
     warn_of_conditions(&diff);
@@ -261,5 +204,6 @@ void diff_free(struct diff *diff)
     free(diff->regions.items);
     free(diff->allocator.items);
     free(diff->callers.items);
+    profile_diff_free(&diff->profile);
     warnings_free(&diff->warnings);
 }

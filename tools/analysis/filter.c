@@ -41,7 +41,7 @@ static bool is_stem(const char *stem, const char *name)
     return rest && *rest == '.';
 }
 
-static bool takes_module(const struct filter *filter, const struct module *module)
+bool filter_takes_module(const struct filter *filter, const struct module *module)
 {
     const char *const wanted = filter->module;
     return !wanted || pattern_matches(wanted, module->name) || is_stem(wanted, module->name) ||
@@ -51,7 +51,7 @@ static bool takes_module(const struct filter *filter, const struct module *modul
 bool filter_takes_stack(const struct filter *filter, const struct stack *stack)
 {
     for (uint32_t index = 0; filter->module && index < stack->depth; index++)
-        if (takes_module(filter, stack->frames[index]->key.module))
+        if (filter_takes_module(filter, stack->frames[index]->key.module))
             return true;
     return !filter->module;
 }
@@ -59,5 +59,5 @@ bool filter_takes_stack(const struct filter *filter, const struct stack *stack)
 /* A draw of random bytes records the module that asked, even in a run without stacks. */
 bool filter_takes_draw(const struct filter *filter, const struct event *draw)
 {
-    return takes_module(filter, draw->module) || filter_takes_stack(filter, draw->stack);
+    return filter_takes_module(filter, draw->module) || filter_takes_stack(filter, draw->stack);
 }

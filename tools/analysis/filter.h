@@ -16,6 +16,7 @@ bool pattern_matches(const char *pattern, const char *text);
 bool filter_is_set(const struct filter *filter);
 bool filter_takes_image(const struct filter *filter, const struct image *image);
 bool filter_takes_thread(const struct filter *filter, const struct thread *thread);
+bool filter_takes_module(const struct filter *filter, const struct module *module);
 bool filter_takes_stack(const struct filter *filter, const struct stack *stack);
 bool filter_takes_draw(const struct filter *filter, const struct event *draw);
 

@@ -49,9 +49,23 @@ bool gate_add_limit(struct gate *gate, const char *text)
 /* From the weakest claim to a row. Only the limits with the strongest claim apply to it. */
 enum claim { CLAIM_NONE, CLAIM_GENERAL, CLAIM_GLOB, CLAIM_NAME };
 
+/* Inlining moves cost between functions, so general limits leave them alone. */
+static enum claim claim_to_function(const struct limit *limit, const struct change *change)
+{
+    if (!limit->for_functions)
+        return CLAIM_NONE;
+    if (strcmp(limit->name, change->name) == 0)
+        return CLAIM_NAME;
+    if (!function_matches(limit->name, change->code.function))
+        return CLAIM_NONE;
+    return strpbrk(limit->name, "*?[") ? CLAIM_GLOB : CLAIM_NAME;
+}
+
 static enum claim claim_to(const struct limit *limit, const struct diff *diff,
                            const struct change *change)
 {
+    if (change->code.function)
+        return claim_to_function(limit, change);
     if (!limit->name)
         return CLAIM_GENERAL;
     if (strcmp(limit->name, change->name) == 0)
@@ -89,14 +103,21 @@ static enum verdict judge_change(const struct change *change, const struct limit
     return noise <= allowance(limit, base_median) ? VERDICT_PASSED : VERDICT_REFUSED;
 }
 
+const char *gate_subject_text(const struct diff *diff, const struct change *change)
+{
+    if (change == &diff->total)
+        return "the total";
+    return catalog_format(diff->sides[SIDE_BASE].runs[0]->catalog, "%s '%s'",
+                          change->code.function ? "function" : "region", change->name);
+}
+
 static const char *describe_noise(const struct diff *diff, const struct change *change,
                                   const struct limit *limit)
 {
     struct catalog *const catalog = diff->sides[SIDE_BASE].runs[0]->catalog;
-    return catalog_format(
-        catalog, "%s is too noisy for the limit of %s: %s",
-        change == &diff->total ? "the total" : catalog_format(catalog, "region '%s'", change->name),
-        limit->text, diff_describe_outlier(diff, change));
+    return catalog_format(catalog, "%s is too noisy for the limit of %s: %s",
+                          gate_subject_text(diff, change), limit->text,
+                          diff_describe_outlier(diff, change));
 }
 
 /* Every limit that applies must hold, so their order does not matter. A breach names the strictest.
@@ -128,15 +149,24 @@ static bool is_on_both_sides(const struct change *change)
     return change->status != CHANGE_ADDED && change->status != CHANGE_REMOVED;
 }
 
+static bool claims_any(const struct limit *limit, const struct diff *diff, struct changes changes,
+                       bool on_both_sides)
+{
+    for (size_t index = 0; index < changes.count; index++) {
+        const struct change *const change = &changes.items[index];
+        if ((!on_both_sides || is_on_both_sides(change)) &&
+            claim_to(limit, diff, change) != CLAIM_NONE)
+            return true;
+    }
+    return false;
+}
+
 /* A limit that applies to nothing would let every change pass. */
 static bool applies_to_something(const struct limit *limit, const struct diff *diff)
 {
-    for (size_t index = 0; index < diff->regions.count; index++) {
-        const struct change *const region = &diff->regions.items[index];
-        if (is_on_both_sides(region) && claim_to(limit, diff, region) != CLAIM_NONE)
-            return true;
-    }
-    return claim_to(limit, diff, &diff->total) != CLAIM_NONE;
+    return claims_any(limit, diff, limit->for_functions ? diff->profile.functions : diff->regions,
+                      true) ||
+           claim_to(limit, diff, &diff->total) != CLAIM_NONE;
 }
 
 static bool counts_time(const struct run *run)
@@ -160,15 +190,24 @@ static const char *find_refusal(const struct gate *gate, const struct diff *diff
                               "%s is a clock, and one run cannot show its noise; record each side "
                               "with `detshim run -n 5`, or count instructions",
                               run_fact(run, TRACE_FACT_COUNTER));
-    for (size_t index = 0; index < gate->limit_count; index++)
-        if (!applies_to_something(&gate->limits[index], diff))
-            return catalog_format(run->catalog, "no region named `%s` is on both sides",
-                                  gate->limits[index].name);
+    for (const struct limit *limit = gate->limits; limit < gate->limits + gate->limit_count;
+         limit++) {
+        if (!applies_to_something(limit, diff))
+            return catalog_format(run->catalog, "no region%s named `%s` is on both sides",
+                                  limit->for_functions ? " or function" : "", limit->name);
+        if (limit->for_functions &&
+            !(diff->sides[SIDE_BASE].profile_whole && diff->sides[SIDE_NEW].profile_whole))
+            return "a profile is not whole, so no function can be judged; see the warnings";
+    }
     return NULL;
 }
 
 void gate_judge(struct gate *gate, const struct diff *diff)
 {
+    for (struct limit *limit = gate->limits; limit < gate->limits + gate->limit_count; limit++)
+        limit->for_functions = diff->profile.kind != PROFILE_KIND_NONE &&
+                               claim_to(limit, diff, &diff->total) == CLAIM_NONE &&
+                               !claims_any(limit, diff, diff->regions, false);
     gate->refusal = find_refusal(gate, diff);
     if (gate->refusal) {
         gate->verdict = VERDICT_REFUSED;
@@ -178,6 +217,9 @@ void gate_judge(struct gate *gate, const struct diff *diff)
     for (size_t index = 0; index < diff->regions.count; index++)
         if (is_on_both_sides(&diff->regions.items[index]))
             judge_row(gate, diff, &diff->regions.items[index]);
+    for (size_t index = 0; index < diff->profile.functions.count; index++)
+        if (is_on_both_sides(&diff->profile.functions.items[index]))
+            judge_row(gate, diff, &diff->profile.functions.items[index]);
     /* Growth that is shown in one row stands, however noisy the others are. */
     if (gate->breach_count > 0)
         gate->refusal = NULL;

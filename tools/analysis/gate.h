@@ -7,14 +7,27 @@
 /* A number in the counter's unit, or the fraction amount / divisor of the base. */
 struct limit {
     char *name; /* of a region, a glob or "total"; NULL for all that have no limit of their own */
-    const char *text; /* as it was given, without the name */
+    bool for_functions; /* set by gate_judge if the name matches no region */
+    const char *text;   /* as it was given, without the name */
     uint64_t amount;
     uint64_t divisor; /* 0 for a plain number */
+};
+
+enum { MOST_CULPRITS = 3 };
+
+/* A function whose self count grew. */
+struct culprit {
+    const char *name;
+    struct code_place code; /* with its line that grew most, or line 0 */
+    uint64_t base;
+    uint64_t new;
 };
 
 struct breach {
     const struct change *change;
     const struct limit *limit;
+    struct culprit culprits[MOST_CULPRITS]; /* see blame.h */
+    size_t culprit_count;
 };
 
 enum verdict { VERDICT_PASSED, VERDICT_FAILED, VERDICT_REFUSED };
@@ -32,6 +45,8 @@ struct gate {
 /* "500", "0.1%" or either after "NAME=". False if it is none of these. The text must last. */
 bool gate_add_limit(struct gate *gate, const char *text);
 void gate_judge(struct gate *gate, const struct diff *diff);
+/* "the total", "region 'parse'" or "function 'main'". The text is the catalog's. */
+const char *gate_subject_text(const struct diff *diff, const struct change *change);
 void gate_free(struct gate *gate);
 
 #endif

@@ -2,6 +2,8 @@
 
 #include "tools/analysis/callers.h"
 
+#include <inttypes.h>
+
 const struct summary_row *summary_find(const struct summary_table *table, const char *name)
 {
     struct summary_row *row;
@@ -9,22 +11,23 @@ const struct summary_row *summary_find(const struct summary_table *table, const 
     return row;
 }
 
-static void add_to_row(struct summary *summary, struct summary_table *table, const char *name,
-                       struct cost cost, uint64_t self)
+static struct summary_row *add_to_row(struct summary *summary, struct summary_table *table,
+                                      const char *name, struct cost cost, uint64_t self)
 {
     struct summary_row *row = (struct summary_row *)summary_find(table, name);
     if (!row) {
-        row = pool_zeroed(&summary->pool, sizeof *row);
+        row = pool_zeroed(&summary->pool,
+                          sizeof *row + MEASURES * summary->run_count * sizeof(uint64_t));
         row->name = name;
         for (size_t measure = 0; measure < MEASURES; measure++)
-            row->values[measure] =
-                pool_zeroed(&summary->pool, summary->run_count * sizeof(uint64_t));
+            row->values[measure] = (uint64_t *)(row + 1) + measure * summary->run_count;
         HASH_ADD_PTR(table->rows, name, row);
     }
     row->values[MEASURE_COUNT][summary->runs_added] += cost.count;
     row->values[MEASURE_SELF][summary->runs_added] += self;
     row->values[MEASURE_CALLS][summary->runs_added] += cost.calls;
     row->values[MEASURE_BYTES][summary->runs_added] += cost.bytes;
+    return row;
 }
 
 static int compare_values(const void *left, const void *right)
@@ -67,6 +70,30 @@ static void add_rows(struct summary *summary, const struct totals *totals, enum 
     }
 }
 
+static void add_profile(struct summary *summary, const struct totals *totals)
+{
+    const struct profile *const profile = &totals->profile;
+    summary->profile_whole &= profile_is_whole(profile, &totals->filter, totals->total.count);
+    add_to_row(summary, &summary->profiled, "total", (struct cost){.count = profile->total}, 0);
+    for (size_t index = 0; index < profile->function_count; index++) {
+        const struct function_row *const counted = &profile->functions[index];
+        const struct function *const function = counted->function;
+        struct summary_row *const row =
+            add_to_row(summary, &summary->functions, function->key,
+                       (struct cost){counted->calls, 0, counted->self}, 0);
+        row->code = (struct code_place){function, function->file, function->line};
+        row->values[MEASURE_INCLUSIVE][summary->runs_added] = counted->total;
+    }
+    for (size_t index = 0; index < profile->line_count; index++) {
+        const struct line_row *const line = &profile->lines[index];
+        const char *const key = catalog_format(totals->run->catalog, "%p %p %" PRIu32,
+                                               (const void *)line->code.function->key,
+                                               (const void *)line->code.file, line->code.line);
+        add_to_row(summary, &summary->lines, key, (struct cost){.count = line->self}, 0)->code =
+            line->code;
+    }
+}
+
 static void add_run(struct summary *summary, const struct totals *totals)
 {
     summary->matched |= totals->matched;
@@ -83,10 +110,20 @@ static void add_run(struct summary *summary, const struct totals *totals)
 struct summary summary_build(struct run *const *runs, size_t run_count, struct filter filter,
                              enum summary_depth depth)
 {
-    struct summary summary = {
-        .runs = runs, .run_count = run_count, .exact = true, .complete = true};
+    struct summary summary = {.runs = runs,
+                              .run_count = run_count,
+                              .exact = true,
+                              .complete = true,
+                              .profile_kind = PROFILE_KIND_PATHS,
+                              .profile_whole = true};
+    for (size_t index = 0; index < run_count; index++)
+        summary.profile_kind = MIN(summary.profile_kind, profile_kind_of(runs[index]));
+    const bool with_profile = summary.profile_kind != PROFILE_KIND_NONE;
     for (size_t index = 0; index < run_count; index++) {
-        struct totals *const totals = totals_build(runs[index], filter, TOTALS_WITHOUT_HEAP);
+        struct totals *const totals =
+            totals_build(runs[index], filter, with_profile ? TOTALS_WITH_PROFILE : TOTALS_PLAIN);
+        if (with_profile)
+            add_profile(&summary, totals);
         add_rows(&summary, totals, depth);
         add_run(&summary, totals);
         if (index == 0)
@@ -98,6 +135,9 @@ struct summary summary_build(struct run *const *runs, size_t run_count, struct f
     finish_table(&summary.regions, run_count);
     finish_table(&summary.allocator, run_count);
     finish_table(&summary.callers, run_count);
+    finish_table(&summary.profiled, run_count);
+    finish_table(&summary.functions, run_count);
+    finish_table(&summary.lines, run_count);
     return summary;
 }
 
@@ -107,6 +147,9 @@ void summary_free(struct summary *summary)
     HASH_CLEAR(hh, summary->regions.rows);
     HASH_CLEAR(hh, summary->allocator.rows);
     HASH_CLEAR(hh, summary->callers.rows);
+    HASH_CLEAR(hh, summary->profiled.rows);
+    HASH_CLEAR(hh, summary->functions.rows);
+    HASH_CLEAR(hh, summary->lines.rows);
     pool_free(&summary->pool);
     warnings_free(&summary->warnings);
     totals_free(summary->first);

@@ -26,11 +26,19 @@ static inline void range_include(struct range *range, uint64_t value, bool is_fi
     range->max = is_first ? value : MAX(range->max, value);
 }
 
-enum measure { MEASURE_COUNT, MEASURE_SELF, MEASURE_CALLS, MEASURE_BYTES, MEASURES };
+enum measure {
+    MEASURE_COUNT,
+    MEASURE_SELF,
+    MEASURE_CALLS,
+    MEASURE_BYTES,
+    MEASURE_INCLUSIVE, /* of a function, whose MEASURE_COUNT is its self count */
+    MEASURES,
+};
 
 /* A run that lacks the row counts as 0. */
 struct summary_row {
-    const char *name; /* the catalog's */
+    const char *name;       /* the catalog's */
+    struct code_place code; /* for a function or a line, whose name is only a key */
     struct range ranges[MEASURES];
     uint64_t medians[MEASURES]; /* of an even number of runs, the mean of the middle two */
     uint64_t *values[MEASURES]; /* one for each run */
@@ -57,6 +65,12 @@ struct summary {
     struct summary_table regions; /* MEASURE_COUNT is a region's total */
     struct summary_table allocator;
     struct summary_table callers; /* by function, if asked for */
+    enum profile_kind
+        profile_kind;              /* the least of the runs'; with none, the next three are empty */
+    struct summary_table profiled; /* one row, with the profile's total */
+    struct summary_table functions;
+    struct summary_table lines;
+    bool profile_whole; /* every run's; see profile_is_whole */
     struct pool pool;
 };
 

@@ -189,7 +189,7 @@ static void collect_rows(struct builder *builder)
     SORT(totals->random, totals->random_count, compare_random_rows);
 }
 
-struct totals *totals_build(const struct run *run, struct filter filter, enum totals_depth depth)
+struct totals *totals_build(const struct run *run, struct filter filter, uint32_t parts)
 {
     const struct catalog *const catalog = run->catalog;
     struct totals *const totals = xmalloc(sizeof *totals);
@@ -199,7 +199,10 @@ struct totals *totals_build(const struct run *run, struct filter filter, enum to
                               .region_table = region_table_new(catalog, filter.region)};
     struct builder builder = {.totals = totals,
                               .audit = audit_start(run, &totals->filter, &totals->region_table)};
-    const bool with_heap = depth == TOTALS_WITH_HEAP;
+    const bool with_heap = parts & TOTALS_WITH_HEAP;
+    /* Before the audit, which must see any damage that reading the profile finds. */
+    if (parts & TOTALS_WITH_PROFILE)
+        totals->profile = profile_build(run, &filter);
     builder.by_function = NEW_ARRAY(builder.by_function, catalog->name_count);
     builder.random_by_name = NEW_ARRAY(builder.random_by_name, catalog->name_count);
     builder.by_stack = NEW_ARRAY(builder.by_stack, catalog->stack_count);
@@ -212,12 +215,14 @@ struct totals *totals_build(const struct run *run, struct filter filter, enum to
                                .released = with_heap ? released : NULL,
                                .left_unfreed = with_heap ? left_unfreed : NULL});
     collect_rows(&builder);
-    totals->matched = totals->thread_count > 0 &&
-                      (!filter.module || totals->site_count + totals->random_count > 0);
+    totals->matched =
+        totals->thread_count > 0 &&
+        (!filter.module || totals->site_count + totals->random_count + totals->profile.total > 0);
     audit_finish(&builder.audit, totals->total.flagged_intervals);
     totals->exact = builder.audit.exact;
     totals->complete = builder.audit.complete;
     totals->warnings = builder.audit.warnings;
+    profile_add_warnings(&totals->profile, &filter, totals->total.count, &totals->warnings);
     free(builder.by_function);
     free(builder.random_by_name);
     free(builder.by_stack);
@@ -243,6 +248,7 @@ struct thread_row *totals_threads_by_count(const struct totals *totals)
 
 void totals_free(struct totals *totals)
 {
+    profile_free(&totals->profile);
     free(totals->allocator);
     free(totals->sites);
     free(totals->regions);

@@ -3,6 +3,7 @@
 #define TOOLS_ANALYSIS_TOTALS_H
 
 #include "tools/analysis/filter.h"
+#include "tools/analysis/profile.h"
 #include "tools/analysis/regions.h"
 #include "tools/reader/trace/run.h"
 
@@ -73,6 +74,8 @@ struct totals {
     uint64_t peak_bytes;    /* of the process with the highest */
     bool peak_exact;
 
+    struct profile profile;
+
     /* Each from the costliest. */
     struct allocator_row *allocator;
     size_t allocator_count;
@@ -95,13 +98,15 @@ struct totals {
     struct pool pool;
 };
 
-enum totals_depth {
-    TOTALS_WITH_HEAP,
-    TOTALS_WITHOUT_HEAP, /* faster; no unfreed, peak or release counts */
+/* Parts that take time, and so are left out unless they are asked for. */
+enum totals_parts {
+    TOTALS_PLAIN = 0,
+    TOTALS_WITH_HEAP = 1, /* unfreed, peak and release counts */
+    TOTALS_WITH_PROFILE = 2,
 };
 
 /* The run's catalog must have all its runs already. */
-struct totals *totals_build(const struct run *run, struct filter filter, enum totals_depth depth);
+struct totals *totals_build(const struct run *run, struct filter filter, uint32_t parts);
 void totals_free(struct totals *totals);
 
 /* A copy of the threads' rows, from the costliest. Free it. */

@@ -1,4 +1,5 @@
 #include "tools/views/diff.h"
+#include "tools/analysis/blame.h"
 #include "tools/commands/shared.h"
 
 static struct gate gate_wanted(const struct arguments *arguments)
@@ -37,6 +38,7 @@ static int32_t show_diff(const struct diff *diff, struct gate *gate,
         return STATUS_BAD_INPUT;
     if (gate->limit_count > 0)
         gate_judge(gate, diff);
+    blame_breaches(gate, diff);
     if (!diff_show(diff, gate, shared_view_request(arguments, stdout)))
         return STATUS_BAD_INPUT;
     return status_of_gate(gate, diff);

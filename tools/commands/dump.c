@@ -7,7 +7,7 @@ static bool dump_run(const struct run *run, const struct arguments *arguments)
 {
     const struct filter filter = shared_filter(arguments);
     dump_print(run, filter, arguments_has(arguments, "json"), stdout);
-    struct totals *const totals = totals_build(run, filter, TOTALS_WITHOUT_HEAP);
+    struct totals *const totals = totals_build(run, filter, TOTALS_PLAIN);
     const bool matched = totals->matched;
     shared_print_warnings(&totals->warnings);
     totals_free(totals);

@@ -8,8 +8,8 @@ enum format { FORMAT_PPROF, FORMAT_CALLGRIND, FORMAT_FOLDED, FORMAT_CHROME, FORM
 
 /* In the order of enum format, enum weight and enum csv_table. */
 #define FORMAT_CHOICES "pprof|callgrind|folded|chrome|csv"
-#define WEIGHT_CHOICES "count|allocator|calls|bytes|unfreed"
-#define TABLE_CHOICES "records|regions|allocator|sites"
+#define WEIGHT_CHOICES "count|allocator|calls|bytes|unfreed|entries"
+#define TABLE_CHOICES "records|regions|allocator|sites|functions|lines|modules"
 
 static void (*const writers[FORMATS])(const struct export_request *) = {
     export_pprof, export_callgrind, export_folded, export_chrome, export_csv};
@@ -32,6 +32,17 @@ static enum format format_wanted(const struct arguments *arguments)
     if (format == FORMAT_PPROF && strcmp(path_wanted(arguments), "-") == 0 && isatty(STDOUT_FILENO))
         usage_error(arguments, "pprof's format is binary; give -o FILE");
     return format;
+}
+
+static bool check_profile(const struct export_request *request)
+{
+    const enum profile_kind needed = request->weight == WEIGHT_ENTRIES ? PROFILE_KIND_PATHS
+                                     : request->table >= CSV_FUNCTIONS ? PROFILE_KIND_LINES
+                                                                       : PROFILE_KIND_NONE;
+    if (request->totals->profile.kind < needed)
+        message_error("%s does not hold that; record it with `detshim run --profile %s`",
+                      request->totals->run->path, profile_kind_name(needed));
+    return request->totals->profile.kind >= needed;
 }
 
 static bool write_export(enum format format, struct export_request request, const char *path)
@@ -57,11 +68,13 @@ static int32_t run_export(const struct arguments *arguments)
         shared_add_runs(&list, arguments) ? shared_choose_run(&list, arguments) : NULL;
     bool done = false;
     if (run) {
-        const bool needs_heap = request.table == CSV_SITES;
-        struct totals *const totals = totals_build(
-            run, shared_filter(arguments), needs_heap ? TOTALS_WITH_HEAP : TOTALS_WITHOUT_HEAP);
+        const bool needs_profile = format <= FORMAT_FOLDED || request.table >= CSV_FUNCTIONS;
+        const uint32_t parts = request.table == CSV_SITES ? TOTALS_WITH_HEAP
+                               : needs_profile            ? TOTALS_WITH_PROFILE
+                                                          : TOTALS_PLAIN;
+        struct totals *const totals = totals_build(run, shared_filter(arguments), parts);
         request.totals = totals;
-        done = shared_check_filter(&totals->filter, totals->matched) &&
+        done = check_profile(&request) && shared_check_filter(&totals->filter, totals->matched) &&
                write_export(format, request, path_wanted(arguments));
         totals_free(totals);
     }
@@ -75,7 +88,7 @@ static const struct command export_command = {
     .operands = "--format FORMAT [-o FILE] [RUN]",
     .summary = "Write a run for pprof, KCachegrind, flame graphs, Perfetto or SQL",
     .description =
-        "Only hooked calls have stacks: what runs between them counts for the innermost\n"
+        "Without a profile only hooked calls have stacks, and the rest counts for the innermost\n"
         "region. Every format adds up to the total of `detshim report`. Warnings go to stderr.\n",
     .examples = "detshim export --format pprof -o run.pb.gz && pprof -top run.pb.gz\n"
                 "detshim export --format callgrind -o callgrind.out base\n"

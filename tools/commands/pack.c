@@ -11,7 +11,7 @@ static void collect_faults(const struct run_list *list, struct warnings *warning
 {
     for (size_t index = 0; index < list->count; index++) {
         struct totals *const totals =
-            totals_build(list->items[index], (struct filter){0}, TOTALS_WITHOUT_HEAP);
+            totals_build(list->items[index], (struct filter){0}, TOTALS_PLAIN);
         if (!totals->complete)
             warnings_add_all(warnings, "", &totals->warnings);
         totals_free(totals);

@@ -4,10 +4,13 @@
 int32_t show_report(const struct run *run, const struct arguments *arguments, FILE *stream)
 {
     const struct filter filter = shared_filter(arguments);
-    struct totals *const totals = totals_build(run, filter, TOTALS_WITH_HEAP);
-    const struct report report = {totals, arguments_choice(arguments, "sort"),
-                                  arguments_has(arguments, "stacks"),
-                                  arguments_has(arguments, "shared-frames")};
+    struct totals *const totals = totals_build(run, filter, TOTALS_WITH_HEAP | TOTALS_WITH_PROFILE);
+    const struct report report = {
+        totals, arguments_choice(arguments, "sort"), arguments_has(arguments, "stacks"),
+        arguments_has(arguments, "shared-frames"), arguments_has(arguments, "inclusive")};
+    if (report.by_total && totals->profile.kind != PROFILE_KIND_PATHS)
+        warnings_add(&totals->warnings,
+                     "--inclusive needs a run that was recorded with --profile paths");
     const bool ready = shared_check_filter(&filter, totals->matched) &&
                        report_show(&report, shared_view_request(arguments, stream));
     totals_free(totals);
@@ -32,7 +35,7 @@ static const struct command report_command = {
     .name = "report",
     .position = 20,
     .operands = "[RUN]",
-    .summary = "Show a run's totals, regions, allocator calls, threads and randomness",
+    .summary = "Show a run's totals, functions, regions, allocator calls and threads",
     .description =
         "A call site is the first line beyond the allocator's wrappers and the standard\n"
         "libraries; \"Through\" names the function that it called.\n",
@@ -50,6 +53,7 @@ static const struct command report_command = {
             TOP_OPTION,
             /* In the order of enum caller_order. */
             {"sort", 0, "count|calls|bytes|unfreed", "the order of call sites (default count)"},
+            {"inclusive", 0, NULL, "order functions by their totals, with all that they call"},
             {"stacks", 0, NULL, "show each call site's costliest stack"},
             FILTER_OPTIONS,
             WHICH_RUN_OPTION,

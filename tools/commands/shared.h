@@ -18,7 +18,7 @@
     {"thread", 0, "GLOB", "only threads with this id or name"}, \
     {"region", 0, "GLOB", "only what runs inside such a region"}
 #define FILTER_OPTIONS THREAD_FILTER_OPTIONS, \
-    {"module", 0, "GLOB", "only calls with such a library or program in their stack"}
+    {"module", 0, "GLOB", "only such a library or program, and what it calls"}
 /* clang-format on */
 
 /* From --json, --markdown, --top and --html, as far as the command has them. */

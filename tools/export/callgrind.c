@@ -1,20 +1,22 @@
-/* Callgrind's format, for callgrind_annotate and KCachegrind: each function's own cost, and the
- * whole cost of each call from one function to another. */
+/* Callgrind's format for a run without a profile: the stacks of hooked calls, as each function's
+ * own cost and the whole cost of each call from one function to another. */
 #include "tools/export/formats.h"
 
 #include "tools/base/ids.h"
 #include "tools/base/message.h"
-#include "tools/base/unicode.h"
+#include "tools/export/callgrind_profile.h"
 
 #include <inttypes.h>
 
+enum { EVENTS = WEIGHT_ENTRIES }; /* the weights that a run without a profile has */
+
 /* As in Callgrind, a function within itself is another, `name'2`, so that no cost counts twice. */
-struct function {
+struct graph_node {
     struct label label;
     uint64_t recursion;               /* from 1 */
     const struct sample *last_sample; /* the last that had it in its path */
     uint64_t entries;                 /* how many times, so far */
-    uint64_t self[WEIGHTS];           /* only the ends of paths have any */
+    uint64_t self[EVENTS];            /* only the ends of paths have any */
     size_t first_call;                /* the indexes here count from 1, and 0 is none */
     bool introduced;                  /* its name has been written, and its id now stands for it */
 };
@@ -23,11 +25,11 @@ struct call {
     size_t callee;
     uint32_t line;
     size_t next; /* of the same caller */
-    uint64_t weights[WEIGHTS];
+    uint64_t weights[EVENTS];
 };
 
 struct graph {
-    struct function *functions; /* by id, less 1 */
+    struct graph_node *functions; /* by id, less 1 */
     size_t function_count;
     struct call *calls; /* likewise */
     size_t call_count;
@@ -35,7 +37,7 @@ struct graph {
     struct ids call_ids;
     struct ids file_ids;
     struct ids object_ids;
-    uint64_t totals[WEIGHTS];
+    uint64_t totals[EVENTS];
     FILE *stream;
 };
 
@@ -57,7 +59,7 @@ static size_t function_id(struct graph *graph, const struct label *label, uint64
     uint64_t id;
     if (ids_add(&graph->function_ids, key, &id))
         APPEND(graph->functions, graph->function_count,
-               (struct function){.label = *label, .recursion = recursion});
+               (struct graph_node){.label = *label, .recursion = recursion});
     return id;
 }
 
@@ -66,7 +68,7 @@ static size_t enter_function(struct graph *graph, const struct label *label,
                              const struct sample *sample)
 {
     const size_t id = function_id(graph, label, 1);
-    struct function *const outermost = &graph->functions[id - 1];
+    struct graph_node *const outermost = &graph->functions[id - 1];
     outermost->entries = outermost->last_sample == sample ? outermost->entries + 1 : 1;
     outermost->last_sample = sample;
     return outermost->entries == 1 ? id : function_id(graph, label, outermost->entries);
@@ -83,9 +85,9 @@ static struct call *call_of(struct graph *graph, size_t caller, uint32_t line, s
     return &graph->calls[id - 1];
 }
 
-static void add_weights(uint64_t sums[WEIGHTS], const struct sample *sample)
+static void add_weights(uint64_t sums[EVENTS], const struct sample *sample)
 {
-    for (size_t weight = 0; weight < WEIGHTS; weight++)
+    for (size_t weight = 0; weight < EVENTS; weight++)
         sums[weight] += sample->weights[weight];
 }
 
@@ -106,36 +108,21 @@ static void add_sample(struct graph *graph, const struct sample *sample)
     add_weights(graph->totals, sample);
 }
 
-static void print_line(FILE *stream, const char *start, const char *text)
+static void print_weights(FILE *stream, const uint64_t weights[EVENTS])
 {
-    char *const printable = unicode_printable(text);
-    fprintf(stream, "%s%s\n", start, printable);
-    free(printable);
-}
-
-static void print_weights(FILE *stream, const uint64_t weights[WEIGHTS])
-{
-    for (size_t weight = 0; weight < WEIGHTS; weight++)
+    for (size_t weight = 0; weight < EVENTS; weight++)
         fprintf(stream, " %" PRIu64, weights[weight]);
     fputc('\n', stream);
-}
-
-static void print_path(FILE *stream, const char *prefix, const char *key, struct ids *ids,
-                       const char *path)
-{
-    uint64_t id;
-    const bool is_new = ids_add(ids, (struct id_key){{(uintptr_t)path}}, &id);
-    fprintf(stream, "%s%s=(%" PRIu64 ")", prefix, key, id);
-    print_line(stream, is_new ? " " : "", is_new ? path : "");
 }
 
 /* `prefix` is "c" for a callee. */
 static void print_function_name(struct graph *graph, const char *prefix, size_t id)
 {
     FILE *const stream = graph->stream;
-    struct function *const function = &graph->functions[id - 1];
-    print_path(stream, prefix, "ob", &graph->object_ids, object_of(&function->label));
-    print_path(stream, prefix, *prefix ? "fi" : "fl", &graph->file_ids, file_of(&function->label));
+    struct graph_node *const function = &graph->functions[id - 1];
+    callgrind_print_name(stream, prefix, "ob", &graph->object_ids, object_of(&function->label));
+    callgrind_print_name(stream, prefix, *prefix ? "fi" : "fl", &graph->file_ids,
+                         file_of(&function->label));
     fprintf(stream, "%sfn=(%zu)", prefix, id);
     if (!function->introduced) {
         char *const text = label_text(&function->label);
@@ -153,7 +140,7 @@ static void print_function_name(struct graph *graph, const char *prefix, size_t 
 static void print_function(struct graph *graph, size_t id)
 {
     FILE *const stream = graph->stream;
-    const struct function *const function = &graph->functions[id - 1];
+    const struct graph_node *const function = &graph->functions[id - 1];
     fputc('\n', stream);
     print_function_name(graph, "", id);
     if (function->label.kind != LABEL_FUNCTION) {
@@ -164,7 +151,7 @@ static void print_function(struct graph *graph, size_t id)
         const struct call *const call = &graph->calls[next - 1];
         /* callgrind_annotate shows source only around lines with a cost, even a cost of 0. */
         fprintf(stream, "%" PRIu32, call->line);
-        print_weights(stream, (uint64_t[WEIGHTS]){0});
+        print_weights(stream, (uint64_t[EVENTS]){0});
         print_function_name(graph, "c", call->callee);
         fprintf(stream, "calls=%" PRIu64 " 0\n%" PRIu32, MAX(call->weights[WEIGHT_CALLS], 1),
                 call->line);
@@ -175,23 +162,19 @@ static void print_function(struct graph *graph, size_t id)
 
 static void print_heading(const struct graph *graph, const struct totals *totals)
 {
-    FILE *const stream = graph->stream;
-    const struct run *const run = totals->run;
-    fputs("# callgrind format\nversion: 1\ncreator: detshim " DETSHIM_VERSION "\n", stream);
-    print_line(stream, "cmd: ", image_command(run->images[0]));
-    print_line(stream, "desc: Counter: ", run_counter_text(run, totals->exact, totals->complete));
-    fputs("positions: line\nevents:", stream);
-    for (size_t weight = 0; weight < WEIGHTS; weight++)
-        fprintf(stream, " %s", weight_names[weight]);
-    fputs("\nsummary:", stream);
-    print_weights(stream, graph->totals);
+    callgrind_print_heading(graph->stream, totals, EVENTS);
+    print_weights(graph->stream, graph->totals);
 }
 
 void export_callgrind(const struct export_request *request)
 {
+    if (request->totals->profile.kind != PROFILE_KIND_NONE) {
+        callgrind_print_profile(request->stream, request->totals);
+        return;
+    }
     struct graph graph = {.stream = request->stream};
-    struct samples samples = {0};
-    samples_add_run(&samples, request->totals->run, request->totals->filter);
+    struct samples samples =
+        samples_of(request->totals->run, request->totals->filter, &request->totals->profile);
     for (size_t index = 0; index < samples.count; index++) {
         progress_show("Finding names", index, samples.count);
         add_sample(&graph, samples.items[index]);

@@ -5,6 +5,7 @@
 #include "tools/analysis/walk.h"
 #include "tools/reader/symbols/symbols.h"
 #include "tools/render/csv.h"
+#include "tools/views/profile.h"
 #include "tools/views/report.h"
 
 struct stack_cells {
@@ -116,6 +117,12 @@ void export_csv(const struct export_request *request)
         report_add_regions(&document, request->totals);
     if (request->table == CSV_ALLOCATOR)
         report_add_allocator(&document, request->totals);
+    if (request->table == CSV_FUNCTIONS)
+        profile_add_functions(&document, request->totals, false);
+    if (request->table == CSV_LINES)
+        profile_add_lines(&document, request->totals);
+    if (request->table == CSV_MODULES)
+        profile_add_modules(&document, request->totals);
     if (request->table == CSV_SITES)
         report_add_callers(&document, &(struct report){request->totals});
 }

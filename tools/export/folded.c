@@ -37,8 +37,8 @@ static void print_sample(FILE *stream, const struct sample *sample, uint64_t wei
 
 void export_folded(const struct export_request *request)
 {
-    struct samples samples = {0};
-    samples_add_run(&samples, request->totals->run, request->totals->filter);
+    struct samples samples =
+        samples_of(request->totals->run, request->totals->filter, &request->totals->profile);
     for (size_t index = 0; index < samples.count; index++) {
         const struct sample *const sample = samples.items[index];
         progress_show("Finding names", index, samples.count);

@@ -7,7 +7,16 @@
 
 #include <stdio.h>
 
-enum csv_table { CSV_RECORDS, CSV_REGIONS, CSV_ALLOCATOR, CSV_SITES, CSV_TABLES };
+enum csv_table {
+    CSV_RECORDS,
+    CSV_REGIONS,
+    CSV_ALLOCATOR,
+    CSV_SITES,
+    CSV_FUNCTIONS,
+    CSV_LINES,
+    CSV_MODULES,
+    CSV_TABLES
+};
 
 struct export_request {
     const struct totals *totals; /* names the run and the filter; with the heap for CSV_SITES */

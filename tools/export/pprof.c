@@ -48,6 +48,7 @@ struct writer {
     struct ids mappings;
     struct ids functions;
     struct ids locations;
+    bool has_paths; /* which adds two sample types: entries, and the count again, by line */
 };
 
 static void put_number(struct buffer *message, uint32_t field, uint64_t number)
@@ -159,12 +160,17 @@ static void put_frame(struct writer *writer, struct buffer *location, struct fra
 /* A location is a frame with all the functions inlined at it, or a label that has no frame. */
 static uint64_t location_id(struct writer *writer, const struct label *label)
 {
-    const void *const identity = label->frame ? (const void *)label->frame : label->name;
+    const void *const identity = label->frame      ? (const void *)label->frame
+                                 : label->location ? (const void *)label->location
+                                                   : label->name;
     uint64_t id;
     if (!ids_add(&writer->locations, (struct id_key){{label->kind, (uintptr_t)identity}}, &id))
         return id;
     struct buffer location = {0};
     put_number(&location, LOCATION_ID, id);
+    if (label->module && !label->frame)
+        put_number(&location, LOCATION_MAPPING,
+                   mapping_id(writer, label->module->key.path, label->module->key.build_id));
     if (label->frame)
         put_frame(writer, &location, label->frame);
     else
@@ -173,7 +179,12 @@ static uint64_t location_id(struct writer *writer, const struct label *label)
     return id;
 }
 
-static void add_sample(struct writer *writer, const struct sample *sample)
+static size_t weight_count(const struct writer *writer)
+{
+    return writer->has_paths ? WEIGHTS : WEIGHT_ENTRIES;
+}
+
+static void add_sample(struct writer *writer, const struct sample *sample, bool by_line)
 {
     struct buffer locations = {0};
     struct path path = {.sample = sample};
@@ -181,28 +192,34 @@ static void add_sample(struct writer *writer, const struct sample *sample)
         if (path.location == 0)
             buffer_put_number(&locations, location_id(writer, &label));
     struct buffer values = {0};
-    for (size_t weight = 0; weight < WEIGHTS; weight++)
-        buffer_put_number(&values, MIN(sample->weights[weight], INT64_MAX));
+    for (size_t weight = 0; weight < weight_count(writer); weight++)
+        buffer_put_number(&values, by_line ? 0 : MIN(sample->weights[weight], INT64_MAX));
+    if (writer->has_paths)
+        buffer_put_number(&values, by_line ? MIN(sample->weights[WEIGHT_COUNT], INT64_MAX) : 0);
     struct buffer message = {0};
     put_part(&message, SAMPLE_LOCATIONS, &locations);
     put_part(&message, SAMPLE_VALUES, &values);
     put_part(&writer->profile, PROFILE_SAMPLE, &message);
 }
 
+static void add_sample_type(struct writer *writer, const char *name, const char *unit)
+{
+    struct buffer type = {0};
+    put_number(&type, VALUE_TYPE_NAME, string_id(writer, name));
+    put_number(&type, VALUE_TYPE_UNIT, string_id(writer, unit));
+    put_part(&writer->profile, PROFILE_SAMPLE_TYPE, &type);
+}
+
 static void add_sample_types(struct writer *writer, const struct run *run)
 {
     const char *const unit = strcmp(run_unit(run), "nanoseconds") == 0 ? "nanoseconds" : "count";
-    const char *const units[WEIGHTS] = {[WEIGHT_COUNT] = unit,
-                                        [WEIGHT_ALLOCATOR] = unit,
-                                        [WEIGHT_CALLS] = "count",
-                                        [WEIGHT_BYTES] = "bytes",
-                                        [WEIGHT_UNFREED] = "bytes"};
-    for (size_t weight = 0; weight < WEIGHTS; weight++) {
-        struct buffer type = {0};
-        put_number(&type, VALUE_TYPE_NAME, string_id(writer, weight_names[weight]));
-        put_number(&type, VALUE_TYPE_UNIT, string_id(writer, units[weight]));
-        put_part(&writer->profile, PROFILE_SAMPLE_TYPE, &type);
-    }
+    const char *const units[WEIGHTS] = {
+        [WEIGHT_COUNT] = unit,    [WEIGHT_ALLOCATOR] = unit,  [WEIGHT_CALLS] = "count",
+        [WEIGHT_BYTES] = "bytes", [WEIGHT_UNFREED] = "bytes", [WEIGHT_ENTRIES] = "count"};
+    for (size_t weight = 0; weight < weight_count(writer); weight++)
+        add_sample_type(writer, weight_names[weight], units[weight]);
+    if (writer->has_paths)
+        add_sample_type(writer, "lines", unit);
     put_number(&writer->profile, PROFILE_DEFAULT_SAMPLE_TYPE,
                string_id(writer, weight_names[WEIGHT_COUNT]));
 }
@@ -221,21 +238,33 @@ static void add_heading(struct writer *writer, const struct totals *totals)
     mapping_id(writer, run_fact(run, TRACE_FACT_PROGRAM), "");
 }
 
+static void add_samples(struct writer *writer, const struct samples *samples, bool by_line)
+{
+    for (size_t index = 0; index < samples->count; index++) {
+        progress_show("Finding names", index, samples->count);
+        if (!by_line || samples->items[index]->call_path)
+            add_sample(writer, samples->items[index], by_line);
+        if (writer->profile.size >= PIECE_SIZE)
+            compress_profile(writer, Z_NO_FLUSH);
+    }
+}
+
 void export_pprof(const struct export_request *request)
 {
-    struct writer writer = {.stream = request->stream};
-    struct samples samples = {0};
+    struct writer writer = {.stream = request->stream,
+                            .has_paths = request->totals->profile.kind == PROFILE_KIND_PATHS};
     if (deflateInit2(&writer.compressor, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW_BITS,
                      GZIP_MEMORY_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK)
         xmalloc_failed(PIECE_SIZE);
-    samples_add_run(&samples, request->totals->run, request->totals->filter);
+    struct samples samples =
+        samples_of(request->totals->run, request->totals->filter, &request->totals->profile);
     add_heading(&writer, request->totals);
-    for (size_t index = 0; index < samples.count; index++) {
-        progress_show("Finding names", index, samples.count);
-        add_sample(&writer, samples.items[index]);
-        if (writer.profile.size >= PIECE_SIZE)
-            compress_profile(&writer, Z_NO_FLUSH);
-    }
+    add_samples(&writer, &samples, false);
+    /* Paths have no lines and lines no paths, so each needs samples of its own. */
+    struct samples lines = {PROFILE_KIND_LINES, profile_distinct_names(&request->totals->profile)};
+    if (writer.has_paths)
+        samples_add_run(&lines, request->totals->run, request->totals->filter);
+    add_samples(&writer, &lines, true);
     compress_profile(&writer, Z_FINISH);
     deflateEnd(&writer.compressor);
     free(writer.profile.data);
@@ -244,4 +273,5 @@ void export_pprof(const struct export_request *request)
     ids_free(&writer.functions);
     ids_free(&writer.locations);
     samples_free(&samples);
+    samples_free(&lines);
 }

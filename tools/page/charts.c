@@ -1,5 +1,4 @@
-/* Lists of records are flat arrays of numbers, with
- * the fields in the order that flame_tree.js and timeline.js read them. */
+/* Lists of records are flat arrays of numbers, in the order that the scripts read their fields. */
 #include "tools/page/charts.h"
 
 #include "tools/analysis/timeline.h"
@@ -37,8 +36,8 @@ static void add_tree(struct chart_names *names, json_t *list, const struct flame
         const struct label *const label = &node->label;
         append_counts(list, (uint64_t[]){node->parent, label->kind}, 2);
         json_array_append_new(list, label->name ? name_index(names, label->name) : json_null());
-        json_array_append_new(list, label->frame ? name_index(names, label->frame->key.module->name)
-                                                 : json_null());
+        json_array_append_new(list,
+                              label->module ? name_index(names, label->module->name) : json_null());
         for (size_t side = 0; side < SIDES && sides[side].run_count > 0; side++)
             append_counts(list, node->weights[side], WEIGHTS);
     }
@@ -71,6 +70,7 @@ static void add_flame(json_t *data, struct chart_names *names, struct flame_side
     json_t *const counts = json_add_array(flame, "runCounts");
     for (size_t side = 0; side < SIDES && sides[side].run_count > 0; side++)
         json_array_append_new(counts, json_count(sides[side].run_count));
+    json_set_text(flame, "profile", profile_kind_name(sides[SIDE_BASE].samples.profile_kind));
     set_stack_limit(flame, &sides[SIDE_BASE].samples, run);
     add_tree(names, json_add_array(flame, "callersFirst"), sides, PATH_FROM_OUTERMOST);
     add_tree(names, json_add_array(flame, "calleesFirst"), sides, PATH_FROM_INNERMOST);
@@ -135,8 +135,8 @@ static void add_timeline(json_t *data, struct chart_names *names, const struct t
 void charts_add_run(json_t *data, const struct totals *totals)
 {
     struct chart_names names = {json_add_array(data, "names")};
-    struct flame_side sides[SIDES] = {{.run_count = 1}};
-    samples_add_run(&sides[SIDE_BASE].samples, totals->run, totals->filter);
+    struct flame_side sides[SIDES] = {
+        {samples_of(totals->run, totals->filter, &totals->profile), 1}};
     add_flame(data, &names, sides, totals->run);
     add_timeline(data, &names, totals);
     number_map_free(&names.indexes);
@@ -146,9 +146,10 @@ void charts_add_diff(json_t *data, const struct diff *diff)
 {
     struct chart_names names = {json_add_array(data, "names")};
     struct flame_side sides[SIDES] = {0};
-    for (size_t side = 0; side < SIDES; side++) {
+    for (enum side side = SIDE_BASE; side < SIDES; side++) {
         const struct summary *const summary = &diff->sides[side];
-        sides[side].run_count = summary->run_count;
+        sides[side] = (struct flame_side){
+            {diff->profile.kind, profile_diff_names(&diff->profile, side)}, summary->run_count};
         for (size_t index = 0; index < summary->run_count; index++)
             samples_add_run(&sides[side].samples, summary->runs[index], summary->first->filter);
     }

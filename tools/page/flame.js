@@ -10,7 +10,7 @@ const KIND_COLOURS = {
 };
 
 const weightUnit = (weight) =>
-    ({calls: "calls", bytes: "bytes", unfreed: "unfreed bytes"})[weight] ?? page.unit;
+    ({calls: "calls", bytes: "bytes", unfreed: "unfreed bytes", entries: "function calls"})[weight] ?? page.unit;
 
 /** Functions of one module have one hue. */
 function kindColour({kind, name, module}) {
@@ -40,6 +40,7 @@ class FlameGraph {
   constructor(data) {
     this.data = data;
     this.isDiff = data.runCounts.length === 2;
+    this.hasProfile = data.profile !== "none";
     this.trees = new Map();
     this.test = null;
     this.frames = new WeakMap();
@@ -67,7 +68,7 @@ class FlameGraph {
     const tree = this.tree();
     const hasRegions = tree.nodes.some((node) => node.kind === "region");
     this.weights = WEIGHTS.filter((weight) => tree.hasAny(weight));
-    const showsAll = hasRegions || this.isDiff || !this.weights.includes("allocator");
+    const showsAll = hasRegions || this.hasProfile || this.isDiff || !this.weights.includes("allocator");
     this.weight = showsAll ? this.weights[0] : "allocator";
     this.sizing = this.isDiff ? "change" : "size";
     if (!showsAll && this.data.shareAtLimit > 0.5) this.direction = "calleesFirst";
@@ -86,7 +87,7 @@ class FlameGraph {
       this.measure();
       this.draw();
     });
-    const labels = {count: `All ${page.unit}`, allocator: "In the allocator"};
+    const labels = {count: `All ${page.unit}`, allocator: "In the allocator", entries: "Function calls"};
     const search = searchBox("Search", (test) => {
       this.test = test;
       this.draw();
@@ -165,7 +166,8 @@ class FlameGraph {
     const width = node.ownWidth / this.focus.width;
     const isShown = this.direction === "callersFirst" && node.children.length > 0;
     if (!isShown || !(width * this.pixels >= NARROWEST_LABEL)) return;
-    const own = {...node, kind: "own", name: "between calls", children: [], values: node.own};
+    const isSelf = this.hasProfile && ["count", "entries"].includes(this.weight);
+    const own = {...node, kind: "own", name: isSelf ? "self" : "between calls", children: [], values: node.own};
     const frame = this.addFrame(frames, {...own, width: node.ownWidth}, depth, left, width);
     frame.className = "frame own";
   }
@@ -217,12 +219,13 @@ class FlameGraph {
   adviceText() {
     const {runCounts, shareAtLimit, stackLimit} = this.data;
     const sentences = [
-      this.weight === "count" &&
+      this.weight === "count" && this.data.profile === "lines" && "This profile has no call paths; record with --profile paths to see who calls what.",
+      this.weight === "count" && !this.hasProfile &&
           "Only hooked calls have stacks: what runs between them counts for the innermost region.",
       ["allocator", "calls"].includes(this.weight) && "Releases, such as free, have no stacks.",
       runCounts.some((runs) => runs > 1) &&
           "A side is the mean of its runs, so a small change may be noise; the tables tell.",
-      shareAtLimit >= 0.01 &&
+      shareAtLimit >= 0.01 && !(this.hasProfile && ["count", "entries"].includes(this.weight)) &&
           `${percent(shareAtLimit)} of the stacks fill the limit of ${stackLimit} frames and may ` +
               "lack their outer callers; record with a larger DETSHIM_STACK to see them top down.",
     ];
@@ -235,11 +238,21 @@ class FlameGraph {
       hook: "hooked call",
       root: "",
       rest: "left out to keep the page small",
-      own: "in no hooked call and no inner region",
+      own: this.hasProfile ? "in the function itself" : "in no hooked call and no inner region",
     };
     showTooltip(event, wholeName(node.name), [
       node.module ? `in ${node.module}` : (kinds[node.kind] ?? node.kind),
       this.amountText(node.values),
+      this.callsText(node),
     ]);
+  }
+
+  /** Top down, a node's own share of the entries is the number of calls along its path. */
+  callsText(node) {
+    if (this.data.profile !== "paths" || this.direction !== "callersFirst") return "";
+    if (node.kind !== "function") return "";
+    const index = WEIGHTS.indexOf("entries");
+    const calls = node.weights.map((side, at) => node.children.reduce((rest, child) => rest - child.weights[at][index], side[index]));
+    return `Calls: ${calls.map(grouped).join(", then ")}`;
   }
 }

@@ -1,5 +1,7 @@
 #include "tools/views/aggregate.h"
 
+#include "tools/views/profile.h"
+
 enum { EXACT_BINS = 5, BAR_WIDTH = 30, NOISIEST_MARGIN = 30 };
 
 /* Two cells: the midpoint and the noise. */
@@ -183,6 +185,7 @@ void aggregate_add_tables(const struct document *document, const struct aggregat
                           struct number_map *frames)
 {
     add_macro_noise(document, aggregate);
+    profile_add_noise(document, &aggregate->summary);
     add_micro_noise(document, &aggregate->alignment);
     add_noisiest(document, aggregate, frames);
     add_threads(document, aggregate, frames);

@@ -67,6 +67,11 @@ static void add_summary(const struct document *document, const struct diff *diff
     }
     if (document->format == OUTPUT_TEXT)
         document_fact(document, STYLE_PLAIN, "Change", "%s", change);
+    if (base->first->filter.module && diff->profile.kind != PROFILE_KIND_NONE)
+        document_fact(
+            document, STYLE_PLAIN, "Module", "%s, to %s",
+            diff_change_text(diff, &diff->profile.total),
+            number_grouped(change_value(&diff->profile.total, SIDE_NEW, MEASURE_COUNT)).text);
     if (document->format == OUTPUT_HTML)
         add_page_summary(document, diff);
     if (document->format == OUTPUT_JSON)

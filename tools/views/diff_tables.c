@@ -1,5 +1,15 @@
 #include "tools/views/diff.h"
 
+#include "tools/views/profile.h"
+
+/* clang-format off */
+#define COUNT_COLUMNS \
+    {"Base", COLUMN_NUMBER}, {"Noise", COLUMN_NUMBER, NULL, OUTPUT_HTML}, \
+    {"New", COLUMN_NUMBER}, {"Noise", COLUMN_NUMBER, NULL, OUTPUT_HTML}, \
+    {"Change", COLUMN_NUMBER}, {"%", COLUMN_EXTRA}
+#define NOTE_COLUMN {"", COLUMN_LABEL, NULL, OUTPUT_HTML}
+/* clang-format on */
+
 struct changes_table {
     const char *title;
     const char *key;
@@ -58,21 +68,22 @@ static void add_change(struct table *table, enum cell_type type, const struct ch
     const uint64_t base = change_center(change, SIDE_BASE, measure, center_in(table->document));
     const uint64_t new = change_center(change, SIDE_NEW, measure, center_in(table->document));
     table_add_pair(table, type, base, new);
-    if (base == new &&measure != MEASURE_COUNT)
+    if (measure != MEASURE_COUNT && base == new)
         table_reword_last(table, "");
 }
 
-static void add_row(struct table *table, const struct diff *diff, const struct change *change)
+static const char *const notes[] = {
+    [CHANGE_WITHIN_NOISE] = "noise", [CHANGE_ADDED] = "added", [CHANGE_REMOVED] = "removed"};
+
+/* The cells of COUNT_COLUMNS. */
+static void add_counts(struct table *table, const struct diff *diff, const struct change *change)
 {
     static const enum style styles[] = {[CHANGE_WITHIN_NOISE] = STYLE_DIM,
                                         [CHANGE_GREW] = STYLE_BAD,
                                         [CHANGE_SHRANK] = STYLE_GOOD,
                                         [CHANGE_ADDED] = STYLE_WARNING,
                                         [CHANGE_REMOVED] = STYLE_WARNING};
-    static const char *const notes[] = {
-        [CHANGE_WITHIN_NOISE] = "noise", [CHANGE_ADDED] = "added", [CHANGE_REMOVED] = "removed"};
     const char *const note = notes[change->status];
-    table_add(table, change->name);
     add_side(table, diff, change, SIDE_BASE);
     add_side(table, diff, change, SIDE_NEW);
     add_change(table, CELL_CHANGE, change, MEASURE_COUNT);
@@ -81,13 +92,26 @@ static void add_row(struct table *table, const struct diff *diff, const struct c
     table_style_last(table, styles[change->status]);
     if (note)
         table_reword_last(table, note);
-    add_change(table, CELL_CHANGE, change, MEASURE_SELF);
-    add_change(table, CELL_CHANGE, change, MEASURE_CALLS);
-    add_change(table, CELL_CHANGE, change, MEASURE_BYTES);
-    table_add(table, note ? note : "");
+}
+
+/* The last cell of a row, which only a page shows. Returns the row's JSON object, or NULL. */
+static json_t *end_row(struct table *table, const struct change *change)
+{
+    table_add(table, notes[change->status] ? notes[change->status] : "");
     json_t *const details = table_row_details(table);
     if (details)
         set_change(details, change);
+    return details;
+}
+
+static void add_row(struct table *table, const struct diff *diff, const struct change *change)
+{
+    table_add(table, change->name);
+    add_counts(table, diff, change);
+    add_change(table, CELL_CHANGE, change, MEASURE_SELF);
+    add_change(table, CELL_CHANGE, change, MEASURE_CALLS);
+    add_change(table, CELL_CHANGE, change, MEASURE_BYTES);
+    end_row(table, change);
 }
 
 /* Rows that did not change come last. Text and Markdown leave them out, except for the total. */
@@ -106,16 +130,11 @@ static void add_changes(const struct document *document, const struct diff *diff
                         struct changes_table names, struct changes changes)
 {
     const struct column columns[] = {names.subject,
-                                     {"Base", COLUMN_NUMBER},
-                                     {"Noise", COLUMN_NUMBER, NULL, OUTPUT_HTML},
-                                     {"New", COLUMN_NUMBER},
-                                     {"Noise", COLUMN_NUMBER, NULL, OUTPUT_HTML},
-                                     {"Change", COLUMN_NUMBER},
-                                     {"%", COLUMN_EXTRA},
+                                     COUNT_COLUMNS,
                                      {"Self", COLUMN_EXTRA, names.has_self ? "self" : NULL},
                                      {"Calls", COLUMN_EXTRA, "calls"},
                                      {"Bytes", COLUMN_EXTRA, "bytes"},
-                                     {"", COLUMN_LABEL, NULL, OUTPUT_HTML}};
+                                     NOTE_COLUMN};
     struct table table =
         TABLE_IN(document, names.title, names.key, columns, shown_rows(document, diff, changes));
     struct change *const sorted = changes_sorted(changes, center_in(document));
@@ -130,13 +149,91 @@ void diff_add_total(const struct document *document, const struct diff *diff)
 {
     if (document->format == OUTPUT_JSON)
         set_change(json_add_object(document->data, "total"), &diff->total);
+    if (document->format == OUTPUT_JSON && diff->profile.kind == PROFILE_KIND_NONE) {
+        json_object_set_new(document->data, "profile", json_null());
+    } else if (document->format == OUTPUT_JSON) {
+        json_t *const profile = json_add_object(document->data, "profile");
+        json_set_text(profile, "kind", profile_kind_name(diff->profile.kind));
+        set_change(json_add_object(profile, "total"), &diff->profile.total);
+    }
     if (document->format == OUTPUT_MARKDOWN)
         add_changes(document, diff, (struct changes_table){.subject = {"", COLUMN_SYMBOL}},
                     (struct changes){(struct change *)&diff->total, 1});
 }
 
+/* Those that the document shows, in its order. People see a function if its self count changed,
+ * and see no code without a line among the lines. Free the items. */
+static struct changes shown_code(const struct document *document, struct changes all,
+                                 bool are_lines)
+{
+    struct changes shown = {0};
+    for (const struct change *change = all.items; change < all.items + all.count; change++) {
+        const bool changed = change_value(change, SIDE_BASE, MEASURE_COUNT) !=
+                             change_value(change, SIDE_NEW, MEASURE_COUNT);
+        if (document->format == OUTPUT_JSON ||
+            (are_lines ? changed && change->code.line > 0
+                       : changed || document->format == OUTPUT_HTML))
+            APPEND(shown.items, shown.count, *change);
+    }
+    changes_sort(shown, center_in(document));
+    return shown;
+}
+
+static void add_functions(const struct document *document, const struct diff *diff)
+{
+    const bool paths = diff->profile.kind == PROFILE_KIND_PATHS;
+    const struct column columns[] = {{"Function (self)", COLUMN_SYMBOL},
+                                     {"In", COLUMN_DETAIL},
+                                     COUNT_COLUMNS,
+                                     {paths ? "Calls" : NULL, COLUMN_EXTRA, paths ? "calls" : NULL},
+                                     {paths ? "Total" : NULL, COLUMN_EXTRA, paths ? "total" : NULL},
+                                     NOTE_COLUMN};
+    const struct changes shown = shown_code(document, diff->profile.functions, false);
+    struct table table = TABLE_IN(document, "Functions", "functions", columns, shown.count);
+    for (size_t index = 0; index < MIN(shown.count, table.rows_wanted); index++) {
+        const struct change *const change = &shown.items[index];
+        table_add(&table, change->name);
+        table_add_origin(&table, change->code.function);
+        add_counts(&table, diff, change);
+        add_change(&table, CELL_CHANGE, change, MEASURE_CALLS);
+        add_change(&table, CELL_CHANGE, change, MEASURE_INCLUSIVE);
+        json_t *const details = end_row(&table, change);
+        if (details)
+            json_set_function(details, change->code.function);
+    }
+    table_finish(&table);
+    free(shown.items);
+}
+
+/* A line has its number in the new build, unless only the base ran it. */
+static void add_lines(const struct document *document, const struct diff *diff)
+{
+    const struct column columns[] = {
+        {"Line", COLUMN_TEXT}, {"Function", COLUMN_DETAIL}, COUNT_COLUMNS, NOTE_COLUMN};
+    const struct changes shown = shown_code(document, diff->profile.lines, true);
+    struct table table = TABLE_IN(document, "Lines", "lines", columns, shown.count);
+    for (size_t index = 0; index < MIN(shown.count, table.rows_wanted); index++) {
+        const struct change *const change = &shown.items[index];
+        const struct summary_row *const base = change->rows[SIDE_BASE];
+        const struct code_place *const code =
+            change->rows[SIDE_NEW] || !base ? &change->code : &base->code;
+        table_add_line(&table, code->file, code->line);
+        table_add(&table, change->name);
+        add_counts(&table, diff, change);
+        json_t *const details = end_row(&table, change);
+        if (!details)
+            continue;
+        json_set_line(details, code);
+        json_object_set_new(details, "base_line", base ? json_count(base->code.line) : json_null());
+    }
+    table_finish(&table);
+    free(shown.items);
+}
+
 void diff_add_tables(const struct document *document, const struct diff *diff)
 {
+    add_functions(document, diff);
+    add_lines(document, diff);
     static const struct changes_table tables[] = {
         {"Regions", "regions", {"Region", COLUMN_SYMBOL, "name"}, true},
         {"Allocator", "allocator", {"Allocator function", COLUMN_SYMBOL, "function"}},

@@ -1,16 +1,56 @@
 #include "tools/views/diff.h"
 
 #include "tools/render/markdown.h"
+#include "tools/render/shorten.h"
+#include "tools/views/profile.h"
+
+#include <inttypes.h>
+
+enum { WIDEST_CULPRIT = 100 };
 
 const char *diff_breach_text(const struct diff *diff, const struct breach *breach)
 {
     struct catalog *const catalog = diff->sides[SIDE_BASE].runs[0]->catalog;
-    const char *const subject = breach->change == &diff->total
-                                    ? "the total"
-                                    : catalog_format(catalog, "region '%s'", breach->change->name);
-    return catalog_format(catalog, "%s grew by %s, above the limit of %s", subject,
-                          diff_change_text(diff, breach->change) + strlen("+"),
-                          breach->limit->text);
+    return catalog_format(
+        catalog, "%s grew by %s, above the limit of %s", gate_subject_text(diff, breach->change),
+        diff_change_text(diff, breach->change) + strlen("+"), breach->limit->text);
+}
+
+/* "parse +412, most of all at parse.c:120". */
+static const char *culprit_text(const struct culprit *culprit)
+{
+    struct catalog *const catalog = culprit->code.function->module->catalog;
+    char *const name = shorten_symbol(culprit->name, WIDEST_CULPRIT);
+    const char *const text =
+        catalog_format(catalog, "%s %s", name, number_change(culprit->base, culprit->new).text);
+    free(name);
+    return culprit->code.line == 0
+               ? text
+               : catalog_format(catalog, "%s, most of all at %s:%" PRIu32, text,
+                                path_last_part(culprit->code.file), culprit->code.line);
+}
+
+static void add_causes(const struct document *document, const struct breach *breach)
+{
+    for (size_t index = 0; index < breach->culprit_count; index++) {
+        const char *const text = culprit_text(&breach->culprits[index]);
+        if (document->format == OUTPUT_MARKDOWN)
+            markdown_print_line(document->stream, text, "  - ");
+        else
+            document_remark(document, STYLE_BOLD,
+                            document->format == OUTPUT_TEXT ? "      cause" : "cause", "%s", text);
+    }
+}
+
+static void add_json_causes(json_t *object, const struct breach *breach)
+{
+    json_t *const items = json_add_array(object, "causes");
+    for (size_t index = 0; index < breach->culprit_count; index++) {
+        json_t *const item = json_append_object(items);
+        json_set_line(item, &breach->culprits[index].code);
+        json_set_count(item, "base", breach->culprits[index].base);
+        json_set_count(item, "new", breach->culprits[index].new);
+    }
 }
 
 static json_t *gate_object(const struct diff *diff, const struct gate *gate)
@@ -23,10 +63,15 @@ static json_t *gate_object(const struct diff *diff, const struct gate *gate)
     json_t *const items = json_add_array(object, "breaches");
     for (size_t index = 0; index < gate->breach_count; index++) {
         const struct breach *const breach = &gate->breaches[index];
+        const struct function *const function = breach->change->code.function;
         json_t *const item = json_append_object(items);
-        json_set_text(item, "region", breach->change == &diff->total ? NULL : breach->change->name);
+        json_set_text(item, "region",
+                      breach->change == &diff->total || function ? NULL : breach->change->name);
+        if (function)
+            json_set_text(item, "function", function->name);
         json_set_sides(item, breach->change);
         json_set_text(item, "limit", breach->limit->text);
+        add_json_causes(item, breach);
     }
     return object;
 }
@@ -47,8 +92,10 @@ static void print_markdown_breaches(const struct document *document, const struc
                                     const struct gate *gate)
 {
     fputs("**Gate failed:**\n\n", document->stream);
-    for (size_t index = 0; index < MIN(gate->breach_count, document->top); index++)
+    for (size_t index = 0; index < MIN(gate->breach_count, document->top); index++) {
         markdown_print_line(document->stream, diff_breach_text(diff, &gate->breaches[index]), "- ");
+        add_causes(document, &gate->breaches[index]);
+    }
     if (gate->breach_count > document->top)
         fprintf(document->stream, "- and %s more\n",
                 number_grouped(gate->breach_count - document->top).text);
@@ -60,9 +107,11 @@ static void add_breaches(const struct document *document, const struct diff *dif
     const size_t most = document->format == OUTPUT_HTML ? MAX_WARNINGS : SIZE_MAX;
     document_card(document, STYLE_BAD, "Gate", "failed", "on %zu count%s", gate->breach_count,
                   plural(gate->breach_count));
-    for (size_t index = 0; index < MIN(gate->breach_count, most); index++)
+    for (size_t index = 0; index < MIN(gate->breach_count, most); index++) {
         document_remark(document, STYLE_BAD, "Gate failed", "%s",
                         diff_breach_text(diff, &gate->breaches[index]));
+        add_causes(document, &gate->breaches[index]);
+    }
 }
 
 void diff_add_verdict(const struct document *document, const struct diff *diff,
@@ -82,4 +131,9 @@ void diff_add_verdict(const struct document *document, const struct diff *diff,
         print_markdown_breaches(document, diff, gate);
     else
         add_breaches(document, diff, gate);
+    if (gate->verdict == VERDICT_FAILED && diff->profile.kind == PROFILE_KIND_NONE &&
+        profile_advice())
+        document_remark(document, STYLE_BOLD, "hint",
+                        "to see the functions and lines that grew, %s on both sides",
+                        profile_advice());
 }

@@ -2,6 +2,7 @@
 
 #include "tools/analysis/ending.h"
 #include "tools/page/charts.h"
+#include "tools/views/profile.h"
 #include "tools/views/region_events.h"
 
 static void print_summary(const struct document *document, const struct totals *totals)
@@ -85,9 +86,13 @@ static void fill(const struct document *document, const void *subject)
         print_summary(document, totals);
     if (document->format == OUTPUT_JSON)
         report_json_add_totals(document->data, totals);
+    profile_add_fact(document, totals);
+    profile_add_functions(document, totals, report->by_total);
     report_add_regions(document, totals);
     if (document->format == OUTPUT_TEXT)
         region_events_print(totals, document);
+    profile_add_lines(document, totals);
+    profile_add_modules(document, totals);
     report_add_marks(document, totals);
     report_add_allocator(document, totals);
     report_add_callers(document, report);

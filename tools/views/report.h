@@ -10,6 +10,7 @@ struct report {
     enum caller_order order;
     bool stacks;        /* a whole stack for each call site */
     bool shared_frames; /* JSON lists each frame once, and sites refer to it */
+    bool by_total;      /* functions in order of their inclusive counts */
 };
 
 bool report_show(const struct report *report, struct view_request request);

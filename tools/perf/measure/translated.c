@@ -32,7 +32,7 @@ static void refuse(struct count_plan *plan, const char *subject, const char *pro
 
 static void add_run(struct measurement *measurement, const struct run *run)
 {
-    struct totals *const totals = totals_build(run, (struct filter){0}, TOTALS_WITHOUT_HEAP);
+    struct totals *const totals = totals_build(run, (struct filter){0}, TOTALS_PLAIN);
     for (size_t index = 0; index < measurement->plan.event_count; index++) {
         struct planned_event *const planned = &measurement->plan.events[index];
         struct reading *const total = &measurement->total.readings[index];
