@@ -100,6 +100,8 @@ enum trace_interval_flag {
     TRACE_FLAG_COUNTER_OFF = 1 << 1,  /* the counter was not running, or could not be read */
     TRACE_FLAG_RECORDS_LOST = 1 << 2, /* it spans calls that could not be recorded */
     TRACE_FLAG_LATE_START = 1 << 3,   /* the thread ran uncounted before the shim first saw it */
+    /* Only for a thread's last interval: it has run on since its totals were stored. */
+    TRACE_FLAG_CUT_OFF = 1 << 4,
 };
 
 struct trace_chunk {
@@ -172,6 +174,13 @@ enum trace_tag {
     TRACE_THREAD_NAME = 0xc8, /* stream, text; the last one holds */
     /* text of a pattern of DETSHIM_MARKERS, name id of a function that it matched */
     TRACE_MARKER_MATCH = 0xc9,
+    /* text of the source, text of the function or instruction, differs in every run (0 or 1),
+     * defused (0 or 1), stack id. The image's first reading of an input by that function. */
+    TRACE_INPUT = 0xd0,
+    /* text of the function, how often it was called (0 if that is not known). Written as the image
+       ends; the last holds. */
+    TRACE_INPUT_CALLS = 0xd1,
+    TRACE_REAPED = 0xd2, /* pid of a child that has been waited for, and so has ended */
 };
 
 /* The fields of an allocator call, by its function's role. A size is what was asked for, UINT64_MAX
@@ -273,6 +282,15 @@ static inline uint32_t trace_exit_check(uint32_t ending, uint32_t exit_status)
 #define TRACE_FACT_STACK_LIMIT "stack_limit"
 #define TRACE_FACT_ENVIRONMENT_SIZE "environment_size"
 #define TRACE_FACT_ENVIRONMENT_DIGEST "environment_digest" /* without the DETSHIM_ variables */
+/* NAME=XX for each variable of the first process, with 8 bits of a digest of its value. */
+#define TRACE_FACT_VARIABLE "variable"
+/* What the first process's standard descriptors lead to: "a terminal", "a pipe" and so on. */
+#define TRACE_FACT_STDIN "stdin"
+#define TRACE_FACT_STDOUT "stdout"
+#define TRACE_FACT_STDERR "stderr"
+#define TRACE_FACT_STARTED_BY                                                                      \
+    "started_by"                 /* "run" if the first process is a child of `detshim`             \
+                                  */
 #define TRACE_FACT_ASLR "aslr"   /* "off", "on", or "forbidden": on, and it could not be changed */
 #define TRACE_FACT_EVENT "event" /* the name of each event of TRACE_EVENTS */
 /* The number of the TopDown method, whose events are the last ones; see docs/events.md. */

@@ -22,6 +22,8 @@
 #include "shim/record/heap/calls.h"
 #include "shim/record/heap/order.h"
 #include "shim/record/heap/own_allocator.h"
+#include "shim/record/inputs/inputs.h"
+#include "shim/record/inputs/watch.h"
 #include "shim/record/regions/marked_calls.h"
 #include "shim/record/regions/marking.h"
 #include "shim/trace/file.h"
@@ -36,8 +38,9 @@
 
 /* In the order in which they are told. The inheritance carries the defused ids. */
 const struct lifecycle *const lifecycles[] = {
-    &marker_events_lifecycle, &heap_lifecycle, &heap_order_lifecycle,  &marked_calls_lifecycle,
-    &random_lifecycle,        &pid_lifecycle,  &inheritance_lifecycle, NULL,
+    &marker_events_lifecycle, &heap_lifecycle,        &heap_order_lifecycle,
+    &marked_calls_lifecycle,  &inputs_lifecycle,      &random_lifecycle,
+    &pid_lifecycle,           &inheritance_lifecycle, NULL,
 };
 
 /* What the image starts with, and what must wait to be said until its file exists. */
@@ -210,6 +213,7 @@ __attribute__((constructor)) static void start(int count, char **arguments, char
     entropy_start();
     clock_start(image.inheritance.elapsed);
     pid_start();
+    inputs_watch();
     process.backend->attach(thread);
     marking_start();
     process.backend->run(thread);

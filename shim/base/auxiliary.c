@@ -23,3 +23,15 @@ uint64_t auxiliary_value(uint32_t type)
 {
     return type < ARRAY_LENGTH(values) ? values[type] : 0;
 }
+
+/* Its section headers come last. */
+uint64_t vdso_size(void)
+{
+    const Elf64_Ehdr *const vdso = (const Elf64_Ehdr *)values[AT_SYSINFO_EHDR];
+    return vdso ? vdso->e_shoff + vdso->e_shnum * sizeof(Elf64_Shdr) : 0;
+}
+
+bool address_is_in_vdso(uintptr_t address)
+{
+    return address - values[AT_SYSINFO_EHDR] < vdso_size();
+}

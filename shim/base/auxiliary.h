@@ -2,6 +2,7 @@
 #ifndef SHIM_BASE_AUXILIARY_H
 #define SHIM_BASE_AUXILIARY_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* `environment` must be the array that the process started with. */
@@ -9,5 +10,9 @@ void auxiliary_start(char *const *environment);
 
 /* The value for an AT_ type, or 0. */
 uint64_t auxiliary_value(uint32_t type);
+
+/* The size of the vDSO, which starts at AT_SYSINFO_EHDR; 0 if there is none. */
+uint64_t vdso_size(void);
+bool address_is_in_vdso(uintptr_t address);
 
 #endif

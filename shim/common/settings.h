@@ -16,6 +16,7 @@ enum defusal {
     DEFUSE_THREAD_START = 1 << 3,
     DEFUSE_CLOCK = 1 << 4,
     DEFUSE_PID = 1 << 5,
+    DEFUSE_CPU = 1 << 7,
 };
 
 struct settings {

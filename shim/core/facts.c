@@ -9,7 +9,10 @@
 
 #include <limits.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 enum { MOST_ARGUMENTS = 256, MOST_CPUS = 4096, WORD_BITS = 64 };
 
@@ -17,6 +20,7 @@ static struct {
     const char *program;
     const char *arguments[MOST_ARGUMENTS + 1];
     const char *aslr;
+    char *const *environment; /* read only before the program runs */
     uint64_t environment_size;
     uint64_t environment_digest;
     char cpu[160];
@@ -27,6 +31,7 @@ void facts_gather(const char *program, char *const *arguments, char *const *envi
 {
     image.program = memory_keep_string(program, strlen(program));
     image.aslr = aslr;
+    image.environment = environment;
     for (size_t i = 0; i < MOST_ARGUMENTS && arguments[i]; i++)
         image.arguments[i] = memory_keep_string(arguments[i], strlen(arguments[i]));
     for (; *environment; environment++) {
@@ -102,6 +107,57 @@ static void write_settings(void)
     }
 }
 
+/* libc buffers by line for a terminal and by block for anything else, and programs choose colours
+ * and ways of copying by what they find there. */
+static const char *describe_descriptor(int32_t descriptor)
+{
+    enum { DEVICE_NULL = 0x103, KERNEL_TERMIOS_ROOM = 64 };
+    struct stat status = {0};
+    uint8_t modes[KERNEL_TERMIOS_ROOM];
+    if (SYSTEM_CALL(SYS_fstat, descriptor, &status) < 0)
+        return "closed";
+    if (S_ISCHR(status.st_mode) && status.st_rdev == DEVICE_NULL)
+        return "/dev/null";
+    if (S_ISCHR(status.st_mode))
+        return SYSTEM_CALL(SYS_ioctl, descriptor, TCGETS, modes) == 0 ? "a terminal" : "a device";
+    return S_ISFIFO(status.st_mode) ? "a pipe" : S_ISSOCK(status.st_mode) ? "a socket" : "a file";
+}
+
+static bool parent_is_detshim(void)
+{
+    char path[32];
+    char name[32] = "";
+    struct text text = text_in(path, sizeof path);
+    text_format(&text, "/proc/%ld/comm", SYSTEM_CALL(SYS_getppid));
+    system_read_file(path, name, sizeof name);
+    return strcmp(name, "detshim\n") == 0;
+}
+
+/* Eight bits tell that a value has changed, 255 times in 256, and cannot give a secret away. */
+static void write_variable(const char *entry)
+{
+    const char *const equals = strchr(entry, '=');
+    char buffer[256];
+    struct text text = text_in(buffer, sizeof buffer);
+    if (!equals || string_after(entry, SETTING_PREFIX))
+        return;
+    text_format(&text, "%.*s=%02x", (int)(equals - entry), entry,
+                (uint32_t)(uint8_t)scramble(trace_checksum(entry, strlen(entry))));
+    define_fact(TRACE_FACT_VARIABLE, buffer);
+}
+
+/* Those of a child follow from its parent's. */
+static void write_surroundings(void)
+{
+    define_fact(TRACE_FACT_STDIN, describe_descriptor(STDIN_FILENO));
+    define_fact(TRACE_FACT_STDOUT, describe_descriptor(STDOUT_FILENO));
+    define_fact(TRACE_FACT_STDERR, describe_descriptor(STDERR_FILENO));
+    if (parent_is_detshim())
+        define_fact(TRACE_FACT_STARTED_BY, "run");
+    for (char *const *entry = image.environment; *entry; entry++)
+        write_variable(*entry);
+}
+
 void facts_write(void)
 {
     define_fact(TRACE_FACT_VERSION, DETSHIM_VERSION);
@@ -119,6 +175,8 @@ void facts_write(void)
     write_described(TRACE_FACT_STACK_LIMIT, describe_stack_limit);
     write_formatted(TRACE_FACT_ENVIRONMENT_SIZE, "%lu", image.environment_size);
     write_formatted(TRACE_FACT_ENVIRONMENT_DIGEST, "%016lx", image.environment_digest);
+    if (process.identity.origin == TRACE_ORIGIN_FIRST)
+        write_surroundings();
     write_described(TRACE_FACT_CWD, describe_cwd);
     define_fact(TRACE_FACT_PROGRAM, image.program ? image.program : "");
     for (const char *const *argument = image.arguments; *argument; argument++)

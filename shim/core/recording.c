@@ -63,6 +63,7 @@ void recording_end(struct thread *thread, enum trace_ending ending, uint64_t sta
 {
     threads_cut_off(thread);
     thread_finish(thread);
+    LIFECYCLE_NOTIFY(image_ending);
     definitions_seal();
     trace_header->exit_status = (uint8_t)status;
     trace_header->exit_check = trace_exit_check(ending, trace_header->exit_status);

@@ -102,6 +102,7 @@ void thread_store_totals(struct thread *thread)
         thread->base.counter.flags | (thread->stream.stopped ? TRACE_FLAG_RECORDS_LOST : 0);
     if (ended)
         __atomic_store_n(&chunk->thread_ended, trace_totals_check(chunk), __ATOMIC_RELEASE);
+    __atomic_store_n(&thread->running, false, __ATOMIC_RELEASE);
 }
 
 void thread_finish(struct thread *thread)

@@ -70,6 +70,7 @@ struct thread {
     /* backend/native */
     struct native_thread native;
     /* backend/soft */
+    bool running; /* it may have run on since it stored its totals */
     uint64_t request_kept[4];
     uint8_t *before_leaving; /* the stream's end before it noted that the thread left */
 };

@@ -2,6 +2,7 @@
 
 #include "shim/base/auxiliary.h"
 #include "shim/common/settings.h"
+#include "shim/record/inputs/inputs.h"
 #include "shim/trace/identity.h"
 
 #include <string.h>
@@ -81,8 +82,27 @@ bool random_attribute(struct thread *thread, struct draw *draw)
     return draw->defused;
 }
 
+/* Each source of draws takes the first free input. There are fewer sources than inputs. */
+static void note_real_draw(struct thread *thread, const struct draw *draw)
+{
+    static struct input inputs[16];
+    for (struct input *input = inputs; input < inputs + ARRAY_LENGTH(inputs); input++) {
+        const char *owner = NULL;
+        if (__atomic_compare_exchange_n(&input->function, &owner, draw->source, false,
+                                        __ATOMIC_RELAXED, __ATOMIC_RELAXED) ||
+            owner == draw->source) {
+            input->defusal = DEFUSE_RANDOM;
+            input->differs_every_run = true;
+            input_note(thread, input, &draw->place);
+            return;
+        }
+    }
+}
+
 void random_record(struct thread *thread, const struct draw *draw, size_t size)
 {
+    if (!draw->defused)
+        note_real_draw(thread, draw);
     if (!(settings.hooks & HOOKS_RANDOM))
         return;
     const uint32_t stack = stacks_capture(&thread->stacks, &draw->place);

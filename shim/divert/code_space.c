@@ -103,11 +103,9 @@ bool code_write(uintptr_t address, const void *bytes, size_t size)
     uintptr_t start = address & -memory_page_size;
     size_t length = address + size - start;
     /* The kernel does not let the vDSO's mapping be split. */
-    const Elf64_Ehdr *const vdso = (const Elf64_Ehdr *)auxiliary_value(AT_SYSINFO_EHDR);
-    const size_t vdso_size = vdso ? vdso->e_shoff + vdso->e_shnum * sizeof(Elf64_Shdr) : 0;
-    if (address - (uintptr_t)vdso < vdso_size) {
-        start = (uintptr_t)vdso;
-        length = vdso_size;
+    if (address_is_in_vdso(address)) {
+        start = auxiliary_value(AT_SYSINFO_EHDR);
+        length = vdso_size();
     }
     if (SYSTEM_CALL(SYS_mprotect, start, length, CODE | PROT_WRITE) < 0)
         return false;

@@ -15,7 +15,7 @@ struct function {
     const struct link_map *object;
 };
 
-/* `entry` is HOOK_AROUND or HOOK_BEFORE. Returns NULL, or why it cannot be done. */
+/* `entry` is HOOK_AROUND, HOOK_BEFORE or HOOK_COUNTED. Returns NULL, or why it cannot be done. */
 const char *divert_function(const struct function *function, struct hook *hook,
                             enum hook_entry entry);
 

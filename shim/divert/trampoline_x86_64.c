@@ -163,9 +163,10 @@ const char *trampoline_build(const struct function *function, struct hook *hook,
     struct detour detour = {.address = code_space_take(function->address, REACH, SLOT_SIZE)};
     if (!detour.address)
         return "there is no free memory near it";
-    const uintptr_t words[3] = {
-        (uintptr_t)hook,
-        (uintptr_t)(hook->entry == HOOK_AROUND ? hook_entry_around : hook_entry_before)};
+    static void (*const entries[])(void) = {[HOOK_AROUND] = hook_entry_around,
+                                            [HOOK_BEFORE] = hook_entry_before,
+                                            [HOOK_COUNTED] = hook_entry_counted};
+    const uintptr_t words[3] = {(uintptr_t)hook, (uintptr_t)entries[hook->entry]};
     detour.code = detour.bytes;
     emit_bytes(&detour.code, (const uint8_t *)words, sizeof words);
     emit_push_from(&detour.code, detour.bytes);

@@ -27,6 +27,10 @@
 #define CALL_FRAME_POINTER (CALL_HOOK + 24)
 #define CALL_RETURN_ADDRESS (CALL_HOOK + 96)
 
+/* Offsets in struct hook. */
+#define HOOK_REAL 8
+#define HOOK_CALLS 16
+
 #define CALL_ENTER 0
 #define CALL_LEAVE 1
 
@@ -56,8 +60,10 @@ struct call {
 
 typedef void hook_handler(struct thread *thread, struct call *call);
 
-/* The entry routines. The last two change no register; see shim/divert/divert.h. */
-enum hook_entry { HOOK_USUAL, HOOK_WITHOUT_RETURN, HOOK_AROUND, HOOK_BEFORE };
+/* The entry routines. The last three are for shim/divert/divert.h. HOOK_AROUND and HOOK_BEFORE
+ * change no register. HOOK_COUNTED is HOOK_BEFORE while `calls` is 0, and from then on only raises
+ * it. */
+enum hook_entry { HOOK_USUAL, HOOK_WITHOUT_RETURN, HOOK_AROUND, HOOK_BEFORE, HOOK_COUNTED };
 
 /* The switches cut an entry routine into legs. These are the numbers of instructions in them. */
 struct leg_lengths {
@@ -67,6 +73,8 @@ struct leg_lengths {
 
 struct hook {
     const char *symbol; /* NULL if it stands for no function of the program */
+    uintptr_t real;     /* the next definition of the symbol; filled in at the start */
+    uint64_t *calls;    /* for HOOK_COUNTED */
     void (*stub)(void);
     hook_handler *enter;
     hook_handler *leave;
@@ -82,8 +90,7 @@ struct hook {
     uint8_t number;             /* in the trace */
     uint8_t moved_instructions; /* the program's, in a trampoline that the translator leaves out */
     struct leg_lengths extra;   /* beyond those of HOOK_USUAL, for a hardware counter to take off */
-    uintptr_t real;             /* the next definition of the symbol */
-    uintptr_t real_start;       /* the bounds of the object that has it */
+    uintptr_t real_start;       /* the bounds of the object that has `real` */
     uintptr_t real_end;
 };
 
@@ -102,6 +109,8 @@ void hook_entry_without_return(void);
 /* The same two, entered with the hook pushed, or in x17 on arm64. */
 void hook_entry_around(void);
 void hook_entry_before(void);
+/* On x86-64. Elsewhere hook_entry_before serves. */
+void hook_entry_counted(void);
 /* For each entry, the lengths of its legs: before and after the first switch, then the second. */
 extern const int8_t entry_lengths[][4];
 /* A target that returns at once. */

@@ -152,6 +152,19 @@ function hook_entry_before
         jump_to_target
 end hook_entry_before
 
+/* For functions of at most three arguments that follow the ABI, so rax and rcx are free. */
+function hook_entry_counted
+        .cfi_adjust_cfa_offset 8
+        mov (%rsp), %rax
+        mov HOOK_CALLS(%rax), %rcx
+        cmpq $0, (%rcx)
+        je hook_entry_before
+        lock incq (%rcx)
+        pop %rax
+        .cfi_adjust_cfa_offset -8
+        jmp *HOOK_REAL(%rax)
+end hook_entry_counted
+
 function hook_nothing
         ret
 end hook_nothing

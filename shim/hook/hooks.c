@@ -20,7 +20,7 @@ static const struct link_map *find_next(const char *symbol, uintptr_t *address)
 void hook_set_entry(struct hook *hook, enum hook_entry entry, int8_t before, int8_t after)
 {
     const int8_t *const usual = entry_lengths[HOOK_USUAL];
-    const int8_t *const own = entry_lengths[entry];
+    const int8_t *const own = entry_lengths[entry == HOOK_COUNTED ? HOOK_BEFORE : entry];
     const bool returns = entry == HOOK_USUAL || entry == HOOK_AROUND;
     hook->entry = (uint8_t)entry;
     hook->extra = (struct leg_lengths){

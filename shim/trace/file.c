@@ -24,8 +24,6 @@ enum {
     ESSENTIAL_PAGES = 3,
 };
 
-struct trace_run trace_run = {.folder = ""};
-
 static struct trace_header stand_in;
 struct trace_header *trace_header = &stand_in;
 
@@ -44,7 +42,7 @@ void trace_file_note_loss(enum trace_loss loss, const char *cause)
     bool known = __atomic_fetch_or(&trace_header->losses, loss, __ATOMIC_RELAXED);
     if (trace_header == &stand_in && inherited_header)
         known = __atomic_fetch_or(&inherited_header->losses, TRACE_LOSS_CHILD, __ATOMIC_RELAXED);
-    if (!known && !__atomic_exchange_n(&warned, true, __ATOMIC_RELAXED))
+    if (!known && !__atomic_exchange_n(&warned, true, __ATOMIC_RELAXED) && trace_run_claim("loss"))
         message_print("warning: records are missing from %s: %s", path, cause);
 }
 

@@ -8,18 +8,11 @@
 #define SHIM_TRACE_FILE_H
 
 #include "include/detshim_trace.h"
+#include "shim/trace/run.h"
 
 #include <stdbool.h>
 
 enum { TRACE_WINDOW_SIZE = 256 << 10 };
-
-/* The run that this image belongs to. */
-struct trace_run {
-    uint64_t id;
-    const char *folder; /* empty if the run has none */
-};
-
-extern struct trace_run trace_run;
 
 /* Never NULL: without a file it is private memory. */
 extern struct trace_header *trace_header;

@@ -1,6 +1,7 @@
 #include "shim/trace/warning.h"
 
 #include "shim/trace/definitions.h"
+#include "shim/trace/run.h"
 
 void trace_warn(const char *format, ...)
 {
@@ -10,6 +11,7 @@ void trace_warn(const char *format, ...)
     va_start(arguments, format);
     text_format_list(&warning, format, arguments);
     va_end(arguments);
-    message_print("warning: %s", buffer);
+    if (trace_run_claim(format[0] == '%' ? buffer : format))
+        message_print("warning: %s", buffer);
     DEFINE(TRACE_WARNING, TEXT(buffer));
 }

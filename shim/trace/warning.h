@@ -4,7 +4,8 @@
 
 #include "shim/base/message.h"
 
-/* Takes definitions_lock. */
+/* The trace gets every warning, and stderr the first of each kind in the whole run. The format is
+ * the kind, unless it starts with a conversion. Takes definitions_lock. */
 void trace_warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 #endif

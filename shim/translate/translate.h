@@ -55,6 +55,10 @@ struct translate_client {
      * the translator makes itself: changes of mappings and handlers, new tasks, and exit. */
     void (*after_system_call)(void *thread, struct translate_system_call *call);
 
+    /* The thread is about to run the program's code again after a system call, a signal or a stop,
+     * or after translate_recall_threads. It holds nothing, so the client may keep it waiting. */
+    void (*resuming)(void *thread);
+
     /* In the creator: returns the new task's thread object, or NULL. For a fork that is the
      * creator's own. */
     void *(*before_task)(void *thread, enum translate_task task);
@@ -89,6 +93,10 @@ bool translate_exclude(uintptr_t start, uintptr_t end);
 /* Returns to its caller in translated code. From then on the thread and all that it creates are
  * translated. False if that could not be done. */
 bool translate_start(const struct translate_client *client, void *thread);
+
+/* From a system call's callback: makes the threads that are in the cache come to `resuming`. One
+ * that was just on its way in may be missed, so call it until all have come. */
+void translate_recall_threads(void);
 
 /* Between these two nothing is translated, and the decoder is the caller's to use. */
 void translate_suspend(void);

@@ -97,14 +97,16 @@ sample() {
 
 @test "the setting that would help is suggested" {
     for count in 1 2; do
-        write none/$count "fact defuse none; last $count"
-        write plugins/$count "random 0 0 getrandom 8 0; last $count"
+        write none/$count "fact defuse none; input random getrandom 1 0; last $count"
+        write plugins/$count "input random getrandom 1 0; last $count"
+        write clock/$count "input pid getpid() 1 1; input cpu cpuid 0 0; input clock time() 1 0; last $count"
         write default/$count "last $count"
         write time/$count "fact counter cpu-time; fact exact 0; last $count"
     done
     assert_contains "$(query aggregate none '.suggestions[0]')" 'DETSHIM_DEFUSE=+random'
     assert_contains "$(query aggregate plugins '.suggestions[0]')" 'DETSHIM_RANDOM_FROM=all'
-    assert_contains "$(query aggregate default '.suggestions[0]')" 'DETSHIM_DEFUSE=+clock,+pid'
+    assert_equal "$(query aggregate clock '.suggestions[]')" "\`time()\` was read; try DETSHIM_DEFUSE=+clock"
+    assert_json aggregate default .suggestions '[]'
     assert_contains "$(query aggregate time '.suggestions[0]')" 'DETSHIM_COUNTER=instructions:soft'
 }
 

@@ -51,15 +51,15 @@ passes() {
 @test "deep-binding-and-namespaces" { passes; }
 @test "dlclose-address-reuse" { passes; }
 @test "dlopen-relative-to-caller" { passes; }
-@test "end-while-threads-allocate" { passes; }
+@test "end-while-threads-allocate" { passes 'all(.causes[]; .kind == "cut-off" and (.process | IN("p9", "p10")))'; }
 @test "entropy-call-contracts" { passes; }
 @test "errno-preserved" { passes; }
 @test "every-byte-of-code-rewritten" { passes; }
 @test "every-kind-of-fault" { passes; }
 @test "every-way-to-exec" { passes; }
 @test "exceptions-and-cancellation" { passes; }
-@test "exec-with-cleared-environment" { passes; }
-@test "fatal-faults" { passes; }
+@test "exec-with-cleared-environment" { passes '[.causes[].kind] | unique == ["not-followed"]'; }
+@test "fatal-faults" { passes '[.causes[].kind] | unique == ["cut-off"]'; }
 @test "first-allocation-under-libc-lock" { passes; }
 @test "floating-point-state" { passes; }
 @test "fork-while-threads-allocate" { passes; }
@@ -86,7 +86,7 @@ passes() {
 @test "signal-dispositions" { passes; }
 @test "signal-reenters-and-jumps" { passes; }
 @test "stack-overflow" { passes; }
-@test "sudden-death" { passes; }
+@test "sudden-death" { passes '[.causes[] | .kind, .process] == ["cut-off", "p3"]'; }
 @test "thread-endings" { passes; }
 @test "threads-that-libc-starts" { passes; }
 @test "unusual-control-flow" { passes; }

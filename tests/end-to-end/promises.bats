@@ -22,7 +22,7 @@ broken_promises() {
 
 @test "released traces, symbol files and packs give every status and JSON field that they gave" {
     answers <"$PROMISES/questions.txt" >now.json
-    assert_equal "$(broken_promises now.json)" ""
+    assert_equal "$(broken_promises now.json)" "$(grep -v '^#' "$PROMISES/corrections.txt")"
 }
 
 @test "the comparison allows a new field and new wording, and nothing else" {

@@ -35,7 +35,7 @@ on_small_disk() {
             select(. > 7000 and . < 7006)' | sort | uniq -c | xargs)" \
             "1000 7001 1000 7002 1000 7003 1000 7004 1000 7005"
         assert_query report "$counter" .complete
-        assert_contains "$("$DETSHIM" report "$counter" 2>&1)" abrupt
+        assert_query report "$counter" '(.exact | not) and any(.processes[]; .ending == "abrupt")'
     done
 }
 
@@ -54,15 +54,16 @@ on_small_disk() {
     done
 }
 
-@test "children that are killed as they start lose no record, and removed traces do" {
+@test "children that are killed as they start are told from those whose traces were removed" {
+    local KINDS='[.causes[].kind]'
     for counter in "${COUNTERS[@]}"; do
         record "$counter" DETSHIM_COUNTER="$counter" "$PROGRAMS/killed-at-start"
-        assert_query report "$counter" '.complete and .flagged_intervals == 0'
+        assert_query report "$counter" "$KINDS"' | index("not-traced") and (index("trace-lost") | not)'
         assert_contains "$("$DETSHIM" report "$counter" 2>&1)" 'left no trace'
         "$DETSHIM" pack -o packed "$counter"
-        assert_query report packed .complete
+        assert_query report packed "$KINDS"' | index("not-traced") and (index("trace-lost") | not)'
         rm "$counter"/*.starting
-        assert_query report "$counter" '.complete | not'
+        assert_query report "$counter" "$KINDS"' | index("trace-lost") != null'
     done
 }
 

@@ -88,12 +88,13 @@ HEAP='[.heap.unfreed_blocks, .heap.unfreed_bytes, .heap.peak_bytes, .heap.peak_e
     assert_json report run '[.total, .interrupts, .exact]' '[40,5,true]'
 }
 
-@test "a kill or _exit is abrupt but complete, and a loss is incomplete" {
+@test "a kill is complete but not exact, _exit is both, and a loss is incomplete" {
     write killed 'ending 0'
     write left 'ending 2 7'
     write full 'losses 1'
     assert_warning killed 'ended abruptly'
-    assert_warning left 'ended abruptly, by _exit(7)'
+    assert_json report killed '[.exact, .causes[].kind]' '[false,"end-unseen"]'
+    assert_json report left '[.exact, .causes, (.warnings[] | select(test("abrupt")))]' '[true,[]]'
     assert_warning full 'the disk was nearly full'
     assert_equal "$(for run in killed left full; do query report $run .complete; done | xargs)" 'true true false'
 }
@@ -103,11 +104,11 @@ HEAP='[.heap.unfreed_blocks, .heap.unfreed_bytes, .heap.peak_bytes, .heap.peak_e
     touch "$(printf 'run/%016x-%016x.starting' 1 8)"
     assert_warning run 'not followed: /bin/dropped (from main), /bin/last (from main)'
     assert_warning run 'left no trace: /bin/silent (from main)'
-    assert_json report run .complete true
+    assert_json report run '[.complete, .causes[].kind]' '[false,"not-followed","not-traced","not-followed"]'
     "$DETSHIM" pack -o packed run
-    assert_json report packed .complete true
+    assert_json report packed '.causes[1].kind' not-traced
     rm run/*.starting
-    assert_json report run .complete false
+    assert_json report run '.causes[1].kind' trace-lost
     write lost 'child 8 3 1 /bin/sh'
     assert_warning lost 'has no trace file: /bin/sh (from main)'
     assert_json report lost .complete false

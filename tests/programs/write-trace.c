@@ -49,6 +49,8 @@ static const struct record_kind {
     {"stack", TRACE_STACK, "nnnnn"},
     {"thread-name", TRACE_THREAD_NAME, "nt"},
     {"match", TRACE_MARKER_MATCH, "tm"},
+    {"input", TRACE_INPUT, "ttnnn"},
+    {"reaped", TRACE_REAPED, "n"},
 };
 
 struct bytes {

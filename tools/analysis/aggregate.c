@@ -1,6 +1,6 @@
 #include "tools/analysis/aggregate.h"
 
-#include "tools/analysis/lists.h"
+#include "tools/analysis/hints.h"
 
 static bool any_thread_differs_in(const struct alignment *alignment, enum difference_kind kind)
 {
@@ -10,63 +10,17 @@ static bool any_thread_differs_in(const struct alignment *alignment, enum differ
     return false;
 }
 
-static bool has_threads(const struct run *run)
+/* A first run that differs from later ones that agree has left something behind for them. */
+static bool first_run_stands_out(const struct summary *summary)
 {
-    for (size_t index = 0; index < run->image_count; index++)
-        for (size_t thread = 0; thread < run->images[index]->thread_count; thread++)
-            if (run->images[index]->threads[thread].identity.origin == TRACE_ORIGIN_THREAD)
-                return true;
-    return false;
+    const uint64_t *const totals = summary->whole.rows->values[MEASURE_COUNT];
+    for (size_t index = 2; index < summary->run_count; index++)
+        if (totals[index] != totals[1])
+            return false;
+    return summary->run_count > 2 && totals[0] != totals[1];
 }
 
-/* Returns whether there was any. */
-static bool suggest_default_defusals(struct aggregate *aggregate, const struct run *run)
-{
-    struct warnings *const suggestions = &aggregate->suggestions;
-    const size_t earlier = suggestions->count;
-    const char *const defused = run_fact(run, TRACE_FACT_DEFUSE);
-    const char *const aslr = run_fact(run, TRACE_FACT_ASLR);
-    if (!list_has(defused, "random"))
-        warnings_add(suggestions, "randomness was not defused: try DETSHIM_DEFUSE=+random");
-    else if (aggregate->summary.real_randomness)
-        warnings_add(suggestions, "real randomness was drawn: try DETSHIM_RANDOM_FROM=all");
-    if (strcmp(aslr, "on") == 0)
-        warnings_add(suggestions, "ASLR was on and moves addresses: try DETSHIM_DEFUSE=+aslr");
-    if (strcmp(aslr, "forbidden") == 0)
-        warnings_add(suggestions,
-                     "ASLR moves addresses, and this system forbids switching it off: allow the "
-                     "personality system call (in Docker, --security-opt seccomp=unconfined)");
-    if (!list_has(defused, "thread-start") && has_threads(run))
-        warnings_add(suggestions,
-                     "new threads race their creators: try DETSHIM_DEFUSE=+thread-start");
-    if (!list_has(defused, "purge") && suggestions->count == earlier)
-        warnings_add(suggestions,
-                     "jemalloc and mimalloc purge by the clock: try DETSHIM_DEFUSE=+purge");
-    return suggestions->count > earlier;
-}
-
-static void suggest_further_defusals(struct warnings *suggestions, const struct run *run)
-{
-    const char *const defused = run_fact(run, TRACE_FACT_DEFUSE);
-    const bool clock = list_has(defused, "clock");
-    const bool pid = list_has(defused, "pid");
-    if (has_threads(run) || run->image_count > 1)
-        warnings_add(suggestions,
-                     "threads and processes that wait for each other take different paths as "
-                     "their timing changes: look at one with --thread, or run with one worker");
-    if (!clock || !pid)
-        warnings_add(suggestions, "the program may use %s: try DETSHIM_DEFUSE=%s",
-                     clock ? "its process id"
-                     : pid ? "the time"
-                           : "the time or its process id",
-                     clock ? "+pid"
-                     : pid ? "+clock"
-                           : "+clock,+pid");
-    warnings_add(suggestions, "a file that one run leaves behind can change the next: start each "
-                              "from the same files");
-}
-
-/* From the likeliest cause. Guesses are made only where nothing is known to be wrong. */
+/* From the likeliest cause. */
 static void suggest(struct aggregate *aggregate)
 {
     const struct alignment *const alignment = &aggregate->alignment;
@@ -74,9 +28,9 @@ static void suggest(struct aggregate *aggregate)
     struct warnings *const suggestions = &aggregate->suggestions;
     if (strcmp(run_fact(run, TRACE_FACT_EXACT), "1") != 0 &&
         any_thread_differs_in(alignment, DIFFERENCE_COUNT)) {
-        warnings_add(suggestions,
-                     "the counter %s has noise of its own: try DETSHIM_COUNTER=instructions:soft",
-                     run_fact(run, TRACE_FACT_COUNTER));
+        warnings_add(suggestions, "the counter %s has noise of its own; try %s",
+                     run_fact(run, TRACE_FACT_COUNTER),
+                     hint_setting(run, "counter", "instructions:soft"));
         if (alignment->aligned && !any_thread_differs_in(alignment, DIFFERENCE_SIZES) &&
             !any_thread_differs_in(alignment, DIFFERENCE_ADDRESSES))
             return;
@@ -85,8 +39,15 @@ static void suggest(struct aggregate *aggregate)
         const struct condition_change *const change = &aggregate->changes.items[index];
         warnings_add(suggestions, "%s", change->remedy);
     }
-    if (!suggest_default_defusals(aggregate, run) && aggregate->changes.count == 0)
-        suggest_further_defusals(suggestions, run);
+    if (first_run_stands_out(&aggregate->summary))
+        warnings_add(suggestions,
+                     "only the first run differs, so it may have filled a cache; try `detshim run "
+                     "--warmup 1`, or --prepare to start each run from the same files");
+    const struct evidence evidence = {run, &aggregate->summary.first->filter,
+                                      alignment_worst_thread(alignment)->thread->image,
+                                      &aggregate->changes};
+    hints_add_inputs(suggestions, &evidence);
+    hints_add_defusals(suggestions, &evidence);
 }
 
 static int compare_by_self(const void *left_row, const void *right_row)

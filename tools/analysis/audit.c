@@ -1,66 +1,115 @@
 #include "tools/analysis/audit.h"
 
-#include "tools/analysis/ending.h"
-#include "tools/analysis/lists.h"
 #include "tools/analysis/preloading.h"
 #include "tools/base/numbers.h"
 #include "tools/reader/symbols/symbols.h"
 
-struct audit audit_start(const struct run *run, const struct filter *filter,
-                         struct region_table *regions)
+#include <inttypes.h>
+
+struct audit audit_start(const struct run *run, const struct filter *filter)
 {
-    struct audit audit = {.run = run, .filter = filter, .regions = regions};
+    struct audit audit = {.run = run, .filter = filter};
     for (size_t index = 0; index < run->image_count; index++) {
-        const struct trace_identity *const identity = &run->images[index]->header.identity;
+        const struct image *const image = run->images[index];
+        const struct trace_identity *const identity = &image->header.identity;
         number_map_insert(&audit.images, image_map_key(identity->key));
         if (identity->origin == TRACE_ORIGIN_EXEC)
             number_map_insert(&audit.execs, image_map_key(identity->creator_key));
+        for (size_t child = 0; child < image->reaped_count; child++)
+            number_map_insert(&audit.reaped, image_map_key(image->reaped[child]));
     }
     for (size_t index = 0; index < run->unstarted_count; index++)
         number_map_insert(&audit.unstarted, image_map_key(run->unstarted[index]));
     return audit;
 }
 
-/* An image with neither a trace nor a notice has lost its records, if the shim could enter it. */
-static void add_untraced(struct audit *audit, uint64_t key, const char *path,
-                         const struct image *parent, const char *parent_id)
+__attribute__((format(printf, 5, 6))) static void add_cause(struct audit *audit,
+                                                            enum cause_kind kind,
+                                                            const struct image *image, bool taken,
+                                                            const char *format, ...)
 {
-    const bool unstarted = number_map_find(&audit->unstarted, image_map_key(key));
-    if (*path == '\0') {
-        subjects_add(unstarted ? &audit->untraced : &audit->lost_children, "a fork of %s",
-                     parent_id);
+    char *subject;
+    FORMAT_ARGUMENTS(subject, format);
+    APPEND(
+        audit->causes.items, audit->causes.count,
+        (struct cause){kind, image, catalog_string(audit->run->catalog, span_of(subject)), !taken});
+    free(subject);
+}
+
+/* An image with neither a trace nor a notice has lost its records, if the shim could enter it. */
+static void add_untraced(struct audit *audit, const struct image *parent, const char *parent_id,
+                         uint64_t key, const char *path, bool followed)
+{
+    const bool taken = filter_takes_untraced(audit->filter, parent, path);
+    if (!followed) {
+        add_cause(audit, CAUSE_NOT_FOLLOWED, parent, taken, "%s (from %s)", path, parent_id);
         return;
     }
+    if (audit->run->single_file)
+        return;
     const char *const file =
         *path == '/'
             ? path
             : catalog_format(parent->catalog, "%s/%s", image_fact(parent, TRACE_FACT_CWD), path);
-    const char *const obstacle = preloading_obstacle(file);
-    subjects_add(unstarted || obstacle ? &audit->untraced : &audit->lost_children,
-                 "%s (from %s%s%s)", path, parent_id, obstacle ? "; it " : "",
-                 obstacle ? obstacle : "");
+    const char *const obstacle = *path ? preloading_obstacle(file) : NULL;
+    const enum cause_kind kind = obstacle || number_map_find(&audit->unstarted, image_map_key(key))
+                                     ? CAUSE_NOT_TRACED
+                                     : CAUSE_TRACE_LOST;
+    if (*path)
+        add_cause(audit, kind, parent, taken, "%s (from %s%s%s)", path, parent_id,
+                  obstacle ? "; it " : "", obstacle ? obstacle : "");
+    else
+        add_cause(audit, kind, parent, taken, "a fork of %s", parent_id);
+}
+
+static enum cause_kind cause_of_flag(uint32_t flag)
+{
+    switch (flag) {
+    case TRACE_FLAG_UNTRANSLATED:
+        return CAUSE_UNTRANSLATED;
+    case TRACE_FLAG_COUNTER_OFF:
+        return CAUSE_COUNTER_OFF;
+    case TRACE_FLAG_RECORDS_LOST:
+        return CAUSE_SPANS_LOSS;
+    case TRACE_FLAG_LATE_START:
+        return CAUSE_LATE_START;
+    case TRACE_FLAG_CUT_OFF:
+        return CAUSE_CUT_OFF;
+    default:
+        return CAUSE_UNKNOWN_FLAG;
+    }
 }
 
 static void check_child(struct audit *audit, const struct thread *thread, const struct event *event)
 {
-    if (number_map_find(&audit->images, image_map_key(event->child.key)))
-        return;
-    char *const path = xstrndup(event->text.data, event->text.length);
-    if (!event->child_followed)
-        subjects_add(&audit->unfollowed, "%s (from %s)", path, thread->id);
-    else if (!audit->run->single_file)
-        add_untraced(audit, event->child.key, path, thread->image, thread->id);
-    free(path);
+    if (event->kind == EVENT_CHILD &&
+        !number_map_find(&audit->images, image_map_key(event->child.key)))
+        add_untraced(audit, thread->image, thread->id, event->child.key,
+                     catalog_string(audit->run->catalog, event->text), event->child_followed);
+}
+
+/* A thread that the filter leaves out may have started a process that the filter would take. */
+static void check_children_of_others(struct audit *audit, const struct image *image)
+{
+    for (size_t index = 0; index < image->thread_count; index++) {
+        const struct thread *const thread = &image->threads[index];
+        if (filter_takes_thread(audit->filter, thread))
+            continue;
+        struct cursor cursor;
+        cursor_open(&cursor, thread);
+        for (const struct event *event; (event = cursor_next(&cursor));)
+            check_child(audit, thread, event);
+    }
 }
 
 void audit_event(struct audit *audit, const struct thread *thread, const struct event *event)
 {
-    for (uint32_t flags = event->gap.flags; flags; flags &= flags - 1)
-        audit->flagged[__builtin_ctz(flags)]++;
-    for (uint32_t flags = event->inner.flags; flags; flags &= flags - 1)
-        audit->flagged[__builtin_ctz(flags)]++;
-    if (event->kind == EVENT_CHILD)
-        check_child(audit, thread, event);
+    uint64_t *const known = &number_map_insert(&audit->flags, (uintptr_t)thread)->number;
+    uint32_t flags = (event->gap.flags | event->inner.flags) & ~(uint32_t)*known;
+    for (*known |= flags; flags; flags &= flags - 1)
+        add_cause(audit, cause_of_flag(flags & -flags), thread->image, true, "%s",
+                  thread_title(thread));
+    check_child(audit, thread, event);
     if (event->kind == EVENT_UNTRANSLATED)
         subjects_add(&audit->untranslated, "%s %s (%.*s)", thread->id,
                      location_phrase(event->frame, frame_locations(event->frame).items),
@@ -75,37 +124,46 @@ static bool exec_was_followed(const struct audit *audit, const struct image *ima
     return false;
 }
 
-/* Children leave by _exit as a rule, so that is worth a warning only in the first process. */
-static void check_endings(struct audit *audit, struct warnings *warnings)
+/* A process has its trace mapped for as long as it runs. */
+static bool is_running_here(const struct image *image)
 {
-    const struct run *const run = audit->run;
-    const struct image *const first_process = ending_of_first_process(run);
-    struct subjects abrupt = {0};
-    for (size_t index = 0; index < run->image_count; index++) {
-        const struct image *const image = run->images[index];
-        const uint32_t ending = image->header.ending;
-        if (ending == TRACE_ENDING_NONE)
-            subjects_add(&abrupt, "%s (%s)", image->id, image_program(image));
-        else if (ending == TRACE_ENDING_IMMEDIATE_EXIT && image == first_process)
-            warnings_add(
-                warnings,
-                "%s (%s) ended abruptly, by _exit(%u), so no exit handler ran. No record is "
-                "lost by that",
-                image->id, image_program(image), image->header.exit_status & 0xff);
-        else if (ending == TRACE_ENDING_EXEC_UNFOLLOWED)
-            subjects_add(&audit->unfollowed, "%s (from %s)", image->header.exec_path, image->id);
-        else if (ending == TRACE_ENDING_EXEC && !run->single_file &&
-                 !exec_was_followed(audit, image))
-            add_untraced(audit, image->header.exec_key, image->header.exec_path, image, image->id);
-    }
-    warnings_add_about(warnings, &abrupt, "ended abruptly (killed, crashed or still running)",
-                       "Every finished call is recorded; what ran after the last may not be");
-    warnings_add_about(warnings, &audit->unfollowed,
-                       "an exec dropped LD_PRELOAD and was not followed",
-                       "What ran there is in no count");
-    warnings_add_about(warnings, &audit->untraced, "started but left no trace",
-                       "The shim was not loaded there, or the process ended before it could begin. "
-                       "What ran there is in no count");
+    char *const path = string_format("/proc/%" PRIu32 "/maps", image->header.pid);
+    char *const name =
+        string_format(TRACE_FILE_STEM, image->header.run_id, image->header.identity.key);
+    FILE *const maps = fopen(path, "re");
+    char *line = NULL;
+    bool found = false;
+    for (size_t size = 0; maps && !found && getline(&line, &size, maps) > 0;)
+        found = strstr(line, name);
+    if (maps)
+        fclose(maps);
+    free(line);
+    free(name);
+    free(path);
+    return found;
+}
+
+static bool takes_any_thread(const struct filter *filter, const struct image *image)
+{
+    for (size_t index = 0; index < image->thread_count; index++)
+        if (filter_takes_thread(filter, &image->threads[index]))
+            return true;
+    return false;
+}
+
+/* A process that was killed and then waited for has certainly ended. Whether it was computing at
+ * that moment is in the flags of its threads. */
+static void check_ending(struct audit *audit, const struct image *image, bool taken)
+{
+    const struct trace_header *const header = &image->header;
+    if (header->ending == TRACE_ENDING_NONE &&
+        !number_map_find(&audit->reaped, image_map_key(header->pid)))
+        add_cause(audit, is_running_here(image) ? CAUSE_STILL_RUNNING : CAUSE_END_UNSEEN, image,
+                  taken, "%s (%s)", image->id, image_program(image));
+    else if (header->ending == TRACE_ENDING_EXEC_UNFOLLOWED ||
+             (header->ending == TRACE_ENDING_EXEC && !exec_was_followed(audit, image)))
+        add_untraced(audit, image, image->id, header->exec_key, header->exec_path,
+                     header->ending == TRACE_ENDING_EXEC);
 }
 
 static const char *loss_text(uint32_t losses)
@@ -122,151 +180,64 @@ static const char *loss_text(uint32_t losses)
     return bit < ARRAY_LENGTH(texts) ? texts[bit] : "for a reason that this detshim does not know";
 }
 
-/* Every warning from here means that the run is incomplete. */
-static void find_missing_records(struct audit *audit, struct warnings *found)
+static void check_file(struct audit *audit, const struct image *image, bool taken)
+{
+    if (image->cut)
+        add_cause(audit, CAUSE_DAMAGED_FILE, image, taken,
+                  "%s is cut short at byte %s of %s; what came before is counted",
+                  image->source.path, number_grouped(image->source.size).text,
+                  number_grouped(image->header.file_size).text);
+    if (image->damage)
+        add_cause(audit, CAUSE_DAMAGED_FILE, image, taken, "%s; what could be read is counted",
+                  image->damage);
+    for (uint32_t bits = image->header.losses; bits; bits &= bits - 1)
+        add_cause(audit, CAUSE_RECORDS_LOST, image, taken, "%s (%s)", image->id, loss_text(bits));
+}
+
+static void check_counters(struct audit *audit)
 {
     const struct run *const run = audit->run;
-    struct subjects losses = {0};
-    warnings_add_all(found, "", &run->unreadable);
-    for (size_t index = 0; index < run->image_count; index++) {
-        const struct image *const image = run->images[index];
-        if (image->cut)
-            warnings_add(found, "%s is cut short at byte %s of %s; what came before is counted",
-                         image->source.path, number_grouped(image->source.size).text,
-                         number_grouped(image->header.file_size).text);
-        if (image->damage)
-            warnings_add(found, "%s; what could be read is counted", image->damage);
-        for (uint32_t bits = image->header.losses; bits; bits &= bits - 1)
-            subjects_add(&losses, "%s (%s)", image->id, loss_text(bits));
-    }
-    warnings_add_about(found, &losses, "records were lost", "The numbers are too low");
-    warnings_add_about(
-        found, &audit->lost_children, "a process has no trace file",
-        "It could not write to the folder, or its file was removed; the numbers are too low");
-    if (!run->single_file && run->images[0]->header.identity.origin != TRACE_ORIGIN_FIRST)
-        warnings_add(found, "the trace file of the run's first process is missing");
-}
-
-static void check_flags(struct audit *audit)
-{
-    static const char *const reasons[] = {
-        "the thread had left the translator",
-        "the counter was not running or could not be read",
-        "calls within them could not be recorded",
-        "the thread ran uncounted before the shim first saw it",
-    };
-    for (size_t bit = 0; bit < INTERVAL_FLAG_BITS; bit++)
-        if (audit->flagged[bit] > 0)
-            warnings_add(&audit->warnings, "%s interval%s flagged as not exact: %s",
-                         number_grouped(audit->flagged[bit]).text,
-                         audit->flagged[bit] == 1 ? " is" : "s are",
-                         bit < ARRAY_LENGTH(reasons) ? reasons[bit] : "for an unknown reason");
-    warnings_add_about(&audit->warnings, &audit->untranslated, "code could not be translated",
-                       "The thread went on uncounted from there");
-}
-
-/* Also passes on the shim's own warnings. */
-static bool counter_is_exact(const struct run *run, struct warnings *warnings)
-{
+    const char *const first = run_fact(run, TRACE_FACT_COUNTER);
     bool exact = true;
-    struct subjects other_counters = {0};
     for (size_t index = 0; index < run->image_count; index++) {
         const struct image *const image = run->images[index];
         const char *const counter = image_fact(image, TRACE_FACT_COUNTER);
-        warnings_add_all(warnings, "", &image->warnings);
         if (*counter == '\0' && index > 0)
-            continue; /* its definitions are lost, which `complete` tells */
+            continue; /* its definitions are lost, which is a cause of its own */
         exact &= strcmp(image_fact(image, TRACE_FACT_EXACT), "1") == 0;
-        if (strcmp(counter, run_fact(run, TRACE_FACT_COUNTER)) != 0)
-            subjects_add(&other_counters, "%s (%s)", image->id, counter);
+        if (strcmp(counter, first) != 0)
+            add_cause(audit, CAUSE_OTHER_COUNTER, image, takes_any_thread(audit->filter, image),
+                      "%s (%s)", image->id, counter);
     }
-    exact &= other_counters.count == 0;
-    warnings_add_about(warnings, &other_counters, "some processes used another counter",
-                       "Totals mix units; look at one with --process");
-    return exact;
+    if (!exact)
+        add_cause(audit, CAUSE_NOISY_COUNTER, NULL, true, "%s", first);
 }
 
-static void check_balance(struct audit *audit)
-{
-    struct subjects stray = {0};
-    struct subjects open = {0};
-    for (size_t index = 0; index < audit->regions->size; index++) {
-        const struct region *const region = audit->regions->by_name[index];
-        if (region && region->stray_ends)
-            subjects_add(&stray, "`%s` (%s time%s)", region->name->text,
-                         number_grouped(region->stray_ends).text, plural(region->stray_ends));
-        if (region && region->left_open)
-            subjects_add(&open, "`%s` (%s time%s)", region->name->text,
-                         number_grouped(region->left_open).text, plural(region->left_open));
-    }
-    warnings_add_about(&audit->warnings, &stray,
-                       "unbalanced markers, ended but not open on that thread",
-                       "Such an end is ignored");
-    warnings_add_about(&audit->warnings, &open, "unbalanced markers, begun but never ended",
-                       "Each is counted up to the end of the region around it, or of its thread");
-    if (audit->regions->too_deep)
-        warnings_add(&audit->warnings, "regions nest more than %s deep; deeper ones are ignored",
-                     number_grouped(MAX_REGION_DEPTH).text);
-}
-
-static void check_marker_pattern(struct audit *audit, struct span pattern)
+struct causes audit_finish(struct audit *audit, struct warnings *warnings)
 {
     const struct run *const run = audit->run;
-    const struct name *matched = NULL;
+    for (size_t index = 0; index < run->unreadable.count; index++)
+        add_cause(audit, CAUSE_UNREADABLE_FILE, NULL, true, "%s", run->unreadable.texts[index]);
+    if (!run->single_file && run->images[0]->header.identity.origin != TRACE_ORIGIN_FIRST)
+        add_cause(audit, CAUSE_UNREADABLE_FILE, NULL, true,
+                  "the trace file of the run's first process is missing");
     for (size_t index = 0; index < run->image_count; index++) {
         const struct image *const image = run->images[index];
-        for (size_t match = 0; match < image->match_count; match++) {
-            const struct span text = span_trim(span_of(image->matches[match].pattern));
-            if (text.length != pattern.length || memcmp(text.data, pattern.data, text.length) != 0)
-                continue;
-            matched = image->matches[match].function;
-            if (region_table_get(audit->regions, matched)->hit)
-                return;
-        }
+        const bool taken = takes_any_thread(audit->filter, image);
+        check_children_of_others(audit, image);
+        check_file(audit, image, taken);
+        check_ending(audit, image, taken);
     }
-    if (matched)
-        warnings_add(&audit->warnings,
-                     "the marker `%.*s` was never hit, though it matched `%s`. The function was "
-                     "not called, or its calls were inlined",
-                     (int32_t)pattern.length, pattern.data, matched->text);
-    else
-        warnings_add(&audit->warnings,
-                     "the marker `%.*s` matched no function. It may be inlined or stripped; "
-                     "`nm -C` lists the names, and * matches any text",
-                     (int32_t)pattern.length, pattern.data);
-}
-
-/* What was asked for and never happened. Only a whole run can tell. */
-static void check_silence(struct audit *audit)
-{
-    const char *const hooks = run_fact(audit->run, TRACE_FACT_HOOKS);
-    if (filter_is_set(audit->filter) || !audit->complete)
-        return;
-    if (!audit->allocator_used && list_has(hooks, "alloc"))
-        warnings_add(&audit->warnings,
-                     "no allocator calls were seen. The program may make none, or use an allocator "
-                     "that it does not export: one that is linked statically and hidden, a pool "
-                     "or garbage collector of its own, or mmap and brk");
-    struct span patterns = span_of(run_fact(audit->run, TRACE_FACT_MARKERS));
-    for (struct span pattern; list_next(&patterns, &pattern);)
-        if (audit->warnings.count < MAX_WARNINGS)
-            check_marker_pattern(audit, pattern);
-}
-
-void audit_finish(struct audit *audit, uint64_t flagged_intervals)
-{
-    struct warnings endings = {0};
-    check_endings(audit, &endings);
-    find_missing_records(audit, &audit->warnings);
-    const uint64_t spanning_losses = audit->flagged[__builtin_ctz(TRACE_FLAG_RECORDS_LOST)];
-    audit->complete = audit->warnings.count == 0 && spanning_losses == 0;
-    check_flags(audit);
-    warnings_add_all(&audit->warnings, "", &endings);
-    warnings_free(&endings);
-    audit->exact = counter_is_exact(audit->run, &audit->warnings) && flagged_intervals == 0;
-    check_balance(audit);
-    check_silence(audit);
+    check_counters(audit);
+    causes_warn(&audit->causes, warnings);
+    warnings_add_about(warnings, &audit->untranslated, "code could not be translated",
+                       "The thread went on uncounted from there");
+    for (size_t index = 0; index < run->image_count; index++)
+        warnings_add_all(warnings, "", &run->images[index]->warnings);
     number_map_free(&audit->images);
     number_map_free(&audit->unstarted);
     number_map_free(&audit->execs);
+    number_map_free(&audit->reaped);
+    number_map_free(&audit->flags);
+    return audit->causes;
 }

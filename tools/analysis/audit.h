@@ -1,38 +1,27 @@
-/* Whether a run can be trusted: it decides `exact` and `complete`, and gives the warnings. */
+/* Finding the causes that keep a run from being complete or exact; see causes.h. */
 #ifndef TOOLS_ANALYSIS_AUDIT_H
 #define TOOLS_ANALYSIS_AUDIT_H
 
+#include "tools/analysis/causes.h"
 #include "tools/analysis/filter.h"
-#include "tools/analysis/regions.h"
-#include "tools/reader/trace/run.h"
-
-enum { INTERVAL_FLAG_BITS = 32 };
+#include "tools/base/number_map.h"
 
 struct audit {
     const struct run *run;
     const struct filter *filter;
-    struct region_table *regions;
-    struct number_map images;             /* their keys */
-    struct number_map unstarted;          /* the keys of the run's notices */
-    struct number_map execs;              /* the keys of the threads whose exec was followed */
-    bool allocator_used;                  /* set by the caller */
-    uint64_t flagged[INTERVAL_FLAG_BITS]; /* intervals, by the flag's bit */
+    struct number_map images;    /* their keys */
+    struct number_map unstarted; /* the keys of the run's notices */
+    struct number_map execs;     /* the keys of the threads whose exec was followed */
+    struct number_map reaped;    /* pids */
+    struct number_map flags;     /* by thread, the interval flags that it has causes for */
     struct subjects untranslated;
-    struct subjects unfollowed;
-    struct subjects untraced;
-    struct subjects lost_children;
-
-    /* Set by audit_finish. */
-    bool exact;
-    bool complete;
-    struct warnings warnings;
+    struct causes causes;
 };
 
-struct audit audit_start(const struct run *run, const struct filter *filter,
-                         struct region_table *regions);
+struct audit audit_start(const struct run *run, const struct filter *filter);
 /* For an event with a flagged interval, or with no interval. */
 void audit_event(struct audit *audit, const struct thread *thread, const struct event *event);
-/* After the last record. Frees all but the warnings. */
-void audit_finish(struct audit *audit, uint64_t flagged_intervals);
+/* After the last record. Adds their warnings, and the shim's own. Free the items. */
+struct causes audit_finish(struct audit *audit, struct warnings *warnings);
 
 #endif

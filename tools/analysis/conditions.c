@@ -7,7 +7,10 @@
 
 #include <inttypes.h>
 
+#define SAME_VARIABLES "start every run with the same variables, as with `env -i`"
+
 static const struct condition {
+
     const char *key;
     const char *label;
     const char *remedy;
@@ -19,10 +22,15 @@ static const struct condition {
     {TRACE_FACT_CWD, "the working directory (cwd)", "start every run in the same one"},
     {TRACE_FACT_AFFINITY, "the CPU affinity", "pin every run alike, as with taskset"},
     {TRACE_FACT_STACK_LIMIT, "the stack limit", "give every run the same `ulimit -s`"},
-    {TRACE_FACT_ENVIRONMENT_DIGEST, "the environment's digest",
-     "start every run with the same variables, as with `env -i`"},
-    {TRACE_FACT_ENVIRONMENT_SIZE, "the environment's size",
-     "start every run with the same variables, as with `env -i`"},
+    {TRACE_FACT_ENVIRONMENT_SIZE, "the environment's size", SAME_VARIABLES},
+};
+
+/* Traces from before these were recorded lack them. */
+static const struct condition descriptors[] = {
+    {TRACE_FACT_STDIN, "the standard input (stdin)", "give every run the same kind of input"},
+    {TRACE_FACT_STDOUT, "the standard output (stdout)",
+     "libc buffers each kind in its own way, so send every run's output to the same kind"},
+    {TRACE_FACT_STDERR, "the error output (stderr)", "send every run's errors to the same kind"},
 };
 
 static const struct condition seed = {TRACE_FACT_SEED, "the seed",
@@ -103,6 +111,57 @@ static void compare_fact(const struct comparison *comparison, const struct condi
             image_fact(comparison->other, condition->key));
 }
 
+/* The fact, NAME=DIGEST, of the variable that `entry` is about; or NULL. */
+static const char *find_variable(const struct image *image, const char *entry)
+{
+    const size_t length = strcspn(entry, "=") + 1;
+    for (size_t index = 0; index < image->fact_count; index++)
+        if (strcmp(image->facts[index].key, TRACE_FACT_VARIABLE) == 0 &&
+            strncmp(image->facts[index].value, entry, length) == 0)
+            return image->facts[index].value;
+    return NULL;
+}
+
+static void list_variables(struct subjects *names, const struct image *image,
+                           const struct image *other, const char *if_missing, bool if_changed)
+{
+    for (size_t index = 0; index < image->fact_count; index++) {
+        const char *const entry = image->facts[index].value;
+        if (strcmp(image->facts[index].key, TRACE_FACT_VARIABLE) != 0)
+            continue;
+        const char *const theirs = find_variable(other, entry);
+        if (!theirs || (if_changed && strcmp(entry, theirs) != 0))
+            subjects_add(names, "%.*s %s", (int32_t)strcspn(entry, "="), entry,
+                         theirs ? "changed" : if_missing);
+    }
+}
+
+/* A variable's own digest is short, so a change may show only in that of the whole. */
+static void compare_environments(const struct comparison *comparison)
+{
+    struct subjects names = {0};
+    if (*image_fact(comparison->first, TRACE_FACT_STDIN) &&
+        *image_fact(comparison->other, TRACE_FACT_STDIN)) {
+        list_variables(&names, comparison->first, comparison->other, "removed", true);
+        list_variables(&names, comparison->other, comparison->first, "added", false);
+    }
+    char *const list = subjects_take(&names);
+    const char *const label =
+        list ? catalog_format(comparison->first->catalog, "the environment's digest (%s)", list)
+             : "the environment's digest";
+    compare_fact(comparison,
+                 &(struct condition){TRACE_FACT_ENVIRONMENT_DIGEST, label, SAME_VARIABLES});
+    free(list);
+}
+
+bool conditions_is_descriptor(const struct condition_change *change)
+{
+    for (size_t index = 0; index < ARRAY_LENGTH(descriptors); index++)
+        if (strcmp(change->key, descriptors[index].key) == 0)
+            return true;
+    return false;
+}
+
 static void compare_facts(const struct comparison *comparison)
 {
     compare_fact(comparison, &seed);
@@ -112,8 +171,15 @@ static void compare_facts(const struct comparison *comparison)
         if (setting->fact)
             compare_fact(comparison, &(struct condition){setting->fact, setting->variable, remedy});
     }
-    for (size_t index = 0; index < ARRAY_LENGTH(facts); index++)
+    for (size_t index = 0; index < ARRAY_LENGTH(facts); index++) {
+        if (strcmp(facts[index].key, TRACE_FACT_ENVIRONMENT_SIZE) == 0)
+            compare_environments(comparison);
         compare_fact(comparison, &facts[index]);
+    }
+    for (size_t index = 0; index < ARRAY_LENGTH(descriptors); index++)
+        if (*image_fact(comparison->first, descriptors[index].key) &&
+            *image_fact(comparison->other, descriptors[index].key))
+            compare_fact(comparison, &descriptors[index]);
 }
 
 static const char *describe_file(const struct run *run, const struct named_file *named)
@@ -170,7 +236,7 @@ void conditions_compare(struct condition_changes *changes, const struct run *fir
         const struct image *const image = first->images[index];
         const struct number_entry *const match =
             number_map_find(&by_key, image_map_key(image->header.identity.key));
-        if (match)
+        if (match && (!changes->filter || filter_takes_image(changes->filter, image)))
             compare_images(&(struct comparison){changes, image, match->pointer, other_index},
                            false);
     }
@@ -179,6 +245,31 @@ void conditions_compare(struct condition_changes *changes, const struct run *fir
         compare_files(
             &(struct comparison){changes, first->images[0], other->images[0], other_index}, first,
             other);
+}
+
+/* The catalog keeps each text once, so equal build ids have equal addresses. */
+static bool has_builds_of(const struct run *run, const struct run *other)
+{
+    struct number_map builds = {0};
+    bool found = true;
+    for (size_t index = 0; index < run->image_count; index++)
+        for (size_t module = 1; module < run->images[index]->module_count; module++)
+            number_map_insert(&builds,
+                              (uintptr_t)run->images[index]->modules[module].module->key.build_id);
+    for (size_t index = 0; index < other->image_count; index++) {
+        for (size_t module = 1; module < other->images[index]->module_count; module++) {
+            const char *const id = other->images[index]->modules[module].module->key.build_id;
+            found &= *id && number_map_find(&builds, (uintptr_t)id);
+        }
+    }
+    found &= builds.count > 0;
+    number_map_free(&builds);
+    return found;
+}
+
+bool conditions_one_build(const struct run *first, const struct run *other)
+{
+    return has_builds_of(first, other) && has_builds_of(other, first);
 }
 
 const struct run *conditions_other_counter(struct run *const *runs, size_t run_count)

@@ -2,6 +2,7 @@
 #ifndef TOOLS_ANALYSIS_CONDITIONS_H
 #define TOOLS_ANALYSIS_CONDITIONS_H
 
+#include "tools/analysis/filter.h"
 #include "tools/reader/trace/run.h"
 
 /* All strings last as long as the catalog. */
@@ -17,6 +18,7 @@ struct condition_change {
 struct condition_changes {
     struct condition_change *items;
     size_t count;
+    const struct filter *filter; /* if set, only the children that it takes are compared */
 };
 
 /* Adds what differs between the runs' processes, unless something with its key is listed already.
@@ -34,5 +36,11 @@ const struct condition_change *conditions_find_mixed(const struct condition_chan
 
 /* The first run whose counter is not that of `runs[0]`, or NULL. */
 const struct run *conditions_other_counter(struct run *const *runs, size_t run_count);
+
+/* Whether the change is in what stdin, stdout or stderr leads to. */
+bool conditions_is_descriptor(const struct condition_change *change);
+
+/* Whether build ids show that the runs loaded the very same programs and libraries. */
+bool conditions_one_build(const struct run *first, const struct run *other);
 
 #endif

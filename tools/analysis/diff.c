@@ -2,6 +2,7 @@
 
 #include "tools/analysis/conditions.h"
 #include "tools/analysis/ending.h"
+#include "tools/analysis/hints.h"
 #include "tools/base/numbers.h"
 
 static const char *const side_names[SIDES] = {"base", "new"};
@@ -88,11 +89,12 @@ __attribute__((format(printf, 2, 3))) static void declare_unfit(struct diff *dif
     free(reason);
 }
 
-static size_t count_abrupt_endings(const struct run *run)
+static size_t count_abrupt_endings(const struct run *run, const struct filter *filter)
 {
-    size_t count = run->unstarted_count;
+    size_t count = 0;
     for (size_t index = 0; index < run->image_count; index++)
-        count += run->images[index]->header.ending == TRACE_ENDING_NONE;
+        count += run->images[index]->header.ending == TRACE_ENDING_NONE &&
+                 filter_takes_image(filter, run->images[index]);
     return count;
 }
 
@@ -102,7 +104,8 @@ static void check_ending(struct diff *diff, const struct run *run)
     const struct run *const base = diff->sides[SIDE_BASE].runs[0];
     const char *const expected = ending_outcome(ending_of_first_process(base));
     const struct image *const last = ending_of_first_process(run);
-    struct condition_changes changes = {0};
+    const struct filter *const filter = &diff->sides[SIDE_BASE].first->filter;
+    struct condition_changes changes = {.filter = filter};
     conditions_compare(&changes, base, run, 0);
     const struct condition_change *const child = conditions_find(&changes, "ending");
     if (strcmp(expected, ending_outcome(last)) != 0)
@@ -114,9 +117,9 @@ static void check_ending(struct diff *diff, const struct run *run)
         declare_unfit(diff, "process %s (%s) ended differently: %s in %s, but %s in %s",
                       child->image->id, image_program(child->image), child->values[0], base->path,
                       child->values[1], run->path);
-    else if (count_abrupt_endings(run) > count_abrupt_endings(base))
-        declare_unfit(diff, "more processes were killed, crashed or left no trace in %s than in %s",
-                      run->path, base->path);
+    else if (count_abrupt_endings(run, filter) > count_abrupt_endings(base, filter))
+        declare_unfit(diff, "more processes were killed or crashed in %s than in %s", run->path,
+                      base->path);
     free(changes.items);
 }
 
@@ -141,10 +144,10 @@ static void check_side(struct diff *diff, enum side side)
 {
     const struct summary *const summary = &diff->sides[side];
     warnings_add_all(&diff->warnings, side == SIDE_BASE ? "base: " : "new: ", &summary->warnings);
-    if (!summary->complete)
-        declare_unfit(diff, "the %s data is incomplete", side_names[side]);
-    if (summary->flagged)
-        declare_unfit(diff, "the %s data has flagged intervals", side_names[side]);
+    if (summary->obstacle && !diff->unfit_for_gate)
+        diff->unfit_for_gate =
+            catalog_format(summary->runs[0]->catalog, "the %s data is %s: %s", side_names[side],
+                           summary->complete ? "not exact" : "incomplete", summary->obstacle);
     check_side_is_uniform(diff, side);
     for (size_t index = 0; index < summary->run_count; index++)
         check_ending(diff, summary->runs[index]);
@@ -152,16 +155,32 @@ static void check_side(struct diff *diff, enum side side)
 
 /* The binaries, their arguments and the files that those name are what a user changes on purpose.
  */
-static void warn_of_conditions(struct diff *diff)
+static void warn_of_conditions(struct diff *diff, const struct condition_changes *changes)
 {
-    struct condition_changes changes = {0};
-    conditions_compare(&changes, diff->sides[SIDE_BASE].runs[0], diff->sides[SIDE_NEW].runs[0], 0);
-    for (size_t index = 0; index < changes.count; index++) {
-        const struct condition_change *const change = &changes.items[index];
+    for (size_t index = 0; index < changes->count; index++) {
+        const struct condition_change *const change = &changes->items[index];
+        if (conditions_is_descriptor(change) && diff->total.status == CHANGE_NONE)
+            continue;
         if (strcmp(change->key, "binary") != 0 && strcmp(change->key, "command") != 0 &&
             strcmp(change->key, "file") != 0 && strcmp(change->key, "ending") != 0)
             warnings_add(&diff->warnings, "%s differs: '%s' in the base, '%s' in the new; %s",
                          change->label, change->values[0], change->values[1], change->remedy);
+    }
+}
+
+/* Runs that agree within a side prove little: they may all have read the same second. */
+static void explain(struct diff *diff)
+{
+    const struct summary *const base = &diff->sides[SIDE_BASE];
+    const struct summary *const new = &diff->sides[SIDE_NEW];
+    struct condition_changes changes = {0};
+    conditions_compare(&changes, base->runs[0], new->runs[0], 0);
+    warn_of_conditions(diff, &changes);
+    diff->one_build = conditions_one_build(base->runs[0], new->runs[0]);
+    if (diff->total.status != CHANGE_NONE || range_spread(new->total) > 0) {
+        const struct evidence evidence = {new->runs[0], &new->first->filter, NULL, &changes};
+        hints_add_inputs(&diff->suggestions, &evidence);
+        hints_add_defusals(&diff->suggestions, &evidence);
     }
     free(changes.items);
 }
@@ -187,7 +206,7 @@ struct diff diff_build(struct run *const *runs, size_t base_count, size_t run_co
             profile_kind_name(MAX(base->profile_kind, new->profile_kind)));
     check_side(&diff, SIDE_BASE);
     check_side(&diff, SIDE_NEW);
-    warn_of_conditions(&diff);
+    explain(&diff);
     warn_of_outlier(&diff);
     if (strcmp(run_fact(runs[0], TRACE_FACT_EXACT), "1") != 0 &&
         MIN(base->run_count, new->run_count) == 1)
@@ -206,4 +225,5 @@ void diff_free(struct diff *diff)
     free(diff->callers.items);
     profile_diff_free(&diff->profile);
     warnings_free(&diff->warnings);
+    warnings_free(&diff->suggestions);
 }

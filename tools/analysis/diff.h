@@ -12,6 +12,8 @@ struct diff {
     struct changes callers;
     struct profile_diff profile;
     struct warnings warnings;
+    struct warnings suggestions; /* what else than the user's change may have moved the counts */
+    bool one_build;              /* both sides ran the same programs and libraries */
     /* Why the sides cannot be judged against each other, or NULL. The catalog's. */
     const char *unfit_for_gate;
 };

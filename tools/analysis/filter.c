@@ -1,5 +1,7 @@
 #include "tools/analysis/filter.h"
 
+#include "tools/analysis/lists.h"
+
 #include <fnmatch.h>
 
 /* A name such as `operator[]` matches itself, though it is not the glob that it looks like. */
@@ -16,14 +18,49 @@ static bool is_number(const char *text, uint32_t wanted)
 
 bool filter_is_set(const struct filter *filter)
 {
-    return filter->process || filter->thread || filter->region || filter->module;
+    return filter->process || filter->thread || filter->region || filter->module || filter->ignored;
+}
+
+static bool names_image(const char *pattern, const struct image *image)
+{
+    return pattern_matches(pattern, image->id) || pattern_matches(pattern, image_program(image)) ||
+           is_number(pattern, image->header.pid);
+}
+
+/* The process is that of `image`, or if that is NULL, one that runs the program at `path`. */
+static bool is_ignored(const struct filter *filter, const struct image *image, const char *path)
+{
+    bool found = false;
+    struct span list = span_of(filter->ignored ? filter->ignored : "");
+    for (struct span item; !found && list_next(&list, &item);) {
+        char *const pattern = xstrndup(item.data, item.length);
+        found = (image && names_image(pattern, image)) || pattern_matches(pattern, path) ||
+                pattern_matches(pattern, path_last_part(path));
+        free(pattern);
+    }
+    return found;
 }
 
 bool filter_takes_image(const struct filter *filter, const struct image *image)
 {
-    const char *const wanted = filter->process;
-    return !wanted || pattern_matches(wanted, image->id) ||
-           pattern_matches(wanted, image_program(image)) || is_number(wanted, image->header.pid);
+    return (!filter->process || names_image(filter->process, image)) &&
+           !is_ignored(filter, image, image_fact(image, TRACE_FACT_PROGRAM));
+}
+
+/* Such a process has no id, so any glob that matches its parent's may be meant for it too. */
+static bool may_name_untraced(const char *pattern, const struct image *parent, const char *path)
+{
+    return !pattern || pattern_matches(pattern, path_last_part(path)) ||
+           (strpbrk(pattern, "*?[") && pattern_matches(pattern, parent->id));
+}
+
+/* Regions and modules leave no process out: one that was not seen may have had any of them. */
+bool filter_takes_untraced(const struct filter *filter, const struct image *parent,
+                           const char *path)
+{
+    const char *const program = *path ? path : image_fact(parent, TRACE_FACT_PROGRAM);
+    return may_name_untraced(filter->process, parent, program) &&
+           may_name_untraced(filter->thread, parent, program) && !is_ignored(filter, NULL, program);
 }
 
 bool filter_takes_thread(const struct filter *filter, const struct thread *thread)

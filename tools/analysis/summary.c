@@ -99,9 +99,8 @@ static void add_run(struct summary *summary, const struct totals *totals)
     summary->matched |= totals->matched;
     summary->exact &= totals->exact;
     summary->complete &= totals->complete;
-    summary->flagged |= totals->total.flagged_intervals > 0;
-    for (size_t index = 0; index < totals->random_count; index++)
-        summary->real_randomness |= !totals->random[index]->defused;
+    if (!summary->obstacle)
+        summary->obstacle = causes_first_obstacle(&totals->causes, totals->run->catalog);
     warnings_add_all(&summary->warnings, "", &totals->warnings);
     range_include(&summary->total, totals->total.count, summary->runs_added == 0);
     summary->runs_added++;

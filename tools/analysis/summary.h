@@ -57,8 +57,7 @@ struct summary {
     bool matched;         /* by the filter, in some run */
     bool exact;           /* every run */
     bool complete;        /* every run */
-    bool flagged;         /* some run */
-    bool real_randomness; /* some run drew some that was not defused */
+    const char *obstacle; /* why some run may have uncounted work, or NULL; the catalog's */
     struct warnings warnings;
     struct range total;
     struct summary_table whole;   /* one row, whose MEASURE_COUNT is the total */

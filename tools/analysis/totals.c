@@ -1,11 +1,13 @@
 #include "tools/analysis/totals.h"
 
 #include "tools/analysis/audit.h"
+#include "tools/analysis/oversights.h"
 #include "tools/analysis/walk.h"
 
 struct builder {
     struct totals *totals;
     struct audit audit;
+    bool allocator_used;
     struct allocator_row *by_function;  /* by the name's index */
     struct random_row **random_by_name; /* likewise */
     struct site **by_stack;             /* by the stack's index */
@@ -116,7 +118,7 @@ static void end_image(void *context, const struct image *image, const struct tra
                (struct thread_row){track->thread, track->regions.tally, track->intervals,
                                    track->interrupts, track->cut_off});
     }
-    builder->audit.allocator_used |= allocator_users > 0;
+    builder->allocator_used |= allocator_users > 0;
     if (totals->thread_count == earlier_threads)
         return;
     process.peak_exact = allocator_users <= 1;
@@ -197,8 +199,7 @@ struct totals *totals_build(const struct run *run, struct filter filter, uint32_
                               .filter = filter,
                               .peak_exact = true,
                               .region_table = region_table_new(catalog, filter.region)};
-    struct builder builder = {.totals = totals,
-                              .audit = audit_start(run, &totals->filter, &totals->region_table)};
+    struct builder builder = {.totals = totals, .audit = audit_start(run, &totals->filter)};
     const bool with_heap = parts & TOTALS_WITH_HEAP;
     /* Before the audit, which must see any damage that reading the profile finds. */
     if (parts & TOTALS_WITH_PROFILE)
@@ -218,10 +219,13 @@ struct totals *totals_build(const struct run *run, struct filter filter, uint32_
     totals->matched =
         totals->thread_count > 0 &&
         (!filter.module || totals->site_count + totals->random_count + totals->profile.total > 0);
-    audit_finish(&builder.audit, totals->total.flagged_intervals);
-    totals->exact = builder.audit.exact;
-    totals->complete = builder.audit.complete;
-    totals->warnings = builder.audit.warnings;
+    totals->causes = audit_finish(&builder.audit, &totals->warnings);
+    totals->exact = causes_allow(&totals->causes, CLAIM_EXACT);
+    totals->complete = causes_allow(&totals->causes, CLAIM_COMPLETE);
+    oversights_check_balance(&totals->region_table, &totals->warnings);
+    if (totals->complete && !filter_is_set(&filter))
+        oversights_check_silence(run, &totals->region_table, builder.allocator_used,
+                                 &totals->warnings);
     profile_add_warnings(&totals->profile, &filter, totals->total.count, &totals->warnings);
     free(builder.by_function);
     free(builder.random_by_name);
@@ -257,6 +261,7 @@ void totals_free(struct totals *totals)
     free(totals->processes);
     free(totals->threads);
     warnings_free(&totals->warnings);
+    free(totals->causes.items);
     region_table_free(&totals->region_table);
     pool_free(&totals->pool);
     free(totals);

@@ -2,6 +2,7 @@
 #ifndef TOOLS_ANALYSIS_TOTALS_H
 #define TOOLS_ANALYSIS_TOTALS_H
 
+#include "tools/analysis/causes.h"
 #include "tools/analysis/filter.h"
 #include "tools/analysis/profile.h"
 #include "tools/analysis/regions.h"
@@ -63,7 +64,8 @@ struct totals {
     const struct run *run;
     struct filter filter;
     bool matched; /* the filter took something */
-    bool exact;
+    struct causes causes;
+    bool exact; /* these two follow from the causes */
     bool complete;
     struct warnings warnings; /* for those about symbols, see the catalog */
 

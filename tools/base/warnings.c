@@ -58,14 +58,21 @@ void subjects_add(struct subjects *subjects, const char *format, ...)
     free(subject);
 }
 
+char *subjects_take(struct subjects *subjects)
+{
+    char *list = subjects->first_few;
+    if (subjects->count > NAMED_SUBJECTS)
+        list = reconcat(list, list, " and ", number_grouped(subjects->count - NAMED_SUBJECTS).text,
+                        " more", NULL);
+    *subjects = (struct subjects){0};
+    return list;
+}
+
 void warnings_add_about(struct warnings *warnings, struct subjects *subjects, const char *problem,
                         const char *advice)
 {
-    if (subjects->count > NAMED_SUBJECTS)
-        warnings_add(warnings, "%s: %s and %s more. %s", problem, subjects->first_few,
-                     number_grouped(subjects->count - NAMED_SUBJECTS).text, advice);
-    else if (subjects->count > 0)
-        warnings_add(warnings, "%s: %s. %s", problem, subjects->first_few, advice);
-    free(subjects->first_few);
-    *subjects = (struct subjects){0};
+    char *const list = subjects_take(subjects);
+    if (list)
+        warnings_add(warnings, "%s: %s. %s", problem, list, advice);
+    free(list);
 }

@@ -26,6 +26,8 @@ struct subjects {
 
 void subjects_add(struct subjects *subjects, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
+/* "a, b, c and 5 more", or NULL if there are none. Free it, in place of the subjects. */
+char *subjects_take(struct subjects *subjects);
 /* If there are any, adds "PROBLEM: a, b, c and 5 more. ADVICE". Frees the subjects. */
 void warnings_add_about(struct warnings *warnings, struct subjects *subjects, const char *problem,
                         const char *advice);

@@ -153,6 +153,8 @@ struct arguments arguments_parse(const struct command *command, int32_t word_cou
 
 void arguments_free(struct arguments *arguments)
 {
+    for (size_t index = 0; index < arguments->option_count; index++)
+        free(arguments->options[index].list);
     free(arguments->options);
 }
 
@@ -164,6 +166,19 @@ const char *arguments_next(const struct arguments *arguments, const char *name, 
             return given->option->value ? given->value : "";
     }
     return NULL;
+}
+
+const char *arguments_list(const struct arguments *arguments, const char *name)
+{
+    const char *list = NULL;
+    size_t cursor = 0;
+    for (const char *item; (item = arguments_next(arguments, name, &cursor));) {
+        char **const kept = &arguments->options[cursor - 1].list;
+        if (!*kept)
+            *kept = list ? string_format("%s,%s", list, item) : xstrdup(item);
+        list = *kept;
+    }
+    return list;
 }
 
 const char *arguments_text(const struct arguments *arguments, const char *name)

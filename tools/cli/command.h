@@ -26,6 +26,7 @@ struct command_option {
 struct given_option {
     const struct command_option *option;
     const char *value;
+    char *list; /* kept for arguments_list */
 };
 
 struct arguments {
@@ -79,6 +80,8 @@ void arguments_free(struct arguments *arguments);
 bool arguments_has(const struct arguments *arguments, const char *name);
 /* The last value given, or NULL. */
 const char *arguments_text(const struct arguments *arguments, const char *name);
+/* Every value given, with commas between; or NULL. It lasts as long as the arguments. */
+const char *arguments_list(const struct arguments *arguments, const char *name);
 /* Each value of a repeated option in turn, then NULL. `cursor` starts at 0. */
 const char *arguments_next(const struct arguments *arguments, const char *name, size_t *cursor);
 /* A value that is no whole number in the range is a usage error. */

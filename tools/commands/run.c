@@ -23,14 +23,10 @@ static void apply_settings(const struct arguments *arguments, struct environment
 {
     for (const struct setting *setting = setting_table; setting->variable; setting++) {
         const bool adds_up = setting->type == SETTING_LIST || setting->type == SETTING_SET;
-        char *value = NULL;
-        size_t cursor = 0;
-        for (const char *item; (item = arguments_next(arguments, setting->flag, &cursor));)
-            value = value && adds_up ? reconcat(value, value, ",", item, NULL)
-                                     : reconcat(value, setting->value ? item : "1", NULL);
+        const char *const value = adds_up ? arguments_list(arguments, setting->flag)
+                                          : arguments_text(arguments, setting->flag);
         if (value)
-            environment_set(environment, setting->variable, value);
-        free(value);
+            environment_set(environment, setting->variable, setting->value ? value : "1");
     }
 }
 

@@ -26,7 +26,8 @@ struct filter shared_filter(const struct arguments *arguments)
     return (struct filter){.process = arguments_text(arguments, "process"),
                            .thread = arguments_text(arguments, "thread"),
                            .region = arguments_text(arguments, "region"),
-                           .module = arguments_text(arguments, "module")};
+                           .module = arguments_text(arguments, "module"),
+                           .ignored = arguments_list(arguments, "ignore-process")};
 }
 
 bool shared_add_runs(struct run_list *list, const struct arguments *arguments)

@@ -15,6 +15,7 @@
 #define REQUIRE_EXACT_OPTION {"require-exact", 0, NULL, "exit with status 3 on any noise"}
 #define THREAD_FILTER_OPTIONS \
     {"process", 0, "GLOB", "only processes with this id, program name or pid"}, \
+    {"ignore-process", 0, "LIST", "leave out these processes, whether counted or not"}, \
     {"thread", 0, "GLOB", "only threads with this id or name"}, \
     {"region", 0, "GLOB", "only what runs inside such a region"}
 #define FILTER_OPTIONS THREAD_FILTER_OPTIONS, \

@@ -86,7 +86,6 @@ static void add_json_summary(json_t *data, const struct aggregate *aggregate)
         json_set_text(item, "other", change->values[1]);
         json_set_count(item, "other_run", change->other_run + 1);
     }
-    json_set_texts(data, "suggestions", &aggregate->suggestions);
     json_t *const paths = json_add_array(data, "paths");
     for (size_t index = 0; index < summary->run_count; index++)
         json_array_append_new(paths, json_text(summary->runs[index]->path));
@@ -110,8 +109,7 @@ static void add_causes(const struct document *document, const struct aggregate *
                         change->values[0], change->values[1], change->other_run + 1,
                         aggregate->summary.runs[change->other_run]->path);
     }
-    for (size_t index = 0; index < aggregate->suggestions.count; index++)
-        document_remark(document, STYLE_BOLD, "hint", "%s", aggregate->suggestions.texts[index]);
+    view_add_hints(document, &aggregate->suggestions);
 }
 
 static void fill(const struct document *document, const void *subject)

@@ -49,6 +49,25 @@ static void add_page_summary(const struct document *page, const struct diff *dif
     charts_add_diff(page->data, diff);
 }
 
+static void add_what_ran(const struct document *document, const struct diff *diff)
+{
+    const char *const base = image_command(diff->sides[SIDE_BASE].runs[0]->images[0]);
+    const char *const new = image_command(diff->sides[SIDE_NEW].runs[0]->images[0]);
+    if (strcmp(base, new) != 0) {
+        document_fact(document, STYLE_WARNING, "Base ran", "%s", base);
+        document_fact(document, STYLE_WARNING, "New ran", "%s", new);
+    }
+    if (diff->one_build)
+        document_fact(document, STYLE_PLAIN, "Build",
+                      "both sides are the same build: no program or library differs");
+    if (document->format != OUTPUT_JSON)
+        return;
+    json_t *const commands = json_add_object(document->data, "commands");
+    json_set_text(commands, "base", base);
+    json_set_text(commands, "new", new);
+    json_set_flag(document->data, "same_build", diff->one_build);
+}
+
 static void add_summary(const struct document *document, const struct diff *diff)
 {
     const struct summary *const base = &diff->sides[SIDE_BASE];
@@ -65,6 +84,7 @@ static void add_summary(const struct document *document, const struct diff *diff
         add_side(document, "Base", base);
         add_side(document, "New", new);
     }
+    add_what_ran(document, diff);
     if (document->format == OUTPUT_TEXT)
         document_fact(document, STYLE_PLAIN, "Change", "%s", change);
     if (base->first->filter.module && diff->profile.kind != PROFILE_KIND_NONE)
@@ -96,6 +116,9 @@ static void fill(const struct document *document, const void *subject)
     diff_add_total(document, diff);
     diff_add_tables(document, diff);
     view_add_warnings(document, &diff->warnings, run->catalog);
+    if (diff->suggestions.count > 0 && diff->warnings.count == 0)
+        document_break(document);
+    view_add_hints(document, &diff->suggestions);
     if (document->format == OUTPUT_TEXT)
         diff_add_verdict(document, diff, gate);
 }

@@ -4,6 +4,7 @@
 #include "tools/base/message.h"
 #include "tools/reader/symbols/symbols.h"
 #include "tools/reader/trace/identity.h"
+#include "tools/views/report_evidence.h"
 
 static void set_cost(json_t *object, struct cost cost)
 {
@@ -36,11 +37,14 @@ static void set_heap(json_t *object, struct unfreed unfreed, uint64_t peak_bytes
 static void add_facts(json_t *data, const struct image *image)
 {
     json_t *const arguments = json_add_array(data, "command");
+    json_t *const variables = json_add_array(data, "variables");
     json_t *const facts = json_add_object(data, "facts");
     for (size_t index = 0; index < image->fact_count; index++) {
         const struct fact *const fact = &image->facts[index];
         if (strcmp(fact->key, TRACE_FACT_ARGUMENT) == 0)
             json_array_append_new(arguments, json_text(fact->value));
+        else if (strcmp(fact->key, TRACE_FACT_VARIABLE) == 0)
+            json_array_append_new(variables, json_text(fact->value));
         else if (strcmp(fact->key, TRACE_FACT_EVENT) != 0)
             json_set_text(facts, fact->key, fact->value);
     }
@@ -78,6 +82,7 @@ void report_json_add_totals(json_t *data, const struct totals *totals)
 
 void report_json_add_details(json_t *data, const struct totals *totals)
 {
+    report_json_add_evidence(data, totals);
     add_processes(data, totals);
     /* The sites are printed after the warnings, to which finding their names may add. */
     for (size_t index = 0; index < totals->site_count; index++) {

@@ -69,6 +69,8 @@ void view_add_filter(const struct document *document, const struct filter *filte
     for (size_t index = 0; index < ARRAY_LENGTH(globs); index++)
         if (globs[index])
             document_fact(document, STYLE_WARNING, "Only", "%s %s", labels[index], globs[index]);
+    if (filter->ignored)
+        document_fact(document, STYLE_WARNING, "Without", "process %s", filter->ignored);
 }
 
 void view_add_counter(const struct document *document, const struct run *run, bool exact,
@@ -98,6 +100,14 @@ void view_add_warnings(const struct document *document, const struct warnings *w
     for (size_t index = 0; index < all.count; index++)
         document_remark(document, STYLE_WARNING, "warning", "%s", all.texts[index]);
     warnings_free(&all);
+}
+
+void view_add_hints(const struct document *document, const struct warnings *hints)
+{
+    if (document->format == OUTPUT_JSON)
+        json_set_texts(document->data, "suggestions", hints);
+    for (size_t index = 0; index < hints->count; index++)
+        document_remark(document, STYLE_BOLD, "hint", "%s", hints->texts[index]);
 }
 
 static void print_stack_line(FILE *stream, const char *whole_function, const char *whole_place)

@@ -32,6 +32,7 @@ void view_add_counter(const struct document *document, const struct run *run, bo
 /* Finding names adds warnings to the catalog, and these come too, so call it after all else. */
 void view_add_warnings(const struct document *document, const struct warnings *warnings,
                        const struct catalog *catalog);
+void view_add_hints(const struct document *document, const struct warnings *hints);
 /* In text, a line for each of the first `most` functions. In a page it goes under the remark. */
 void view_add_stack(const struct document *document, json_t *remark, const struct stack *stack,
                     size_t most);

@@ -8,6 +8,8 @@
 #include "shim/launch/children.h"
 #include "shim/trace/file.h"
 
+CHECK_OFFSET(struct hook, real, HOOK_REAL);
+CHECK_OFFSET(struct hook, calls, HOOK_CALLS);
 CHECK_OFFSET(struct call, arguments, CALL_ARGUMENT(0));
 CHECK_OFFSET(struct call, hook, CALL_HOOK);
 CHECK_OFFSET(struct call, target, CALL_TARGET);

@@ -3,6 +3,8 @@
 #include "shim/backend/native/handlers.h"
 #include "shim/backend/native/native.h"
 #include "shim/backend/native/thread_life.h"
+#include "shim/backend/soft/running.h"
+#include "shim/base/auxiliary.h"
 #include "shim/common/settings.h"
 #include "shim/core/process.h"
 #include "shim/core/recording.h"
@@ -16,6 +18,7 @@
 #include "shim/trace/warning.h"
 #include "shim/translate/translate.h"
 
+#include <errno.h>
 #include <string.h>
 
 extern const char shim_start[] __asm__("__ehdr_start") __attribute__((visibility("hidden")));
@@ -64,6 +67,30 @@ static struct syscall_request request_of(struct thread *thread, struct translate
     };
 }
 
+static void exit_process(struct thread *thread, uint64_t status)
+{
+    if (is_vfork_child(thread)) {
+        thread_finish(thread);
+        return;
+    }
+    running_stop_others();
+    recording_end(thread,
+                  process.exit_handlers_ran ? TRACE_ENDING_EXIT : TRACE_ENDING_IMMEDIATE_EXIT,
+                  status);
+}
+
+/* The reader takes this as proof that a child with no ending in its trace was killed, and is not
+ * still running. A child that has only been stopped can still be signalled. */
+static void note_reaped(const struct translate_system_call *call)
+{
+    const siginfo_t *const info = (const siginfo_t *)call->arguments[2];
+    const int64_t id = call->number == SYS_wait4   ? call->result
+                       : call->result == 0 && info ? info->si_pid
+                                                   : 0;
+    if (id > 0 && SYSTEM_CALL(SYS_kill, id, 0) == -ESRCH)
+        DEFINE(TRACE_REAPED, NUMBER(id));
+}
+
 static void before_system_call(void *object, struct translate_system_call *call)
 {
     struct thread *const thread = object;
@@ -74,18 +101,15 @@ static void before_system_call(void *object, struct translate_system_call *call)
         break;
     case SYS_execve:
     case SYS_execveat:
+        if (!is_vfork_child(thread))
+            running_stop_others();
         extend_environment(thread, call->arguments + (call->number == SYS_execveat));
         break;
     case SYS_exit:
         thread_end(thread);
         break;
     case SYS_exit_group:
-        if (is_vfork_child(thread))
-            thread_finish(thread);
-        else
-            recording_end(
-                thread, process.exit_handlers_ran ? TRACE_ENDING_EXIT : TRACE_ENDING_IMMEDIATE_EXIT,
-                call->arguments[0]);
+        exit_process(thread, call->arguments[0]);
         break;
     default: {
         struct syscall_request request = request_of(thread, call);
@@ -97,10 +121,20 @@ static void before_system_call(void *object, struct translate_system_call *call)
 static void after_system_call(void *object, struct translate_system_call *call)
 {
     struct thread *const thread = object;
-    if (call->number == SYS_execve || call->number == SYS_execveat)
+    if (call->number == SYS_execve || call->number == SYS_execveat) {
         children_after_failed_exec(thread);
+        if (!is_vfork_child(thread))
+            running_release_others();
+    }
+    if (call->number == SYS_wait4 || call->number == SYS_waitid)
+        note_reaped(call);
     struct syscall_request request = request_of(thread, call);
     syscall_rules_after(thread, call->number, &request);
+}
+
+static void resuming(void *thread)
+{
+    running_resume(thread);
 }
 
 static bool draw_for_instruction(void *object, const char *instruction, size_t size,
@@ -191,6 +225,7 @@ static struct translate_client client = {
     .redirect = redirect,
     .before_system_call = before_system_call,
     .after_system_call = after_system_call,
+    .resuming = resuming,
     .before_task = before_task,
     .in_new_task = in_new_task,
     .after_task = after_task,
@@ -226,7 +261,7 @@ static const char *add_diversion(const struct function *function, struct hook *h
     if (!translate_divert(function->address, trampoline.stub, &earlier))
         return "there is no memory";
     hook->real = earlier ? earlier : hook->real;
-    hook->moved_instructions = !earlier;
+    hook->moved_instructions = !earlier && !address_is_in_vdso(function->address);
     return NULL;
 }
 
@@ -262,6 +297,7 @@ static void run(struct thread *first)
 
 static void after_fork(struct thread *survivor)
 {
+    running_after_fork();
     if (survivor->backend == &soft_backend)
         return;
     translate_after_fork();

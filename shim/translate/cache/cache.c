@@ -104,18 +104,36 @@ static bool any_thread_in_cache(void)
 }
 
 /* With every branch unlinked and every table empty, a thread is out within one fragment. */
-bool cache_flush(void)
+static void unlink_all(void)
 {
     ASSERT(translate_lock.state != LOCK_FREE);
     const size_t exits = cache.exits.used / sizeof(struct fragment_exit);
     for (uint32_t number = RESERVED_EXITS; number < exits; number++)
         if (cache_exit(number)->linked)
             cache_unlink(number);
-    for (size_t number = 0; number < cache.fragments.used / sizeof(struct fragment); number++) {
-        cache_fragment(number)->dropped = true;
+    for (size_t number = 0; number < cache.fragments.used / sizeof(struct fragment); number++)
         cache_fragment(number)->incoming = 0;
-    }
-    targets_remove_all();
+}
+
+void translate_recall_threads(void)
+{
+    lock_take(&translate_lock);
+    unlink_all();
+    for (struct translated_thread *thread = translated_thread_first(); thread;
+         thread = translated_thread_next(thread))
+        if (__atomic_load_n(&thread->in_cache, __ATOMIC_ACQUIRE))
+            targets_remove_all(thread);
+    lock_release(&translate_lock);
+}
+
+bool cache_flush(void)
+{
+    unlink_all();
+    for (size_t number = 0; number < cache.fragments.used / sizeof(struct fragment); number++)
+        cache_fragment(number)->dropped = true;
+    for (struct translated_thread *thread = translated_thread_first(); thread;
+         thread = translated_thread_next(thread))
+        targets_remove_all(thread);
     for (uint32_t number = 1; number < cache.listings.used / sizeof(struct listing); number++)
         for (uintptr_t step = 0; step < GRANULES_PER_FRAGMENT; step++)
             *bucket_of((listing_at(number)->start >> GRANULE_SHIFT) + step) = 0;

@@ -90,11 +90,8 @@ static void clear_table(uint64_t *first)
             clear_key(first, word);
 }
 
-void targets_remove_all(void)
+void targets_remove_all(struct translated_thread *thread)
 {
-    for (struct translated_thread *thread = translated_thread_first(); thread;
-         thread = translated_thread_next(thread)) {
-        clear_table(first_table(thread, TARGETS_OF_RETURNS));
-        clear_table(first_table(thread, TARGETS_OF_JUMPS));
-    }
+    clear_table(first_table(thread, TARGETS_OF_RETURNS));
+    clear_table(first_table(thread, TARGETS_OF_JUMPS));
 }

@@ -21,6 +21,6 @@ const uint8_t *targets_find(struct translated_thread *thread, enum target_table 
 
 /* These two act on every thread. */
 void targets_remove(enum target_table table, uintptr_t address);
-void targets_remove_all(void);
+void targets_remove_all(struct translated_thread *thread);
 
 #endif

@@ -125,6 +125,13 @@ _Noreturn static void meet_obstacle(struct translated_thread *thread, enum obsta
     dispatch_leave(thread, reasons[obstacle]);
 }
 
+static void lock_to_resume(struct translated_thread *thread)
+{
+    __atomic_store_n(&thread->in_cache, false, __ATOMIC_RELEASE);
+    translate_client->resuming(thread);
+    lock_take(&translate_lock);
+}
+
 /* If the code cannot be translated, this releases the lock and does not return. */
 static struct entry find_or_translate(struct translated_thread *thread, enum entry_kind kind,
                                       int8_t ahead)
@@ -158,7 +165,7 @@ _Noreturn static void enter(struct translated_thread *thread, struct entry entry
 
 _Noreturn static void follow_indirect(struct translated_thread *thread, enum entry_kind kind)
 {
-    translated_thread_lock(thread);
+    lock_to_resume(thread);
     const struct entry entry = find_or_translate(thread, kind, 0);
     entry.fragment->in_tables = true;
     targets_add(thread, kind == ENTRY_RETURN ? TARGETS_OF_RETURNS : TARGETS_OF_JUMPS, thread->pc,
@@ -170,6 +177,7 @@ _Noreturn static void follow_indirect(struct translated_thread *thread, enum ent
 void dispatch_continue(struct translated_thread *thread)
 {
     ASSERT(!thread->pending.counter && !thread->pending.logged && !thread->ahead);
+    translate_client->resuming(thread);
     __atomic_store_n(&thread->in_cache, true, __ATOMIC_SEQ_CST);
     thread->destination = (uintptr_t)targets_find(thread, TARGETS_OF_JUMPS, thread->pc);
     if (thread->destination)
@@ -199,7 +207,7 @@ _Noreturn static void follow_probe(struct translated_thread *thread,
 {
     __atomic_store_n(&thread->in_cache, false, __ATOMIC_RELEASE);
     probes_serve_exit(thread, taken->kind);
-    translated_thread_lock(thread);
+    lock_to_resume(thread);
     struct fragment *const fragment = cache_fragment(taken->fragment);
     if (generation == cache.generation && !fragment->dropped)
         enter(thread, (struct entry){cache.code.base + taken->site, fragment, taken->ahead},
@@ -232,7 +240,7 @@ _Noreturn static void follow_exit(struct translated_thread *thread)
         follow_probe(thread, &taken, generation);
     if (taken.kind == EXIT_SYSTEM_CALL)
         system_calls_make(thread, SYSTEM_CALL_LENGTH, counted);
-    translated_thread_lock(thread);
+    lock_to_resume(thread);
     if (taken.kind == EXIT_INSTRUCTION)
         follow_instruction(thread, counted);
     /* A fragment that only adjusts the count is left unlinked when the code that it led to is

@@ -157,12 +157,42 @@ static void define_warning(struct reading *reading)
         warnings_add(&reading->image->warnings, "%s", text);
 }
 
+static void define_input(struct reading *reading)
+{
+    struct image *const image = reading->image;
+    struct recorded_input input = {.source = take_string(reading)};
+    input.function = take_string(reading);
+    input.differs_every_run = fields_number(&reading->fields);
+    input.defused = fields_number(&reading->fields);
+    input.stack = image->stacks[take_id(reading, image->stack_count)];
+    if (!reading->fields.failed)
+        APPEND(image->inputs, image->input_count, input);
+}
+
+static void define_input_calls(struct reading *reading)
+{
+    const char *const function = take_string(reading);
+    const uint64_t calls = fields_number(&reading->fields);
+    for (size_t index = 0; index < reading->image->input_count; index++)
+        if (reading->image->inputs[index].function == function)
+            reading->image->inputs[index].calls = calls;
+}
+
+static void define_reaped(struct reading *reading)
+{
+    const uint32_t pid = take_word(reading);
+    if (!reading->fields.failed)
+        APPEND(reading->image->reaped, reading->image->reaped_count, pid);
+}
+
 static void (*const definers[UINT8_MAX + 1])(struct reading *) = {
     [TRACE_FACT] = define_fact,          [TRACE_WARNING] = define_warning,
     [TRACE_FUNCTION] = define_function,  [TRACE_NAME] = define_name,
     [TRACE_MODULE] = define_module,      [TRACE_FRAME] = define_frame,
     [TRACE_STACK] = define_stack,        [TRACE_THREAD] = define_thread,
     [TRACE_MARKER_MATCH] = define_match, [TRACE_THREAD_NAME] = define_thread_name,
+    [TRACE_INPUT] = define_input,        [TRACE_INPUT_CALLS] = define_input_calls,
+    [TRACE_REAPED] = define_reaped,
 };
 
 /* Ids count up, so after one lost definition every later one would get the wrong id. */

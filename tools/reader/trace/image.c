@@ -146,6 +146,8 @@ void image_free(struct image *image)
     free(image->frames);
     free(image->stacks);
     free(image->matches);
+    free(image->inputs);
+    free(image->reaped);
     warnings_free(&image->warnings);
     free(image->damage);
     free(image);

@@ -50,6 +50,16 @@ struct marker_match {
     const struct name *function;
 };
 
+/* Something from outside that the program read, and that can change between runs. */
+struct recorded_input {
+    const char *source;     /* the defusal that removes it: "clock", "pid", "cpu" or "random" */
+    const char *function;   /* or instruction, or file */
+    bool differs_every_run; /* and not just between machines */
+    bool defused;
+    const struct stack *stack; /* of its first reader */
+    uint64_t calls;            /* 0 if it is not known */
+};
+
 /* In the arrays of things with ids, an id is an index, and item 0 stands for none. */
 struct image {
     struct source source;
@@ -77,6 +87,10 @@ struct image {
     size_t stack_count;
     struct marker_match *matches;
     size_t match_count;
+    struct recorded_input *inputs; /* in the order of their first reading */
+    size_t input_count;
+    uint32_t *reaped; /* the pids of the children that it has waited for */
+    size_t reaped_count;
     struct warnings warnings; /* the shim's own */
 
     /* The first damage found, or NULL. Reading records may find more, so look afterwards. */
