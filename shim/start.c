@@ -10,6 +10,7 @@
 #include "shim/counter/choose.h"
 #include "shim/defuse/clock.h"
 #include "shim/defuse/entropy.h"
+#include "shim/defuse/jemalloc.h"
 #include "shim/defuse/maps.h"
 #include "shim/defuse/random.h"
 #include "shim/hook/hooks.h"
@@ -133,10 +134,9 @@ static void give_warnings(bool first)
             !setting_of_entry(*entry) && !string_after(*entry, INHERITANCE_VARIABLE "="))
             trace_warn("%.*s is not a setting, and is ignored; `detshim run --help` lists them",
                        (int)(strchr(*entry, '=') - *entry), *entry);
-    const int32_t result = rules_start();
-    if (result < 0 && first)
-        trace_warn("stacks have only one frame: libunwind cannot be loaded: %s; install it",
-                   system_error_text(result));
+    const char *const problem = rules_start();
+    if (problem && first)
+        trace_warn("stacks have only one frame: %s", problem);
 }
 
 static const char *describe_aslr(void)
@@ -208,6 +208,7 @@ __attribute__((constructor)) static void start(int count, char **arguments, char
         return;
     random_start(thread->identity.key);
     sanitizers_start();
+    jemalloc_start(environment);
     own_allocator_start();
     maps_start();
     entropy_start();

@@ -21,6 +21,9 @@ const Elf64_Sym *elf_find_symbol(const struct elf_object *object, const char *na
 /* Its address, through its resolver if it is an indirect function; or 0. */
 uintptr_t elf_find_address(const struct elf_object *object, const char *name);
 
+/* Whether the object calls a function of that name in another. */
+bool elf_imports(const struct elf_object *object, const char *name);
+
 /* The first program header of a type, or NULL. */
 const Elf64_Phdr *elf_find_segment(const Elf64_Ehdr *header, uint32_t type);
 /* Empty if there is none. `header` must be the mapped one. */

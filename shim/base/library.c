@@ -10,24 +10,59 @@
 
 /* Packed relative relocations; older headers lack these. */
 enum { TAG_PACKED_SIZE = 35, TAG_PACKED = 36, PACKED_BITS = 63 };
+/* Another packing, which lld offers on any system. */
+enum { TAG_ANDROID_FIRST = 0x6000000f, TAG_ANDROID_LAST = 0x60000012 };
 
 #if defined(__x86_64__)
-enum relocation {
-    RELOCATION_RELATIVE = R_X86_64_RELATIVE,
-    RELOCATION_ABSOLUTE = R_X86_64_64,
-    RELOCATION_DATA = R_X86_64_GLOB_DAT,
-    RELOCATION_FUNCTION = R_X86_64_JUMP_SLOT,
-};
 #define MULTIARCH "x86_64-linux-gnu/"
+#define OWN_MACHINE EM_X86_64
 #else
-enum relocation {
-    RELOCATION_RELATIVE = R_AARCH64_RELATIVE,
-    RELOCATION_ABSOLUTE = R_AARCH64_ABS64,
-    RELOCATION_DATA = R_AARCH64_GLOB_DAT,
-    RELOCATION_FUNCTION = R_AARCH64_JUMP_SLOT,
-};
 #define MULTIARCH "aarch64-linux-gnu/"
+#define OWN_MACHINE EM_AARCH64
 #endif
+
+enum relocation_kind { UNKNOWN, NOTHING, RELATIVE, SYMBOL, SYMBOL_PLUS_ADDEND, THREAD_LOCAL };
+
+static enum relocation_kind kind_of(uint64_t type)
+{
+    switch (type) {
+#if defined(__x86_64__)
+    case R_X86_64_NONE:
+        return NOTHING;
+    case R_X86_64_RELATIVE:
+        return RELATIVE;
+    case R_X86_64_GLOB_DAT:
+    case R_X86_64_JUMP_SLOT: /* `ld -z mark-plt` keeps the offset of the PLT entry in its addend */
+        return SYMBOL;
+    case R_X86_64_64:
+        return SYMBOL_PLUS_ADDEND;
+    case R_X86_64_DTPMOD64:
+    case R_X86_64_DTPOFF64:
+    case R_X86_64_TPOFF64:
+    case R_X86_64_TLSDESC:
+        return THREAD_LOCAL;
+#else
+    case R_AARCH64_NONE:
+        return NOTHING;
+    case R_AARCH64_RELATIVE:
+        return RELATIVE;
+    case R_AARCH64_GLOB_DAT:
+    case R_AARCH64_JUMP_SLOT:
+    case R_AARCH64_ABS64:
+        return SYMBOL_PLUS_ADDEND;
+    case R_AARCH64_TLS_DTPMOD:
+    case R_AARCH64_TLS_DTPREL:
+    case R_AARCH64_TLS_TPREL:
+    case R_AARCH64_TLSDESC:
+        return THREAD_LOCAL;
+#endif
+    default:
+        return UNKNOWN;
+    }
+}
+
+/* These are called only once a library has gone wrong. */
+static const char common_failing_imports[] = "abort __assert_fail __stack_chk_fail";
 
 static int64_t unavailable(void)
 {
@@ -73,36 +108,68 @@ static uintptr_t find_import(const struct library_import *imports, const char *n
     return 0;
 }
 
+static bool is_among(const char *name, const char *patterns)
+{
+    struct span rest = span_of(patterns ? patterns : "");
+    for (struct span pattern; span_next_item(&rest, " ", &pattern);)
+        if (span_glob_matches(pattern, name))
+            return true;
+    return false;
+}
+
 static uintptr_t resolve(const struct elf_object *library, size_t index,
-                         const struct library_import *imports)
+                         const struct library_needs *needs, struct text *problem)
 {
     const Elf64_Sym *const symbol =
         (const Elf64_Sym *)elf_dynamic_address(library, DT_SYMTAB) + index;
-    if (symbol->st_shndx != SHN_UNDEF)
-        return library->bias + symbol->st_value;
     const char *const name =
         (const char *)elf_dynamic_address(library, DT_STRTAB) + symbol->st_name;
-    uintptr_t address = find_import(imports, name);
+    if (symbol->st_shndx != SHN_UNDEF) {
+        if (ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC)
+            text_format(problem, "it has the indirect function %s", name);
+        return (symbol->st_shndx == SHN_ABS ? 0 : library->bias) + symbol->st_value;
+    }
+    uintptr_t address = find_import(needs->imports, name);
     if (!address)
         address = find_import(common_imports, name);
-    return address || ELF64_ST_BIND(symbol->st_info) == STB_WEAK ? address : (uintptr_t)unavailable;
+    if (address || ELF64_ST_BIND(symbol->st_info) == STB_WEAK)
+        return address;
+    if (!is_among(name, needs->failing_imports) && !is_among(name, common_failing_imports))
+        text_format(problem, "it imports %s, which detshim does not supply", name);
+    return (uintptr_t)unavailable;
 }
 
 static void relocate(const struct elf_object *library, int64_t table_tag, int64_t size_tag,
-                     const struct library_import *imports)
+                     const struct library_needs *needs, struct text *problem)
 {
     const Elf64_Rela *const table = elf_dynamic_address(library, table_tag);
     const size_t count = elf_dynamic_value(library, size_tag) / sizeof *table;
-    for (const Elf64_Rela *entry = table; entry < table + count; entry++) {
+    for (const Elf64_Rela *entry = table; entry < table + count && !problem->length; entry++) {
         uintptr_t *const place = (uintptr_t *)(library->bias + entry->r_offset);
         const uint64_t type = ELF64_R_TYPE(entry->r_info);
-        if (type == RELOCATION_RELATIVE)
+        const enum relocation_kind kind = kind_of(type);
+        if (kind == RELATIVE)
             *place = library->bias + (uintptr_t)entry->r_addend;
-        else if (type == RELOCATION_ABSOLUTE || type == RELOCATION_DATA ||
-                 type == RELOCATION_FUNCTION)
-            *place =
-                resolve(library, ELF64_R_SYM(entry->r_info), imports) + (uintptr_t)entry->r_addend;
+        else if (kind == SYMBOL || kind == SYMBOL_PLUS_ADDEND)
+            *place = resolve(library, ELF64_R_SYM(entry->r_info), needs, problem) +
+                     (kind == SYMBOL ? 0 : (uintptr_t)entry->r_addend);
+        else if (kind == THREAD_LOCAL && !needs->has_unused_tls)
+            text_append(problem, "it has thread-local variables");
+        else if (kind == UNKNOWN)
+            text_format(problem, "it has a relocation of the unknown type %lu", type);
     }
+}
+
+/* Relocations that are not in the three tables read here, or that lie in code. */
+static bool has_other_relocations(const struct elf_object *library)
+{
+    for (const Elf64_Dyn *entry = library->dynamic; entry->d_tag != DT_NULL; entry++)
+        if (entry->d_tag == DT_REL || entry->d_tag == DT_TEXTREL ||
+            (entry->d_tag == DT_FLAGS && entry->d_un.d_val & DF_TEXTREL) ||
+            (entry->d_tag == DT_PLTREL && entry->d_un.d_val != DT_RELA) ||
+            (entry->d_tag >= TAG_ANDROID_FIRST && entry->d_tag <= TAG_ANDROID_LAST))
+            return true;
+    return false;
 }
 
 /* An even entry is the address of a word to adjust; an odd one is a bitmap of the next words. */
@@ -144,7 +211,7 @@ static int32_t map_library(struct elf_object *library, int64_t file)
     uint64_t start_of_file[256] = {0};
     const Elf64_Ehdr *const header = (const Elf64_Ehdr *)start_of_file;
     const int64_t got = SYSTEM_CALL(SYS_pread64, file, start_of_file, sizeof start_of_file, 0);
-    if (got < 0 || !elf_header_is_valid(header, (size_t)got) ||
+    if (got < 0 || !elf_header_is_valid(header, (size_t)got) || header->e_machine != OWN_MACHINE ||
         !elf_find_segment(header, PT_DYNAMIC))
         return -ENOEXEC;
     const Elf64_Phdr *const segments = elf_segments(header);
@@ -169,9 +236,11 @@ static int32_t map_library(struct elf_object *library, int64_t file)
 static int64_t open_library(const char *file_name)
 {
     static const char *const folders[] = {
-        LIBRARY_FOLDER, "/usr/lib/" MULTIARCH, "/lib/" MULTIARCH, "/usr/lib64/", "/usr/lib/",
-        "/lib/",        "/usr/local/lib/",
+        LIBRARY_FOLDER, "/usr/lib/" MULTIARCH, "/lib/" MULTIARCH,   "/usr/lib64/", "/usr/lib/",
+        "/lib/",        "/usr/local/lib/",     "/usr/local/lib64/",
     };
+    if (strchr(file_name, '/'))
+        return SYSTEM_CALL(SYS_openat, AT_FDCWD, file_name, O_RDONLY | O_CLOEXEC);
     int64_t file = -ENOENT;
     for (size_t i = 0; i < ARRAY_LENGTH(folders) && file == -ENOENT; i++) {
         char path[512];
@@ -183,18 +252,29 @@ static int64_t open_library(const char *file_name)
     return file;
 }
 
-int32_t library_load(struct elf_object *library, const char *file_name,
-                     const struct library_import *imports)
+const char *library_load(struct elf_object *library, const char *file_name,
+                         const struct library_needs *needs)
 {
+    static char message[256];
+    char buffer[160];
+    struct text problem = text_in(buffer, sizeof buffer);
     const int64_t file = open_library(file_name);
-    if (file < 0)
-        return (int32_t)file;
-    const int32_t result = map_library(library, file);
-    SYSTEM_CALL(SYS_close, file);
-    if (result < 0)
-        return result;
-    relocate_packed(library);
-    relocate(library, DT_RELA, DT_RELASZ, imports);
-    relocate(library, DT_JMPREL, DT_PLTRELSZ, imports);
-    return 0;
+    const int64_t result = file < 0 ? file : map_library(library, file);
+    if (file >= 0)
+        SYSTEM_CALL(SYS_close, file);
+    if (result < 0) {
+        text_append(&problem, system_error_text(result));
+    } else if (has_other_relocations(library)) {
+        text_append(&problem, "it has relocations in its code, or in a table of an unknown kind");
+    } else {
+        relocate_packed(library);
+        relocate(library, DT_RELA, DT_RELASZ, needs, &problem);
+        relocate(library, DT_JMPREL, DT_PLTRELSZ, needs, &problem);
+    }
+    if (!problem.length)
+        return NULL;
+    struct text text = text_in(message, sizeof message);
+    text_format(&text, "%s cannot be loaded: %s; install %s", file_name, buffer,
+                file < 0 ? "it" : "another build of it");
+    return message;
 }

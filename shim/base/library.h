@@ -19,11 +19,21 @@ struct library_import {
         name, (void (*)(void))(function)                                                           \
     }
 
-/* Looks for the file in the folder that the build found it in, then in the system's. `imports`
- * ends with a null name; string functions and malloc are supplied anyway. Any other import is
- * null if it is weak, and otherwise a function that returns -1. Returns 0 or -errno. */
-int32_t library_load(struct elf_object *library, const char *file_name,
-                     const struct library_import *imports);
+/* What a library may ask of the loader, beyond string functions and malloc. A weak import that is
+ * not supplied is null. */
+struct library_needs {
+    const struct library_import *imports; /* ends with a null name; may be NULL */
+    /* Shell patterns, with spaces between, for imports that nothing the shim asks of the library
+     * depends on. Each becomes a function that returns -1. */
+    const char *failing_imports;
+    bool has_unused_tls; /* its thread-local variables are never reached */
+};
+
+/* Looks for a name without a slash in the folder that the build found it in, then in the system's.
+ * Returns NULL, or why the library is refused: any import or relocation that is not known would
+ * leave it to fail inside the program. The text lasts until the next call. */
+const char *library_load(struct elf_object *library, const char *file_name,
+                         const struct library_needs *needs);
 
 /* Runs a function that may use vector registers, as a library's may, and keeps the program's. */
 void library_call(void (*function)(void *argument), void *argument);

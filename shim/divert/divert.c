@@ -50,9 +50,11 @@ struct hook *divert_with_copy(const struct function *function, const struct hook
 
 void divert_in_libc(const struct hook *model)
 {
-    const struct function function = function_exported_by(hooks_libc(), model->symbol);
-    if (function.object)
-        divert_with_copy(&function, model, model->leave ? HOOK_AROUND : HOOK_BEFORE);
+    for (const struct link_map *part = NULL; (part = modules_next_libc_part(part));) {
+        const struct function function = function_exported_by(part, model->symbol);
+        if (function.object)
+            divert_with_copy(&function, model, model->leave ? HOOK_AROUND : HOOK_BEFORE);
+    }
 }
 
 void divert_listed_hooks(void)

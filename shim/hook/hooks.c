@@ -51,9 +51,9 @@ const struct link_map *hooks_libc(void)
     return object;
 }
 
-uintptr_t hooks_find_in_libc(const char *symbol)
+uintptr_t hook_find_late(const struct hook *hook)
 {
-    const struct link_map *const libc = hooks_libc();
-    const struct elf_object elf = libc ? module_object(libc) : (struct elf_object){0};
-    return elf_find_address(&elf, symbol);
+    if (hook->real == (uintptr_t)hook_nothing)
+        hook_resolve((struct hook *)hook);
+    return hook->real;
 }

@@ -81,7 +81,8 @@ static inline void hook_run_handler(struct thread *thread, struct call *call, ui
 
 const struct link_map *hooks_libc(void);
 
-/* libc's own definition, whatever stands in front of it; or 0. */
-uintptr_t hooks_find_in_libc(const char *symbol);
+/* Returns `real`, after looking again if there was none: before glibc 2.34, pthread_create may come
+ * with a library that the program loads later. */
+uintptr_t hook_find_late(const struct hook *hook);
 
 #endif

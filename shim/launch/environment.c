@@ -1,14 +1,13 @@
 #include "shim/launch/environment.h"
 
 #include "shim/common/settings.h"
+#include "shim/defuse/jemalloc.h"
 #include "shim/stack/modules.h"
 
 #include <string.h>
 #include <sys/mman.h>
 
 enum { MOST_SETTINGS = 32, MOST_ADDITIONS = MOST_SETTINGS + 8, STORAGE_CAPACITY = 64 << 20 };
-
-#define JEMALLOC_OPTIONS "dirty_decay_ms:-1,muzzy_decay_ms:-1"
 
 /* A new environment under construction. */
 struct copy {
@@ -110,6 +109,8 @@ static void stop_jemalloc_purging(struct copy *copy, const char *variable)
     own = own ? own : "";
     if (string_after(own, JEMALLOC_OPTIONS))
         return;
+    const char *const after_ours = string_after(own, JEMALLOC_CACHE_OPTION JEMALLOC_OPTIONS);
+    own = after_ours ? after_ours + (*after_ours == ',') : own;
     struct text entry =
         new_entry(copy, strlen(variable) + sizeof JEMALLOC_OPTIONS + strlen(own) + 2);
     text_format(&entry, "%s=" JEMALLOC_OPTIONS "%s%s", variable, *own ? "," : "", own);

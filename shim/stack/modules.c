@@ -5,7 +5,6 @@
 #include "shim/base/mappings.h"
 #include "shim/base/memory.h"
 
-#include <dlfcn.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <string.h>
@@ -14,9 +13,19 @@
 extern const char shim_start[] __asm__("__ehdr_start") __attribute__((visibility("hidden")));
 extern const char shim_end[] __asm__("_end") __attribute__((visibility("hidden")));
 
+/* struct dl_find_object, which headers before glibc 2.35 lack. */
+struct found_object {
+    uint64_t flags;
+    uintptr_t start;
+    uintptr_t end;
+    const struct link_map *link_map;
+    const void *unwind_index;
+    uint64_t reserved[7];
+};
+
 struct object_search {
     uintptr_t address;
-    struct dl_find_object found;
+    struct found_object found;
     bool success;
 };
 
@@ -32,12 +41,7 @@ static uint32_t plugin_count;
 static const struct link_map *last_initial;
 static uintptr_t loader_start;
 static size_t loader_size;
-
-static void find_object(void *argument)
-{
-    struct object_search *const search = argument;
-    search->success = _dl_find_object((void *)search->address, &search->found) == 0;
-}
+static int (*loader_find_object)(uintptr_t address, struct found_object *found);
 
 static void measure(const Elf64_Ehdr *header, uintptr_t bias, uintptr_t *start, uintptr_t *end)
 {
@@ -47,8 +51,83 @@ static void measure(const Elf64_Ehdr *header, uintptr_t bias, uintptr_t *start, 
             *end = bias + elf_segments(header)[i].p_vaddr + elf_segments(header)[i].p_memsz;
 }
 
+static struct found_object describe_object(const Elf64_Ehdr *header, uintptr_t bias)
+{
+    const Elf64_Phdr *const index = elf_find_segment(header, PT_GNU_EH_FRAME);
+    struct found_object found = {.unwind_index =
+                                     index ? (const void *)(bias + index->p_vaddr) : NULL};
+    measure(header, bias, &found.start, &found.end);
+    return found;
+}
+
+struct module module_of_shim(void)
+{
+    const struct found_object found =
+        describe_object((const Elf64_Ehdr *)shim_start, (uintptr_t)shim_start);
+    return (struct module){.start = found.start,
+                           .end = found.end,
+                           .bias = found.start,
+                           .unwind_index = found.unwind_index,
+                           .is_shim = true};
+}
+
+/* For a loader without _dl_find_object: the object that starts nearest below the address. Another
+ * thread may be unloading one, so an entry is trusted only if it is readable and agrees with the
+ * object's own headers. The list holds nothing that dlmopen has loaded. */
+static bool search_list(uintptr_t address, struct found_object *found)
+{
+    const struct link_map *nearest = NULL;
+    const struct link_map *previous = NULL;
+    bool is_stable = true;
+    for (const struct link_map *object = _r_debug.r_map; object; object = object->l_next) {
+        if (!is_stable &&
+            (!system_is_readable((uintptr_t)object, sizeof *object) || object->l_prev != previous))
+            break;
+        if (object->l_addr <= address && (!nearest || object->l_addr > nearest->l_addr))
+            nearest = object;
+        is_stable &= object != last_initial;
+        previous = object;
+    }
+    const Elf64_Ehdr *const header = nearest ? module_header(nearest) : NULL;
+    if (!header)
+        return false;
+    *found = describe_object(header, nearest->l_addr);
+    found->link_map = nearest;
+    return address >= found->start && address < found->end;
+}
+
+static void find_object(void *argument)
+{
+    struct object_search *const search = argument;
+    search->success = loader_find_object ? loader_find_object(search->address, &search->found) == 0
+                                         : search_list(search->address, &search->found);
+}
+
+/* Before glibc 2.34, threads and dlopen had libraries of their own, and libpthread its own copies
+ * of functions such as read. */
+const struct link_map *modules_next_libc_part(const struct link_map *part)
+{
+    static const char *const prefixes[] = {"libc.so", "libpthread.so", "libdl.so"};
+    for (part = part ? part->l_next : _r_debug.r_map; part; part = part->l_next)
+        for (size_t i = 0; i < ARRAY_LENGTH(prefixes); i++)
+            if (string_after(path_last_part(part->l_name), prefixes[i]))
+                return part;
+    return NULL;
+}
+
+uintptr_t modules_find_in_libc(const char *symbol)
+{
+    uintptr_t address = 0;
+    for (const struct link_map *part = NULL; !address && (part = modules_next_libc_part(part));) {
+        const struct elf_object elf = module_object(part);
+        address = elf_find_address(&elf, symbol);
+    }
+    return address;
+}
+
 void modules_start(void)
 {
+    loader_find_object = (__typeof__(loader_find_object))modules_find_in_libc("_dl_find_object");
     for (last_initial = _r_debug.r_map; last_initial->l_next;)
         last_initial = last_initial->l_next;
     uintptr_t end = 0;
@@ -124,27 +203,28 @@ static bool is_initial(const struct link_map *link_map)
 
 static bool is_runtime(const char *path)
 {
-    static const char *const prefixes[] = {"libc.so",   "ld-linux",     "libstdc++.so", "libc++.so",
-                                           "libgcc_s.", "libc++abi.so", "libstd-"};
+    static const char *const prefixes[] = {"libc.so",   "ld-linux",      "libstdc++.so",
+                                           "libc++.so", "libgcc_s.",     "libc++abi.so",
+                                           "libstd-",   "libpthread.so", "libdl.so"};
     for (size_t i = 0; i < ARRAY_LENGTH(prefixes); i++)
         if (string_after(path_last_part(path), prefixes[i]))
             return true;
     return false;
 }
 
-static struct module *add_module(const struct dl_find_object *found)
+static struct module *add_module(const struct found_object *found)
 {
-    const struct link_map *const link_map = found->dlfo_link_map;
+    const struct link_map *const link_map = found->link_map;
     struct module *const module = memory_keep(sizeof *module);
     if (!module)
         return NULL;
     *module = (struct module){
         .next = modules,
         .link_map = link_map,
-        .start = (uintptr_t)found->dlfo_map_start,
-        .end = (uintptr_t)found->dlfo_map_end,
+        .start = found->start,
+        .end = found->end,
         .bias = link_map->l_addr,
-        .unwind_index = found->dlfo_eh_frame,
+        .unwind_index = found->unwind_index,
         .path = module_path(link_map),
         .build_id = span_of(""),
         .plugin = !is_initial(link_map),
@@ -171,7 +251,7 @@ struct module *module_at(uintptr_t address)
     if (!search.success)
         return NULL;
     for (struct module *module = modules; module; module = module->next)
-        if (module->link_map == search.found.dlfo_link_map)
+        if (module->link_map == search.found.link_map)
             return module;
     return add_module(&search.found);
 }
@@ -201,7 +281,7 @@ static bool loader_has_dropped(const struct module *module)
 {
     struct object_search search = {.address = module->start};
     library_call(find_object, &search);
-    return !search.success || search.found.dlfo_link_map != module->link_map;
+    return !search.success || search.found.link_map != module->link_map;
 }
 
 /* With an empty range, asks the loader which are gone. */

@@ -45,6 +45,12 @@ void modules_check_for_unloading(void);
 void modules_note_unmapping(uintptr_t start, size_t size);
 
 /* Need no lock. */
+/* The next of the objects that make up libc; the first for NULL, and NULL after the last. */
+const struct link_map *modules_next_libc_part(const struct link_map *part);
+/* libc's own definition, whatever stands in front of it; or 0. */
+uintptr_t modules_find_in_libc(const char *symbol);
+/* Enough of the shim's own module to unwind in it. */
+struct module module_of_shim(void);
 bool address_is_in_loader(uintptr_t address);
 bool address_is_in_shim(uintptr_t address);
 /* The mapped ELF header of a loaded object, or NULL. */

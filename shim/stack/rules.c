@@ -7,7 +7,6 @@
 #include "shim/base/memory.h"
 #include "shim/stack/quirks.h"
 
-#include <errno.h>
 #include <libunwind.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -55,6 +54,21 @@ enum pointer_encoding {
     ENCODED_SIGNED_32_FROM_INDEX = 0x3b,
 };
 
+enum { MOST_EXTRA_WORDS = 1 };
+enum table_word { TABLE_NAME, TABLE_BASE, TABLE_LENGTH, TABLE_DATA, TABLE_WORDS };
+
+/* unw_dyn_info_t for a table in another address space. libunwind 1.6 put one more word before the
+ * table's own and kept its soname, so the installed library may differ from the build's headers. */
+struct remote_table {
+    uint64_t links[2];
+    uint64_t start;
+    uint64_t end;
+    uint64_t global_pointer;
+    int32_t format;
+    int32_t padding;
+    uint64_t words[MOST_EXTRA_WORDS + TABLE_WORDS];
+};
+
 struct trial {
     const struct module *module;
     uintptr_t address;
@@ -70,9 +84,10 @@ static struct {
     __typeof__(unw_init_remote) *start;
     __typeof__(unw_step) *step;
     __typeof__(unw_get_reg) *get_register;
-    int (*search_table)(unw_addr_space_t space, unw_word_t address, unw_dyn_info_t *table,
+    int (*search_table)(unw_addr_space_t space, unw_word_t address, struct remote_table *table,
                         unw_proc_info_t *info, int need_unwind_info, void *trial);
     unw_addr_space_t space;
+    uint32_t extra_words; /* in its struct remote_table */
 } libunwind;
 
 static uint64_t value_of(uint64_t symbol)
@@ -100,14 +115,12 @@ static int find_procedure(unw_addr_space_t space, unw_word_t address, unw_proc_i
         return -UNW_EINVAL;
     trial->entries = index->table;
     trial->entry_count = index->count;
-    unw_dyn_info_t table = {
-        .start_ip = module->start,
-        .end_ip = module->end,
-        .format = UNW_INFO_FORMAT_REMOTE_TABLE,
-        .u.rti = {.segbase = (uintptr_t)index,
-                  .table_len = index->count,
-                  .table_data = (uintptr_t)index->table},
-    };
+    struct remote_table table = {
+        .start = module->start, .end = module->end, .format = UNW_INFO_FORMAT_REMOTE_TABLE};
+    uint64_t *const words = table.words + libunwind.extra_words;
+    words[TABLE_BASE] = (uintptr_t)index;
+    words[TABLE_LENGTH] = index->count;
+    words[TABLE_DATA] = (uintptr_t)index->table;
     return libunwind.search_table(space, address, &table, info, need_unwind_info, argument) < 0
                ? -UNW_EINVAL
                : 0;
@@ -245,38 +258,73 @@ static int64_t do_nothing(void)
 static void create_space(void *unused)
 {
     (void)unused;
-    unw_accessors_t accessors = {
-        .find_proc_info = find_procedure,
-        .put_unwind_info = release_procedure,
-        .get_dyn_info_list_addr = find_dynamic_list,
-        .access_mem = access_memory,
-        .access_reg = access_register,
-    };
-    libunwind.space = libunwind.create_space(&accessors, 0);
+    /* A later libunwind copies more accessors than these headers know. */
+    struct {
+        unw_accessors_t known;
+        uintptr_t later[8];
+    } accessors = {.known = {
+                       .find_proc_info = find_procedure,
+                       .put_unwind_info = release_procedure,
+                       .get_dyn_info_list_addr = find_dynamic_list,
+                       .access_mem = access_memory,
+                       .access_reg = access_register,
+                   }};
+    libunwind.space = libunwind.create_space(&accessors.known, 0);
 }
 
 #define FIND(library, member, function)                                                            \
     (libunwind.member =                                                                            \
          (__typeof__(libunwind.member))elf_find_address(library, SYMBOL_NAME(function)))
 
-int32_t rules_start(void)
+/* Finds the layout of the table by stepping from the start of one of the shim's own functions. With
+ * the wrong one libunwind finds nothing, and it reads memory only through access_memory. */
+static bool find_table_layout(void)
+{
+    const struct module shim = module_of_shim();
+    for (uint32_t words = MOST_EXTRA_WORDS + 1; words--;) {
+        libunwind.extra_words = words;
+        if (rule_at(&shim, (uintptr_t)do_nothing).stack_pointer.base == BASE_STACK_POINTER)
+            return true;
+    }
+    return false;
+}
+
+const char *rules_start(void)
 {
     static const struct library_import imports[] = {
-        LIBRARY_IMPORT("mmap", map_memory),          LIBRARY_IMPORT("mmap64", map_memory),
-        LIBRARY_IMPORT("syscall", make_system_call), LIBRARY_IMPORT("getpagesize", page_size),
-        LIBRARY_IMPORT("sysconf", page_size),        LIBRARY_IMPORT("getenv", do_nothing),
-        LIBRARY_IMPORT("__getauxval", do_nothing),   {NULL, NULL},
+        LIBRARY_IMPORT("mmap", map_memory),
+        LIBRARY_IMPORT("mmap64", map_memory),
+        LIBRARY_IMPORT("syscall", make_system_call),
+        LIBRARY_IMPORT("getpagesize", page_size),
+        LIBRARY_IMPORT("sysconf", page_size),
+        LIBRARY_IMPORT("getenv", do_nothing),
+        LIBRARY_IMPORT("__getauxval", do_nothing),
+        LIBRARY_IMPORT("getauxval", do_nothing),
+        {NULL, NULL},
+    };
+    /* They serve its local interface, files and symbol names, locks, and giving memory back. */
+    static const struct library_needs needs = {
+        imports,
+        "_U* __tls_get_addr dl_iterate_phdr dl*sym mincore msync pipe* getpid getcontext "
+        "setcontext sigreturn "
+        "open* __open*_2 close read __read_chk write fcntl* *stat *stat64 lzma_* uncompress "
+        "inflate* crc32 "
+        "st[rp]cpy strncpy strcat strdup strerror __st[rp]*_chk *printf *printf_chk "
+        "sig*set sigprocmask pthread_* free munmap",
+        .has_unused_tls = true,
     };
     struct elf_object library;
     libunwind.space = NULL;
-    const int32_t result = library_load(&library, UNWIND_LIBRARY, imports);
-    if (result < 0)
-        return result;
-    if (!FIND(&library, create_space, unw_create_addr_space) ||
-        !FIND(&library, start, unw_init_remote) || !FIND(&library, step, unw_step) ||
-        !FIND(&library, get_register, unw_get_reg) ||
-        !FIND(&library, search_table, UNW_OBJ(dwarf_search_unwind_table)))
-        return -ENOEXEC;
-    library_call(create_space, NULL);
-    return libunwind.space ? 0 : -ENOMEM;
+    const char *const problem = library_load(&library, UNWIND_LIBRARY, &needs);
+    if (problem)
+        return problem;
+    if (FIND(&library, create_space, unw_create_addr_space) &&
+        FIND(&library, start, unw_init_remote) && FIND(&library, step, unw_step) &&
+        FIND(&library, get_register, unw_get_reg) &&
+        FIND(&library, search_table, UNW_OBJ(dwarf_search_unwind_table)))
+        library_call(create_space, NULL);
+    if (libunwind.space && find_table_layout())
+        return NULL;
+    libunwind.space = NULL;
+    return UNWIND_LIBRARY " cannot step through a known function; install libunwind 1.2 to 1.8";
 }

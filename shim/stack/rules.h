@@ -5,8 +5,8 @@
 #include "shim/stack/modules.h"
 #include "shim/stack/unwind_rule.h"
 
-/* Loads a private libunwind. Returns 0 or -errno; without it every stack has one frame. */
-int32_t rules_start(void);
+/* Loads a private libunwind. Returns NULL, or why every stack will have one frame. */
+const char *rules_start(void);
 
 /* Under definitions_lock. `address` lies within the instruction. */
 struct unwind_rule rule_at(const struct module *module, uintptr_t address);

@@ -47,8 +47,9 @@ const char *decode_start(void)
     text_format(&name, "libZydis.so.%u.%u", (uint32_t)ZYDIS_VERSION_MAJOR(ZYDIS_VERSION),
                 (uint32_t)ZYDIS_VERSION_MINOR(ZYDIS_VERSION));
     struct elf_object zydis;
-    if (library_load(&zydis, file_name, NULL) < 0)
-        return "the Zydis library that detshim was built with cannot be loaded; install it";
+    const char *const problem = library_load(&zydis, file_name, &(struct library_needs){0});
+    if (problem)
+        return problem;
     area_open(&nodes, MOST_ENTRIES * sizeof(struct trie_node), PROT_READ | PROT_WRITE);
     area_open(&shapes, MOST_ENTRIES * sizeof(struct shape), PROT_READ | PROT_WRITE);
     if (!area_take(&nodes, sizeof(struct trie_node)))

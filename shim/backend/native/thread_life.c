@@ -56,21 +56,32 @@ CALLBACK_HOOK(destructor, .enter = enter_destructor);
 CALLBACK_HOOK(exit_handler, .enter = enter_exit_handler);
 CALLBACK_HOOK(start_routine, .enter = enter_start_routine);
 
+static void create_key(void *unused)
+{
+    (void)unused;
+    __typeof__(pthread_key_create) *const create =
+        (__typeof__(create))modules_find_in_libc("pthread_key_create");
+    if (create && create(&key, (void (*)(void *))destructor_stub) == 0)
+        set_specific = (__typeof__(set_specific))modules_find_in_libc("pthread_setspecific");
+}
+
 void thread_life_start(void)
 {
-    __typeof__(on_exit) *const register_exit = (__typeof__(on_exit) *)hooks_find_in_libc("on_exit");
-    __typeof__(pthread_key_create) *const create_key =
-        (__typeof__(pthread_key_create) *)hooks_find_in_libc("pthread_key_create");
+    __typeof__(on_exit) *const register_exit =
+        (__typeof__(on_exit) *)modules_find_in_libc("on_exit");
     if (register_exit)
         register_exit((void (*)(int, void *))exit_handler_stub, NULL);
-    if (create_key && create_key(&key, (void (*)(void *))destructor_stub) == 0)
-        set_specific = (__typeof__(set_specific))hooks_find_in_libc("pthread_setspecific");
+    create_key(NULL);
 }
 
 enum kept { KEPT_THREAD };
 
 void thread_life_before_create(struct thread *creator, struct call *call, size_t routine_index)
 {
+    /* libpthread may have been loaded since the start. If so, there is no other thread yet. */
+    call->target = hook_find_late(call->hook);
+    if (!set_specific)
+        library_call(create_key, NULL);
     struct thread *const thread =
         thread_prepare(thread_next_child(creator, TRACE_ORIGIN_THREAD), &native_backend);
     call->ignored = !thread;

@@ -41,7 +41,7 @@ static uintptr_t redirect(uintptr_t address)
 {
     for (struct hook *const *hook = hooks_begin; hook < hooks_end; hook++)
         if ((uintptr_t)(*hook)->stub == address && !is_needed(*hook))
-            return (*hook)->real;
+            return hook_find_late(*hook);
     return address;
 }
 

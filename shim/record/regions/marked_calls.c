@@ -153,7 +153,8 @@ void marked_calls_start(const struct link_map *loader)
     watch(libc, "longjmp", enter_longjmp);
     watch(libc, "__longjmp_chk", enter_longjmp);
     for (size_t i = 0; i < ARRAY_LENGTH(loader_functions); i++)
-        watch(libc, loader_functions[i], enter_loader_function);
+        divert_in_libc(
+            &(struct hook){.symbol = loader_functions[i], .enter = enter_loader_function});
     /* Which of the two is in use depends on the version of glibc. */
     watch(libc, "_dl_catch_exception", enter_error_catcher);
     watch(loader, "_dl_catch_exception", enter_error_catcher);
