@@ -3,10 +3,11 @@
 #ifndef SHIM_COMMON_SYSTEM_H
 #define SHIM_COMMON_SYSTEM_H
 
+#include "shim/common/newer_linux.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
-#include <sys/syscall.h>
 
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
