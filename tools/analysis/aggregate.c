@@ -1,6 +1,7 @@
 #include "tools/analysis/aggregate.h"
 
 #include "tools/analysis/hints.h"
+#include "tools/analysis/overcount.h"
 
 static bool any_thread_differs_in(const struct alignment *alignment, enum difference_kind kind)
 {
@@ -48,6 +49,11 @@ static void suggest(struct aggregate *aggregate)
                                       &aggregate->changes};
     hints_add_inputs(suggestions, &evidence);
     hints_add_defusals(suggestions, &evidence);
+    if (strcmp(run_fact(run, TRACE_FACT_EXACT), "1") == 0 && overcount_caveat(run) &&
+        any_thread_differs_in(alignment, DIFFERENCE_COUNT))
+        warnings_add(suggestions, "small differences may come from the counter %s: %s; try %s",
+                     run_fact(run, TRACE_FACT_COUNTER), overcount_caveat(run),
+                     hint_setting(run, "counter", "instructions:soft"));
 }
 
 static int compare_by_self(const void *left_row, const void *right_row)

@@ -16,6 +16,8 @@ static const struct condition {
     const char *remedy;
 } facts[] = {
     {TRACE_FACT_SERIALIZER, "DETSHIM_SERIALIZE", "give every run the same --serialize"},
+    {TRACE_FACT_PAGE_FAULTS, "how page faults are counted",
+     "record every run with --counter instructions:soft"},
     {TRACE_FACT_VERSION, "the version of detshim", "record every run with one version"},
     {TRACE_FACT_CPU, "the CPU", "libc picks its routines by CPU, so record on one kind"},
     {TRACE_FACT_ASLR, "ASLR", "record with it off in every run"},

@@ -1,5 +1,7 @@
 #include "tools/analysis/gate.h"
 
+#include "tools/analysis/overcount.h"
+
 #include <ctype.h>
 
 enum { MOST_DIGITS = 18, MOST_DECIMALS = 15 };
@@ -120,6 +122,16 @@ static const char *describe_noise(const struct diff *diff, const struct change *
                           diff_describe_outlier(diff, change));
 }
 
+/* How many page faults such a run took is not known. One for each call is allowed for. */
+static bool may_be_page_faults(const struct diff *diff, const struct change *change,
+                               const struct limit *limit)
+{
+    const uint64_t faults = MAX(change_value(change, SIDE_NEW, MEASURE_CALLS), 1);
+    const uint64_t new = change_value(change, SIDE_NEW, MEASURE_COUNT);
+    return overcount_includes_faults(diff->sides[SIDE_NEW].runs[0]) &&
+           is_within(limit, change_value(change, SIDE_BASE, MEASURE_COUNT), new - MIN(new, faults));
+}
+
 /* Every limit that applies must hold, so their order does not matter. A breach names the strictest.
  */
 static void judge_row(struct gate *gate, const struct diff *diff, const struct change *change)
@@ -134,6 +146,14 @@ static void judge_row(struct gate *gate, const struct diff *diff, const struct c
         if (claim_to(limit, diff, change) != strongest)
             continue;
         const enum verdict verdict = judge_change(change, limit);
+        if (verdict == VERDICT_FAILED && may_be_page_faults(diff, change, limit)) {
+            gate->refusal =
+                catalog_format(diff->sides[SIDE_BASE].runs[0]->catalog,
+                               "%s grew by no more than page faults may add to this counter; "
+                               "record both sides with --counter instructions:soft",
+                               gate_subject_text(diff, change));
+            continue;
+        }
         if (verdict == VERDICT_FAILED &&
             (!broken || allowance(limit, base) < allowance(broken, base)))
             broken = limit;

@@ -59,7 +59,8 @@ bool shared_check_one_counter(struct run *const *runs, size_t run_count)
     const struct run *const other = conditions_other_counter(runs, run_count);
     if (other)
         message_error("cannot compare runs with different counters: '%s' in %s, '%s' in %s; "
-                      "record them with the same --counter",
+                      "record both with the same --counter, such as `detshim run --counter "
+                      "instructions:soft`, since the default depends on the machine",
                       run_fact(runs[0], TRACE_FACT_COUNTER), runs[0]->path,
                       run_fact(other, TRACE_FACT_COUNTER), other->path);
     return !other;

@@ -1,5 +1,6 @@
 #include "tools/views/view.h"
 
+#include "tools/analysis/overcount.h"
 #include "tools/base/message.h"
 #include "tools/base/unicode.h"
 #include "tools/page/html.h"
@@ -79,8 +80,13 @@ void view_add_counter(const struct document *document, const struct run *run, bo
     const enum style style = exact ? STYLE_GOOD : STYLE_WARNING;
     document_fact(document, complete ? style : STYLE_BAD, "Counter", "%s",
                   run_counter_text(run, exact, complete));
+    const char *const caveat = exact ? overcount_caveat(run) : NULL;
+    if (caveat)
+        document_fact(document, STYLE_PLAIN, "Caveat", "%s", caveat);
     if (document->format != OUTPUT_JSON)
         return;
+    if (caveat)
+        json_set_text(document->data, "caveat", caveat);
     json_set_text(document->data, "counter", run_fact(run, TRACE_FACT_COUNTER));
     json_set_text(document->data, "unit", run_unit(run));
     json_set_flag(document->data, "exact", exact);
