@@ -6,9 +6,6 @@
 
 #include <sys/mman.h>
 
-/* A guard page keeps neighbouring mappings from merging, and a process may have only 65,530. */
-enum { MOST_GUARDS = 1024 };
-
 struct thread_layout thread_layout = {.stack = 256 << 10};
 
 static struct lock lock;
@@ -25,19 +22,25 @@ void *thread_base_whole_stack(const struct thread_base *thread)
     return (uint8_t *)thread - thread_layout.below - COUNTER_PAGES_PER_THREAD * memory_page_size;
 }
 
-/* Little of the mapping is ever touched, so huge pages would multiply its cost. */
+void *thread_memory_map(size_t size, size_t room)
+{
+    void *const start = memory_map_with_room(size, room);
+    if (start)
+        SYSTEM_CALL(SYS_madvise, start, size, MADV_NOHUGEPAGE);
+    return start;
+}
+
 static struct thread_base *create(size_t size)
 {
     static uint32_t created;
     const size_t offset =
         thread_layout.stack + COUNTER_PAGES_PER_THREAD * memory_page_size + thread_layout.below;
     const size_t length = offset + (size > thread_layout.size ? size : thread_layout.size);
-    if (created++ < MOST_GUARDS)
+    if (created++ < THREADS_WITH_OWN_MAPPINGS)
         memory_place(memory_page_size);
-    uint8_t *const start = memory_map_with_room(length, thread_layout.room);
+    uint8_t *const start = thread_memory_map(length, thread_layout.room);
     if (!start)
         return NULL;
-    SYSTEM_CALL(SYS_madvise, start, length, MADV_NOHUGEPAGE);
     struct thread_base *const thread = (struct thread_base *)(start + offset);
     thread->counter.pages = thread_base_whole_stack(thread);
     thread->next = threads;

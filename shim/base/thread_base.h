@@ -9,6 +9,11 @@
 #include "shim/base/signals.h"
 #include "shim/counter/counter.h"
 
+/* A process may have only 65,530 mappings, and libc takes two for each thread. So later threads do
+ * without the guard page and the window on the trace, which keep the kernel from merging mappings.
+ */
+enum { THREADS_WITH_OWN_MAPPINGS = 1024 };
+
 enum thread_state {
     THREAD_UNUSED,
     THREAD_PREPARED, /* its creator has yet to start it */
@@ -37,6 +42,10 @@ struct thread_layout {
 };
 
 extern struct thread_layout thread_layout;
+
+/* Zeroed memory for one thread, of which little is ever touched; or NULL. It gets no huge pages,
+ * and merges with that of other threads unless it has `room`. */
+void *thread_memory_map(size_t size, size_t room);
 
 /* Every object, in use or not. It can be walked without a lock. */
 struct thread_base *thread_base_first(void);

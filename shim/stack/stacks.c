@@ -6,6 +6,7 @@
 /* uthash's own memory goes with the stacks, so that all can be dropped at once. */
 #define TABLE_ALLOCATE(size) area_take(&stacks->storage, size)
 #include "shim/base/hash_table.h"
+#include "shim/base/thread_base.h"
 
 #include <sys/mman.h>
 
@@ -18,6 +19,8 @@ enum {
     PAGE_SHIFT = 12, /* of the smallest page */
     /* When a thread's stacks outgrow this, they are forgotten and defined again as they recur. */
     STORAGE_CAPACITY = 256 << 20,
+    /* Most threads need no more, and so no mapping of their own for it. */
+    FIRST_STORAGE_SIZE = 64 << 10,
     /* Frames of the shim are walked but not kept, so a walk may be longer than its stack. */
     MOST_STEPS = TRACE_MAX_FRAMES + 32,
     MOST_CHECKS = 3 * MOST_STEPS + 1,
@@ -58,6 +61,7 @@ struct stack_tables {
     struct way sets[1 << SET_BITS][WAYS]; /* by starting place, the latest first */
     struct frame *frames[1 << FRAME_SLOT_BITS];
     struct readable_run readable[READABLE_SLOTS];
+    uint64_t first_storage[FIRST_STORAGE_SIZE / sizeof(uint64_t)];
 };
 
 struct walk {
@@ -240,9 +244,11 @@ COLD static bool refresh(struct stacks *stacks)
         if (generation != stacks->modules_generation)
             memset(stacks->tables->frames, 0, sizeof stacks->tables->frames);
     } else {
-        if (!(stacks->tables = memory_map(sizeof *stacks->tables, PROT_READ | PROT_WRITE)))
+        if (!(stacks->tables = thread_memory_map(sizeof *stacks->tables, 0)))
             return false;
-        area_open(&stacks->storage, STORAGE_CAPACITY, PROT_READ | PROT_WRITE);
+        stacks->storage = (struct area){.base = (uint8_t *)stacks->tables->first_storage,
+                                        .capacity = FIRST_STORAGE_SIZE,
+                                        .mapped = FIRST_STORAGE_SIZE};
     }
     stacks->modules_generation = generation;
     stacks->file = definitions_file;
@@ -284,6 +290,10 @@ learn(struct stacks *stacks, const struct stack_place *place, bool *strayed)
     HASH_FIND_BYHASHVALUE(hh, stacks->known, walk.checks, size, hash, stack);
     if (stack)
         return stack;
+    /* The other half is for uthash, whose buckets take less than the stacks do. */
+    if (stacks->storage.capacity == FIRST_STORAGE_SIZE &&
+        stacks->storage.used + sizeof *stack + size > FIRST_STORAGE_SIZE / 2)
+        area_open(&stacks->storage, STORAGE_CAPACITY, PROT_READ | PROT_WRITE);
     if (!area_has_room(&stacks->storage, sizeof *stack + size))
         forget_stacks(stacks);
     if (!(stack = area_take(&stacks->storage, sizeof *stack + size)))

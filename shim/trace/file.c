@@ -3,6 +3,7 @@
 #include "shim/base/lock.h"
 #include "shim/base/memory.h"
 #include "shim/base/message.h"
+#include "shim/base/thread_base.h"
 #include "shim/common/system.h"
 #include "shim/common/text.h"
 #include "shim/trace/identity.h"
@@ -26,6 +27,15 @@ enum {
 
 static struct trace_header stand_in;
 struct trace_header *trace_header = &stand_in;
+
+#define MIRROR_CAPACITY ((size_t)16 << 30)
+
+/* One mapping of the file from `start` to `end`, for all the streams that have no window. */
+static struct mirror {
+    uint8_t *base;
+    uint64_t start;
+    uint64_t end;
+} mirror;
 
 static struct lock lock;
 static char path[PATH_MAX];
@@ -124,7 +134,28 @@ static int64_t map_next(void *window, size_t size)
 
 void *trace_file_reserve_window(void)
 {
+    static uint32_t windows;
+    if (__atomic_load_n(&windows, __ATOMIC_RELAXED) > THREADS_WITH_OWN_MAPPINGS)
+        return NULL;
+    __atomic_add_fetch(&windows, 1, __ATOMIC_RELAXED);
     return memory_map(TRACE_WINDOW_SIZE, PROT_NONE);
+}
+
+/* Where the chunk that starts at `end` goes in the mirror, or NULL. The mirror is first extended
+ * over the chunks that windows have taken since its last. */
+static void *place_in_mirror(uint64_t end)
+{
+    if (!mirror.base)
+        mirror = (struct mirror){memory_place(MIRROR_CAPACITY), end, end};
+    const size_t mapped = mirror.end - mirror.start;
+    const size_t wanted = end - mirror.start;
+    if (wanted + TRACE_WINDOW_SIZE > MIRROR_CAPACITY ||
+        (mapped && wanted > mapped &&
+         system_failed(SYSTEM_CALL(SYS_mremap, mirror.base + mapped - memory_page_size,
+                                   memory_page_size, memory_page_size + wanted - mapped, 0))))
+        return NULL;
+    mirror.end = end;
+    return mirror.base + wanted;
 }
 
 struct trace_chunk *trace_file_add_chunk(void *window, size_t size, const struct trace_chunk *start)
@@ -133,10 +164,13 @@ struct trace_chunk *trace_file_add_chunk(void *window, size_t size, const struct
     lock_take(&lock);
     if (growing) {
         const uint64_t end = trace_header->file_size;
+        const bool mirrored = !window;
+        window = mirrored ? place_in_mirror(end) : window;
         int64_t result = window ? lengthen(end, size, trace_header->identity.origin) : -ENOMEM;
         if (result == 0 && (result = map_next(window, size)) < 0)
             SYSTEM_CALL(SYS_truncate, path, end);
         if (result == 0) {
+            mirror.end += mirrored ? size : 0;
             chunk = window;
             *chunk = *start;
             chunk->size = (uint32_t)size;
@@ -189,6 +223,9 @@ static int64_t map_header(int64_t file, enum trace_origin origin, struct trace_h
 void trace_file_create(struct trace_identity *identity)
 {
     lock_reset(&lock);
+    if (mirror.base)
+        SYSTEM_CALL(SYS_munmap, mirror.base, mirror.end - mirror.start);
+    mirror = (struct mirror){0};
     if (trace_header != &stand_in)
         inherited_header = trace_header;
     trace_header = &stand_in;

@@ -22,11 +22,12 @@ extern struct trace_header *trace_header;
  * is recorded. */
 void trace_file_create(struct trace_identity *identity);
 
-/* Address space for trace_file_add_chunk to map into, or NULL. */
+/* Address space for trace_file_add_chunk to map into; NULL if there are too many already. */
 void *trace_file_reserve_window(void);
 
-/* Appends a chunk of `size` bytes, a multiple of the page size, and maps it at the window. NULL
- * once recording has stopped. The window's former contents stay in that case. */
+/* Appends a chunk of `size` bytes, a multiple of the page size, and maps it at the window, or
+ * without one beside the other such chunks. NULL once recording has stopped. The window's former
+ * contents stay in that case. */
 struct trace_chunk *trace_file_add_chunk(void *window, size_t size,
                                          const struct trace_chunk *start);
 

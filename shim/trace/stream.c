@@ -4,6 +4,7 @@
 #include "shim/trace/file.h"
 
 #include <string.h>
+#include <sys/mman.h>
 
 enum { SMALLEST_USEFUL_CHUNK = 256 };
 
@@ -24,6 +25,14 @@ void stream_seal(struct stream *stream)
                          __ATOMIC_RELEASE);
 }
 
+/* A chunk outside a window stays mapped, but need not stay in the process's memory. */
+static void release_pages(const struct trace_chunk *chunk)
+{
+    const uintptr_t start = round_up((uintptr_t)chunk, memory_page_size);
+    if ((uintptr_t)chunk + chunk->size > start)
+        SYSTEM_CALL(SYS_madvise, start, (uintptr_t)chunk + chunk->size - start, MADV_DONTNEED);
+}
+
 /* Chunks double in size, so that a thread that does little takes little of the file. */
 COLD uint8_t *stream_next_chunk(struct stream *stream, size_t size)
 {
@@ -40,6 +49,8 @@ COLD uint8_t *stream_next_chunk(struct stream *stream, size_t size)
         size = TRACE_WINDOW_SIZE;
     if (!stream->window)
         stream->window = trace_file_reserve_window();
+    if (!stream->window)
+        release_pages(stream->chunk);
     struct trace_chunk *const chunk = trace_file_add_chunk(stream->window, size, &start);
     if (!chunk) {
         stream->stopped = true;

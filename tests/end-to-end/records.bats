@@ -176,3 +176,14 @@ on_small_disk() {
     run --separate-stderr "$DETSHIM" run -- ./program
     assert_contains "$stderr" static
 }
+
+@test "past the first thousand, a live thread costs no mapping beyond libc's two, and loses no call" {
+    local fewer more
+    for counter in "${COUNTERS[@]}"; do
+        fewer=$(record fewer DETSHIM_COUNTER="$counter" "$PROGRAMS/live-threads" 1100)
+        more=$(record "$counter" DETSHIM_COUNTER="$counter" "$PROGRAMS/live-threads" 1600)
+        ((more - fewer <= 2 * 500 + 20)) || fail "$counter: $fewer, then $more mappings"
+        assert_query report "$counter" '.complete and .flagged_intervals == 0 and
+            ([.sites[] | select(.stack[0].function == "serve") | .calls] | add == 1600000)'
+    done
+}
