@@ -174,6 +174,13 @@ enum trace_tag {
     TRACE_THREAD_NAME = 0xc8, /* stream, text; the last one holds */
     /* text of a pattern of DETSHIM_MARKERS, name id of a function that it matched */
     TRACE_MARKER_MATCH = 0xc9,
+    /* zigzag of its address less the end of the block before, text with the length of each
+     * instruction, and the module id unless it is that of the block before; defines the next id of
+     * a basic block */
+    TRACE_BLOCK = 0xca,
+    /* stream, id of the outer scope, name id of the region that it adds; defines the next scope id
+     */
+    TRACE_SCOPE = 0xcb,
     /* text of the source, text of the function or instruction, differs in every run (0 or 1),
      * defused (0 or 1), stack id. The image's first reading of an input by that function. */
     TRACE_INPUT = 0xd0,

@@ -25,6 +25,7 @@
 #include "shim/record/heap/own_allocator.h"
 #include "shim/record/inputs/inputs.h"
 #include "shim/record/inputs/watch.h"
+#include "shim/record/profile/profile.h"
 #include "shim/record/regions/marked_calls.h"
 #include "shim/record/regions/marking.h"
 #include "shim/trace/file.h"
@@ -39,9 +40,11 @@
 
 /* In the order in which they are told. The inheritance carries the defused ids. */
 const struct lifecycle *const lifecycles[] = {
-    &marker_events_lifecycle, &heap_lifecycle,        &heap_order_lifecycle,
-    &marked_calls_lifecycle,  &inputs_lifecycle,      &random_lifecycle,
-    &pid_lifecycle,           &inheritance_lifecycle, NULL,
+    &marker_events_lifecycle, &heap_lifecycle,
+    &heap_order_lifecycle,    &marked_calls_lifecycle,
+    &inputs_lifecycle,        &random_lifecycle,
+    &profile_lifecycle,       &pid_lifecycle,
+    &inheritance_lifecycle,   NULL,
 };
 
 /* What the image starts with, and what must wait to be said until its file exists. */
@@ -103,11 +106,30 @@ static void announce_run(void)
                       predictable ? " is predictable, keys included" : "");
 }
 
+/* `auto` means the translator if a setting needs it. */
+static const char *name_of_counter(void)
+{
+    const char *const need = settings_translator_need();
+    const char *const soft = counter_kind_name(COUNTER_TRANSLATED);
+    const struct span name = span_trim(span_of(settings.counter));
+    if (!need)
+        return settings.counter;
+    if (name.length && !span_equals_ignoring_case(name, "auto") &&
+        !span_equals_ignoring_case(name, soft)) {
+        char buffer[MESSAGE_SIZE];
+        struct text message = text_in(buffer, sizeof buffer);
+        text_format(&message, "%s needs the counter %s, not %s; leave DETSHIM_COUNTER unset", need,
+                    soft, settings.counter);
+        message_refuse(buffer);
+    }
+    return soft;
+}
+
 /* Chooses the counter and makes the folder, for this image and all that follow. */
 static void begin_run(void)
 {
     struct inheritance *const inheritance = &image.inheritance;
-    const struct counter_request request = {settings.counter, event_lookup, soft_prepare};
+    const struct counter_request request = {name_of_counter(), event_lookup, soft_prepare};
     struct text message = text_in(image.counter_warning, sizeof image.counter_warning);
     if (!counter_choose(&request, &inheritance->choice, &message))
         message_refuse(message.data);

@@ -96,6 +96,11 @@ void memory_vacate(void *pages, size_t size)
     map_at((uintptr_t)pages, size, PROT_NONE, MAP_FIXED);
 }
 
+void memory_renew(void *pages, size_t size)
+{
+    map_at((uintptr_t)pages, size, PROT_READ | PROT_WRITE, MAP_FIXED);
+}
+
 /* Takes no lock, so that a fork cannot catch it half done. Threads that race to map the same
  * piece find it there. */
 void *memory_keep(size_t size)
@@ -122,6 +127,26 @@ char *memory_keep_string(const char *string, size_t length)
 {
     char *const copy = memory_keep(length + 1);
     return copy ? memcpy(copy, string, length) : NULL;
+}
+
+void memory_release(void *memory, size_t size)
+{
+    if (size >= SMALLEST_GROWTH)
+        SYSTEM_CALL(SYS_madvise, memory, size, MADV_DONTNEED);
+}
+
+bool memory_double(void **items, size_t *capacity, size_t item_size)
+{
+    const size_t larger = *capacity ? 2 * *capacity : 32;
+    void *const moved = memory_keep(larger * item_size);
+    if (!moved)
+        return false;
+    if (*capacity)
+        memcpy(moved, *items, *capacity * item_size);
+    memory_release(*items, *capacity * item_size);
+    *items = moved;
+    *capacity = larger;
+    return true;
 }
 
 void *memory_place(size_t size)

@@ -33,9 +33,21 @@ void *memory_place(size_t size);
 /* Puts inaccessible pages in the place of whatever is mapped there. */
 void memory_vacate(void *pages, size_t size);
 
+/* Puts zeroed, writable pages there. */
+void memory_renew(void *pages, size_t size);
+
 /* Zeroed and aligned to 16 bytes, for the life of the process; or NULL. */
 void *memory_keep(size_t size);
 char *memory_keep_string(const char *string, size_t length);
+
+/* For what memory_keep gave and is no longer used. Large pieces then take no physical memory. */
+void memory_release(void *memory, size_t size);
+
+/* Moves an array, which starts as NULL with a capacity of 0, to one of twice the capacity. False
+ * without memory. */
+#define MEMORY_DOUBLE(items, capacity)                                                             \
+    memory_double((void **)&(items), &(capacity), sizeof(__typeof__(*(items))))
+bool memory_double(void **items, size_t *capacity, size_t item_size);
 
 /* A buffer that grows at its end and never moves. */
 struct area {

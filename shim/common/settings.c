@@ -22,6 +22,9 @@ const struct setting setting_table[] = {
     {"DETSHIM_MARKERS", "markers", "LIST",
      "functions, or globs of them, whose calls become regions", KEPT_IN(markers, SETTING_LIST),
      .fact = TRACE_FACT_MARKERS},
+    {"DETSHIM_PROFILE", "profile", "none|lines|paths",
+     "count by function and line, or by call path too (default none)",
+     KEPT_IN(profile, SETTING_SET), WORDS("lines", "paths"), .expected = "lines, paths or none"},
     {"DETSHIM_SEED", "seed", "N", "seed of the defused randomness (default 0)",
      KEPT_IN(seed, SETTING_NUMBER), .maximum = UINT64_MAX,
      .expected = "a whole number from 0 to 2^64 - 1", .fact = TRACE_FACT_SEED},
@@ -50,6 +53,11 @@ const struct setting setting_table[] = {
      .expected = "1 or 0"},
     {0},
 };
+
+const char *settings_translator_need(void)
+{
+    return settings.profile ? "DETSHIM_PROFILE" : NULL;
+}
 
 static bool is_text(const struct setting *setting)
 {

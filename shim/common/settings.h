@@ -19,12 +19,15 @@ enum defusal {
     DEFUSE_CPU = 1 << 7,
 };
 
+enum profile_detail { PROFILE_LINES = 1 << 0, PROFILE_PATHS = 1 << 1 };
+
 struct settings {
     const char *folder; /* empty for the default */
     const char *counter;
     uint64_t hooks; /* enum hook_family */
     uint64_t stack_depth;
     const char *markers;
+    uint64_t profile; /* enum profile_detail; `paths` includes `lines` */
     uint64_t seed;
     uint64_t defuse; /* enum defusal */
     const char *random_from;
@@ -71,6 +74,9 @@ extern const struct setting setting_table[];
  * cause and the remedy in `problem`, if a value is invalid. That setting then has its default. */
 bool settings_read(char *const *environment, char *(*keep)(const char *text, size_t length),
                    struct text *problem);
+
+/* The setting that only the translator can serve, as a user would write it; or NULL. */
+const char *settings_translator_need(void);
 
 /* The row for an entry of the environment, NAME=VALUE, or NULL. */
 const struct setting *setting_of_entry(const char *entry);

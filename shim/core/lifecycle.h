@@ -3,6 +3,9 @@
 #ifndef SHIM_CORE_LIFECYCLE_H
 #define SHIM_CORE_LIFECYCLE_H
 
+#include "include/detshim_trace.h"
+
+struct name;
 struct thread;
 
 struct lifecycle {
@@ -16,6 +19,8 @@ struct lifecycle {
     void (*thread_abandoned)(struct thread *thread);
     /* On the thread itself, before its totals are stored for the last time. */
     void (*thread_finishing)(struct thread *thread);
+    /* The thread has just recorded a marker, at its present count. */
+    void (*marker_recorded)(struct thread *thread, enum trace_tag edge, struct name *name);
     /* A thread other than the first has started, or a thread has ended. */
     void (*threads_changed)(void);
 };

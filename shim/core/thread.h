@@ -56,6 +56,8 @@ struct thread {
     /* record/heap */
     uint64_t order_stamp;
     uint64_t order_milestone;
+    /* record/profile; NULL without one */
+    struct thread_profile *profile;
     /* record/regions */
     struct name *recent_names[RECENT_NAMES];
     struct area open_regions;

@@ -90,6 +90,7 @@ struct hook {
     uint8_t number;             /* in the trace */
     uint8_t moved_instructions; /* the program's, in a trampoline that the translator leaves out */
     struct leg_lengths extra;   /* beyond those of HOOK_USUAL, for a hardware counter to take off */
+    uintptr_t moved_from;       /* the address of the `moved_instructions` in the program */
     uintptr_t real_start;       /* the bounds of the object that has `real` */
     uintptr_t real_end;
 };

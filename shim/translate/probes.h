@@ -125,9 +125,9 @@ void probes_add_client(const struct probe_client *client);
  * memory. */
 bool probes_reserve_counters(uint32_t count);
 
-/* The calling thread's counters. They start on a page, and the client may map a file over them.
+/* A thread's counters. They start on a page, and the client may map a file over them.
  * They keep their values when a new thread takes over the object of one that has ended. */
-uint64_t *probes_counters(void);
+uint64_t *probes_counters(void *thread);
 
 /* For the calling thread. At first its deadline is never reached. */
 void probes_set_deadline(uint64_t count);

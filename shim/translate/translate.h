@@ -90,6 +90,8 @@ const char *translate_prepare(size_t cache_size);
  * such ranges. */
 bool translate_exclude(uintptr_t start, uintptr_t end);
 
+bool translate_is_counted(uintptr_t pc);
+
 /* Returns to its caller in translated code. From then on the thread and all that it creates are
  * translated. False if that could not be done. */
 bool translate_start(const struct translate_client *client, void *thread);
@@ -97,6 +99,9 @@ bool translate_start(const struct translate_client *client, void *thread);
 /* From a system call's callback: makes the threads that are in the cache come to `resuming`. One
  * that was just on its way in may be missed, so call it until all have come. */
 void translate_recall_threads(void);
+
+/* From the client, on a translated thread: everything is translated anew from now on. */
+void translate_discard_code(void);
 
 /* Between these two nothing is translated, and the decoder is the caller's to use. */
 void translate_suspend(void);

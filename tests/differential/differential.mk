@@ -1,6 +1,6 @@
 # `make test-checked` runs the differential tests and the hosts on a shim with assertions.
 
-CHECKED_TESTS := $(patsubst %,tests/end-to-end/%.bats,differential exact-counts hosts probes)
+CHECKED_TESTS := $(patsubst %,tests/end-to-end/%.bats,differential exact-counts hosts probes profile-recording)
 
 .PHONY: test-checked test-libraries
 test-checked: all test-inputs

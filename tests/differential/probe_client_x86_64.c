@@ -50,9 +50,9 @@ static struct block_probes at_block(const struct basic_block *block)
 {
     if (!block->counted)
         return (struct block_probes){0};
-    const bool reserved = probes_reserve_counters(++last_block + 1);
-    ASSERT(reserved && last_block < MOST_BLOCKS &&
-           lengths_used + block->instruction_count <= MOST_LENGTHS);
+    if (!probes_reserve_counters(++last_block + 1))
+        return (struct block_probes){0};
+    ASSERT(last_block < MOST_BLOCKS && lengths_used + block->instruction_count <= MOST_LENGTHS);
     blocks[last_block] = (struct block){lengths + lengths_used, block->instruction_count};
     for (size_t i = 0; i < block->instruction_count; i++)
         lengths[lengths_used++] = block->lengths[i];
@@ -120,9 +120,9 @@ static void stop(void *thread, uintptr_t pc, uintptr_t stack_pointer)
     tally.stops++;
 }
 
-static void collect_counters(void)
+static void collect_counters(void *thread)
 {
-    uint64_t *const counters = probes_counters();
+    uint64_t *const counters = probes_counters(thread);
     for (uint32_t block = 1; block <= last_block; block++) {
         tally.instructions += counters[block] * blocks[block].instruction_count;
         counters[block] = 0;
@@ -130,12 +130,12 @@ static void collect_counters(void)
 }
 
 /* Single-stepping does not count the system call that ends a region. */
-static void end_region(const char *name, uint64_t count)
+static void end_region(void *thread, const char *name)
 {
     char buffer[256];
     struct text line = text_in(buffer, sizeof buffer);
-    collect_counters();
-    ASSERT(tally.instructions == count - count_at_begin);
+    collect_counters(thread);
+    ASSERT(tally.instructions == count_of(thread) - count_at_begin);
     text_format(&line, "%s %lu %lu %lu %lu %u %lu %lu\n", name, tally.instructions - 1,
                 tally.transfers[TRANSFER_CALL], tally.transfers[TRANSFER_RETURN],
                 tally.transfers[TRANSFER_JUMP] + tally.transfers[TRANSFER_INDIRECT_JUMP],
@@ -153,12 +153,12 @@ static void before_system_call(void *thread, struct translate_system_call *call)
 {
     shim.before_system_call(thread, call);
     if (call->number == EDGE_SYSTEM_CALL && call->arguments[0] == EDGE_BEGIN) {
-        collect_counters();
+        collect_counters(thread);
         tally = (struct tally){0};
         count_at_begin = count_of(thread);
         probes_set_deadline(0);
     } else if (call->number == EDGE_SYSTEM_CALL && call->arguments[0] == EDGE_END) {
-        end_region((const char *)call->arguments[1], count_of(thread));
+        end_region(thread, (const char *)call->arguments[1]);
         probes_set_deadline(UINT64_MAX);
     } else if (asks_for(call, PLEASE_ANSWER)) {
         call->result = ANSWER;

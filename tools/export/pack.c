@@ -114,6 +114,34 @@ static int compare_offsets(const void *left, const void *right)
     return COMPARE(((const struct chunk *)left)->offset, ((const struct chunk *)right)->offset);
 }
 
+/* Adds the file from `*done` to the end of the table's rows, unless they are not of a size that
+ * pack_columns_add_rows takes. */
+static bool add_table(struct packer *packer, const struct source *source, const struct chunk *chunk,
+                      uint64_t *done)
+{
+    struct trace_table_chunk head;
+    if (chunk->header.used <= sizeof head.table ||
+        !source_read(source, chunk->offset, &head, sizeof head))
+        return true;
+    const size_t size = chunk->header.used - sizeof head.table;
+    const size_t row_size = head.table.row_size;
+    const uint64_t rows = chunk->offset + sizeof head;
+    if (row_size == 0 || row_size % sizeof(uint32_t) || row_size > PACK_MOST_ROW_SIZE ||
+        size % row_size)
+        return true;
+    if (!add_range(packer, source, *done, rows, (struct span){0}))
+        return false;
+    *done = rows;
+    if (!source_read(source, rows, packer->piece, size))
+        return true;
+    if (packer->block.unpacked_size + size > PACK_BLOCK_SIZE)
+        finish_block(packer);
+    pack_columns_add_rows(&packer->block, packer->piece, size, row_size);
+    packer->progress.done += size;
+    *done += size;
+    return true;
+}
+
 static bool add_image(struct packer *packer, const struct image *image)
 {
     char roles[TRACE_MAX_FUNCTIONS];
@@ -128,6 +156,10 @@ static bool add_image(struct packer *packer, const struct image *image)
     uint64_t done = 0;
     bool readable = true;
     for (size_t index = 0; readable && index < chunk_count; index++) {
+        if (chunks[index].header.stream == TRACE_TABLE_STREAM) {
+            readable = add_table(packer, &image->source, &chunks[index], &done);
+            continue;
+        }
         const uint64_t records = chunks[index].offset + sizeof(struct trace_chunk);
         const uint64_t end = records + chunks[index].header.used;
         readable = add_range(packer, &image->source, done, records, (struct span){0}) &&

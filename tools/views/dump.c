@@ -7,6 +7,7 @@
 #include "tools/base/unicode.h"
 #include "tools/reader/symbols/symbols.h"
 #include "tools/reader/trace/identity.h"
+#include "tools/reader/trace/recorded_profile.h"
 #include "tools/render/json.h"
 
 #include <ctype.h>
@@ -329,6 +330,68 @@ static void print_thread(struct dump *dump, const struct thread *thread)
     dump->progress.done += cursor.stream.bytes_read;
 }
 
+static void put_address(const struct dump *dump, struct code_address address)
+{
+    put_text(dump, "module", address.module->key.path);
+    put_hexadecimal(dump, "offset", address.offset);
+}
+
+static void print_scope_rows(const struct dump *dump, const struct profile_scope *scope)
+{
+    for (size_t index = 0; index < scope->instruction_count; index++) {
+        begin_line(dump, "instruction");
+        put_address(dump, scope->instructions[index].address);
+        put_number(dump, "count", scope->instructions[index].count);
+        end_line(dump);
+    }
+    for (size_t index = 0; index < scope->path_count; index++) {
+        const struct path_node *const path = &scope->paths[index];
+        begin_line(dump, "path");
+        put_number(dump, "id", index + 1);
+        put_number(dump, "parent", path->parent == NO_PARENT ? 0 : path->parent + UINT64_C(1));
+        put_address(dump, path->entry);
+        put_flag(dump, "jumped", path->jumped);
+        put_number(dump, "calls", path->calls);
+        put_number(dump, "self", path->self);
+        put_number(dump, "pruned", path->pruned);
+        end_line(dump);
+    }
+    for (size_t index = 0; index < scope->pruned_count; index++) {
+        begin_line(dump, "pruned");
+        put_address(dump, scope->pruned[index].entry);
+        put_flag(dump, "jumped", scope->pruned[index].jumped);
+        put_number(dump, "calls", scope->pruned[index].calls);
+        put_number(dump, "total", scope->pruned[index].total);
+        end_line(dump);
+    }
+}
+
+static bool is_in_region(const struct profile_scope *scope, const char *pattern)
+{
+    while (scope->outer && !pattern_matches(pattern, scope->region->text))
+        scope = scope->outer;
+    return scope->outer;
+}
+
+static void print_profile(const struct dump *dump, struct image *image)
+{
+    struct recorded_profile profile = recorded_profile_read(image);
+    for (size_t index = 0; index < profile.scope_count; index++) {
+        const struct profile_scope *const scope = &profile.scopes[index];
+        if (!filter_takes_thread(&dump->filter, scope->thread) ||
+            (dump->filter.region && !is_in_region(scope, dump->filter.region)))
+            continue;
+        begin_line(dump, "scope");
+        put_number(dump, "id", index + 1);
+        put_text(dump, "thread", scope->thread->id);
+        put_number(dump, "outer", scope->outer ? (size_t)(scope->outer - profile.scopes) + 1 : 0);
+        put_text(dump, "region", scope->outer ? scope->region->text : "");
+        end_line(dump);
+        print_scope_rows(dump, scope);
+    }
+    recorded_profile_free(&profile);
+}
+
 void dump_print(const struct run *run, struct filter filter, bool as_json, FILE *stream)
 {
     struct dump dump = {stream,
@@ -347,6 +410,7 @@ void dump_print(const struct run *run, struct filter filter, bool as_json, FILE 
         for (size_t thread = 0; thread < image->thread_count; thread++)
             if (filter_takes_thread(&filter, &image->threads[thread]))
                 print_thread(&dump, &image->threads[thread]);
+        print_profile(&dump, run->images[index]);
     }
     region_table_free(&dump.regions);
 }

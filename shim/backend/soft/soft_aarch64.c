@@ -1,5 +1,9 @@
 #include "shim/backend/soft/soft.h"
 
+#include "shim/record/profile/profile.h"
+
+const struct lifecycle profile_lifecycle;
+
 /* Never chosen, since soft_prepare declines. */
 const struct backend soft_backend;
 

@@ -14,6 +14,7 @@
 #include "shim/divert/trampoline.h"
 #include "shim/hook/hooks.h"
 #include "shim/launch/children.h"
+#include "shim/record/profile/profile.h"
 #include "shim/syscalls/rules.h"
 #include "shim/trace/warning.h"
 #include "shim/translate/translate.h"
@@ -29,7 +30,10 @@ _Static_assert(sizeof(struct thread) <= THREAD_RETURNS,
 
 static void serve(void *thread, uintptr_t call, uintptr_t side)
 {
+    const uint64_t count = ((struct thread *)thread)->base.counter.count;
     hook_run_handler(thread, (struct call *)call, side);
+    if (((struct thread *)thread)->base.counter.count != count && settings.profile)
+        profile_add_instruction(thread, ((struct call *)call)->hook->moved_from);
 }
 
 static bool is_needed(const struct hook *hook)
@@ -123,6 +127,7 @@ static void after_system_call(void *object, struct translate_system_call *call)
     struct thread *const thread = object;
     if (call->number == SYS_execve || call->number == SYS_execveat) {
         children_after_failed_exec(thread);
+        profile_resume_thread(thread);
         if (!is_vfork_child(thread))
             running_release_others();
     }
@@ -172,6 +177,7 @@ static void in_new_task(void *object, enum translate_task task)
         children_notice_fork(object);
     else
         thread_begin(object);
+    profile_begin_thread(object);
     if (task == TRANSLATE_THREAD)
         thread_start_announce(object);
 }
@@ -262,6 +268,7 @@ static const char *add_diversion(const struct function *function, struct hook *h
         return "there is no memory";
     hook->real = earlier ? earlier : hook->real;
     hook->moved_instructions = !earlier && !address_is_in_vdso(function->address);
+    hook->moved_from = function->address;
     return NULL;
 }
 
@@ -285,6 +292,8 @@ static void attach(struct thread *first)
 static void run(struct thread *first)
 {
     const char *const problem = soft_prepare();
+    profile_start();
+    profile_begin_thread(first);
     client.served_function = (uintptr_t)switch_to_shim;
     if (!problem && translate_exclude((uintptr_t)shim_start, (uintptr_t)shim_code_end) &&
         translate_start(&client, first))

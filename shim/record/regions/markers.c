@@ -2,6 +2,7 @@
 
 #include "shim/common/settings.h"
 #include "shim/core/intervals.h"
+#include "shim/core/lifecycle.h"
 #include "shim/record/events/marker_events.h"
 
 #include <string.h>
@@ -12,6 +13,8 @@ void markers_record(struct thread *thread, enum trace_tag edge, struct name *nam
     const uint32_t id = name_id(name);
     const struct instant now = instant_now(thread);
     STREAM_WRITE(&thread->stream, edge, NUMBER(intervals_take(thread, now, now).gap), NUMBER(id));
+    if (settings.profile)
+        LIFECYCLE_NOTIFY(marker_recorded, thread, edge, name);
     marker_events_start(thread);
 }
 

@@ -31,7 +31,7 @@ bool translate_exclude(uintptr_t start, uintptr_t end)
     return true;
 }
 
-static bool is_counted(uintptr_t pc)
+bool translate_is_counted(uintptr_t pc)
 {
     for (size_t i = 0; i < excluded_count; i++)
         if (pc >= excluded[i].start && pc < excluded[i].end)
@@ -97,7 +97,7 @@ static void skip_import_stub(struct step *call, uintptr_t pc)
     const uint8_t *bytes = (const uint8_t *)call->target;
     size_t available = STUB_SIZE;
     struct shape shape;
-    if (call->target % (STUB_SIZE / 2) || !is_counted(call->target) ||
+    if (call->target % (STUB_SIZE / 2) || !translate_is_counted(call->target) ||
         !code_map_is_stable(call->target, available))
         return;
     for (uint8_t count = 1; count <= 2 && decode(bytes, available, &shape) == DECODE_DONE;
@@ -144,7 +144,9 @@ static enum branch_kind branch_kind_of(const struct shape *shape)
 
 static struct branch_probes probes_of(const struct plan *plan, const struct step *step)
 {
-    if (!probe_client_count || !shape_is_in(&step->shape, KINDS_BRANCH))
+    /* The served function returns without a return instruction. */
+    if (!probe_client_count || !shape_is_in(&step->shape, KINDS_BRANCH) ||
+        step->target == translate_client->served_function)
         return (struct branch_probes){0};
     const uintptr_t pc = plan->start + step->offset;
     return probe_clients_at_branch(&(struct branch_site){
@@ -207,7 +209,7 @@ enum obstacle plan_fragment(struct plan *plan, uintptr_t pc)
     plan->start = pc;
     plan->size = plan->step_count = 0;
     plan->changeable = false;
-    plan->counted = is_counted(pc);
+    plan->counted = translate_is_counted(pc);
     const struct diversion diversion = diversions_next(pc);
     plan->continuation = diversion.address == pc ? diversion.destination
                          : plan->counted         ? pc

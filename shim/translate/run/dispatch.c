@@ -88,6 +88,13 @@ void translate_proceed(void)
 
 /* A signal that comes before the thread is off its private stack has the program's handler run
  * there, natively. So from now on the shim works in the lower half. */
+void translate_discard_code(void)
+{
+    translated_thread_lock(translated_thread_current());
+    cache_flush();
+    lock_release(&translate_lock);
+}
+
 void dispatch_give_up(struct translated_thread *thread, const char *reason)
 {
     system_block_signals();

@@ -43,9 +43,9 @@ static struct translated_thread *calling_thread(void)
     return thread;
 }
 
-uint64_t *probes_counters(void)
+uint64_t *probes_counters(void *thread)
 {
-    return (uint64_t *)((uint8_t *)calling_thread() + THREAD_COUNTERS);
+    return (uint64_t *)((uint8_t *)thread + THREAD_COUNTERS);
 }
 
 void probes_set_deadline(uint64_t count)

@@ -75,6 +75,8 @@ static void move_records(struct walk walk, struct span roles)
 /* A step of the plan is twice its size in bytes; for records, one more, and then the roles. */
 void pack_columns_add_bytes(struct pack_columns *block, const uint8_t *bytes, size_t size)
 {
+    if (size == 0)
+        return;
     buffer_put_number(&block->columns[PACK_COLUMN_PLAN], 2 * size);
     buffer_put(&block->columns[PACK_COLUMN_OTHER], bytes, size);
     block->unpacked_size += size;
@@ -93,6 +95,45 @@ void pack_columns_add_records(struct pack_columns *block, const uint8_t *records
     block->unpacked_size += size;
 }
 
+/* Its step is 0, then its size and that of a row. Rows are stored word by word: first word 0 of
+ * each, as its difference from the row before, then word 1, and so on. */
+void pack_columns_add_rows(struct pack_columns *block, const uint8_t *rows, size_t size,
+                           size_t row_size)
+{
+    const uint64_t step[] = {0, size, row_size};
+    for (size_t index = 0; index < ARRAY_LENGTH(step); index++)
+        buffer_put_number(&block->columns[PACK_COLUMN_PLAN], step[index]);
+    for (size_t field = 0; field < row_size; field += sizeof(uint32_t)) {
+        uint32_t last = 0;
+        for (size_t at = field; at < size; at += row_size) {
+            uint32_t word;
+            memcpy(&word, rows + at, sizeof word);
+            buffer_put_number(&block->columns[PACK_COLUMN_ADDRESSES],
+                              (word - last) << 1 ^ -((word - last) >> 31));
+            last = word;
+        }
+    }
+    block->unpacked_size += size;
+}
+
+/* Returns how many bytes the rows have, or 0 if the plan is wrong. */
+static size_t gather_rows(struct fields *columns, uint8_t *rows, size_t room)
+{
+    const size_t size = fields_number_up_to(&columns[PACK_COLUMN_PLAN], room);
+    const size_t row_size = fields_number_up_to(&columns[PACK_COLUMN_PLAN], PACK_MOST_ROW_SIZE);
+    if (row_size == 0 || row_size % sizeof(uint32_t) || size % row_size)
+        return 0;
+    for (size_t field = 0; field < row_size; field += sizeof(uint32_t)) {
+        uint32_t word = 0;
+        for (size_t at = field; at < size; at += row_size) {
+            const uint32_t zigzag = (uint32_t)fields_number(&columns[PACK_COLUMN_ADDRESSES]);
+            word += zigzag >> 1 ^ -(zigzag & 1);
+            memcpy(rows + at, &word, sizeof word);
+        }
+    }
+    return size;
+}
+
 size_t pack_columns_bound(size_t unpacked_size)
 {
     return 3 * unpacked_size + PACK_COLUMN_COUNT * TRACE_MAX_NUMBER_SIZE;
@@ -104,6 +145,12 @@ static bool follow_plan(struct fields *columns, uint8_t *bytes, const uint8_t *e
     struct fields *const other = &columns[PACK_COLUMN_OTHER];
     while (fields_left(plan) > 0 && !plan->failed) {
         const uint64_t step = fields_number(plan);
+        if (step == 0) {
+            const size_t gathered = gather_rows(columns, bytes, (size_t)(end - bytes));
+            plan->failed |= gathered == 0;
+            bytes += gathered;
+            continue;
+        }
         const uint64_t size = step / 2;
         if (size > (size_t)(end - bytes) || (step % 2 == 0 && size > fields_left(other)))
             return false;

@@ -9,6 +9,8 @@ struct reading {
     struct stream stream;
     struct fields fields;
     struct number_map threads; /* stream number to index + 1 */
+    uint64_t block_end;        /* of the last basic block, and its module */
+    uint32_t block_module;
 };
 
 static struct span take_text(struct reading *reading)
@@ -150,6 +152,38 @@ static void define_match(struct reading *reading)
         APPEND(image->matches, image->match_count, (struct marker_match){pattern, function});
 }
 
+static void define_block(struct reading *reading)
+{
+    enum { MOST_INSTRUCTIONS = 128 };
+    struct image *const image = reading->image;
+    const uint64_t zigzag = fields_number(&reading->fields);
+    const uint64_t address = reading->block_end + (zigzag >> 1 ^ -(zigzag & 1));
+    const struct span lengths = fields_text(&reading->fields);
+    if (fields_left(&reading->fields) > 0)
+        reading->block_module = (uint32_t)take_id(reading, image->module_count);
+    reading->fields.failed |= lengths.length == 0 || lengths.length > MOST_INSTRUCTIONS;
+    if (reading->fields.failed)
+        return;
+    APPEND(image->blocks, image->block_count,
+           (struct block){address - image->modules[reading->block_module].load_bias,
+                          reading->block_module, (uint32_t)lengths.length,
+                          image->instruction_lengths.size});
+    buffer_put(&image->instruction_lengths, lengths.data, lengths.length);
+    reading->block_end = address;
+    for (size_t index = 0; index < lengths.length; index++)
+        reading->block_end += (uint8_t)lengths.data[index];
+}
+
+static void define_scope(struct reading *reading)
+{
+    struct image *const image = reading->image;
+    const uint32_t stream = take_word(reading);
+    const uint32_t outer = (uint32_t)take_id(reading, image->scope_count);
+    const struct name *const region = image->names[take_id(reading, image->name_count)];
+    if (!reading->fields.failed)
+        APPEND(image->scopes, image->scope_count, (struct scope_definition){stream, outer, region});
+}
+
 static void define_warning(struct reading *reading)
 {
     const char *const text = take_string(reading);
@@ -190,6 +224,7 @@ static void (*const definers[UINT8_MAX + 1])(struct reading *) = {
     [TRACE_FUNCTION] = define_function,  [TRACE_NAME] = define_name,
     [TRACE_MODULE] = define_module,      [TRACE_FRAME] = define_frame,
     [TRACE_STACK] = define_stack,        [TRACE_THREAD] = define_thread,
+    [TRACE_BLOCK] = define_block,        [TRACE_SCOPE] = define_scope,
     [TRACE_MARKER_MATCH] = define_match, [TRACE_THREAD_NAME] = define_thread_name,
     [TRACE_INPUT] = define_input,        [TRACE_INPUT_CALLS] = define_input_calls,
     [TRACE_REAPED] = define_reaped,
@@ -248,6 +283,8 @@ void definitions_read(struct image *image)
            (struct loaded_module){.module = catalog->no_module});
     APPEND(image->frames, image->frame_count, catalog->no_frame);
     APPEND(image->stacks, image->stack_count, catalog->no_stack);
+    APPEND(image->blocks, image->block_count, (struct block){0});
+    APPEND(image->scopes, image->scope_count, (struct scope_definition){0});
 
     struct reading reading = {.image = image};
     for (size_t first = 0; first < image->chunk_count;) {
@@ -257,6 +294,8 @@ void definitions_read(struct image *image)
             reading.stream = stream_open(image, chunks);
             read_until_first_loss(&reading);
             stream_close(&reading.stream);
+        } else if (stream == TRACE_TABLE_STREAM) {
+            image->tables = chunks;
         } else {
             thread_of_stream(&reading, stream)->chunks = chunks;
         }

@@ -148,6 +148,9 @@ void image_free(struct image *image)
     free(image->matches);
     free(image->inputs);
     free(image->reaped);
+    free(image->blocks);
+    free(image->instruction_lengths.data);
+    free(image->scopes);
     warnings_free(&image->warnings);
     free(image->damage);
     free(image);

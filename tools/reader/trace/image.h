@@ -3,7 +3,8 @@
 #ifndef TOOLS_READER_TRACE_IMAGE_H
 #define TOOLS_READER_TRACE_IMAGE_H
 
-#include "include/detshim_trace.h"
+#include "include/detshim_profile.h"
+#include "tools/base/fields.h"
 #include "tools/reader/pack/source.h"
 #include "tools/reader/symbols/catalog.h"
 
@@ -60,6 +61,20 @@ struct recorded_input {
     uint64_t calls;            /* 0 if it is not known */
 };
 
+/* A basic block of a profile. */
+struct block {
+    uint64_t offset;
+    uint32_t module; /* its id */
+    uint32_t instruction_count;
+    size_t first_length; /* in the image's `instruction_lengths` */
+};
+
+struct scope_definition {
+    uint32_t stream;
+    uint32_t outer; /* an id below its own */
+    const struct name *region;
+};
+
 /* In the arrays of things with ids, an id is an index, and item 0 stands for none. */
 struct image {
     struct source source;
@@ -91,6 +106,13 @@ struct image {
     size_t input_count;
     uint32_t *reaped; /* the pids of the children that it has waited for */
     size_t reaped_count;
+    /* Of the profile; see recorded_profile.h. */
+    struct block *blocks;
+    size_t block_count;
+    struct buffer instruction_lengths;
+    struct scope_definition *scopes;
+    size_t scope_count;
+    struct chunk_list tables;
     struct warnings warnings; /* the shim's own */
 
     /* The first damage found, or NULL. Reading records may find more, so look afterwards. */

@@ -1,11 +1,10 @@
-/* The profile that a process image recorded, by address. */
+/* An image's profile, as counts by address. */
 #ifndef TOOLS_READER_TRACE_RECORDED_PROFILE_H
 #define TOOLS_READER_TRACE_RECORDED_PROFILE_H
 
 #include "tools/reader/trace/image.h"
 
-/* An address in the program. Generated code has the catalog's `no_module` and its absolute address.
- */
+/* An address in the program. Generated code has the image's module 0 and its absolute address. */
 struct code_address {
     struct module *module;
     uint64_t offset; /* less the load bias, as in struct frame_key */
@@ -16,7 +15,7 @@ struct instruction_count {
     uint64_t count;              /* never 0 */
 };
 
-#define NO_PARENT UINT32_MAX
+enum { NO_PARENT = UINT32_MAX };
 
 /* One call path: its parent's path, then one function. */
 struct path_node {
@@ -30,6 +29,7 @@ struct path_node {
 
 /* What the removed nodes would have added to a function's calls and inclusive count. */
 struct pruned_function {
+    bool jumped;
     struct code_address entry;
     uint64_t calls;
     uint64_t total;

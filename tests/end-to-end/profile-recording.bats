@@ -1,0 +1,167 @@
+#!/usr/bin/env bats
+# What DETSHIM_PROFILE records, as `dump` shows it, against single-stepping and against the totals.
+
+load helpers
+load ../oracles/stepping
+load ../differential/random
+
+VARIED=("$PROGRAMS/varied-code_x86_64" "$PROGRAMS/varied-code_x86_64.so")
+
+# assert_profile_as_stepped lines|paths|instructions [VARIABLE=VALUE...] PROGRAM [ARGUMENT...]
+# `instructions` records paths but compares only each instruction's count.
+assert_profile_as_stepped() {
+    local compared=()
+    [ "$1" != paths ] || compared=(paths)
+    rm -rf run
+    record run DETSHIM_PROFILE="${1/instructions/paths}" LD_BIND_NOW=1 "${@:2}" | diff stepped.out -
+    assert_adds_up run
+    "$PYTHON" -B "$ROOT/tests/oracles/compare_profile.py" stepped.raw.steps dump.json "${compared[@]}"
+}
+
+# assert_adds_up RUN: the instructions come to the run's total, and so do the paths if there are any.
+# It leaves the dump in dump.json.
+assert_adds_up() {
+    local total
+    assert_query report "$1" '.exact and .complete'
+    total=$(query report "$1" .total)
+    "$DETSHIM" dump --json "$1" | grep -E '^."type":"(scope|instruction|path|pruned)"' >dump.json
+    assert_equal "$(sum_of instruction count)" "$total"
+    ! grep -q '"type":"path"' dump.json ||
+        assert_equal "$(($(sum_of path self) + $(sum_of path pruned)))" "$total"
+}
+
+# sum_of TYPE FIELD: over the lines of dump.json.
+sum_of() {
+    awk -F "\"$2\":" -v type="\"type\":\"$1\"" 'index($0, type) { sum += $2 } END { printf "%.0f\n", sum }' dump.json
+}
+
+# paths_of RUN PROGRAM [DUMP OPTION...]: a line "CALLS a;b;c" for each path, with the program's symbols.
+paths_of() {
+    "$DETSHIM" dump --json "${@:3}" "$1" | jq -r --rawfile symbols <(nm "$2") -n '
+        ([$symbols | split("\n")[] | split(" ") | select(length == 3)
+          | {key: ("0x" + (.[0] | sub("^0+"; ""))), value: .[2]}] | from_entries) as $names
+        | foreach (inputs | select(.type == "path")) as $row ({};
+            .["\($row.id)"] = (if $row.parent == 0 then "" else .["\($row.parent)"] + ";" end)
+                + ($row.module | if endswith($ARGS.positional[0]) then $names[$row.offset] // "stub"
+                                 else sub(".*/"; "") | sub("[-.].*"; "") end);
+            "\($row.calls) \(.["\($row.id)"])")' --args "${2##*/}"
+}
+
+@test "varied code has the counts, calls and inclusive counts of single-stepping, whatever is recorded" {
+    step_through "${VARIED[@]}"
+    assert_profile_as_stepped lines "${VARIED[@]}"
+    for setting in DETSHIM_HOOKS=marker DETSHIM_CODE_CACHE=64K; do
+        assert_profile_as_stepped paths "$setting" "${VARIED[@]}"
+    done
+}
+
+@test "so have tail calls, cold parts, recursion, exceptions, longjmp, signals and coroutines" {
+    step_through "$PROGRAMS/call-paths"
+    assert_profile_as_stepped paths "$PROGRAMS/call-paths"
+    SHIM=$LIBRARIES/tests/oracles/small-tree/libdetshim.so \
+        assert_profile_as_stepped paths "$PROGRAMS/call-paths"
+    grep -q '"type":"pruned"' dump.json
+}
+
+@test "random code has the counts of single-stepping, up to and after each fault" {
+    for seed in ${SEEDS:-700}; do
+        build_random "$seed"
+        step_through ./random 1
+        assert_profile_as_stepped lines ./random 1
+        assert_profile_as_stepped instructions ./random 1
+    done
+}
+
+@test "a storm of signals leaves the state as it is, and the profile adds up" {
+    for seed in ${SEEDS:-710 711}; do
+        build_random "$seed"
+        rm -rf run
+        record run DETSHIM_PROFILE=paths ./random 4 storm | cut -d ' ' -f 1,2 | diff <(./random 4) -
+        assert_adds_up run
+    done
+}
+
+@test "paths are the real ones, and leave out stubs and the lazy resolver" {
+    require_translator
+    record run DETSHIM_PROFILE=paths "$PROGRAMS/call-paths"
+    paths_of run "$PROGRAMS/call-paths" >all
+    for region in tail-calls cold recursion signals coroutines; do
+        paths_of run "$PROGRAMS/call-paths" --region $region | sed 's/ .*measure[^;]*;/ /' >$region
+    done
+    grep -qx '1 tail_calls;indirect_tail_caller;tail_caller;tail_callee;leaf' tail-calls
+    assert_equal "$(grep -E '^1 tail_calls;(stub|ld|libc)' tail-calls | grep -v ';ld;')" \
+        $'1 tail_calls;stub\n1 tail_calls;ld\n1 tail_calls;libc'
+    grep -qx '3 with_cold_part;with_cold_part.cold;rarely;leaf' cold
+    grep -qx '3 with_cold_part;leaf' cold
+    grep -q ' recursion;even;odd;even;leaf$' recursion
+    assert_lacks "$(<recursion)" 'odd;even;odd'
+    grep -qx '1 handler;tail_caller' signals
+    grep -qx '2 second_coroutine;tail_caller' coroutines
+}
+
+@test "a profile changes no total" {
+    require_translator
+    for profile in 'none ' lines paths; do
+        record_soft "$profile" DETSHIM_PROFILE="$profile" "$PROGRAMS/each-hook"
+        query report "$profile" .total
+    done >totals
+    assert_equal "$(uniq totals | wc -l)" 1
+}
+
+@test "marked functions and an allocator of the program's own are in the profile whole" {
+    require_translator
+    record marked DETSHIM_PROFILE=paths DETSHIM_MARKERS='leaf,odd,tail_*,thrower' "$PROGRAMS/call-paths"
+    assert_adds_up marked
+    for region in leaf odd tail_caller thrower recursion; do
+        "$DETSHIM" dump --json --region $region marked >dump.json
+        total=$(query report marked ".regions[] | select(.name == \"$region\").total")
+        assert_equal "$region $(sum_of instruction count) $(sum_of path self)" "$region $total $total"
+    done
+    record own DETSHIM_PROFILE=paths "$HOSTS"/own-allocator{,.so}
+    assert_adds_up own
+}
+
+@test "a forked child goes on along its parent's path, and has only its own counts" {
+    require_translator
+    record run DETSHIM_PROFILE=paths "${VARIED[@]}"
+    assert_adds_up run
+    assert_contains "$(paths_of run "${VARIED[0]}" --region fork)" "1 in_first_image;in_descendants;measure;formatting"
+}
+
+@test "a kill loses nothing, and the trace does not grow with the length of the run" {
+    require_translator
+    for laps in 1000 1000000; do
+        run -137 record "$laps" DETSHIM_PROFILE=paths DETSHIM_HOOKS=none \
+            perl -e '$sum += $_ for 1 .. shift; kill 9, $$' "$laps"
+        "$DETSHIM" dump --json "$laps" >dump.json 2>/dev/null
+        total=$(query report "$laps" .total 2>/dev/null)
+        assert_equal "$(sum_of instruction count)" "$total"
+        # The path has yet to be charged with what ran after the last call.
+        [ $((total - $(sum_of path self))) -lt 10 ]
+    done
+    [ "$(cat 1000000/*.trace | wc -c)" -le $(($(cat 1000/*.trace | wc -c) + 65536)) ]
+}
+
+@test "a pack has the same profile" {
+    require_translator
+    record run DETSHIM_PROFILE=paths "${VARIED[@]}"
+    "$DETSHIM" pack -o run.pack run
+    cmp <("$DETSHIM" dump run | grep -E '^ *(scope|instruction|path)' | tee rows) \
+        <("$DETSHIM" dump run.pack | grep -E '^ *(scope|instruction|path)')
+    [ "$(wc -l <rows)" -gt 10000 ]
+}
+
+@test "a damaged table is found, and the run is then incomplete" {
+    require_translator
+    record run DETSHIM_PROFILE=lines true
+    at=$(LC_ALL=C grep -obUaP 'CHNK\xff\xff\xff\xff' run/*.trace | cut -d : -f 1 | head -n 1)
+    printf '\177' | dd of="$(echo run/*.trace)" bs=1 seek=$((at + 100)) conv=notrunc status=none
+    assert_query report run '.complete | not'
+}
+
+@test "a profile needs the translator" {
+    run -125 --separate-stderr preloaded DETSHIM_PROFILE=lines DETSHIM_COUNTER=zero true
+    assert_one_line "$stderr" "DETSHIM_PROFILE needs the counter instructions:soft"
+    run -125 --separate-stderr preloaded DETSHIM_PROFILE=calls true
+    assert_one_line "$stderr" "lines, paths or none"
+}
