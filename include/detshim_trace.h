@@ -72,6 +72,7 @@ enum trace_loss {
     TRACE_LOSS_FILE_ERROR = 1 << 3, /* the file was moved or became unwritable */
     TRACE_LOSS_CHILD = 1 << 4,      /* a forked descendant could not create its file */
     TRACE_LOSS_REENTRY = 1 << 5, /* a hook was called while the shim was at work on that thread */
+    TRACE_LOSS_SANDBOX = 1 << 6, /* a seccomp filter forbids the shim's system calls */
 };
 
 struct trace_header {

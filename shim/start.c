@@ -28,6 +28,8 @@
 #include "shim/record/profile/profile.h"
 #include "shim/record/regions/marked_calls.h"
 #include "shim/record/regions/marking.h"
+#include "shim/sandbox/seccomp.h"
+#include "shim/sandbox/user_dispatch.h"
 #include "shim/trace/file.h"
 #include "shim/trace/identity.h"
 #include "shim/trace/warning.h"
@@ -40,11 +42,17 @@
 
 /* In the order in which they are told. The inheritance carries the defused ids. */
 const struct lifecycle *const lifecycles[] = {
-    &marker_events_lifecycle, &heap_lifecycle,
-    &heap_order_lifecycle,    &marked_calls_lifecycle,
-    &inputs_lifecycle,        &random_lifecycle,
-    &profile_lifecycle,       &pid_lifecycle,
-    &inheritance_lifecycle,   NULL,
+    &marker_events_lifecycle,
+    &heap_lifecycle,
+    &heap_order_lifecycle,
+    &marked_calls_lifecycle,
+    &inputs_lifecycle,
+    &random_lifecycle,
+    &profile_lifecycle,
+    &pid_lifecycle,
+    &user_dispatch_lifecycle,
+    &inheritance_lifecycle,
+    NULL,
 };
 
 /* What the image starts with, and what must wait to be said until its file exists. */
@@ -229,6 +237,8 @@ __attribute__((constructor)) static void start(int count, char **arguments, char
     if (!thread)
         return;
     random_start(thread->identity.key);
+    seccomp_start();
+    user_dispatch_start();
     sanitizers_start();
     jemalloc_start(environment);
     own_allocator_start();

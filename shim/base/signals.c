@@ -2,6 +2,7 @@
 
 #include "shim/common/system.h"
 
+#include <errno.h>
 #include <string.h>
 
 enum {
@@ -31,11 +32,19 @@ uint64_t signal_flags_as_asked(uint64_t kernel_flags, uint64_t asked_flags)
     return (kernel_flags & ~changed_flags) | (asked_flags & changed_flags);
 }
 
-int64_t signal_change_action(struct signal_actions *actions, int32_t signal,
-                             const struct kernel_action *wanted, struct kernel_action *old)
+static int64_t kernel_action_for_program(int32_t signal, const struct kernel_action *wanted,
+                                         struct kernel_action *old)
+{
+    return system_call_as_is(&(struct system_request){
+        SYS_rt_sigaction, {(uint64_t)signal, (uintptr_t)wanted, (uintptr_t)old, sizeof old->mask}});
+}
+
+static int64_t change_action(struct signal_actions *actions, int32_t signal,
+                             const struct kernel_action *wanted, struct kernel_action *old,
+                             __typeof__(kernel_action) *ask_kernel)
 {
     if (signal <= 0 || signal >= SIGNAL_LIMIT)
-        return kernel_action(signal, wanted, old);
+        return ask_kernel(signal, wanted, old);
     const struct kernel_action before = actions->asked[signal];
     struct kernel_action wrapped;
     if (wanted && is_function(wanted->handler) && wanted->handler != actions->entry) {
@@ -46,7 +55,9 @@ int64_t signal_change_action(struct signal_actions *actions, int32_t signal,
         wrapped.flags = (wanted->flags & ~changed_flags) | SA_SIGINFO;
         wanted = &wrapped;
     }
-    const int64_t result = kernel_action(signal, wanted, old);
+    const int64_t result = ask_kernel(signal, wanted, old);
+    if (result < 0 && result != -EFAULT)
+        actions->asked[signal] = before;
     if (result == 0 && old && old->handler == actions->entry) {
         old->handler = before.handler;
         old->flags = signal_flags_as_asked(old->flags, before.flags);
@@ -54,12 +65,18 @@ int64_t signal_change_action(struct signal_actions *actions, int32_t signal,
     return result;
 }
 
+int64_t signal_change_action(struct signal_actions *actions, int32_t signal,
+                             const struct kernel_action *wanted, struct kernel_action *old)
+{
+    return change_action(actions, signal, wanted, old, kernel_action_for_program);
+}
+
 void signal_adopt_action(struct signal_actions *actions, int32_t signal)
 {
     struct kernel_action current = {0};
     if (kernel_action(signal, NULL, &current) == 0 && is_function(current.handler) &&
         current.handler != actions->entry)
-        signal_change_action(actions, signal, &current, NULL);
+        change_action(actions, signal, &current, NULL, kernel_action);
 }
 
 uintptr_t signal_take_handler(struct signal_actions *actions, int32_t signal)
@@ -95,6 +112,28 @@ bool signal_is_fault(const siginfo_t *info)
                                  signal == SIGFPE || signal == SIGTRAP || signal == SIGSYS);
 }
 
+static void queue_for_self(const siginfo_t *info)
+{
+    SYSTEM_CALL(SYS_rt_tgsigqueueinfo, SYSTEM_CALL(SYS_getpid), SYSTEM_CALL(SYS_gettid),
+                info->si_signo, info);
+}
+
+void signal_trap_system_call(struct signal_hold *hold, int32_t code, int32_t data, int64_t number,
+                             uintptr_t address)
+{
+    siginfo_t info = {.si_signo = SIGSYS, .si_errno = data, .si_code = code};
+    info.si_call_addr = (void *)address;
+    info.si_syscall = (int32_t)number;
+    info.si_arch = OWN_ARCHITECTURE;
+    struct kernel_action action = {0};
+    signal_hold_all(hold);
+    kernel_action(SIGSYS, NULL, &action);
+    if (hold->mask & signal_bit(SIGSYS) || action.handler == (uintptr_t)SIG_IGN)
+        kernel_action(SIGSYS, &(struct kernel_action){0}, NULL);
+    hold->mask &= ~signal_bit(SIGSYS);
+    queue_for_self(&info);
+}
+
 /* A real-time signal that is queued again goes behind others of its number, which must not overtake
  * it. So its contents wait in the backlog, a placeholder goes into the queue, and each delivery
  * hands over the oldest contents. The backlog has one entry for each placeholder. */
@@ -110,8 +149,7 @@ void signal_defer(struct signal_hold *hold, siginfo_t *info, ucontext_t *context
         memcpy(hold->backlog[hold->backlog_length++], info, sizeof hold->backlog[0]);
         info->si_errno = PLACEHOLDER;
     }
-    SYSTEM_CALL(SYS_rt_tgsigqueueinfo, SYSTEM_CALL(SYS_getpid), SYSTEM_CALL(SYS_gettid),
-                info->si_signo, info);
+    queue_for_self(info);
     uint64_t *const mask = (uint64_t *)&context->uc_sigmask;
     hold->mask = *mask;
     hold->held = true;

@@ -6,12 +6,26 @@
 #ifndef SHIM_BASE_SIGNALS_H
 #define SHIM_BASE_SIGNALS_H
 
+#include <linux/audit.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <ucontext.h>
 
 enum { SIGNAL_LIMIT = 65, SIGNAL_INFO_WORDS = 6, SIGNAL_BACKLOG = 32 };
+
+/* The values of si_code for SIGSYS, and that of si_arch. */
+enum { SIGSYS_FROM_FILTER = 1, SIGSYS_FROM_DISPATCH = 2 };
+#if defined(__x86_64__)
+#define OWN_ARCHITECTURE AUDIT_ARCH_X86_64
+#else
+#define OWN_ARCHITECTURE AUDIT_ARCH_AARCH64
+#endif
+
+static inline uint64_t signal_bit(int32_t signal)
+{
+    return UINT64_C(1) << (signal - 1);
+}
 
 /* As rt_sigaction takes it. */
 struct kernel_action {
@@ -30,7 +44,8 @@ struct signal_actions {
 /* Those of the process. A child that shares memory but not handlers needs a copy. */
 extern struct signal_actions signal_actions;
 
-/* rt_sigaction as the program would see it without the shim. Returns 0 or -errno. */
+/* rt_sigaction as the program would see it without the shim, and judged by its sandbox. Returns 0
+ * or -errno. */
 int64_t signal_change_action(struct signal_actions *actions, int32_t signal,
                              const struct kernel_action *wanted, struct kernel_action *old);
 
@@ -58,6 +73,11 @@ void signal_release(struct signal_hold *hold);
 /* From a handler that interrupted the shim: arranges for the signal to come again on release.
  * A fault cannot wait, and is left to kill the process when it repeats. */
 void signal_defer(struct signal_hold *hold, siginfo_t *info, ucontext_t *context);
+
+/* Raises SIGSYS for a system call as the kernel would: it comes on release, and kills if the
+ * program blocks or ignores it. */
+void signal_trap_system_call(struct signal_hold *hold, int32_t code, int32_t data, int64_t number,
+                             uintptr_t address);
 
 /* From a handler that will run the program's: makes `info` the one whose turn it is. */
 void signal_restore_order(struct signal_hold *hold, siginfo_t *info);

@@ -9,6 +9,52 @@
 
 enum { SMALLEST_PAGE = 4096, NO_SUCH_MASK_OPERATION = -1 };
 
+#if defined(__x86_64__)
+#define LOAD_AND_CALL                                                                              \
+    "mov (%rdi), %rax; mov 16(%rdi), %rsi; mov 24(%rdi), %rdx; mov 32(%rdi), %r10\n"               \
+    "mov 40(%rdi), %r8; mov 48(%rdi), %r9; mov 8(%rdi), %rdi; syscall\n"
+#elif defined(__aarch64__)
+#define LOAD_AND_CALL                                                                              \
+    "ldp x4, x5, [x0, 40]; ldp x2, x3, [x0, 24]; ldr x1, [x0, 16]; ldp x8, x0, [x0]; svc 0\n"
+#else
+#error "detshim runs on x86-64 and arm64"
+#endif
+
+__asm__(".pushsection .text; .globl system_call_as_is, system_call_site\n"
+        ".hidden system_call_as_is, system_call_site; .type system_call_as_is, %function\n"
+        ".balign 16; system_call_as_is: .cfi_startproc\n" LOAD_AND_CALL "system_call_site: ret\n"
+        ".cfi_endproc; .size system_call_as_is, . - system_call_as_is; .popsection");
+
+int64_t (*system_call_guard)(const struct system_request *request);
+
+/* Most calls have no sixth argument, or one of 32 bits. Those listed have a wider one. */
+static enum tagged_argument place_for_tag(int64_t number)
+{
+    switch (number) {
+    case SYS_mmap:
+        return TAG_IN_FIFTH;
+    case SYS_epoll_pwait:
+    case SYS_epoll_pwait2:
+    case SYS_io_uring_enter:
+    case SYS_process_vm_readv:
+    case SYS_process_vm_writev:
+    case SYS_pselect6:
+    case SYS_recvfrom:
+        return TAG_IN_FIRST;
+    default:
+        return TAG_IN_SIXTH;
+    }
+}
+
+int64_t system_call6(int64_t number, uint64_t first, uint64_t second, uint64_t third,
+                     uint64_t fourth, uint64_t fifth, uint64_t sixth)
+{
+    struct system_request request = {number, {first, second, third, fourth, fifth, sixth}};
+    uint64_t *const tagged = &request.arguments[place_for_tag(number)];
+    *tagged = (uint32_t)*tagged | ((uintptr_t)system_call_site + SYSTEM_TAG_OFFSET) << 32;
+    return UNLIKELY(system_call_guard) ? system_call_guard(&request) : system_call_as_is(&request);
+}
+
 int64_t system_read_file(const char *path, char *buffer, size_t capacity)
 {
     const int64_t file = SYSTEM_CALL(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);

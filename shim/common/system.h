@@ -3,6 +3,14 @@
 #ifndef SHIM_COMMON_SYSTEM_H
 #define SHIM_COMMON_SYSTEM_H
 
+/* The shim's own calls carry a tag, by which a seccomp filter can tell them from the program's; see
+ * shim/sandbox/seccomp.h. It lies in the upper half of an argument where the kernel ignores that,
+ * and is the sum of this and the address after the system call instruction. So it holds in every
+ * image, and one that is left in a register does nothing for a call from elsewhere. */
+#define SYSTEM_TAG_OFFSET 0x5d37a1c9
+
+#ifndef __ASSEMBLER__
+
 #include "shim/common/newer_linux.h"
 
 #include <stdbool.h>
@@ -18,36 +26,26 @@
 #define CHECK_OFFSET(type, member, offset)                                                         \
     _Static_assert(offsetof(type, member) == (size_t)(offset), #member)
 
-/* Returns the kernel's result: a negative errno on failure. */
-static inline int64_t system_call6(int64_t number, uint64_t first, uint64_t second, uint64_t third,
-                                   uint64_t fourth, uint64_t fifth, uint64_t sixth)
-{
-#if defined(__x86_64__)
-    register uint64_t r10 __asm__("r10") = fourth;
-    register uint64_t r8 __asm__("r8") = fifth;
-    register uint64_t r9 __asm__("r9") = sixth;
-    __asm__ volatile("syscall"
-                     : "+a"(number)
-                     : "D"(first), "S"(second), "d"(third), "r"(r10), "r"(r8), "r"(r9)
-                     : "rcx", "r11", "memory");
-    return number;
-#elif defined(__aarch64__)
-    register int64_t x8 __asm__("x8") = number;
-    register uint64_t x0 __asm__("x0") = first;
-    register uint64_t x1 __asm__("x1") = second;
-    register uint64_t x2 __asm__("x2") = third;
-    register uint64_t x3 __asm__("x3") = fourth;
-    register uint64_t x4 __asm__("x4") = fifth;
-    register uint64_t x5 __asm__("x5") = sixth;
-    __asm__ volatile("svc 0"
-                     : "+r"(x0)
-                     : "r"(x8), "r"(x1), "r"(x2), "r"(x3), "r"(x4), "r"(x5)
-                     : "memory");
-    return (int64_t)x0;
-#else
-#error "detshim runs on x86-64 and arm64"
-#endif
-}
+enum tagged_argument { TAG_IN_FIRST = 0, TAG_IN_FIFTH = 4, TAG_IN_SIXTH = 5 };
+
+struct system_request {
+    int64_t number;
+    uint64_t arguments[6];
+};
+
+/* These return the kernel's result: a negative errno on failure. */
+
+/* Adds no tag, and so serves for a call that is the program's. */
+int64_t system_call_as_is(const struct system_request *request);
+
+/* If set, each of the shim's own calls goes through this, with its tag. */
+extern int64_t (*system_call_guard)(const struct system_request *request);
+
+int64_t system_call6(int64_t number, uint64_t first, uint64_t second, uint64_t third,
+                     uint64_t fourth, uint64_t fifth, uint64_t sixth);
+
+/* The address that the kernel sees for the calls of these functions. */
+extern const char system_call_site[] __attribute__((visibility("hidden")));
 
 #define SYSTEM_CALL_PADDED(number, a, b, c, d, e, f, ...)                                          \
     system_call6(number, (uint64_t)(a), (uint64_t)(b), (uint64_t)(c), (uint64_t)(d),               \
@@ -77,4 +75,5 @@ void system_set_signal_mask(uint64_t mask);
 /* A few words for an errno, given with either sign. */
 const char *system_error_text(int64_t error);
 
+#endif
 #endif

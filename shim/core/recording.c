@@ -59,6 +59,11 @@ void recording_restart(struct thread *thread, struct trace_identity identity)
     *wiped_by_fork = true;
 }
 
+bool recording_ends_with(const struct thread *thread)
+{
+    return thread->base.id == process.id && !threads_have_other_than(thread);
+}
+
 void recording_end(struct thread *thread, enum trace_ending ending, uint64_t status)
 {
     threads_cut_off(thread);

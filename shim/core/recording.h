@@ -14,4 +14,7 @@ void recording_restart(struct thread *thread, struct trace_identity identity);
 void recording_end(struct thread *thread, enum trace_ending ending, uint64_t status);
 void recording_resume(struct thread *thread);
 
+/* Whether this thread's own exit ends the process, with its status: it is the first, and alone. */
+bool recording_ends_with(const struct thread *thread);
+
 #endif

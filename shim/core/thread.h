@@ -15,6 +15,14 @@ struct spawn {
     char path[TRACE_EXEC_PATH_SIZE];
 };
 
+/* The arguments of PR_SET_SYSCALL_USER_DISPATCH. */
+struct user_dispatch {
+    uint64_t mode;
+    uintptr_t start;
+    size_t size;
+    uintptr_t selector;
+};
+
 enum { RECENT_NAMES = 64 };
 
 /* What shim/backend/native keeps for a thread. */
@@ -51,6 +59,10 @@ struct thread {
     /* syscalls */
     uint8_t *scratch;
     size_t scratch_used;
+    /* sandbox */
+    const struct filter *filter; /* the latest seccomp filter that this image saw installed */
+    struct user_dispatch dispatch;
+    struct user_dispatch asked_dispatch; /* by a call that is under way */
     /* record/events; NULL until it is needed */
     struct event_reader *events;
     /* record/heap */

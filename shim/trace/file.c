@@ -11,8 +11,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/seccomp.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
@@ -46,6 +48,7 @@ static void *anchor;
 /* The nearest ancestor's header that a fork has left mapped, for a child with no file to tell. */
 static struct trace_header *inherited_header;
 static bool warned;
+static const char *sandbox_cause;
 
 void trace_file_note_loss(enum trace_loss loss, const char *cause)
 {
@@ -56,9 +59,28 @@ void trace_file_note_loss(enum trace_loss loss, const char *cause)
         message_print("warning: records are missing from %s: %s", path, cause);
 }
 
+void trace_file_blame_sandbox(const char *cause)
+{
+    sandbox_cause = cause;
+}
+
+/* These are the errors that filters give, and that the shim's own file otherwise does not. */
+static bool is_from_unseen_filter(int64_t error)
+{
+    return (error == -EPERM || error == -ENOSYS) &&
+           SYSTEM_CALL(SYS_prctl, PR_GET_SECCOMP) != SECCOMP_MODE_DISABLED;
+}
+
 static void stop(int64_t error)
 {
     growing = false;
+    if (!sandbox_cause && is_from_unseen_filter(error))
+        sandbox_cause = "a seccomp filter that the shim did not see being installed forbids its "
+                        "system calls";
+    if (sandbox_cause) {
+        trace_file_note_loss(TRACE_LOSS_SANDBOX, sandbox_cause);
+        return;
+    }
     trace_file_note_loss(error == -ENOSPC || error == -EDQUOT ? TRACE_LOSS_DISK_FULL
                          : error == -EFBIG                    ? TRACE_LOSS_FILE_LIMIT
                          : error == -ENOMEM                   ? TRACE_LOSS_MEMORY

@@ -31,6 +31,9 @@ void *trace_file_reserve_window(void);
 struct trace_chunk *trace_file_add_chunk(void *window, size_t size,
                                          const struct trace_chunk *start);
 
+/* The shim has had to do without a system call. If the file then cannot grow, this is why. */
+void trace_file_blame_sandbox(const char *cause);
+
 /* Notes that records are missing, and warns the first time. */
 void trace_file_note_loss(enum trace_loss loss, const char *cause);
 

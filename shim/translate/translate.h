@@ -26,6 +26,8 @@ struct translate_system_call {
     uintptr_t frame_pointer;
     /* Set in before_system_call: `result` is the answer, and the kernel is not asked. */
     bool answered;
+    /* Likewise: the thread leaves the translator, and makes the call from its own instruction. */
+    bool needs_own_address;
     /* Set in after_system_call: the result is dropped, and the program makes the call again. Its
      * instruction counts once. A signal handler that runs in between sees the call as not yet made.
      */

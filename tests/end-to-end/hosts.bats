@@ -80,6 +80,7 @@ passes() {
 @test "raw-clone" { passes; }
 @test "raw-signal-frames" { passes; }
 @test "replaced-mappings" { passes; }
+@test "seccomp-allow-list" { passes; }
 @test "segment-registers" { passes; }
 @test "segv-fix-up-and-resume" { passes; }
 @test "self-modifying-code" { passes; }
@@ -100,9 +101,16 @@ passes() {
 @test "restartable-sequence" { passes '.complete and (.exact | not)'; }
 @test "trap-flag" { passes '.complete and (.exact | not)'; }
 
+# In these the sandbox kills some children, whose last work may then be in no count.
+KILLS_CHILDREN='.complete and all(.causes[]; .kind == "cut-off" and .process != "main")'
+@test "seccomp-judges-as-before" { passes "$KILLS_CHILDREN"; }
+@test "seccomp-strict-mode" { passes "$KILLS_CHILDREN"; }
+@test "syscall-user-dispatch" { passes "$KILLS_CHILDREN"; }
+
 # These leave the shim no way to record.
 @test "no-room-for-files" { passes '.complete | not'; }
 @test "no-room-in-address-space" { passes '.complete | not'; }
+@test "seccomp-longest-filter" { passes '.complete | not'; }
 @test "sandboxes-itself" { passes '.complete | not'; }
 
 @test "much-code, with a small code cache" { passes '.exact and .complete' DETSHIM_CODE_CACHE=64K; }

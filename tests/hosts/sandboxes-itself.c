@@ -1,33 +1,15 @@
 /* Children lock themselves in as servers do: in an empty root as another user, or behind a seccomp
  * filter that refuses files or traps a call. They must still allocate, start threads and fork. */
-#include "tests/hosts/host.h"
+#include "tests/hosts/sandbox.h"
 
 #include <errno.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
-#include <stddef.h>
-#include <sys/prctl.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 
 static void *volatile trapped_at;
 static volatile int trapped_call;
-
-static void filter(uint32_t call, uint32_t action)
-{
-    struct sock_filter rules[] = {
-        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1),
-        BPF_STMT(BPF_RET | BPF_K, action),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-    };
-    CHECK(!prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
-    CHECK(!prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER,
-                 &(struct sock_fprog){ARRAY_LENGTH(rules), rules}));
-}
 
 /* Each step is left out where it is not permitted. */
 static void change_root_and_user(void)
@@ -40,7 +22,7 @@ static void change_root_and_user(void)
 
 static void refuse_files(void)
 {
-    filter(SYS_openat, SECCOMP_RET_ERRNO | EACCES);
+    filter_one_call(SYS_openat, SECCOMP_RET_ERRNO | EACCES);
 }
 
 static void on_trap(int number, siginfo_t *info, void *context)
@@ -55,7 +37,7 @@ static void trap_a_call(void)
 {
     CHECK(!sigaction(SIGSYS, &(struct sigaction){.sa_sigaction = on_trap, .sa_flags = SA_SIGINFO},
                      NULL));
-    filter(SYS_umask, SECCOMP_RET_TRAP);
+    filter_one_call(SYS_umask, SECCOMP_RET_TRAP);
     umask(0);
     CHECK(trapped_call == SYS_umask && (uintptr_t)trapped_at - (uintptr_t)umask < 64);
 }

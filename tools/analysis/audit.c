@@ -175,6 +175,7 @@ static const char *loss_text(uint32_t losses)
         "the trace file was moved or became unwritable",
         "a child could not create its trace file",
         "a hook was called from within the shim",
+        "a seccomp filter forbids the shim's system calls",
     };
     const uint32_t bit = (uint32_t)__builtin_ctz(losses);
     return bit < ARRAY_LENGTH(texts) ? texts[bit] : "for a reason that this detshim does not know";

@@ -1,5 +1,7 @@
 #include "shim/backend/native/libc_calls.h"
 
+#include "shim/core/process.h"
+#include "shim/core/recording.h"
 #include "shim/divert/divert.h"
 #include "shim/syscalls/rules.h"
 
@@ -31,8 +33,12 @@ static void leave_function(struct thread *thread, struct call *call)
 /* syscall() has the number first. No rule looks at a sixth argument. */
 static void enter_syscall(struct thread *thread, struct call *call)
 {
+    const uint64_t number = call->arguments[0];
+    if ((number == SYS_exit_group || (number == SYS_exit && recording_ends_with(thread))) &&
+        SYSTEM_CALL(SYS_getpid) == process.id)
+        recording_end(thread, TRACE_ENDING_IMMEDIATE_EXIT, call->arguments[1]);
     struct syscall_request request = request_of(call, call->arguments + 1);
-    syscall_rules_before(thread, call->arguments[0], &request);
+    syscall_rules_before(thread, number, &request);
 }
 
 static void leave_syscall(struct thread *thread, struct call *call)

@@ -15,6 +15,8 @@
 #include "shim/hook/hooks.h"
 #include "shim/launch/children.h"
 #include "shim/record/profile/profile.h"
+#include "shim/sandbox/seccomp.h"
+#include "shim/sandbox/user_dispatch.h"
 #include "shim/syscalls/rules.h"
 #include "shim/trace/warning.h"
 #include "shim/translate/translate.h"
@@ -95,10 +97,31 @@ static void note_reaped(const struct translate_system_call *call)
         DEFINE(TRACE_REAPED, NUMBER(id));
 }
 
+/* The program's sandbox comes first, as in the kernel. */
+static bool passes_sandbox(struct thread *thread, struct translate_system_call *call)
+{
+    const uintptr_t address = call->pc + thread->translator.call_length;
+    if (user_dispatch_takes(thread, (int64_t)call->number, address)) {
+        call->result = (int64_t)call->number;
+        call->answered = true;
+        return false;
+    }
+    if (LIKELY(!thread->filter))
+        return true;
+    struct system_request request = {.number = (int64_t)call->number};
+    memcpy(request.arguments, call->arguments, sizeof request.arguments);
+    const enum seccomp_outcome outcome = seccomp_judge(thread, &request, address, &call->result);
+    call->answered = outcome == SECCOMP_ANSWERED;
+    call->needs_own_address = outcome == SECCOMP_BY_ADDRESS;
+    return outcome == SECCOMP_PASSES;
+}
+
 static void before_system_call(void *object, struct translate_system_call *call)
 {
     struct thread *const thread = object;
     thread_store_totals(thread);
+    if (!passes_sandbox(thread, call))
+        return;
     switch (call->number) {
     case SYS_munmap:
         modules_note_unmapping(call->arguments[0], call->arguments[1]);
@@ -110,7 +133,10 @@ static void before_system_call(void *object, struct translate_system_call *call)
         extend_environment(thread, call->arguments + (call->number == SYS_execveat));
         break;
     case SYS_exit:
-        thread_end(thread);
+        if (recording_ends_with(thread))
+            exit_process(thread, call->arguments[0]);
+        else
+            thread_end(thread);
         break;
     case SYS_exit_group:
         exit_process(thread, call->arguments[0]);
@@ -166,6 +192,8 @@ static void *before_task(void *object, enum translate_task task)
         thread_prepare(thread_next_child(creator, task == TRANSLATE_THREAD ? TRACE_ORIGIN_THREAD
                                                                            : TRACE_ORIGIN_VFORK),
                        &soft_backend);
+    if (thread)
+        thread->filter = creator->filter;
     if (thread && task == TRANSLATE_THREAD)
         thread_start_expect(thread);
     return thread;
@@ -212,6 +240,7 @@ static void leaving(void *object, uintptr_t pc, const char *reason)
     thread->before_leaving = stream_reserve(&thread->stream, strlen(reason) + 32);
     STREAM_WRITE(&thread->stream, TRACE_UNTRANSLATED, NUMBER(frame), TEXT(reason));
     go_native(thread);
+    user_dispatch_follow_backend(thread);
     current_thread = thread;
 }
 
@@ -221,6 +250,7 @@ static void stayed(void *object)
     if (thread->before_leaving)
         stream_commit(&thread->stream, thread->before_leaving);
     thread->backend = &soft_backend;
+    user_dispatch_follow_backend(thread);
     thread->base.counter.flags &= ~(uint32_t)TRACE_FLAG_UNTRANSLATED;
     thread_store_totals(thread);
     current_thread = NULL;

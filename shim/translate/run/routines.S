@@ -4,6 +4,7 @@
  *
  * A signal that finds a thread here is put off, unless it is within one of the ranges that
  * signals.c knows. Every path outside those ranges leads to a test of THREAD_SIGNALS_HELD. */
+#include "shim/common/system.h"
 #include "shim/translate/layout.h"
 
 #include <sys/syscall.h>
@@ -23,7 +24,7 @@
         label \name
 .endm
 
-/* Uses rax, rcx, rdx, rsi, rdi, r10 and r11. */
+/* Uses rax, rcx, rdx, rsi, rdi and r9 to r11. */
 .macro release_signals
         mov %gs:THREAD_SIGNALS_HELD, %rcx
         jrcxz 1f
@@ -39,7 +40,12 @@
         mov $SYS_rt_sigprocmask, %eax
         mov $SET_MASK, %edi
         mov $8, %r10d
+        lea .Lcalled\@(%rip), %r9
+        lea SYSTEM_TAG_OFFSET(%r9), %r9d
+        bswap %r9d /* with the next, a shift to the upper half that keeps the flags */
+        bswap %r9
         syscall
+.Lcalled\@:
 .endm
 
 /* With the target in r10, leaves in rcx the offset, in words of four bytes, of its place in the

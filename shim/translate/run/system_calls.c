@@ -9,14 +9,15 @@
 #include <asm/prctl.h>
 #include <errno.h>
 #include <linux/magic.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/statfs.h>
 
 static int64_t call_kernel(const struct translate_system_call *call)
 {
-    const uint64_t *const argument = call->arguments;
-    return system_call6((int64_t)call->number, argument[0], argument[1], argument[2], argument[3],
-                        argument[4], argument[5]);
+    struct system_request request = {.number = (int64_t)call->number};
+    memcpy(request.arguments, call->arguments, sizeof request.arguments);
+    return system_call_as_is(&request);
 }
 
 static void note_mapping_change(const struct translate_system_call *call, int64_t result)
@@ -59,12 +60,6 @@ static int64_t change_mappings(struct translated_thread *thread)
     return result;
 }
 
-/* The kernel tests whether memory can be written by storing eight harmless bytes there. */
-static bool is_writable(uintptr_t address)
-{
-    return address && SYSTEM_CALL(SYS_rt_sigprocmask, SIG_BLOCK, 0, address, sizeof(uint64_t)) == 0;
-}
-
 static int64_t change_signal_action(struct translated_thread *thread)
 {
     const uint64_t *const argument = thread->call.arguments;
@@ -84,22 +79,17 @@ static int64_t change_signal_action(struct translated_thread *thread)
     return result;
 }
 
+/* The kernel is lent the program's base for the one call. */
 static bool access_gs_base(struct translated_thread *thread)
 {
-    static const uint64_t lowest_refused_base = (UINT64_C(1) << 47) - 4096;
-    struct translate_system_call *const call = &thread->call;
-    const uint64_t value = call->arguments[1];
-    if ((int32_t)call->arguments[0] == ARCH_SET_GS) {
-        call->result = value < lowest_refused_base ? 0 : -EPERM;
-        if (call->result == 0)
-            thread->gs_base = value;
-        return true;
-    }
-    if ((int32_t)call->arguments[0] != ARCH_GET_GS)
+    const int32_t operation = (int32_t)thread->call.arguments[0];
+    if (operation != ARCH_SET_GS && operation != ARCH_GET_GS)
         return false;
-    call->result = is_writable(value) ? 0 : -EFAULT;
-    if (call->result == 0)
-        *(uint64_t *)value = thread->gs_base;
+    signal_hold_all(&thread->base.signals);
+    gs_base_write(thread->gs_base);
+    thread->call.result = call_kernel(&thread->call);
+    thread->gs_base = gs_base_read();
+    gs_base_write((uintptr_t)thread);
     return true;
 }
 
@@ -233,6 +223,8 @@ void system_calls_make(struct translated_thread *thread, uint8_t length, bool co
     thread->call_overtaken = false;
     probes_hand_over_log(thread);
     tell_client(thread, translate_client->before_system_call);
+    if (call->needs_own_address)
+        dispatch_leave(thread, "a seccomp filter must see the address of this system call");
     if (call->answered || make_here(thread)) {
         system_calls_complete(thread);
         probes_confirm(thread);
