@@ -156,6 +156,9 @@ enum trace_tag {
     TRACE_CHILD = 0x87,
     /* About the next marker: how many values, then the values. See enum trace_event_value. */
     TRACE_EVENTS = 0x88,
+    /* About the next record, an allocator call: the count that was spent inside it but is in the
+     * gaps of the markers before it, as when the allocator's own functions are marked. */
+    TRACE_MARKED_PART = 0x98,
 
     /* In the definition stream. */
     TRACE_FACT = 0xc0,     /* text of the key, text of the value */

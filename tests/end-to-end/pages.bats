@@ -30,8 +30,8 @@ text .card
 > Total | 2,613 | instructions in 3 threads
 > In the allocator | 633 | instructions, or 24.2%
 > Allocator calls | 6 | for 678 bytes
-> Peak heap | 507 | bytes in one process; an estimate: threads overlap
-> Unfreed | 571 | bytes in 2 blocks
+> Peak heap | 507 | bytes in main (sample) after 285 instructions, in region 'a' (an estimate: threads overlap)
+> Leaked | 571 | bytes in 2 blocks
 hover .frame|worker
 text .tooltip
 > worker | thread | 880 instructions (33.7%)
@@ -174,7 +174,7 @@ END
         def column($at; $of): [.[range($at; length; $of)]];
         (.timeline.threads[0] | [([.levels[] | length] | add / 5 <= 60000), .deeper,
             (.levels[0] | (column(2; 5) | add), (column(3; 5) | add)), (.heap | column(2; 4) | max)]),
-        (.flame.callersFirst | [length / 10 <= 50000, .[4], (column(2; 10)[1:] | any(. == null))])' | xargs)" \
+        (.flame.callersFirst | [length / 13 <= 50000, .[4], (column(2; 13)[1:] | any(. == null))])' | xargs)" \
         '[true,true,630300,100300,1007] [true,930303,true]'
 }
 

@@ -1,14 +1,12 @@
 #include "tools/analysis/callers.h"
 
+#include "tools/analysis/runtime_blocks.h"
 #include "tools/base/message.h"
 #include "tools/reader/symbols/functions.h"
 #include "tools/reader/symbols/symbols.h"
 
 /* clang-format off */
 /* Each list holds the starts of names. */
-static const char *const runtime_modules[] = {
-    "libc.so", "libc-2.", "ld-linux", "ld-2.", "libstdc++", "libc++", "libgcc_s", "libstd-", NULL};
-
 static const char *const allocator_wrappers[] = {
     "operator new", "__rust_", "__rdl_", "__rustc::", "__rg_",
     "xmalloc", "xcalloc", "xrealloc", "xstrdup", "xstrndup", "xmemdup", "xnmalloc", "xzalloc",
@@ -64,7 +62,7 @@ static bool is_wrapper_location(const struct location *location)
 static bool is_wrapper_frame(const struct stack *stack, uint32_t depth)
 {
     struct frame *const frame = stack->frames[depth];
-    if (starts_with_any(frame->key.module->name, runtime_modules))
+    if (module_is_runtime(frame->key.module))
         return true;
     const char *function = frame_function(frame);
     if (function && strcmp(function, "_start") == 0)
@@ -139,25 +137,43 @@ static struct caller_key key_of(const struct site *site)
                                .callee = caller.wrapper ? caller.wrapper : site->function->text};
 }
 
-static uint64_t weight(const struct caller_row *row, enum caller_order order)
+/* Under the `zero` counter temporaries cost nothing, and their number decides. */
+static int compare_weights(const struct cost *left_cost, const struct heap_use *left,
+                           const struct cost *right_cost, const struct heap_use *right,
+                           enum caller_order order)
 {
-    const uint64_t weights[] = {[CALLERS_BY_COUNT] = row->cost.count,
-                                [CALLERS_BY_CALLS] = row->cost.calls,
-                                [CALLERS_BY_BYTES] = row->cost.bytes,
-                                [CALLERS_BY_UNFREED] = row->unfreed.bytes};
-    return weights[order];
+    switch (order) {
+    case CALLERS_BY_COUNT:
+        return COMPARE(right_cost->count, left_cost->count);
+    case CALLERS_BY_CALLS:
+        return COMPARE(right_cost->calls, left_cost->calls);
+    case CALLERS_BY_BYTES:
+        return COMPARE(right_cost->bytes, left_cost->bytes);
+    case CALLERS_BY_UNFREED:
+        return COMPARE(right->unfreed.bytes, left->unfreed.bytes);
+    case CALLERS_BY_LEAKED:
+        return COMPARE(right->leaked.bytes, left->leaked.bytes);
+    case CALLERS_BY_PEAK:
+        return COMPARE(right->peak_bytes, left->peak_bytes);
+    case CALLERS_BY_TEMPORARY:
+        break;
+    }
+    return left->temporary_count != right->temporary_count
+               ? COMPARE(right->temporary_count, left->temporary_count)
+               : COMPARE(right->temporary_calls, left->temporary_calls);
 }
 
 static int compare_rows(const void *left_row, const void *right_row, void *wanted_order)
 {
     const struct caller_row *const left = left_row;
     const struct caller_row *const right = right_row;
-    const enum caller_order order = *(enum caller_order *)wanted_order;
-    if (weight(left, order) != weight(right, order))
-        return COMPARE(weight(right, order), weight(left, order));
+    const int order = compare_weights(&left->cost, &left->heap, &right->cost, &right->heap,
+                                      *(enum caller_order *)wanted_order);
+    if (order)
+        return order;
     return left->cost.calls != right->cost.calls
                ? COMPARE(right->cost.calls, left->cost.calls)
-               : COMPARE(left->costliest->stack->index, right->costliest->stack->index);
+               : COMPARE(left->heaviest->stack->index, right->heaviest->stack->index);
 }
 
 struct caller_rows caller_rows_build(const struct totals *totals, enum caller_order order)
@@ -173,11 +189,14 @@ struct caller_rows caller_rows_build(const struct totals *totals, enum caller_or
         HASH_FIND(hh, index, &key, sizeof key, row);
         if (!row) {
             row = &rows.items[rows.count++];
-            *row = (struct caller_row){.key = key, .costliest = site};
+            *row = (struct caller_row){.key = key, .heaviest = site};
             HASH_ADD(hh, index, key, sizeof key, row);
         }
         cost_add(&row->cost, site->cost);
-        unfreed_add(&row->unfreed, site->unfreed);
+        heap_use_add(&row->heap, &site->blocks.use);
+        if (compare_weights(&site->cost, &site->blocks.use, &row->heaviest->cost,
+                            &row->heaviest->blocks.use, order) < 0)
+            row->heaviest = site;
     }
     HASH_CLEAR(hh, index);
     qsort_r(rows.items, rows.count, sizeof *rows.items, compare_rows, &order);

@@ -28,12 +28,20 @@ struct caller_row {
         const char *callee;
     } key;
     struct cost cost;
-    struct unfreed unfreed;
-    const struct site *costliest;
+    struct heap_use heap;
+    const struct site *heaviest; /* in the weight that the rows are sorted by */
     UT_hash_handle hh;
 };
 
-enum caller_order { CALLERS_BY_COUNT, CALLERS_BY_CALLS, CALLERS_BY_BYTES, CALLERS_BY_UNFREED };
+enum caller_order {
+    CALLERS_BY_COUNT,
+    CALLERS_BY_CALLS,
+    CALLERS_BY_BYTES,
+    CALLERS_BY_UNFREED,
+    CALLERS_BY_LEAKED,
+    CALLERS_BY_PEAK,
+    CALLERS_BY_TEMPORARY,
+};
 
 struct caller_rows {
     struct caller_row *items;

@@ -197,6 +197,10 @@ struct diff diff_build(struct run *const *runs, size_t base_count, size_t run_co
     diff.regions = match_rows(&base->regions, &new->regions);
     diff.allocator = match_rows(&base->allocator, &new->allocator);
     diff.callers = match_rows(&base->callers, &new->callers);
+    for (size_t figure = 0; figure < HEAP_FIGURES; figure++)
+        diff.heap[figure] = change_of(summary_find(&base->heap, heap_figure_names[figure]),
+                                      summary_find(&new->heap, heap_figure_names[figure]));
+    diff.leaks = match_rows(&base->leaks, &new->leaks);
     diff.profile = profile_diff_build(diff.sides);
     if (diff.profile.kind == PROFILE_KIND_NONE && base->profile_kind != new->profile_kind)
         warnings_add(
@@ -223,6 +227,7 @@ void diff_free(struct diff *diff)
     free(diff->regions.items);
     free(diff->allocator.items);
     free(diff->callers.items);
+    free(diff->leaks.items);
     profile_diff_free(&diff->profile);
     warnings_free(&diff->warnings);
     warnings_free(&diff->suggestions);

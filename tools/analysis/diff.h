@@ -10,6 +10,8 @@ struct diff {
     struct changes regions;
     struct changes allocator;
     struct changes callers;
+    struct change heap[HEAP_FIGURES];
+    struct changes leaks;
     struct profile_diff profile;
     struct warnings warnings;
     struct warnings suggestions; /* what else than the user's change may have moved the counts */
@@ -17,6 +19,16 @@ struct diff {
     /* Why the sides cannot be judged against each other, or NULL. The catalog's. */
     const char *unfit_for_gate;
 };
+
+/* Which of the heap's rows the change is, or HEAP_FIGURES. */
+static inline enum heap_figure diff_heap_figure(const struct diff *diff,
+                                                const struct change *change)
+{
+    enum heap_figure figure = HEAP_PEAK;
+    while (figure < HEAP_FIGURES && change != &diff->heap[figure])
+        figure++;
+    return figure;
+}
 
 /* Names the run whose count is farthest from its side's median, for a row that both sides have. The
  * text is the catalog's. */

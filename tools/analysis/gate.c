@@ -1,5 +1,6 @@
 #include "tools/analysis/gate.h"
 
+#include "tools/analysis/lists.h"
 #include "tools/analysis/overcount.h"
 
 #include <ctype.h>
@@ -54,7 +55,7 @@ enum claim { CLAIM_NONE, CLAIM_GENERAL, CLAIM_GLOB, CLAIM_NAME };
 /* Inlining moves cost between functions, so general limits leave them alone. */
 static enum claim claim_to_function(const struct limit *limit, const struct change *change)
 {
-    if (!limit->for_functions)
+    if (limit->subject != LIMIT_OF_FUNCTIONS)
         return CLAIM_NONE;
     if (strcmp(limit->name, change->name) == 0)
         return CLAIM_NAME;
@@ -68,6 +69,8 @@ static enum claim claim_to(const struct limit *limit, const struct diff *diff,
 {
     if (change->code.function)
         return claim_to_function(limit, change);
+    if (diff_heap_figure(diff, change) < HEAP_FIGURES && limit->subject != LIMIT_OF_HEAP)
+        return CLAIM_NONE;
     if (!limit->name)
         return CLAIM_GENERAL;
     if (strcmp(limit->name, change->name) == 0)
@@ -109,6 +112,8 @@ const char *gate_subject_text(const struct diff *diff, const struct change *chan
 {
     if (change == &diff->total)
         return "the total";
+    if (diff_heap_figure(diff, change) < HEAP_FIGURES)
+        return change->name;
     return catalog_format(diff->sides[SIDE_BASE].runs[0]->catalog, "%s '%s'",
                           change->code.function ? "function" : "region", change->name);
 }
@@ -181,11 +186,17 @@ static bool claims_any(const struct limit *limit, const struct diff *diff, struc
     return false;
 }
 
+static struct changes subjects_of(const struct limit *limit, const struct diff *diff)
+{
+    if (limit->subject == LIMIT_OF_HEAP)
+        return (struct changes){(struct change *)diff->heap, HEAP_FIGURES};
+    return limit->subject == LIMIT_OF_FUNCTIONS ? diff->profile.functions : diff->regions;
+}
+
 /* A limit that applies to nothing would let every change pass. */
 static bool applies_to_something(const struct limit *limit, const struct diff *diff)
 {
-    return claims_any(limit, diff, limit->for_functions ? diff->profile.functions : diff->regions,
-                      true) ||
+    return claims_any(limit, diff, subjects_of(limit, diff), true) ||
            claim_to(limit, diff, &diff->total) != CLAIM_NONE;
 }
 
@@ -195,13 +206,37 @@ static bool counts_time(const struct run *run)
            strcasestr(run_fact(run, TRACE_FACT_COUNTER), "cycles");
 }
 
-static const char *find_refusal(const struct gate *gate, const struct diff *diff)
+static const char *find_heap_refusal(const struct limit *limit, const struct diff *diff)
+{
+    const struct summary *const base = &diff->sides[SIDE_BASE];
+    const struct summary *const new = &diff->sides[SIDE_NEW];
+    if (!applies_to_something(limit, diff))
+        return catalog_format(base->runs[0]->catalog,
+                              "`%s` is not a region, nor heap.peak, heap.leaked, heap.calls or "
+                              "heap.bytes",
+                              limit->name);
+    for (const struct summary *side = base; side <= new; side++) {
+        for (size_t index = 0; index < side->run_count; index++)
+            if (!list_has(run_fact(side->runs[index], TRACE_FACT_HOOKS), "alloc"))
+                return "allocator calls were not recorded; record with --hooks +alloc";
+        if (side->misses_allocations)
+            return "many allocations were not seen; see the warnings";
+    }
+    /* An allocator that is not seen must not pass for one that is not used. */
+    if (diff->heap[HEAP_CALLS].ranges[SIDE_NEW][MEASURE_COUNT].max == 0 &&
+        !filter_is_set(&new->first->filter))
+        return "no allocator calls were seen on the new side";
+    if (claim_to(limit, diff, &diff->heap[HEAP_PEAK]) != CLAIM_NONE &&
+        !(base->peak_exact && new->peak_exact))
+        return "heap.peak is an estimate, since several threads allocate; record both sides with "
+               "--defuse +schedule";
+    return NULL;
+}
+
+static const char *find_count_refusal(const struct limit *limit, const struct diff *diff)
 {
     const struct run *const run = diff->sides[SIDE_BASE].runs[0];
-    if (diff->unfit_for_gate)
-        return diff->unfit_for_gate;
-    if (!diff->sides[SIDE_BASE].matched || !diff->sides[SIDE_NEW].matched)
-        return "the filter takes nothing from one side";
+    const bool for_functions = limit->subject == LIMIT_OF_FUNCTIONS;
     if (diff->sides[SIDE_BASE].total.max == 0 && diff->sides[SIDE_NEW].total.max == 0)
         return "nothing was counted on either side";
     if (counts_time(run) &&
@@ -210,24 +245,45 @@ static const char *find_refusal(const struct gate *gate, const struct diff *diff
                               "%s is a clock, and one run cannot show its noise; record each side "
                               "with `detshim run -n 5`, or count instructions",
                               run_fact(run, TRACE_FACT_COUNTER));
-    for (const struct limit *limit = gate->limits; limit < gate->limits + gate->limit_count;
-         limit++) {
-        if (!applies_to_something(limit, diff))
-            return catalog_format(run->catalog, "no region%s named `%s` is on both sides",
-                                  limit->for_functions ? " or function" : "", limit->name);
-        if (limit->for_functions &&
-            !(diff->sides[SIDE_BASE].profile_whole && diff->sides[SIDE_NEW].profile_whole))
-            return "a profile is not whole, so no function can be judged; see the warnings";
-    }
+    if (!applies_to_something(limit, diff))
+        return catalog_format(run->catalog, "no region%s named `%s` is on both sides",
+                              for_functions ? " or function" : "", limit->name);
+    if (for_functions &&
+        !(diff->sides[SIDE_BASE].profile_whole && diff->sides[SIDE_NEW].profile_whole))
+        return "a profile is not whole, so no function can be judged; see the warnings";
     return NULL;
+}
+
+static const char *find_refusal(const struct gate *gate, const struct diff *diff)
+{
+    if (diff->unfit_for_gate)
+        return diff->unfit_for_gate;
+    if (!diff->sides[SIDE_BASE].matched || !diff->sides[SIDE_NEW].matched)
+        return "the filter takes nothing from one side";
+    const char *refusal = NULL;
+    for (size_t index = 0; index < gate->limit_count && !refusal; index++) {
+        const struct limit *const limit = &gate->limits[index];
+        refusal = limit->subject == LIMIT_OF_HEAP ? find_heap_refusal(limit, diff)
+                                                  : find_count_refusal(limit, diff);
+    }
+    return refusal;
+}
+
+static void choose_subject(struct limit *limit, const struct diff *diff)
+{
+    if (claim_to(limit, diff, &diff->total) != CLAIM_NONE ||
+        claims_any(limit, diff, diff->regions, false))
+        return;
+    if (string_after(limit->name, "heap."))
+        limit->subject = LIMIT_OF_HEAP;
+    else if (diff->profile.kind != PROFILE_KIND_NONE)
+        limit->subject = LIMIT_OF_FUNCTIONS;
 }
 
 void gate_judge(struct gate *gate, const struct diff *diff)
 {
-    for (struct limit *limit = gate->limits; limit < gate->limits + gate->limit_count; limit++)
-        limit->for_functions = diff->profile.kind != PROFILE_KIND_NONE &&
-                               claim_to(limit, diff, &diff->total) == CLAIM_NONE &&
-                               !claims_any(limit, diff, diff->regions, false);
+    for (size_t index = 0; index < gate->limit_count; index++)
+        choose_subject(&gate->limits[index], diff);
     gate->refusal = find_refusal(gate, diff);
     if (gate->refusal) {
         gate->verdict = VERDICT_REFUSED;
@@ -240,6 +296,8 @@ void gate_judge(struct gate *gate, const struct diff *diff)
     for (size_t index = 0; index < diff->profile.functions.count; index++)
         if (is_on_both_sides(&diff->profile.functions.items[index]))
             judge_row(gate, diff, &diff->profile.functions.items[index]);
+    for (size_t figure = 0; figure < HEAP_FIGURES; figure++)
+        judge_row(gate, diff, &diff->heap[figure]);
     /* Growth that is shown in one row stands, however noisy the others are. */
     if (gate->breach_count > 0)
         gate->refusal = NULL;

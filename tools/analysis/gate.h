@@ -7,8 +7,9 @@
 /* A number in the counter's unit, or the fraction amount / divisor of the base. */
 struct limit {
     char *name; /* of a region, a glob or "total"; NULL for all that have no limit of their own */
-    bool for_functions; /* set by gate_judge if the name matches no region */
-    const char *text;   /* as it was given, without the name */
+    /* Set by gate_judge. A name that matches a region is the region's. */
+    enum { LIMIT_OF_REGIONS, LIMIT_OF_HEAP, LIMIT_OF_FUNCTIONS } subject;
+    const char *text; /* as it was given, without the name */
     uint64_t amount;
     uint64_t divisor; /* 0 for a plain number */
 };

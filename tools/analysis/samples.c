@@ -10,7 +10,8 @@ enum { MAX_SCOPE_DEPTH = 128, MAX_SCOPES = 1 << 17, MAX_SAMPLES = 1 << 21 };
 
 const char *const weight_names[WEIGHTS] = {
     [WEIGHT_COUNT] = "count", [WEIGHT_ALLOCATOR] = "allocator", [WEIGHT_CALLS] = "calls",
-    [WEIGHT_BYTES] = "bytes", [WEIGHT_UNFREED] = "unfreed",     [WEIGHT_ENTRIES] = "entries"};
+    [WEIGHT_BYTES] = "bytes", [WEIGHT_UNFREED] = "unfreed",     [WEIGHT_LEAKED] = "leaked",
+    [WEIGHT_PEAK] = "peak",   [WEIGHT_TEMPORARY] = "temporary", [WEIGHT_ENTRIES] = "entries"};
 
 struct builder {
     struct samples *samples;
@@ -131,15 +132,30 @@ static void take_step(void *context, struct track *track, struct step *step)
     sample->weights[WEIGHT_COUNT] += counts ? event->inner.count : 0;
     if (!event_is_allocator_call(event))
         return;
-    sample->weights[WEIGHT_ALLOCATOR] += event->inner.count;
+    sample->weights[WEIGHT_ALLOCATOR] += step_cost(step).count;
     sample->weights[WEIGHT_CALLS]++;
     sample->weights[WEIGHT_BYTES] += step_cost(step).bytes;
-    step->block_owner = sample;
+    if (UNLIKELY(!sample->blocks) && event->kind != EVENT_RELEASE) {
+        sample->blocks = xcalloc(1, sizeof *sample->blocks);
+        sample->blocks->stack = event->stack;
+    }
+    step->block_owner = sample->blocks;
 }
 
-static void left_unfreed(void *block_owner, uint64_t bytes)
+static void take_heap_weights(const struct samples *samples)
 {
-    ((struct sample *)block_owner)->weights[WEIGHT_UNFREED] += bytes;
+    for (size_t index = 0; index < samples->count; index++) {
+        struct sample *const sample = samples->items[index];
+        if (!sample->blocks)
+            continue;
+        const struct heap_use *const use = &sample->blocks->use;
+        sample->weights[WEIGHT_UNFREED] += use->unfreed.bytes;
+        sample->weights[WEIGHT_LEAKED] += use->leaked.bytes;
+        sample->weights[WEIGHT_PEAK] += use->peak_bytes;
+        sample->weights[WEIGHT_TEMPORARY] += use->temporary_count;
+        free(sample->blocks);
+        sample->blocks = NULL;
+    }
 }
 
 /* With --region, paths start at the outermost region that it selects. */
@@ -240,7 +256,8 @@ void samples_add_run(struct samples *samples, const struct run *run, struct filt
                                .start_track = start_track,
                                .take_step = take_step,
                                .enter_region = enter_region,
-                               .left_unfreed = left_unfreed});
+                               .follows_heap = true});
+    take_heap_weights(samples);
     if (samples->profile_kind != PROFILE_KIND_NONE)
         scopes_visit(run, &filter,
                      samples->profile_kind == PROFILE_KIND_PATHS ? add_call_tree : add_lines,

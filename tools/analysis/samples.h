@@ -7,6 +7,7 @@
 #define TOOLS_ANALYSIS_SAMPLES_H
 
 #include "tools/analysis/call_paths.h"
+#include "tools/analysis/heap.h"
 #include "tools/analysis/profile.h"
 #include "tools/base/number_map.h"
 #include "tools/reader/trace/run.h"
@@ -17,11 +18,13 @@ enum weight {
     WEIGHT_CALLS,     /* of the allocator, releases included */
     WEIGHT_BYTES,
     WEIGHT_UNFREED,
-    WEIGHT_ENTRIES, /* calls of the path's last function; with PROFILE_KIND_PATHS only */
+    WEIGHT_LEAKED,
+    WEIGHT_PEAK,      /* bytes that are live at the peak */
+    WEIGHT_TEMPORARY, /* the count that temporaries cost */
+    WEIGHT_ENTRIES,   /* calls of the path's last function; with PROFILE_KIND_PATHS only */
     WEIGHTS,
 };
 
-/* "count", "allocator", "calls", "bytes", "unfreed", "entries". */
 extern const char *const weight_names[WEIGHTS];
 
 enum label_kind { LABEL_PROCESS, LABEL_THREAD, LABEL_REGION, LABEL_FUNCTION, LABEL_HOOK };
@@ -54,6 +57,7 @@ struct sample {
     uint64_t weights[WEIGHTS];
     struct sample *next;               /* with the same scope and stack */
     const struct call_path *call_path; /* from a profile; such a sample has an empty stack */
+    struct heap_owner *blocks;         /* while its run is read, if it allocates */
 };
 
 /* Starts zeroed but for the first two fields. */

@@ -4,6 +4,11 @@
 
 #include <inttypes.h>
 
+const char *const heap_figure_names[HEAP_FIGURES] = {[HEAP_PEAK] = "heap.peak",
+                                                     [HEAP_LEAKED] = "heap.leaked",
+                                                     [HEAP_CALLS] = "heap.calls",
+                                                     [HEAP_BYTES] = "heap.bytes"};
+
 const struct summary_row *summary_find(const struct summary_table *table, const char *name)
 {
     struct summary_row *row;
@@ -50,6 +55,29 @@ static void finish_table(struct summary_table *table, size_t run_count)
     free(sorted);
 }
 
+static void add_heap(struct summary *summary, const struct totals *totals)
+{
+    const uint64_t figures[HEAP_FIGURES] = {[HEAP_PEAK] = totals->heap.use.peak_bytes,
+                                            [HEAP_LEAKED] = totals->heap.use.leaked.bytes,
+                                            [HEAP_CALLS] = totals->total.allocator.calls,
+                                            [HEAP_BYTES] = totals->total.allocator.bytes};
+    for (size_t figure = 0; figure < HEAP_FIGURES; figure++)
+        add_to_row(summary, &summary->heap, heap_figure_names[figure],
+                   (struct cost){.count = figures[figure]}, 0);
+    summary->peak_exact &= totals->heap.peak_exact;
+    summary->misses_allocations |= totals->heap.misses_allocations;
+    for (size_t index = 0; index < totals->site_count; index++) {
+        const struct site *const site = totals->sites[index];
+        const struct caller caller = caller_of(site->stack);
+        const char *const function = caller_function(&caller);
+        const struct blocks leaked = site->blocks.use.leaked;
+        add_to_row(summary, &summary->callers, function, site->cost, 0);
+        if (leaked.blocks > 0)
+            add_to_row(summary, &summary->leaks, function,
+                       (struct cost){.calls = leaked.blocks, .count = leaked.bytes}, 0);
+    }
+}
+
 static void add_rows(struct summary *summary, const struct totals *totals, enum summary_depth depth)
 {
     add_to_row(summary, &summary->whole, "total", (struct cost){.count = totals->total.count}, 0);
@@ -63,11 +91,8 @@ static void add_rows(struct summary *summary, const struct totals *totals, enum 
         const struct allocator_row *const row = &totals->allocator[index];
         add_to_row(summary, &summary->allocator, row->function->text, row->cost, 0);
     }
-    for (size_t index = 0; depth == SUMMARY_WITH_CALLERS && index < totals->site_count; index++) {
-        const struct site *const site = totals->sites[index];
-        const struct caller caller = caller_of(site->stack);
-        add_to_row(summary, &summary->callers, caller_function(&caller), site->cost, 0);
-    }
+    if (depth == SUMMARY_WITH_CALLERS)
+        add_heap(summary, totals);
 }
 
 static void add_profile(struct summary *summary, const struct totals *totals)
@@ -114,13 +139,16 @@ struct summary summary_build(struct run *const *runs, size_t run_count, struct f
                               .exact = true,
                               .complete = true,
                               .profile_kind = PROFILE_KIND_PATHS,
+                              .peak_exact = true,
                               .profile_whole = true};
     for (size_t index = 0; index < run_count; index++)
         summary.profile_kind = MIN(summary.profile_kind, profile_kind_of(runs[index]));
     const bool with_profile = summary.profile_kind != PROFILE_KIND_NONE;
     for (size_t index = 0; index < run_count; index++) {
         struct totals *const totals =
-            totals_build(runs[index], filter, with_profile ? TOTALS_WITH_PROFILE : TOTALS_PLAIN);
+            totals_build(runs[index], filter,
+                         (with_profile ? TOTALS_WITH_PROFILE : TOTALS_PLAIN) |
+                             (depth == SUMMARY_WITH_CALLERS ? TOTALS_WITH_HEAP : TOTALS_PLAIN));
         if (with_profile)
             add_profile(&summary, totals);
         add_rows(&summary, totals, depth);
@@ -134,6 +162,8 @@ struct summary summary_build(struct run *const *runs, size_t run_count, struct f
     finish_table(&summary.regions, run_count);
     finish_table(&summary.allocator, run_count);
     finish_table(&summary.callers, run_count);
+    finish_table(&summary.heap, run_count);
+    finish_table(&summary.leaks, run_count);
     finish_table(&summary.profiled, run_count);
     finish_table(&summary.functions, run_count);
     finish_table(&summary.lines, run_count);
@@ -146,6 +176,8 @@ void summary_free(struct summary *summary)
     HASH_CLEAR(hh, summary->regions.rows);
     HASH_CLEAR(hh, summary->allocator.rows);
     HASH_CLEAR(hh, summary->callers.rows);
+    HASH_CLEAR(hh, summary->heap.rows);
+    HASH_CLEAR(hh, summary->leaks.rows);
     HASH_CLEAR(hh, summary->profiled.rows);
     HASH_CLEAR(hh, summary->functions.rows);
     HASH_CLEAR(hh, summary->lines.rows);

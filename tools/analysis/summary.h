@@ -35,6 +35,11 @@ enum measure {
     MEASURES,
 };
 
+enum heap_figure { HEAP_PEAK, HEAP_LEAKED, HEAP_CALLS, HEAP_BYTES, HEAP_FIGURES };
+
+/* "heap.peak" and so on: the names of their rows, and of their limits. */
+extern const char *const heap_figure_names[HEAP_FIGURES];
+
 /* A run that lacks the row counts as 0. */
 struct summary_row {
     const char *name;       /* the catalog's */
@@ -64,6 +69,10 @@ struct summary {
     struct summary_table regions; /* MEASURE_COUNT is a region's total */
     struct summary_table allocator;
     struct summary_table callers; /* by function, if asked for */
+    struct summary_table heap;    /* likewise; a row's MEASURE_COUNT is an enum heap_figure */
+    struct summary_table leaks;   /* likewise; MEASURE_COUNT is a calling function's leaked bytes */
+    bool peak_exact;              /* every run */
+    bool misses_allocations;      /* some run; see struct heap_totals */
     enum profile_kind
         profile_kind;              /* the least of the runs'; with none, the next three are empty */
     struct summary_table profiled; /* one row, with the profile's total */

@@ -3,6 +3,9 @@
 #include "tools/analysis/audit.h"
 #include "tools/analysis/oversights.h"
 #include "tools/analysis/walk.h"
+#include "tools/base/numbers.h"
+
+enum { FEWEST_TELLING_RELEASES = 100 };
 
 struct builder {
     struct totals *totals;
@@ -16,7 +19,7 @@ struct builder {
 static void add_to_site(struct site *site, struct step *step)
 {
     cost_add(&site->cost, step_cost(step));
-    step->block_owner = site;
+    step->block_owner = &site->blocks;
 }
 
 COLD static void add_site(struct builder *builder, struct step *step)
@@ -25,7 +28,8 @@ COLD static void add_site(struct builder *builder, struct step *step)
     struct totals *const totals = builder->totals;
     struct site **const first = &builder->by_stack[call->stack->index];
     struct site *const site = pool_zeroed(&totals->pool, sizeof *site);
-    *site = (struct site){.stack = call->stack, .function = call->name, .next = *first};
+    *site = (struct site){
+        .stack = call->stack, .function = call->name, .blocks.stack = call->stack, .next = *first};
     *first = site;
     APPEND(totals->sites, totals->site_count, site);
     add_to_site(site, step);
@@ -80,16 +84,6 @@ static void see_unusual(void *builder, struct track *track, const struct event *
     audit_event(&((struct builder *)builder)->audit, track->thread, event);
 }
 
-static void released(void *site, uint64_t count)
-{
-    ((struct site *)site)->release_count += count;
-}
-
-static void left_unfreed(void *site, uint64_t bytes)
-{
-    unfreed_add(&((struct site *)site)->unfreed, (struct unfreed){1, bytes});
-}
-
 static void tally_add(struct tally *sum, const struct tally *more)
 {
     sum->count += more->count;
@@ -97,14 +91,40 @@ static void tally_add(struct tally *sum, const struct tally *more)
     cost_add(&sum->allocator, more->allocator);
 }
 
+/* A forked child may free what its parent allocated, and a filter hides allocations on purpose. */
+static bool misses_allocations(const struct heap *heap, const struct filter *filter)
+{
+    return heap->unknown_releases >= FEWEST_TELLING_RELEASES &&
+           heap->unknown_releases > heap->allocations &&
+           heap->image->header.identity.origin != TRACE_ORIGIN_FORK && !filter->thread &&
+           !filter->region && !filter->module;
+}
+
+static void add_heap(struct totals *totals, const struct heap_totals *more, const struct heap *heap)
+{
+    struct heap_totals *const sum = &totals->heap;
+    const uint64_t highest = MAX(sum->use.peak_bytes, more->use.peak_bytes);
+    if (highest > sum->use.peak_bytes)
+        sum->peak = more->peak;
+    heap_use_add(&sum->use, &more->use);
+    sum->use.peak_bytes = highest;
+    sum->peak_exact &= more->peak_exact;
+    if (more->misses_allocations && !sum->misses_allocations)
+        warnings_add(&totals->warnings,
+                     "%s freed %s blocks that it was not seen to allocate, and allocated only %s, "
+                     "so the heap's figures are too low. It has an allocating function that "
+                     "detshim does not know, or whose symbol was stripped or inlined",
+                     image_program(heap->image), number_grouped(heap->unknown_releases).text,
+                     number_grouped(heap->allocations).text);
+    sum->misses_allocations |= more->misses_allocations;
+}
+
 static void end_image(void *context, const struct image *image, const struct track *tracks,
                       const struct heap *heap)
 {
     struct builder *const builder = context;
     struct totals *const totals = builder->totals;
-    struct process_row process = {.image = image,
-                                  .unfreed = {heap->live_blocks, heap->live_bytes},
-                                  .peak_bytes = heap->peak_bytes};
+    struct process_row process = {.image = image};
     const size_t earlier_threads = totals->thread_count;
     size_t allocator_users = 0;
     for (const struct track *track = tracks; track < tracks + image->thread_count; track++) {
@@ -121,11 +141,10 @@ static void end_image(void *context, const struct image *image, const struct tra
     builder->allocator_used |= allocator_users > 0;
     if (totals->thread_count == earlier_threads)
         return;
-    process.peak_exact = allocator_users <= 1;
+    process.heap = (struct heap_totals){heap->use, heap->peak, allocator_users <= 1,
+                                        misses_allocations(heap, &totals->filter)};
     tally_add(&totals->total, &process.tally);
-    unfreed_add(&totals->unfreed, process.unfreed);
-    totals->peak_bytes = MAX(totals->peak_bytes, process.peak_bytes);
-    totals->peak_exact &= process.peak_exact;
+    add_heap(totals, &process.heap, heap);
     APPEND(totals->processes, totals->process_count, process);
 }
 
@@ -197,10 +216,9 @@ struct totals *totals_build(const struct run *run, struct filter filter, uint32_
     struct totals *const totals = xmalloc(sizeof *totals);
     *totals = (struct totals){.run = run,
                               .filter = filter,
-                              .peak_exact = true,
+                              .heap.peak_exact = true,
                               .region_table = region_table_new(catalog, filter.region)};
     struct builder builder = {.totals = totals, .audit = audit_start(run, &totals->filter)};
-    const bool with_heap = parts & TOTALS_WITH_HEAP;
     /* Before the audit, which must see any damage that reading the profile finds. */
     if (parts & TOTALS_WITH_PROFILE)
         totals->profile = profile_build(run, &filter);
@@ -213,8 +231,7 @@ struct totals *totals_build(const struct run *run, struct filter filter, uint32_
                                .take_step = take_step,
                                .see_unusual = see_unusual,
                                .end_image = end_image,
-                               .released = with_heap ? released : NULL,
-                               .left_unfreed = with_heap ? left_unfreed : NULL});
+                               .follows_heap = parts & TOTALS_WITH_HEAP});
     collect_rows(&builder);
     totals->matched =
         totals->thread_count > 0 &&

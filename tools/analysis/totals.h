@@ -4,6 +4,7 @@
 
 #include "tools/analysis/causes.h"
 #include "tools/analysis/filter.h"
+#include "tools/analysis/heap.h"
 #include "tools/analysis/profile.h"
 #include "tools/analysis/regions.h"
 #include "tools/reader/trace/run.h"
@@ -14,24 +15,20 @@ struct allocator_row {
     uint64_t failed_calls;
 };
 
-struct unfreed {
-    uint64_t blocks;
-    uint64_t bytes;
+/* Of a process, or of a run: then the peak is the highest among its processes. */
+struct heap_totals {
+    struct heap_use use;
+    struct moment peak;
+    bool peak_exact;         /* the order of all the allocator calls is known */
+    bool misses_allocations; /* most releases are of blocks that were not seen to be allocated */
 };
-
-static inline void unfreed_add(struct unfreed *sum, struct unfreed more)
-{
-    sum->blocks += more.blocks;
-    sum->bytes += more.bytes;
-}
 
 /* The calls of one allocating function from one stack. Releases have no stack. */
 struct site {
     const struct stack *stack;
     const struct name *function;
     struct cost cost;
-    uint64_t release_count; /* spent on freeing the blocks from here */
-    struct unfreed unfreed;
+    struct heap_owner blocks;
     struct site *next; /* with the same stack */
 };
 
@@ -55,9 +52,7 @@ struct thread_row {
 struct process_row {
     const struct image *image;
     struct tally tally;
-    struct unfreed unfreed;
-    uint64_t peak_bytes;
-    bool peak_exact; /* no more than one thread used the allocator */
+    struct heap_totals heap;
 };
 
 struct totals {
@@ -72,10 +67,7 @@ struct totals {
     struct tally total;
     uint64_t intervals;
     uint64_t interrupts;
-    struct unfreed unfreed; /* over all processes */
-    uint64_t peak_bytes;    /* of the process with the highest */
-    bool peak_exact;
-
+    struct heap_totals heap;
     struct profile profile;
 
     /* Each from the costliest. */
@@ -103,7 +95,7 @@ struct totals {
 /* Parts that take time, and so are left out unless they are asked for. */
 enum totals_parts {
     TOTALS_PLAIN = 0,
-    TOTALS_WITH_HEAP = 1, /* unfreed, peak and release counts */
+    TOTALS_WITH_HEAP = 1, /* without it, every struct heap_use is empty */
     TOTALS_WITH_PROFILE = 2,
 };
 

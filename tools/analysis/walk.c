@@ -9,8 +9,9 @@ struct walk {
     struct visitor visitor;
     uint8_t *stack_selections; /* enum stack_selection, by the stack's index */
     bool heap_at_once;         /* each call's effect on the heap is needed before the next call */
-    bool with_heap;
-    struct heap heap; /* of the image being read */
+    struct heap heap;          /* of the image being read */
+    struct heap_owner nobody;  /* of the blocks that the visitor gives no owner */
+    struct peak_shares highest;
     struct progress progress;
 };
 
@@ -22,13 +23,14 @@ static void notify(const struct walk *walk, void (*function)(void *, struct trac
 }
 
 /* Returns the owner of the block that the step may have made. */
-static inline void *take_step(struct walk *walk, struct track *track, const struct event *event)
+static inline struct heap_owner *take_step(struct walk *walk, struct track *track,
+                                           const struct event *event)
 {
     if (UNLIKELY(!track->started)) {
         track->started = true;
         notify(walk, walk->visitor.start_track, track);
     }
-    struct step step = {event, walk};
+    struct step step = {event, &walk->nobody};
     if (event_is_allocator_call(event))
         cost_add(&track->regions.tally.allocator, step_cost(&step));
     if (walk->visitor.take_step)
@@ -46,24 +48,40 @@ static bool takes_stack(struct walk *walk, const struct stack *stack)
     return *selection == STACK_TAKEN;
 }
 
+static inline void describe_call(struct heap_call *described, const struct track *track,
+                                 const struct event *call, struct heap_owner *owner)
+{
+    *described = (struct heap_call){.kind = call->kind,
+                                    .thread_index = track->index,
+                                    .address = call->address,
+                                    .old_address = call->old_address,
+                                    .size = call->size,
+                                    .count = event_cost(call),
+                                    .owner = owner,
+                                    .position = track_position(track),
+                                    .region = region_stack_innermost(&track->regions)};
+}
+
 static void follow_allocator_call(struct walk *walk, struct track *track, const struct event *call,
                                   bool selected)
 {
     const bool releases = call->kind == EVENT_RELEASE;
     const bool taken =
         selected && (!walk->filter.module || (!releases && takes_stack(walk, call->stack)));
-    void *const owner = taken ? take_step(walk, track, call) : NULL;
+    struct heap_owner *const owner = taken ? take_step(walk, track, call) : NULL;
     track->used_allocator = true;
     if (LIKELY(!walk->heap_at_once)) {
-        if (walk->with_heap)
-            heap_post(&walk->heap, call, owner);
+        if (walk->visitor.follows_heap)
+            describe_call(heap_post(&walk->heap, call->address), track, call, owner);
         return;
     }
+    struct heap_call described;
+    describe_call(&described, track, call, owner);
     /* A release has no stack, so --module takes it if it took the block's allocation. */
-    if (heap_apply(&walk->heap, call, owner) && releases && selected && !taken)
+    if (heap_apply(&walk->heap, &described) && releases && selected && !taken)
         take_step(walk, track, call);
     if (selected && track->started && walk->visitor.see_heap)
-        walk->visitor.see_heap(walk->visitor.context, track, walk->heap.live_bytes);
+        walk->visitor.see_heap(walk->visitor.context, track, walk->heap.live.bytes);
 }
 
 static void enter_region(const struct walk *walk, struct track *track, const struct name *region)
@@ -133,25 +151,19 @@ static void walk_image(struct walk *walk, const struct image *image)
     for (size_t index = 0; index < image->thread_count; index++) {
         const struct thread *const thread = &image->threads[index];
         tracks[index] = (struct track){.thread = thread,
+                                       .index = (uint32_t)index,
                                        .regions = region_stack_new(visitor->regions, thread),
                                        .taken = filter_takes_thread(&walk->filter, thread)};
     }
-    walk->heap =
-        (struct heap){.threaded = image->thread_count > 1, .on_release = visitor->released};
+    heap_start(&walk->heap, image);
     struct merge merge = merge_open(image, &walk->progress);
     size_t thread_index;
     for (const struct event *event; (event = merge_next(&merge, &thread_index));)
         follow_event(walk, &tracks[thread_index], event);
     merge_close(&merge);
-    heap_catch_up(&walk->heap);
-
-    size_t cursor = 0;
-    for (const struct number_entry *block;
-         visitor->left_unfreed && (block = heap_next_block(&walk->heap, &cursor));)
-        visitor->left_unfreed(block->pointer, block->number);
+    heap_finish(&walk->heap, &walk->highest);
     if (visitor->end_image)
         visitor->end_image(visitor->context, image, tracks, &walk->heap);
-    heap_free(&walk->heap);
     for (size_t index = 0; index < image->thread_count; index++)
         free(tracks[index].visits);
     free(tracks);
@@ -164,12 +176,13 @@ void walk_run(const struct run *run, struct filter filter, const struct visitor 
                         .visitor = *visitor,
                         .stack_selections = xcalloc(run->catalog->stack_count, 1),
                         .heap_at_once = visitor->see_heap || filter.module,
-                        .with_heap = visitor->released || visitor->left_unfreed,
+                        .nobody.stack = run->catalog->no_stack,
                         .progress = {.work = "Reading", .total = run_size(run)}};
     walk.visitor.regions = visitor->regions ? visitor->regions : &own_regions;
     for (size_t index = 0; index < run->image_count; index++)
         if (filter_takes_image(&filter, run->images[index]))
             walk_image(&walk, run->images[index]);
+    peak_shares_settle(&walk.highest);
     region_table_free(&own_regions);
     free(walk.stack_selections);
 }

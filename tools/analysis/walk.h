@@ -29,6 +29,7 @@ struct track {
     void *data; /* the visitor's */
 
     /* The traversal's own. */
+    uint32_t index; /* among the image's threads */
     size_t visit_capacity;
     uint64_t last_step;     /* its position */
     uint64_t flagged_until; /* the tally's flagged intervals at that step */
@@ -39,7 +40,7 @@ struct track {
 /* A call, a marker or a thread's end that the filter takes. The track's position is at its end. */
 struct step {
     const struct event *event;
-    void *block_owner; /* of the block that the call makes; the visitor may set any but NULL */
+    struct heap_owner *block_owner; /* of the block that the call makes; the visitor may set it */
 };
 
 /* Any member may be NULL. The threads of one process are interleaved. */
@@ -58,13 +59,11 @@ struct visitor {
     void (*end_image)(void *context, const struct image *image, const struct track *tracks,
                       const struct heap *heap);
 
-    /* The heap is followed only for these, since that takes time. */
-    /* After an allocator call, with the live bytes of the whole process. */
+    /* It takes time, so only then do owners learn what became of their blocks, by the walk's end,
+     * and `end_image` gets a heap that is not empty. */
+    bool follows_heap;
+    /* After an allocator call, with the live bytes of the whole process. Implies the above. */
     void (*see_heap)(void *context, struct track *track, uint64_t live_bytes);
-    /* Some time after a block is freed, with the count inside the call that freed it. */
-    void (*released)(void *block_owner, uint64_t count);
-    /* For each block that is live when its process ends, in no repeatable order. */
-    void (*left_unfreed)(void *block_owner, uint64_t bytes);
 };
 
 void walk_run(const struct run *run, struct filter filter, const struct visitor *visitor);
@@ -97,7 +96,7 @@ static inline bool step_is_flagged(const struct track *track)
 static inline struct cost step_cost(const struct step *step)
 {
     const struct event *const call = step->event;
-    return (struct cost){1, call->address ? call->size : 0, call->inner.count};
+    return (struct cost){1, call->address ? call->size : 0, event_cost(call)};
 }
 
 #endif

@@ -72,11 +72,13 @@ static const struct command diff_command = {
     .description =
         "A side may be a folder or a pack of several runs, and its number is their median.\n"
         "A LIMIT is a count or a percentage, for the total and for every region, or NAME=LIMIT\n"
-        "for one region, a glob of them or `total`. A gate exits 3 if it fails, and 1 if data is\n"
-        "incomplete, flagged or too noisy for the limit, or the program ended differently.\n",
+        "for one region, a glob of them, `total`, heap.peak, heap.leaked, heap.calls or\n"
+        "heap.bytes. A gate exits 3 if it fails, and 1 if data is incomplete, flagged or too\n"
+        "noisy for the limit, or the program ended differently.\n",
     .examples = "detshim diff base new\n"
                 "detshim diff base.pack new --fail-above 0.1% --markdown\n"
-                "detshim diff base new --fail-above 1% --fail-above parse=500\n",
+                "detshim diff base new --fail-above 1% --fail-above parse=500\n"
+                "detshim diff base new --fail-above heap.peak=5% --fail-above heap.leaked=0\n",
     .options =
         (const struct command_option[]){
             {"fail-above", 0, "LIMIT", "exit with status 3 on more growth; may be repeated"},

@@ -8,7 +8,7 @@ enum format { FORMAT_PPROF, FORMAT_CALLGRIND, FORMAT_FOLDED, FORMAT_CHROME, FORM
 
 /* In the order of enum format, enum weight and enum csv_table. */
 #define FORMAT_CHOICES "pprof|callgrind|folded|chrome|csv"
-#define WEIGHT_CHOICES "count|allocator|calls|bytes|unfreed|entries"
+#define WEIGHT_CHOICES "count|allocator|calls|bytes|unfreed|leaked|peak|temporary|entries"
 #define TABLE_CHOICES "records|regions|allocator|sites|functions|lines|modules"
 
 static void (*const writers[FORMATS])(const struct export_request *) = {

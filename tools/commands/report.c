@@ -52,9 +52,10 @@ static const struct command report_command = {
             HTML_OPTION,
             TOP_OPTION,
             /* In the order of enum caller_order. */
-            {"sort", 0, "count|calls|bytes|unfreed", "the order of call sites (default count)"},
+            {"sort", 0, "count|calls|bytes|unfreed|leaked|peak|temporary",
+             "the order of call sites (default count)"},
             {"inclusive", 0, NULL, "order functions by their totals, with all that they call"},
-            {"stacks", 0, NULL, "show each call site's costliest stack"},
+            {"stacks", 0, NULL, "show each call site's heaviest stack, in that order"},
             FILTER_OPTIONS,
             WHICH_RUN_OPTION,
             {0},

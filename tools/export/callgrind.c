@@ -8,7 +8,7 @@
 
 #include <inttypes.h>
 
-enum { EVENTS = WEIGHT_ENTRIES }; /* the weights that a run without a profile has */
+enum { EVENTS = WEIGHT_UNFREED + 1 }; /* the first weights, for a run without a profile */
 
 /* As in Callgrind, a function within itself is another, `name'2`, so that no cost counts twice. */
 struct graph_node {

@@ -215,7 +215,8 @@ static void add_sample_types(struct writer *writer, const struct run *run)
     const char *const unit = strcmp(run_unit(run), "nanoseconds") == 0 ? "nanoseconds" : "count";
     const char *const units[WEIGHTS] = {
         [WEIGHT_COUNT] = unit,    [WEIGHT_ALLOCATOR] = unit,  [WEIGHT_CALLS] = "count",
-        [WEIGHT_BYTES] = "bytes", [WEIGHT_UNFREED] = "bytes", [WEIGHT_ENTRIES] = "count"};
+        [WEIGHT_BYTES] = "bytes", [WEIGHT_UNFREED] = "bytes", [WEIGHT_LEAKED] = "bytes",
+        [WEIGHT_PEAK] = "bytes",  [WEIGHT_TEMPORARY] = unit,  [WEIGHT_ENTRIES] = "count"};
     for (size_t weight = 0; weight < weight_count(writer); weight++)
         add_sample_type(writer, weight_names[weight], units[weight]);
     if (writer->has_paths)

@@ -94,7 +94,7 @@ static bool heap_is_exact(const struct totals *totals, const struct image *image
 {
     for (size_t index = 0; index < totals->process_count; index++)
         if (totals->processes[index].image == image)
-            return totals->processes[index].peak_exact;
+            return totals->processes[index].heap.peak_exact;
     return false;
 }
 

@@ -1,7 +1,7 @@
 // The flame graph's tree, as tools/page/charts.c writes it.
 
 /** In the order of enum weight and enum label_kind. */
-const WEIGHTS = ["count", "allocator", "calls", "bytes", "unfreed", "entries"];
+const WEIGHTS = ["count", "allocator", "calls", "bytes", "unfreed", "leaked", "peak", "temporary", "entries"];
 const KINDS = ["process", "thread", "region", "function", "hook"];
 const FIELDS_BEFORE_WEIGHTS = 4;
 

@@ -9,9 +9,12 @@ const char *diff_change_text(const struct diff *diff, const struct change *chang
     const uint64_t base = change_value(change, SIDE_BASE, MEASURE_COUNT);
     const uint64_t new = change_value(change, SIDE_NEW, MEASURE_COUNT);
     const struct number_text share = number_change_share(base, new);
-    return catalog_format(run->catalog, "%s %s%s%s%s%s", number_change(base, new).text,
-                          run_unit(run), *share.text ? " (" : "", share.text,
-                          *share.text ? ")" : "",
+    const enum heap_figure figure = diff_heap_figure(diff, change);
+    const char *const unit = figure == HEAP_FIGURES ? run_unit(run)
+                             : figure == HEAP_CALLS ? "calls"
+                                                    : "bytes";
+    return catalog_format(run->catalog, "%s %s%s%s%s%s", number_change(base, new).text, unit,
+                          *share.text ? " (" : "", share.text, *share.text ? ")" : "",
                           change->status == CHANGE_WITHIN_NOISE ? ", within the noise" : "");
 }
 

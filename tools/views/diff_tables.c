@@ -230,6 +230,54 @@ static void add_lines(const struct document *document, const struct diff *diff)
     free(shown.items);
 }
 
+/* In every diff of programs that allocate, since a leak costs next to no instructions. */
+static void add_heap(const struct document *document, const struct diff *diff)
+{
+    static const char *const keys[] = {[HEAP_PEAK] = "peak_bytes",
+                                       [HEAP_LEAKED] = "leaked_bytes",
+                                       [HEAP_CALLS] = "calls",
+                                       [HEAP_BYTES] = "bytes"};
+    static const char *const labels[] = {[HEAP_PEAK] = "peak bytes",
+                                         [HEAP_LEAKED] = "leaked bytes",
+                                         [HEAP_CALLS] = "calls",
+                                         [HEAP_BYTES] = "bytes allocated"};
+    const bool peak_exact = diff->sides[SIDE_BASE].peak_exact && diff->sides[SIDE_NEW].peak_exact;
+    if (document->format == OUTPUT_JSON) {
+        json_t *const heap = json_add_object(document->data, "heap");
+        for (size_t figure = 0; figure < HEAP_FIGURES; figure++)
+            set_change(json_add_object(heap, keys[figure]), &diff->heap[figure]);
+        json_set_flag(heap, "peak_exact", peak_exact);
+        return;
+    }
+    const struct column columns[] = {{"Heap", COLUMN_LABEL}, COUNT_COLUMNS, NOTE_COLUMN};
+    struct table table =
+        TABLE_IN(document, "Heap", NULL, columns, diff->allocator.count > 0 ? HEAP_FIGURES : 0);
+    for (size_t figure = 0; figure < table.rows_in_all; figure++) {
+        table_add(&table, figure == HEAP_PEAK && !peak_exact ? "peak (estimate)" : labels[figure]);
+        add_counts(&table, diff, &diff->heap[figure]);
+        end_row(&table, &diff->heap[figure]);
+    }
+    table_finish(&table);
+}
+
+static void add_leaks(const struct document *document, const struct diff *diff)
+{
+    const struct column columns[] = {{"Bytes leaked by", COLUMN_SYMBOL, "function"},
+                                     COUNT_COLUMNS,
+                                     {"Blocks", COLUMN_EXTRA, "blocks"},
+                                     NOTE_COLUMN};
+    struct table table =
+        TABLE_IN(document, "Leaks", "leaks", columns, shown_rows(document, diff, diff->leaks));
+    for (size_t index = 0; index < table.rows_wanted; index++) {
+        const struct change *const change = &diff->leaks.items[index];
+        table_add(&table, change->name);
+        add_counts(&table, diff, change);
+        add_change(&table, CELL_CHANGE, change, MEASURE_CALLS);
+        end_row(&table, change);
+    }
+    table_finish(&table);
+}
+
 void diff_add_tables(const struct document *document, const struct diff *diff)
 {
     add_functions(document, diff);
@@ -241,4 +289,6 @@ void diff_add_tables(const struct document *document, const struct diff *diff)
     const struct changes changes[] = {diff->regions, diff->allocator, diff->callers};
     for (size_t index = 0; index < ARRAY_LENGTH(tables); index++)
         add_changes(document, diff, tables[index], changes[index]);
+    add_heap(document, diff);
+    add_leaks(document, diff);
 }

@@ -64,9 +64,12 @@ static json_t *gate_object(const struct diff *diff, const struct gate *gate)
     for (size_t index = 0; index < gate->breach_count; index++) {
         const struct breach *const breach = &gate->breaches[index];
         const struct function *const function = breach->change->code.function;
+        const bool is_heap = breach->limit->subject == LIMIT_OF_HEAP;
+        const bool is_region = breach->change != &diff->total && !function && !is_heap;
         json_t *const item = json_append_object(items);
-        json_set_text(item, "region",
-                      breach->change == &diff->total || function ? NULL : breach->change->name);
+        json_set_text(item, "region", is_region ? breach->change->name : NULL);
+        if (is_heap)
+            json_set_text(item, "heap", breach->change->name);
         if (function)
             json_set_text(item, "function", function->name);
         json_set_sides(item, breach->change);
@@ -132,7 +135,7 @@ void diff_add_verdict(const struct document *document, const struct diff *diff,
     else
         add_breaches(document, diff, gate);
     if (gate->verdict == VERDICT_FAILED && diff->profile.kind == PROFILE_KIND_NONE &&
-        profile_advice())
+        gate->breaches[0].limit->subject != LIMIT_OF_HEAP && profile_advice())
         document_remark(document, STYLE_BOLD, "hint",
                         "to see the functions and lines that grew, %s on both sides",
                         profile_advice());

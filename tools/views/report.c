@@ -4,6 +4,7 @@
 #include "tools/page/charts.h"
 #include "tools/views/profile.h"
 #include "tools/views/region_events.h"
+#include "tools/views/report_heap.h"
 
 static void print_summary(const struct document *document, const struct totals *totals)
 {
@@ -28,13 +29,7 @@ static void print_summary(const struct document *document, const struct totals *
                   number_grouped(allocator.count).text, run_unit(run), *share.text ? " (" : "",
                   share.text, *share.text ? ")" : "", number_grouped(allocator.calls).text,
                   plural(allocator.calls), number_grouped(allocator.bytes).text);
-    document_fact(document, STYLE_PLAIN, "Heap",
-                  "peak %s%s bytes%s%s; unfreed %s bytes in %s block%s",
-                  totals->peak_exact ? "" : "~", number_grouped(totals->peak_bytes).text,
-                  totals->process_count > 1 ? " in one process" : "",
-                  totals->peak_exact ? "" : " (an estimate: threads overlap)",
-                  number_grouped(totals->unfreed.bytes).text,
-                  number_grouped(totals->unfreed.blocks).text, plural(totals->unfreed.blocks));
+    report_add_heap(document, totals);
 }
 
 static void add_cards(const struct document *page, const struct totals *totals)
@@ -51,12 +46,7 @@ static void add_cards(const struct document *page, const struct totals *totals)
                   "%s%s%s", unit, *share.text ? ", or " : "", share.text);
     document_card(page, STYLE_PLAIN, "Allocator calls", number_grouped(allocator.calls).text,
                   "for %s bytes", number_grouped(allocator.bytes).text);
-    document_card(page, STYLE_PLAIN, "Peak heap", number_grouped(totals->peak_bytes).text,
-                  "bytes%s%s", totals->process_count > 1 ? " in one process" : "",
-                  totals->peak_exact ? "" : "; an estimate: threads overlap");
-    document_card(page, STYLE_PLAIN, "Unfreed", number_grouped(totals->unfreed.bytes).text,
-                  "bytes in %s block%s", number_grouped(totals->unfreed.blocks).text,
-                  plural(totals->unfreed.blocks));
+    report_add_heap(page, totals);
 }
 
 static void add_page_summary(const struct document *page, const struct totals *totals)

@@ -5,6 +5,7 @@
 #include "tools/reader/symbols/symbols.h"
 #include "tools/reader/trace/identity.h"
 #include "tools/views/report_evidence.h"
+#include "tools/views/report_heap.h"
 
 static void set_cost(json_t *object, struct cost cost)
 {
@@ -18,20 +19,6 @@ void json_set_tally(json_t *object, const struct tally *tally)
     json_set_count(object, "total", tally->count);
     json_set_count(object, "flagged_intervals", tally->flagged_intervals);
     set_cost(json_add_object(object, "in_allocator"), tally->allocator);
-}
-
-static void set_unfreed(json_t *object, struct unfreed unfreed)
-{
-    json_set_count(object, "unfreed_blocks", unfreed.blocks);
-    json_set_count(object, "unfreed_bytes", unfreed.bytes);
-}
-
-static void set_heap(json_t *object, struct unfreed unfreed, uint64_t peak_bytes, bool peak_exact)
-{
-    json_t *const heap = json_add_object(object, "heap");
-    set_unfreed(heap, unfreed);
-    json_set_count(heap, "peak_bytes", peak_bytes);
-    json_set_flag(heap, "peak_exact", peak_exact);
 }
 
 static void add_facts(json_t *data, const struct image *image)
@@ -66,7 +53,7 @@ static void add_processes(json_t *data, const struct totals *totals)
                             ending_has_status(image) ? json_count(image->header.exit_status & 0xff)
                                                      : json_null());
         json_set_tally(item, &row->tally);
-        set_heap(item, row->unfreed, row->peak_bytes, row->peak_exact);
+        json_set_heap(item, &row->heap);
     }
 }
 
@@ -75,7 +62,7 @@ void report_json_add_totals(json_t *data, const struct totals *totals)
     json_set_tally(data, &totals->total);
     json_set_count(data, "intervals", totals->intervals);
     json_set_count(data, "interrupts", totals->interrupts);
-    set_heap(data, totals->unfreed, totals->peak_bytes, totals->peak_exact);
+    json_set_heap(data, &totals->heap);
     json_add_array(data, "warnings"); /* holds their place near the top */
     add_facts(data, totals->run->images[0]);
 }
@@ -120,8 +107,8 @@ static void print_site(FILE *stream, const struct site *site, struct frame_texts
     json_t *const item = json_object();
     json_set_text(item, "allocator", site->function->text);
     set_cost(item, site->cost);
-    json_set_count(item, "release_count", site->release_count);
-    set_unfreed(item, site->unfreed);
+    json_set_count(item, "release_count", site->blocks.use.release_count);
+    json_set_heap_use(item, &site->blocks.use);
     char *const members = json_dumps(item, JSON_COMPACT | JSON_EMBED);
     fprintf(stream, "    {%s,\"%s\":[", members, texts->shared ? "frames" : "stack");
     for (uint32_t depth = 0; depth < site->stack->depth; depth++) {

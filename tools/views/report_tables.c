@@ -87,13 +87,20 @@ void report_add_allocator(const struct document *document, const struct totals *
 
 static void print_stack_of(const struct document *document, const struct caller_row *row)
 {
-    const struct site *const site = row->costliest;
+    const struct site *const site = row->heaviest;
     document_break(document);
     terminal_paragraph(document->stream, STYLE_BOLD, "Stack ",
                        "of %s of the %s call%s from %s, to %s",
                        number_grouped(site->cost.calls).text, number_grouped(row->cost.calls).text,
                        plural(row->cost.calls), row->key.place, site->function->text);
     view_add_stack(document, NULL, site->stack, SIZE_MAX);
+}
+
+/* A terminal has room for the weight that is sorted by, and a page for all. */
+static struct column heap_column(const struct report *report, const char *heading,
+                                 enum caller_order order)
+{
+    return (struct column){heading, COLUMN_NUMBER, NULL, report->order == order ? 0 : OUTPUT_HTML};
 }
 
 /* JSON has the sites instead, each with its whole stack. */
@@ -103,16 +110,26 @@ void report_add_callers(const struct document *document, const struct report *re
     const bool has_stacks = strcmp(run_fact(totals->run, TRACE_FACT_STACK), "0") != 0;
     if (document->format == OUTPUT_JSON || (document->format != OUTPUT_CSV && !has_stacks))
         return;
-    const struct column columns[] = {{"Call site", COLUMN_SYMBOL, "caller"},
-                                     {"At", COLUMN_TEXT, "place"},
-                                     {NULL, COLUMN_TEXT, "file"},
-                                     {"Through", COLUMN_DETAIL, "through"},
-                                     {"Calls", COLUMN_NUMBER, "calls"},
-                                     {"Bytes", COLUMN_NUMBER, "bytes"},
-                                     {"Unfreed", COLUMN_EXTRA},
-                                     {view_unit_heading(totals->run), COLUMN_NUMBER, "count"},
-                                     {NULL, COLUMN_NUMBER, "unfreed_blocks"},
-                                     {NULL, COLUMN_NUMBER, "unfreed_bytes"}};
+    const struct column columns[] = {
+        {"Call site", COLUMN_SYMBOL, "caller"},
+        {"At", COLUMN_TEXT, "place"},
+        {NULL, COLUMN_TEXT, "file"},
+        {"Through", COLUMN_DETAIL, "through"},
+        {"Calls", COLUMN_NUMBER, "calls"},
+        {"Bytes", report->order > CALLERS_BY_BYTES ? COLUMN_EXTRA : COLUMN_NUMBER, "bytes"},
+        {report->order == CALLERS_BY_UNFREED ? "Unfreed" : NULL, COLUMN_NUMBER},
+        {"Leaked", report->order == CALLERS_BY_LEAKED ? COLUMN_NUMBER : COLUMN_EXTRA},
+        heap_column(report, "At peak", CALLERS_BY_PEAK),
+        heap_column(report, "Temporary", CALLERS_BY_TEMPORARY),
+        heap_column(report, "Their cost", CALLERS_BY_TEMPORARY),
+        {view_unit_heading(totals->run),
+         report->order > CALLERS_BY_BYTES ? COLUMN_EXTRA : COLUMN_NUMBER, "count"},
+        {NULL, COLUMN_NUMBER, "unfreed_blocks"},
+        {NULL, COLUMN_NUMBER, "unfreed_bytes"},
+        {NULL, COLUMN_NUMBER, "leaked_bytes"},
+        {NULL, COLUMN_NUMBER, "peak_bytes"},
+        {NULL, COLUMN_NUMBER, "temporary_calls"},
+        {NULL, COLUMN_NUMBER, "temporary_count"}};
     const struct caller_rows rows = caller_rows_build(totals, report->order);
     struct table table = TABLE_IN(document, "Call sites", NULL, columns, rows.count);
     const size_t shown = table.rows_wanted;
@@ -124,10 +141,18 @@ void report_add_callers(const struct document *document, const struct report *re
         table_style_last(&table, STYLE_DIM);
         table_add_number(&table, row->cost.calls);
         table_add_number(&table, row->cost.bytes);
-        table_add_unless_zero(&table, row->unfreed.bytes);
+        table_add_unless_zero(&table, row->heap.unfreed.bytes);
+        table_add_unless_zero(&table, row->heap.leaked.bytes);
+        table_add_unless_zero(&table, row->heap.peak_bytes);
+        table_add_unless_zero(&table, row->heap.temporary_calls);
+        table_add_unless_zero(&table, row->heap.temporary_count);
         table_add_number(&table, row->cost.count);
-        table_add_number(&table, row->unfreed.blocks);
-        table_add_number(&table, row->unfreed.bytes);
+        table_add_number(&table, row->heap.unfreed.blocks);
+        table_add_number(&table, row->heap.unfreed.bytes);
+        table_add_number(&table, row->heap.leaked.bytes);
+        table_add_number(&table, row->heap.peak_bytes);
+        table_add_number(&table, row->heap.temporary_calls);
+        table_add_number(&table, row->heap.temporary_count);
     }
     table_finish(&table);
     for (size_t index = 0; document->format == OUTPUT_TEXT && report->stacks && index < shown;

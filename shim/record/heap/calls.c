@@ -5,18 +5,47 @@
 #include "shim/hook/open_call.h"
 #include "shim/record/heap/order.h"
 
+#include <string.h>
+
 enum { LARGEST_RECORD = 1 + 8 * TRACE_MAX_NUMBER_SIZE };
+
+static uint8_t listed_count;
+static uint8_t added_count;
+static const struct hook *added[TRACE_MAX_FUNCTIONS];
+
+static void define_function(const struct hook *hook)
+{
+    DEFINE(TRACE_FUNCTION, NUMBER(hook->number), NUMBER(hook->allocator->role), TEXT(hook->symbol));
+}
 
 static void define_functions(void)
 {
-    uint8_t number = 0;
+    listed_count = 0;
     for (struct hook *const *hook = hooks_begin; hook < hooks_end; hook++) {
         if (!(*hook)->allocator)
             continue;
-        (*hook)->number = number++;
-        DEFINE(TRACE_FUNCTION, NUMBER((*hook)->number), NUMBER((*hook)->allocator->role),
-               TEXT((*hook)->symbol));
+        (*hook)->number = listed_count++;
+        define_function(*hook);
     }
+    for (size_t i = 0; i < added_count; i++)
+        define_function(added[i]);
+}
+
+const struct hook *heap_add_function(const char *symbol, const struct allocator_function *function)
+{
+    const size_t size = strlen(symbol) + 1;
+    struct hook *const hook =
+        listed_count + added_count < TRACE_MAX_FUNCTIONS ? memory_keep(sizeof *hook + size) : NULL;
+    if (!hook)
+        return NULL;
+    *hook = (struct hook){.symbol = memcpy(hook + 1, symbol, size),
+                          .enter = heap_enter,
+                          .leave = heap_leave,
+                          .allocator = function,
+                          .number = (uint8_t)(listed_count + added_count)};
+    added[added_count++] = hook;
+    define_function(hook);
+    return hook;
 }
 
 const struct lifecycle heap_lifecycle = {.file_started = define_functions};
@@ -93,9 +122,13 @@ static inline uint8_t *record_allocation(struct thread *thread, const struct cal
 void heap_leave(struct thread *thread, struct call *call)
 {
     const struct allocator_function *const function = call->hook->allocator;
+    const bool no_call_since = thread->open_call == call;
     thread->open_call = NULL;
     if (UNLIKELY(!(settings.hooks & HOOKS_ALLOC) || thread->stream.stopped))
         return;
+    if (UNLIKELY(thread->recorded_count > call->count) && no_call_since)
+        STREAM_WRITE(&thread->stream, TRACE_MARKED_PART,
+                     NUMBER(thread->recorded_count - call->count));
     uint8_t *const end = function->role == TRACE_ROLE_RELEASE
                              ? begin_record(thread, call, argument(call, function->block))
                              : record_allocation(thread, call);

@@ -16,6 +16,10 @@ struct allocator_function {
     bool in_place;       /* the block stays, and the result is the size that it now has */
 };
 
+/* The model for a hook on a further function, which it defines in the trace. NULL if there is no
+ * room. Only for the start, while there is one thread. */
+const struct hook *heap_add_function(const char *symbol, const struct allocator_function *function);
+
 hook_handler heap_enter;
 hook_handler heap_leave;
 

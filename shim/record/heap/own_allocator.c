@@ -6,6 +6,7 @@
 #include "shim/divert/symbols.h"
 #include "shim/hook/hooks.h"
 #include "shim/record/heap/calls.h"
+#include "shim/record/heap/prefixed.h"
 #include "shim/trace/warning.h"
 
 #include <string.h>
@@ -13,16 +14,35 @@
 static uintptr_t diverted[TRACE_MAX_FUNCTIONS];
 static size_t diverted_count;
 
-/* An alias is recorded under the name that came first. */
-static void divert_once(const struct function *function, const struct hook *model)
+/* Whether the function is one that has no hook yet. An alias is recorded under the name that came
+ * first. */
+static bool claim(const struct function *function)
 {
     size_t known = 0;
     while (known < diverted_count && diverted[known] != function->address)
         known++;
     if (!function->address || known < diverted_count || diverted_count == ARRAY_LENGTH(diverted))
-        return;
+        return false;
     diverted[diverted_count++] = function->address;
-    divert_with_copy(function, model, HOOK_AROUND);
+    return true;
+}
+
+static void divert_once(const struct function *function, const struct hook *model)
+{
+    if (claim(function))
+        divert_with_copy(function, model, HOOK_AROUND);
+}
+
+static void divert_prefixed(const char *symbol, const struct function *function,
+                            const struct allocator_function *allocator)
+{
+    if (!claim(function))
+        return;
+    const struct hook *const model = heap_add_function(symbol, allocator);
+    if (model)
+        divert_with_copy(function, model, HOOK_AROUND);
+    else
+        trace_warn("calls of %s are not seen: there are too many allocator functions", symbol);
 }
 
 /* The object that the program's calls of a function bind to, the shim aside. */
@@ -65,15 +85,20 @@ void own_allocator_start(void)
     /* Without munmap to go by, `free` must be hooked to see a module go; see heap_enter. */
     if (!(settings.hooks & HOOKS_ALLOC) && process.backend->sees_system_calls)
         return;
-    for (struct hook *const *listed = hooks_begin; listed < hooks_end; listed++) {
-        const struct hook *const hook = *listed;
-        const struct link_map *object = NULL;
-        if (hook->allocator && hook->stub)
-            object = find_definer(hook->symbol, true);
-        else if (hook->allocator) /* operators that belong to no allocator are seen at malloc */
-            object = allocator;
-        const struct function function = function_exported_by(object, hook->symbol);
-        divert_once(&function, hook);
+    for (struct hook *const *hook = hooks_begin; hook < hooks_end; hook++) {
+        const bool is_exported = (*hook)->allocator && (*hook)->stub;
+        const struct function function = function_exported_by(
+            is_exported ? find_definer((*hook)->symbol, true) : NULL, (*hook)->symbol);
+        divert_once(&function, *hook);
+    }
+    if (settings.hooks & HOOKS_ALLOC)
+        prefixed_visit(divert_prefixed);
+    /* Operators that belong to no allocator are seen at malloc. */
+    for (struct hook *const *hook = hooks_begin; hook < hooks_end; hook++) {
+        const bool is_further = (*hook)->allocator && !(*hook)->stub;
+        const struct function function =
+            function_exported_by(is_further ? allocator : NULL, (*hook)->symbol);
+        divert_once(&function, *hook);
     }
     /* An executable exports only what its libraries use. */
     if (allocator == _r_debug.r_map)

@@ -1,5 +1,5 @@
 /* Allocators that no preloaded symbol stands in front of: one in the executable or preloaded before
- * the shim, and the further functions of any allocator but libc's. */
+ * the shim, one with prefixed names, and the further functions of any allocator but libc's. */
 #ifndef SHIM_RECORD_HEAP_OWN_ALLOCATOR_H
 #define SHIM_RECORD_HEAP_OWN_ALLOCATOR_H
 

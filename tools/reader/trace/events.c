@@ -21,6 +21,7 @@ static inline void start_event(struct cursor *cursor, enum event_kind kind)
     event->name = catalog->no_name;
     event->stack = catalog->no_stack;
     event->stack_id = event->address = event->old_address = event->size = event->alignment = 0;
+    event->marked_part = 0;
 }
 
 /* An index into an array of `count` things with ids: 0 if the definition was lost. */
@@ -183,6 +184,10 @@ static bool read_fields(struct cursor *cursor, uint8_t tag, struct fields *field
     case TRACE_INTERVAL_NOTE:
         read_note(cursor, fields);
         return false;
+    case TRACE_MARKED_PART:
+        cursor->noted = true;
+        cursor->marked_part = fields_number(fields);
+        return false;
     case TRACE_EVENTS:
         read_values(cursor, fields);
         return false;
@@ -209,6 +214,9 @@ static void apply_note(struct cursor *cursor)
         intervals[index]->interrupts = cursor->note[index].interrupts;
         cursor->interrupts += cursor->note[index].interrupts;
     }
+    event->marked_part = cursor->marked_part;
+    cursor->note[0] = cursor->note[1] = (struct interval){0};
+    cursor->marked_part = 0;
     cursor->noted = false;
 }
 

@@ -40,6 +40,7 @@ struct event {
     uint64_t old_address;
     uint64_t size; /* asked of the allocator, or drawn */
     uint64_t alignment;
+    uint64_t marked_part; /* see TRACE_MARKED_PART */
 
     const uint64_t *values; /* markers: the further events' readings */
     size_t value_count;
@@ -56,6 +57,12 @@ struct event {
 static inline bool event_is_allocator_call(const struct event *event)
 {
     return event->kind <= EVENT_RESIZE;
+}
+
+/* All that was spent inside a call. */
+static inline uint64_t event_cost(const struct event *event)
+{
+    return event->marked_part + event->inner.count;
 }
 
 static inline bool event_has_inner(const struct event *event)
@@ -77,6 +84,7 @@ struct cursor {
     bool ended;
     bool noted; /* `note` is for the next event with a gap */
     struct interval note[2];
+    uint64_t marked_part; /* likewise */
     uint64_t values[TRACE_MAX_EVENTS];
     size_t value_count; /* for the next marker */
 };
