@@ -9,9 +9,12 @@
 #include "shim/core/recording.h"
 #include "shim/counter/choose.h"
 #include "shim/defuse/clock.h"
+#include "shim/defuse/clock_waits.h"
 #include "shim/defuse/entropy.h"
+#include "shim/defuse/file_times.h"
 #include "shim/defuse/jemalloc.h"
 #include "shim/defuse/maps.h"
+#include "shim/defuse/pid.h"
 #include "shim/defuse/random.h"
 #include "shim/hook/hooks.h"
 #include "shim/launch/environment.h"
@@ -40,19 +43,12 @@
 #include <time.h>
 #include <unistd.h>
 
-/* In the order in which they are told. The inheritance carries the defused ids. */
+/* In the order in which they are told. */
 const struct lifecycle *const lifecycles[] = {
-    &marker_events_lifecycle,
-    &heap_lifecycle,
-    &heap_order_lifecycle,
-    &marked_calls_lifecycle,
-    &inputs_lifecycle,
-    &random_lifecycle,
-    &profile_lifecycle,
-    &pid_lifecycle,
-    &user_dispatch_lifecycle,
-    &inheritance_lifecycle,
-    NULL,
+    &marker_events_lifecycle, &heap_lifecycle,        &heap_order_lifecycle,
+    &marked_calls_lifecycle,  &inputs_lifecycle,      &random_lifecycle,
+    &profile_lifecycle,       &clock_lifecycle,       &pid_lifecycle,
+    &user_dispatch_lifecycle, &inheritance_lifecycle, NULL,
 };
 
 /* What the image starts with, and what must wait to be said until its file exists. */
@@ -203,7 +199,6 @@ static struct thread *prepare(void)
         hook_resolve(*hook);
     facts_gather(image.program, image.arguments, image.environment, describe_aslr());
     inheritance_start(image.environment);
-    pid_inherit(image.inheritance.ids);
     struct thread *const thread = recording_start(image.inheritance.identity);
     give_warnings(first);
     return thread;
@@ -245,7 +240,9 @@ __attribute__((constructor)) static void start(int count, char **arguments, char
     maps_start();
     entropy_start();
     clock_start(image.inheritance.elapsed);
+    clock_waits_start();
     pid_start();
+    file_times_start();
     inputs_watch();
     process.backend->attach(thread);
     marking_start();

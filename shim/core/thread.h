@@ -77,6 +77,11 @@ struct thread {
     uint64_t random_state;
     uint32_t start_stage;
     bool waiting_for_start;
+    uint64_t system_calls;
+    uint64_t charged_work; /* for which the clock has moved, or will not */
+    int64_t cpu_time;
+    struct id_entry *own_id;
+    struct id_entry *child_id; /* of the task that it is starting */
     /* launch */
     bool forking; /* a fork that the shim has seen is under way */
     struct spawn spawn;

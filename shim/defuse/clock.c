@@ -2,133 +2,257 @@
 
 #include "shim/common/duration.h"
 #include "shim/common/settings.h"
+#include "shim/core/process.h"
 #include "shim/divert/divert.h"
 #include "shim/syscalls/rules.h"
+#include "shim/trace/run_memory.h"
 
-#include <linux/futex.h>
-#include <sys/time.h>
-#include <time.h>
+#include <errno.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/sysinfo.h>
+#include <sys/times.h>
 
-/* A deadline's size tells which of the two clocks it is on. */
-#define REAL_TIME_START (1800000000 * SECOND)
+/* Files keep the times that they had before the run, so the run must begin later than all of them.
+ * This date, in 2036, still fits in 32 bits. Once it is past, it moves on by whole steps. */
+#define FIRST_DATE (2100000000 * SECOND)
+#define DATE_STEP (100000000 * SECOND)
 #define MONOTONIC_START (1000 * SECOND)
+#define LATEST_TIME (8000000000 * SECOND)
 #define TICK MICROSECOND
-/* A timed wait that is ended early moves the clock only if it has lasted this long. Otherwise a
- * steady trickle of events would keep an event loop's timers from ever falling due. */
-#define NOTICEABLE_WAIT (5 * MILLISECOND)
+#define TICK_OF_TIMES (SECOND / 100)
 
-enum form {
-    RELATIVE,
-    ABSOLUTE,
-    ABSOLUTE_BY_FLAG, /* bit 0 of the second argument */
-    BY_FUTEX_OPERATION,
-    IN_MILLISECONDS,
-    IN_TIMEVAL,
-    IN_SECONDS,
+enum {
+    FREE_WORK = 1 << 28,
+    WORK_STEP = 1 << 22,
+    PROMPT_WORK_STEP = 1 << 16,
+    CLOCK_OF_THREAD = 4, /* a bit of the kernel's id for a task's clock */
 };
 
-enum kept { KEPT_DEADLINE, KEPT_REAL_START, KEPT_DURATION };
-
-/* Any other timer's owner is its system call and its id. */
-enum { OWNER_OF_ALARM = 1 };
-
-/* Places in clock_rules. */
-enum { RULE_OF_CLOCK_GETTIME, RULE_OF_GETTIMEOFDAY };
-
-struct timer {
-    uint64_t owner; /* 0 while it is not armed */
-    int64_t deadline;
-    int64_t real_deadline;
-    int64_t interval;
+struct run_clock {
+    struct clock_dates dates;
+    int64_t latest_end; /* of any thread */
 };
 
-static int64_t elapsed;
-static int64_t cpu_time;
-static struct timer timers[16];
-static uint32_t armed_timers;
+void (*clock_before_reading)(void);
 
-uint64_t clock_elapsed(void)
+static struct run_clock own_run;
+static struct run_clock *run = &own_run;
+static int64_t own_elapsed;
+static int64_t *elapsed = &own_elapsed;
+static int64_t process_time;
+
+void clock_share(int64_t *place)
 {
-    return (uint64_t)__atomic_load_n(&elapsed, __ATOMIC_RELAXED);
+    elapsed = place;
 }
 
-static void advance_to(int64_t deadline)
+struct clock_dates clock_dates(void)
 {
-    int64_t now = (int64_t)clock_elapsed();
-    while (now < deadline && !__atomic_compare_exchange_n(&elapsed, &now, deadline, true,
-                                                          __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+    return run->dates;
+}
+
+int64_t clock_elapsed(void)
+{
+    return __atomic_load_n(elapsed, __ATOMIC_RELAXED);
+}
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): the exchange writes there */
+static void raise_to(int64_t *place, int64_t time)
+{
+    int64_t now = __atomic_load_n(place, __ATOMIC_RELAXED);
+    while (now < time && !__atomic_compare_exchange_n(place, &now, time, true, __ATOMIC_RELAXED,
+                                                      __ATOMIC_RELAXED))
         continue;
 }
 
-static void notice_expired_timers(void)
+void clock_advance_to(int64_t time)
 {
-    const int64_t real_now = system_clock(CLOCK_MONOTONIC);
-    lock_take(&definitions_lock);
-    for (struct timer *timer = timers; timer < timers + ARRAY_LENGTH(timers); timer++) {
-        if (!timer->owner || real_now < timer->real_deadline)
-            continue;
-        advance_to(timer->deadline);
-        timer->deadline += timer->interval;
-        timer->real_deadline += timer->interval;
-        if (!timer->interval) {
-            timer->owner = 0;
-            armed_timers--;
-        }
+    raise_to(elapsed, time < LATEST_TIME / 2 ? time : LATEST_TIME / 2);
+}
+
+int64_t clock_origin(int32_t clock)
+{
+    return clock == CLOCK_REALTIME || clock == CLOCK_REALTIME_COARSE ||
+                   clock == CLOCK_REALTIME_ALARM || clock == CLOCK_TAI
+               ? run->dates.defused
+               : MONOTONIC_START;
+}
+
+int64_t clock_origin_of(int64_t deadline)
+{
+    return deadline > FIRST_DATE / 2 ? run->dates.defused : MONOTONIC_START;
+}
+
+bool clock_is_of_cpu_time(int32_t clock)
+{
+    return clock < 0 || clock == CLOCK_PROCESS_CPUTIME_ID || clock == CLOCK_THREAD_CPUTIME_ID;
+}
+
+/* A counter of anything else cannot tell the work, so there the thread's real CPU time does. */
+uint64_t clock_work(const struct thread *thread)
+{
+    if (!process.counter->translated && strcmp(process.counter->unit, "instructions") != 0)
+        return (uint64_t)system_clock(CLOCK_THREAD_CPUTIME_ID) * WORK_PER_NANOSECOND;
+    return thread->base.counter.count + thread->system_calls * WORK_PER_SYSTEM_CALL;
+}
+
+static void spend(struct thread *thread, int64_t time)
+{
+    thread->cpu_time += time;
+    __atomic_add_fetch(&process_time, time, __ATOMIC_RELAXED);
+}
+
+uint64_t clock_charge(struct thread *thread, bool promptly)
+{
+    const uint64_t work = clock_work(thread);
+    const uint64_t step = promptly ? PROMPT_WORK_STEP : WORK_STEP;
+    if (promptly && thread->charged_work > work)
+        thread->charged_work = work;
+    if (work >= thread->charged_work + step) {
+        const uint64_t due = (work - thread->charged_work) & -step;
+        thread->charged_work += due;
+        spend(thread, (int64_t)(due / WORK_PER_NANOSECOND));
+        __atomic_add_fetch(elapsed, (int64_t)(due / WORK_PER_NANOSECOND), __ATOMIC_RELAXED);
     }
-    lock_release(&definitions_lock);
+    return thread->charged_work + step - work;
 }
 
-static int64_t read_clock(int32_t clock)
+int64_t clock_read(struct thread *thread, int32_t clock)
 {
-    if (clock < 0 || clock == CLOCK_PROCESS_CPUTIME_ID || clock == CLOCK_THREAD_CPUTIME_ID)
-        return __atomic_add_fetch(&cpu_time, TICK, __ATOMIC_RELAXED);
-    if (__atomic_load_n(&armed_timers, __ATOMIC_RELAXED))
-        notice_expired_timers();
-    const bool real_time = clock == CLOCK_REALTIME || clock == CLOCK_REALTIME_COARSE ||
-                           clock == CLOCK_REALTIME_ALARM || clock == CLOCK_TAI;
-    return __atomic_add_fetch(&elapsed, TICK, __ATOMIC_RELAXED) +
-           (real_time ? REAL_TIME_START : MONOTONIC_START);
+    clock_charge(thread, false);
+    if (clock_is_of_cpu_time(clock)) {
+        const bool own = clock == CLOCK_THREAD_CPUTIME_ID ||
+                         (clock < 0 && clock & CLOCK_OF_THREAD &&
+                          (~clock >> 3 == 0 || ~clock >> 3 == thread->base.id));
+        spend(thread, TICK);
+        return own ? thread->cpu_time : __atomic_load_n(&process_time, __ATOMIC_RELAXED);
+    }
+    if (clock_before_reading)
+        clock_before_reading();
+    return __atomic_add_fetch(elapsed, TICK, __ATOMIC_RELAXED) + clock_origin(clock);
 }
 
-static struct timespec timespec_of(int64_t time)
+int64_t clock_load_time(uintptr_t address, int64_t unit)
+{
+    const int64_t *const parts = (const int64_t *)address;
+    if (!system_is_readable(address, 2 * sizeof *parts) || parts[0] < 0 || parts[1] < 0 ||
+        parts[1] >= SECOND / unit)
+        return TIME_INVALID;
+    return parts[0] > LATEST_TIME / 2 / SECOND ? TIME_NEVER : parts[0] * SECOND + parts[1] * unit;
+}
+
+struct timespec clock_timespec(int64_t time)
 {
     return (struct timespec){time / SECOND, time % SECOND};
 }
 
+static struct timeval timeval_of(int64_t time)
+{
+    return (struct timeval){time / SECOND, time % SECOND / MICROSECOND};
+}
+
 static void answer_clock_gettime(struct thread *thread, struct syscall_request *request)
 {
-    (void)thread;
     if (request->result == 0)
         *(struct timespec *)request->arguments[1] =
-            timespec_of(read_clock((int32_t)request->arguments[0]));
+            clock_timespec(clock_read(thread, (int32_t)request->arguments[0]));
 }
 
 static void answer_gettimeofday(struct thread *thread, struct syscall_request *request)
 {
-    (void)thread;
-    const int64_t now = read_clock(CLOCK_REALTIME);
+    const int64_t now = clock_read(thread, CLOCK_REALTIME);
     if (request->result == 0 && request->arguments[0])
-        *(struct timeval *)request->arguments[0] =
-            (struct timeval){now / SECOND, now % SECOND / MICROSECOND};
+        *(struct timeval *)request->arguments[0] = timeval_of(now);
+}
+
+static void answer_time(struct thread *thread, struct syscall_request *request)
+{
+    if (request->result < 0)
+        return;
+    request->result = clock_read(thread, CLOCK_REALTIME) / SECOND;
+    if (request->arguments[0])
+        *(int64_t *)request->arguments[0] = request->result;
+}
+
+/* All time is user time, and children have used none. */
+static void set_usage(uint64_t address, int64_t time)
+{
+    struct rusage *const usage = (struct rusage *)address;
+    usage->ru_utime = timeval_of(time);
+    usage->ru_stime = timeval_of(0);
+}
+
+static void answer_getrusage(struct thread *thread, struct syscall_request *request)
+{
+    const int32_t whose = (int32_t)request->arguments[0];
+    const int32_t clock = whose == RUSAGE_SELF ? CLOCK_PROCESS_CPUTIME_ID : CLOCK_THREAD_CPUTIME_ID;
+    if ((int32_t)request->result == 0)
+        set_usage(request->arguments[1], whose == RUSAGE_CHILDREN ? 0 : clock_read(thread, clock));
+}
+
+static void answer_times(struct thread *thread, struct syscall_request *request)
+{
+    if (system_failed(request->result))
+        return;
+    request->result = clock_read(thread, CLOCK_MONOTONIC) / TICK_OF_TIMES;
+    if (request->arguments[0])
+        *(struct tms *)request->arguments[0] =
+            (struct tms){.tms_utime = clock_read(thread, CLOCK_PROCESS_CPUTIME_ID) / TICK_OF_TIMES};
+}
+
+static void answer_sysinfo(struct thread *thread, struct syscall_request *request)
+{
+    (void)thread;
+    if (request->result == 0)
+        ((struct sysinfo *)request->arguments[0])->uptime =
+            (MONOTONIC_START + clock_elapsed()) / SECOND;
+}
+
+/* `index` is the argument for the child's usage, if there is one. */
+static void after_reaping(struct thread *thread, struct syscall_request *request)
+{
+    (void)thread;
+    const bool by_id = request->rule->number == SYS_waitid;
+    if ((int32_t)request->result < (by_id ? 0 : 1))
+        return;
+    clock_advance_to(__atomic_load_n(&run->latest_end, __ATOMIC_RELAXED));
+    if (!by_id && request->arguments[request->rule->index])
+        set_usage(request->arguments[request->rule->index], 0);
+}
+
+/* A time that came from this clock must never become the machine's, so the kernel is given one that
+ * it refuses. */
+static void before_setting(struct thread *thread, struct syscall_request *request)
+{
+    static const struct timespec invalid = {-1, -1};
+    (void)thread;
+    request->kept[0] = request->arguments[request->rule->index];
+    if (request->kept[0])
+        request->arguments[request->rule->index] = (uintptr_t)&invalid;
+}
+
+static void after_setting(struct thread *thread, struct syscall_request *request)
+{
+    (void)thread;
+    if (request->kept[0])
+        request->result = -EPERM;
 }
 
 /* The vDSO's functions retry at random, so they do not run at all. The system call gives the errors
  * and the time zone. */
 static void enter_vdso(struct thread *thread, struct call *call)
 {
-    const struct syscall_rule *const rule = call->hook->rule;
+    const uint64_t number = (uint64_t)call->hook->rule->number;
+    uint64_t arguments[6] = {call->arguments[0], call->arguments[1]};
+    struct syscall_request request = {.arguments = arguments,
+                                      .place = {.address = call->hook->real_start},
+                                      .entry = instant_of_entry(call),
+                                      .kept = call->kept};
     call->target = (uintptr_t)hook_nothing;
-    if (!rule) {
-        call->kept[0] = (uint64_t)(read_clock(CLOCK_REALTIME) / SECOND);
-        if (call->arguments[0])
-            *(uint64_t *)call->arguments[0] = call->kept[0];
-        return;
-    }
-    struct syscall_request request = {
-        .arguments = call->arguments,
-        .result = SYSTEM_CALL(rule->number, call->arguments[0], call->arguments[1]),
-    };
-    rule->after(thread, &request);
+    syscall_rules_before(thread, number, &request);
+    request.result = SYSTEM_CALL((int64_t)number, arguments[0], arguments[1]);
+    syscall_rules_after(thread, number, &request);
     call->kept[0] = (uint64_t)request.result;
 }
 
@@ -138,179 +262,65 @@ static void leave_vdso(struct thread *thread, struct call *call)
     call->result = call->kept[0];
 }
 
-/* Both structures are two words. Negative if it is missing, invalid or as good as for ever. */
-static int64_t read_time(uintptr_t address, int64_t unit)
-{
-    const int64_t *const parts = (const int64_t *)address;
-    if (!system_is_readable(address, 2 * sizeof *parts) || parts[0] < 0 ||
-        parts[0] > 2 * REAL_TIME_START / SECOND || parts[1] < 0 || parts[1] >= SECOND / unit)
-        return -1;
-    return parts[0] * SECOND + parts[1] * unit;
-}
-
-static bool is_absolute(const struct syscall_request *request)
-{
-    const uint64_t second = request->arguments[1];
-    const enum form form = request->rule->form;
-    return form == ABSOLUTE || (form == ABSOLUTE_BY_FLAG && second & TIMER_ABSTIME) ||
-           (form == BY_FUTEX_OPERATION && (second & (uint32_t)FUTEX_CMD_MASK) != FUTEX_WAIT);
-}
-
-static bool futex_has_timeout(uint64_t operation)
-{
-    operation &= (uint32_t)FUTEX_CMD_MASK;
-    return operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET ||
-           operation == FUTEX_LOCK_PI || operation == FUTEX_LOCK_PI2 ||
-           operation == FUTEX_WAIT_REQUEUE_PI;
-}
-
-/* Makes a deadline the real one that lies as far ahead. Returns how far that is. */
-static int64_t make_real(struct timespec *real, int64_t deadline)
-{
-    const bool real_time = deadline > REAL_TIME_START / 2;
-    int64_t ahead =
-        deadline - (real_time ? REAL_TIME_START : MONOTONIC_START) - (int64_t)clock_elapsed();
-    ahead = ahead > 0 ? ahead : 0;
-    *real = timespec_of(system_clock(real_time ? CLOCK_REALTIME : CLOCK_MONOTONIC) + ahead);
-    return ahead;
-}
-
-static void before_wait(struct thread *thread, struct syscall_request *request)
-{
-    uint64_t *const argument = &request->arguments[request->rule->index];
-    const enum form form = request->rule->form;
-    int64_t duration = -1;
-    request->kept[KEPT_REAL_START] = (uint64_t)system_clock(CLOCK_MONOTONIC);
-    if (form == IN_MILLISECONDS)
-        duration = (int32_t)*argument * MILLISECOND;
-    else if (form != BY_FUTEX_OPERATION || futex_has_timeout(request->arguments[1]))
-        duration = read_time(*argument, form == IN_TIMEVAL ? MICROSECOND : 1);
-    struct timespec *const real =
-        duration >= 0 && is_absolute(request) ? syscall_scratch(thread, sizeof *real) : NULL;
-    if (real) {
-        duration = make_real(real, duration);
-        *argument = (uintptr_t)real;
-    }
-    request->kept[KEPT_DURATION] = (uint64_t)duration;
-    request->kept[KEPT_DEADLINE] = clock_elapsed() + (uint64_t)duration;
-}
-
-static void after_wait(struct thread *thread, struct syscall_request *request)
-{
-    (void)thread;
-    const int64_t duration = (int64_t)request->kept[KEPT_DURATION];
-    const int64_t deadline = (int64_t)request->kept[KEPT_DEADLINE];
-    const int64_t waited =
-        duration > 0 ? system_clock(CLOCK_MONOTONIC) - (int64_t)request->kept[KEPT_REAL_START] : -1;
-    if (waited >= duration && duration > 0)
-        advance_to(deadline);
-    else if (waited >= NOTICEABLE_WAIT)
-        advance_to(deadline - duration + waited / NOTICEABLE_WAIT * NOTICEABLE_WAIT);
-}
-
-/* `delay` is 0 to disarm it. A timer that finds no place only fails to move the clock. */
-static void set_timer(uint64_t owner, int64_t delay, int64_t interval)
-{
-    struct timer *place = NULL;
-    lock_take(&definitions_lock);
-    for (struct timer *timer = timers; timer < timers + ARRAY_LENGTH(timers); timer++)
-        if (timer->owner == owner || (!timer->owner && !place))
-            place = timer;
-    if (place) {
-        armed_timers += (uint32_t)(delay > 0) - (uint32_t)(place->owner != 0);
-        *place = (struct timer){delay > 0 ? owner : 0, (int64_t)clock_elapsed() + delay,
-                                system_clock(CLOCK_MONOTONIC) + delay, interval > 0 ? interval : 0};
-    }
-    lock_release(&definitions_lock);
-}
-
-static void before_timer(struct thread *thread, struct syscall_request *request)
-{
-    uint64_t *const argument = &request->arguments[request->rule->index];
-    const enum form form = request->rule->form;
-    /* alarm sets the same timer as setitimer's first, whose other two run on CPU time. */
-    if (form == IN_SECONDS)
-        set_timer(OWNER_OF_ALARM, (int64_t)(uint32_t)*argument * SECOND, 0);
-    if (form == IN_SECONDS || (form == IN_TIMEVAL && (int32_t)request->arguments[0] != ITIMER_REAL))
-        return;
-    const int64_t unit = form == IN_TIMEVAL ? MICROSECOND : 1;
-    const int64_t interval = read_time(*argument, unit);
-    int64_t delay = read_time(*argument + sizeof(struct timespec), unit);
-    struct itimerspec *const real = delay > 0 && interval >= 0 && is_absolute(request)
-                                        ? syscall_scratch(thread, sizeof *real)
-                                        : NULL;
-    if (real) {
-        real->it_interval = timespec_of(interval);
-        delay = make_real(&real->it_value, delay);
-        *argument = (uintptr_t)real;
-    }
-    set_timer(form == IN_TIMEVAL
-                  ? OWNER_OF_ALARM
-                  : (uint64_t)request->rule->number << 32 | (uint32_t)request->arguments[0],
-              delay, interval);
-}
-
-#define WAIT(number, symbol, index, form)                                                          \
-    {                                                                                              \
-        number, symbol, before_wait, after_wait, index, form, false                                \
-    }
-#define TIMER(number, symbol, index, form)                                                         \
-    {                                                                                              \
-        number, symbol, before_timer, NULL, index, form, false                                     \
-    }
-
-static const struct syscall_rule clock_rules[] = {
-    [RULE_OF_CLOCK_GETTIME] = {SYS_clock_gettime, .after = answer_clock_gettime},
-    [RULE_OF_GETTIMEOFDAY] = {SYS_gettimeofday, .after = answer_gettimeofday},
-    WAIT(SYS_nanosleep, NULL, 0, RELATIVE),
-    WAIT(SYS_clock_nanosleep, "clock_nanosleep", 2, ABSOLUTE_BY_FLAG),
-    WAIT(SYS_futex, NULL, 3, BY_FUTEX_OPERATION),
-    WAIT(SYS_ppoll, "ppoll", 2, RELATIVE),
-    WAIT(SYS_pselect6, "pselect", 4, RELATIVE),
-    WAIT(SYS_epoll_pwait, "epoll_pwait", 3, IN_MILLISECONDS),
-    WAIT(SYS_epoll_pwait2, "epoll_pwait2", 3, RELATIVE),
-    WAIT(SYS_rt_sigtimedwait, "sigtimedwait", 2, RELATIVE),
-    WAIT(SYS_semtimedop, "semtimedop", 3, RELATIVE),
-    WAIT(SYS_mq_timedsend, "mq_timedsend", 4, ABSOLUTE),
-    WAIT(SYS_mq_timedreceive, "mq_timedreceive", 4, ABSOLUTE),
-    WAIT(OLDER_SYSTEM_CALL(SYS_poll), "poll", 2, IN_MILLISECONDS),
-    WAIT(OLDER_SYSTEM_CALL(SYS_select), "select", 4, IN_TIMEVAL),
-    WAIT(OLDER_SYSTEM_CALL(SYS_epoll_wait), "epoll_wait", 3, IN_MILLISECONDS),
-    WAIT(NO_SYSTEM_CALL, "pthread_cond_timedwait", 2, ABSOLUTE),
-    WAIT(NO_SYSTEM_CALL, "pthread_cond_clockwait", 3, ABSOLUTE),
-    WAIT(NO_SYSTEM_CALL, "pthread_mutex_timedlock", 1, ABSOLUTE),
-    WAIT(NO_SYSTEM_CALL, "pthread_mutex_clocklock", 2, ABSOLUTE),
-    WAIT(NO_SYSTEM_CALL, "pthread_rwlock_timedrdlock", 1, ABSOLUTE),
-    WAIT(NO_SYSTEM_CALL, "pthread_rwlock_timedwrlock", 1, ABSOLUTE),
-    WAIT(NO_SYSTEM_CALL, "pthread_rwlock_clockrdlock", 2, ABSOLUTE),
-    WAIT(NO_SYSTEM_CALL, "pthread_rwlock_clockwrlock", 2, ABSOLUTE),
-    WAIT(NO_SYSTEM_CALL, "pthread_timedjoin_np", 2, ABSOLUTE),
-    WAIT(NO_SYSTEM_CALL, "pthread_clockjoin_np", 3, ABSOLUTE),
-    WAIT(NO_SYSTEM_CALL, "sem_timedwait", 1, ABSOLUTE),
-    WAIT(NO_SYSTEM_CALL, "sem_clockwait", 2, ABSOLUTE),
-    TIMER(SYS_timerfd_settime, "timerfd_settime", 2, ABSOLUTE_BY_FLAG),
-    TIMER(SYS_timer_settime, "timer_settime", 2, ABSOLUTE_BY_FLAG),
-    TIMER(SYS_setitimer, "setitimer", 1, IN_TIMEVAL),
-    TIMER(OLDER_SYSTEM_CALL(SYS_alarm), "alarm", 0, IN_SECONDS),
+/* The first three are those of `readings`. */
+static const struct syscall_rule rules[] = {
+    {SYS_clock_gettime, .after = answer_clock_gettime},
+    {SYS_gettimeofday, .after = answer_gettimeofday},
+    {OLDER_SYSTEM_CALL(SYS_time), .after = answer_time},
+    {SYS_getrusage, "getrusage", .after = answer_getrusage},
+    {SYS_clock_settime, "clock_settime", before_setting, after_setting, .index = 1},
+    {SYS_settimeofday, .before = before_setting, .after = after_setting},
+    {SYS_times, .after = answer_times},
+    {SYS_sysinfo, .after = answer_sysinfo},
+    {SYS_wait4, "wait4", .after = after_reaping, .index = 3},
+    {SYS_waitid, "waitid", .after = after_reaping},
     {0},
 };
 
-void clock_start(uint64_t inherited)
+static void start_process(void)
 {
-    static const struct hook readings[] = {
-        {IN_VDSO("clock_gettime"), .rule = &clock_rules[RULE_OF_CLOCK_GETTIME], .enter = enter_vdso,
-         .leave = leave_vdso},
-        {IN_VDSO("gettimeofday"), .rule = &clock_rules[RULE_OF_GETTIMEOFDAY], .enter = enter_vdso,
-         .leave = leave_vdso},
-        {IN_VDSO("time"), .enter = enter_vdso, .leave = leave_vdso},
-    };
+    process_time = 0;
+}
+
+static void start_thread(struct thread *thread)
+{
+    thread->system_calls = 0;
+    thread->charged_work = FREE_WORK;
+    thread->cpu_time = 0;
+}
+
+static void finish_thread(struct thread *thread)
+{
     if (!(settings.defuse & DEFUSE_CLOCK))
         return;
-    elapsed = (int64_t)inherited;
-    syscall_rules_add(clock_rules);
+    clock_charge(thread, false);
+    raise_to(&run->latest_end, clock_elapsed());
+}
+
+const struct lifecycle clock_lifecycle = {
+    .file_started = start_process, .thread_reset = start_thread, .thread_finishing = finish_thread};
+
+void clock_start(uint64_t inherited)
+{
+    static const char *const readings[] = {IN_VDSO("clock_gettime"), IN_VDSO("gettimeofday"),
+                                           IN_VDSO("time")};
+    if (!(settings.defuse & DEFUSE_CLOCK))
+        return;
+    struct run_clock *const shared = run_memory_map_or_own("clock", sizeof *run, sizeof *run);
+    run = shared ? shared : run;
+    if (!run->dates.real) {
+        struct clock_dates dates = {FIRST_DATE, system_clock(CLOCK_REALTIME)};
+        while (dates.defused < dates.real + DATE_STEP / 2)
+            dates.defused += DATE_STEP;
+        run->dates = dates;
+    }
+    own_elapsed = (int64_t)inherited;
+    syscall_rules_add(rules);
     for (size_t i = 0; i < ARRAY_LENGTH(readings); i++) {
-        const struct function reading = function_in_vdso(readings[i].symbol);
+        const struct function reading = function_in_vdso(readings[i]);
+        const struct hook model = {readings[i], .rule = &rules[i], .enter = enter_vdso,
+                                   .leave = leave_vdso};
         if (reading.address)
-            divert_with_copy(&reading, &readings[i], HOOK_AROUND);
+            divert_with_copy(&reading, &model, HOOK_AROUND);
     }
 }

@@ -76,8 +76,7 @@ void inheritance_for_child(struct inheritance *inheritance, struct trace_identit
     inheritance->run_id = trace_run.id;
     inheritance->identity = identity;
     inheritance->choice = process.choice;
-    inheritance->elapsed = clock_elapsed();
-    inheritance->ids = pid_ids();
+    inheritance->elapsed = (uint64_t)clock_elapsed();
     struct text folder = text_in(inheritance->folder, PATH_MAX);
     text_append(&folder, trace_run.folder);
     inheritance->event_count = (uint16_t)known_events.count;

@@ -8,8 +8,8 @@
 
 #include "include/detshim_trace.h"
 #include "shim/base/memory.h"
+#include "shim/core/lifecycle.h"
 #include "shim/counter/counter.h"
-#include "shim/defuse/pid.h"
 #include "shim/launch/event_lookup.h"
 
 #include <limits.h>
@@ -26,7 +26,6 @@ struct inheritance {
     struct trace_identity identity;
     struct counter_choice choice;
     uint64_t elapsed; /* of the defused clock */
-    struct defused_ids ids;
     char name[PROCESS_NAME_SIZE];
     char folder[PATH_MAX + sizeof known_events.events];
 };

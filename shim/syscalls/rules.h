@@ -7,7 +7,7 @@
 
 #include "shim/hook/open_call.h"
 
-enum { NO_SYSTEM_CALL = -1, MOST_RULE_LISTS = 16 };
+enum { NO_SYSTEM_CALL = -1, MOST_RULE_LISTS = 23 };
 
 /* For the calls that arm64 never had. */
 #if defined(__x86_64__)

@@ -67,9 +67,13 @@ struct translate_client {
     /* In the new task, whose count starts at 0. */
     void (*in_new_task)(void *thread, enum translate_task task);
     /* In the creator. `id` is the new task's, or -errno. `gone`: there is no task, or it was a
-     * vfork child and has called exec or ended. */
-    void (*after_task)(void *thread, void *created, enum translate_task task, int64_t id,
-                       bool gone);
+     * vfork child and has called exec or ended. Returns the call's result. */
+    int64_t (*after_task)(void *thread, void *created, enum translate_task task, int64_t id,
+                          bool gone);
+
+    /* As a signal for a handler arrives, on the stack that the kernel chose, and perhaps amid the
+     * client's own work. May change it, or return false to drop it. May be NULL. */
+    bool (*admit_signal)(void *thread, siginfo_t *info);
 
     /* The thread goes on natively from `pc`. */
     void (*leaving)(void *thread, uintptr_t pc, const char *reason);

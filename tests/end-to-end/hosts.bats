@@ -113,6 +113,14 @@ KILLS_CHILDREN='.complete and all(.causes[]; .kind == "cut-off" and .process != 
 @test "seccomp-longest-filter" { passes '.complete | not'; }
 @test "sandboxes-itself" { passes '.complete | not'; }
 
+@test "new-file-is-from-now" { passes '.exact and .complete' DETSHIM_DEFUSE=+clock; }
+@test "spawned-id-is-childs-getpid" {
+    passes
+    require_translator
+    rm -r instructions:soft
+    run_host "$HOSTS/spawned-id-is-childs-getpid" instructions:soft DETSHIM_DEFUSE=+pid
+}
+
 @test "much-code, with a small code cache" { passes '.exact and .complete' DETSHIM_CODE_CACHE=64K; }
 
 @test "rust-panics" {

@@ -8,6 +8,7 @@
 #include "shim/common/settings.h"
 #include "shim/core/process.h"
 #include "shim/core/recording.h"
+#include "shim/defuse/pid.h"
 #include "shim/defuse/random.h"
 #include "shim/defuse/thread_start.h"
 #include "shim/divert/code_space.h"
@@ -120,6 +121,7 @@ static void before_system_call(void *object, struct translate_system_call *call)
 {
     struct thread *const thread = object;
     thread_store_totals(thread);
+    thread->system_calls++;
     if (!passes_sandbox(thread, call))
         return;
     switch (call->number) {
@@ -161,6 +163,7 @@ static void after_system_call(void *object, struct translate_system_call *call)
         note_reaped(call);
     struct syscall_request request = request_of(thread, call);
     syscall_rules_after(thread, call->number, &request);
+    call->result = request.result;
 }
 
 static void resuming(void *thread)
@@ -186,14 +189,17 @@ static void *before_task(void *object, enum translate_task task)
     struct thread *const creator = object;
     if (task == TRANSLATE_FORK) {
         children_before_fork(creator);
+        pid_before_task(creator, creator, TRACE_ORIGIN_FORK);
         return creator;
     }
     struct thread *const thread =
         thread_prepare(thread_next_child(creator, task == TRANSLATE_THREAD ? TRACE_ORIGIN_THREAD
                                                                            : TRACE_ORIGIN_VFORK),
                        &soft_backend);
-    if (thread)
+    if (thread) {
         thread->filter = creator->filter;
+        pid_before_task(creator, thread, thread->identity.origin);
+    }
     if (thread && task == TRANSLATE_THREAD)
         thread_start_expect(thread);
     return thread;
@@ -201,6 +207,7 @@ static void *before_task(void *object, enum translate_task task)
 
 static void in_new_task(void *object, enum translate_task task)
 {
+    pid_in_new_task(object);
     if (task == TRANSLATE_FORK)
         children_notice_fork(object);
     else
@@ -210,8 +217,10 @@ static void in_new_task(void *object, enum translate_task task)
         thread_start_announce(object);
 }
 
-static void after_task(void *object, void *created, enum translate_task task, int64_t id, bool gone)
+static int64_t after_task(void *object, void *created, enum translate_task task, int64_t id,
+                          bool gone)
 {
+    const int64_t result = pid_after_task(object, id);
     if (task == TRANSLATE_FORK) {
         children_after_fork(object, id);
     } else if (gone) {
@@ -220,6 +229,14 @@ static void after_task(void *object, void *created, enum translate_task task, in
     } else if (task == TRANSLATE_THREAD) {
         thread_start_wait(object, created);
     }
+    return result;
+}
+
+static bool admit_signal(void *object, siginfo_t *info)
+{
+    (void)object;
+    pid_defuse_signal(info);
+    return true;
 }
 
 static void go_native(struct thread *thread)
@@ -265,6 +282,7 @@ static struct translate_client client = {
     .before_task = before_task,
     .in_new_task = in_new_task,
     .after_task = after_task,
+    .admit_signal = admit_signal,
     .leaving = leaving,
     .stayed = stayed,
     .native_signal = (void (*)(int, siginfo_t *, void *))delivery_stub,

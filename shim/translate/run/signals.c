@@ -196,6 +196,8 @@ static void signal_entry(int signal, siginfo_t *info, void *context)
     if (thread && frame[REG_EFL] & FLAG_ALIGNMENT_CHECK)
         __builtin_ia32_writeeflags_u64(__builtin_ia32_readeflags_u64() &
                                        ~(uint64_t)FLAG_ALIGNMENT_CHECK);
+    if (thread && translate_client->admit_signal && !translate_client->admit_signal(thread, info))
+        return;
     if (thread && !recover_state(thread, frame)) {
         signal_defer(&thread->base.signals, info, context);
         return;

@@ -102,8 +102,7 @@ static int64_t fork_process(struct translated_thread *thread)
     translated_thread_lock(thread);
     const int64_t id = routine_clone(&thread->call, thread, start_task);
     lock_release(&translate_lock);
-    translate_client->after_task(thread, thread, TRANSLATE_FORK, id, false);
-    return id;
+    return translate_client->after_task(thread, thread, TRANSLATE_FORK, id, false);
 }
 
 int64_t tasks_create(struct translated_thread *thread)
@@ -128,8 +127,7 @@ int64_t tasks_create(struct translated_thread *thread)
     const bool gone = id < 0 || flags & CLONE_VFORK;
     if (gone)
         child->in_cache = false;
-    translate_client->after_task(thread, child, task, id, gone);
-    return id;
+    return translate_client->after_task(thread, child, task, id, gone);
 }
 
 /* The object is offered early, but is not taken before its state says that its stack is free. */
