@@ -296,6 +296,7 @@ static inline uint32_t trace_exit_check(uint32_t ending, uint32_t exit_status)
 /* NAME=XX for each variable of the first process, with 8 bits of a digest of its value. */
 #define TRACE_FACT_VARIABLE "variable"
 /* What the first process's standard descriptors lead to: "a terminal", "a pipe" and so on. */
+#define TRACE_FACT_USER "user" /* "root" or "ordinary" */
 #define TRACE_FACT_STDIN "stdin"
 #define TRACE_FACT_STDOUT "stdout"
 #define TRACE_FACT_STDERR "stderr"

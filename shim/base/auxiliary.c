@@ -8,6 +8,7 @@ static uint64_t values[64];
 
 void auxiliary_start(char *const *environment)
 {
+    __builtin_memset(values, 0, sizeof values);
     while (*environment)
         environment++;
     /* Each variable that has been removed in place leaves one more null. */

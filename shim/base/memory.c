@@ -59,6 +59,11 @@ void memory_start(size_t page_size, uintptr_t start)
     area_open(&kept, KEPT_CAPACITY, PROT_READ | PROT_WRITE);
 }
 
+void memory_end(void)
+{
+    SYSTEM_CALL(SYS_munmap, first_address, next_address - first_address);
+}
+
 bool memory_is_own(uintptr_t address)
 {
     return address >= first_address && address < __atomic_load_n(&next_address, __ATOMIC_RELAXED);

@@ -18,6 +18,9 @@ static inline size_t round_up(size_t size, size_t power_of_two)
 /* `start` is where the area begins, or 0 to have that chosen. */
 void memory_start(size_t page_size, uintptr_t start);
 
+/* Unmaps all of it, once another copy of the shim has taken over. */
+void memory_end(void);
+
 bool memory_is_own(uintptr_t address);
 
 /* Zeroed pages with the given PROT_ bits, or NULL. PROT_NONE holds a place to map over later. */

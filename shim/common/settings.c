@@ -30,12 +30,15 @@ const struct setting setting_table[] = {
      .expected = "a whole number from 0 to 2^64 - 1", .fact = TRACE_FACT_SEED},
     {"DETSHIM_DEFUSE", "defuse", "LIST",
      "noise to remove: random,aslr,purge,thread-start (default),\n"
-     "clock, pid or none; +x and -x edit the default",
+     "clock, pid, environment, cpu, all or none; +x and -x edit it",
      KEPT_IN(defuse, SETTING_SET), .initial = "random,aslr,purge,thread-start",
-     WORDS("random", "aslr", "purge", "thread-start", "clock", "pid"),
-     .expected = "a list of random, aslr, purge, thread-start, clock and pid, or none; +name and "
-                 "-name edit the default",
+     WORDS("random", "aslr", "purge", "thread-start", "clock", "pid", "environment", "cpu"),
+     .takes_all = true,
+     .expected = "a list of random, aslr, purge, thread-start, clock, pid, environment and cpu, "
+                 "or all or none; +name and -name edit the default",
      .fact = TRACE_FACT_DEFUSE},
+    {"DETSHIM_KEEP", "keep", "LIST", "variables, or globs of them, that +environment lets through",
+     KEPT_IN(keep, SETTING_LIST)},
     {"DETSHIM_RANDOM_FROM", "random-from", "LIST",
      "whose randomness: all (default), plugins or module globs", KEPT_IN(random_from, SETTING_LIST),
      .initial = "all", .fact = TRACE_FACT_RANDOM_FROM},
@@ -80,18 +83,23 @@ static int32_t index_of_word(struct span word, const char *const *words)
 }
 
 /* A list that starts with a plain word replaces the default; `+word` and `-word` edit it. */
-static bool parse_set(struct span list, const char *const *words, uint64_t *set)
+static bool parse_set(const struct setting *setting, struct span list, uint64_t *set)
 {
+    const char *const *const words = setting->words;
+    uint64_t every_bit = SET_OF_ALL;
+    for (size_t i = 0; words[i]; i++)
+        every_bit |= UINT64_C(1) << i;
     bool first = true;
     for (struct span item; span_next_item(&list, ", ", &item); first = false) {
         const char sign = item.data[0];
         const bool edits = sign == '+' || sign == '-';
-        const int32_t index =
-            index_of_word((struct span){item.data + edits, item.length - edits}, words);
+        const struct span word = {item.data + edits, item.length - edits};
+        const int32_t index = index_of_word(word, words);
+        const bool all = setting->takes_all && span_equals_ignoring_case(word, "all");
         const bool none = span_equals_ignoring_case(item, "none");
-        if (index < 0 && !none)
+        if (index < 0 && !all && !none)
             return false;
-        const uint64_t bit = index < 0 ? 0 : UINT64_C(1) << index;
+        const uint64_t bit = all ? every_bit : index < 0 ? 0 : UINT64_C(1) << index;
         if (none || (first && !edits))
             *set = 0;
         *set = sign == '-' ? *set & ~bit : *set | bit;
@@ -112,7 +120,7 @@ static bool parse_number(const struct setting *setting, struct span value, uint6
 static bool parse(const struct setting *setting, struct span value, uint64_t *number)
 {
     if (setting->type == SETTING_SET)
-        return parse_set(value, setting->words, number);
+        return parse_set(setting, value, number);
     if (setting->type != SETTING_SWITCH)
         return parse_number(setting, value, number);
     const int32_t index = index_of_word(value, setting->words);
@@ -177,14 +185,19 @@ void setting_describe(const struct setting *setting, struct text *text)
         return;
     }
     const uint64_t number = *(const uint64_t *)member_of(setting);
-    if (setting->type != SETTING_SET)
-        text_format(text, "%lu", number);
-    else if (!number)
-        text_append(text, "none");
+    if (setting->type == SETTING_SET)
+        setting_describe_set(setting, number, text);
     else
-        for (uint64_t set = number; set; set &= set - 1)
-            text_format(text, "%s%s", setting->words[__builtin_ctzll(set)],
-                        set & (set - 1) ? "," : "");
+        text_format(text, "%lu", number);
+}
+
+void setting_describe_set(const struct setting *setting, uint64_t set, struct text *text)
+{
+    set &= ~(uint64_t)SET_OF_ALL;
+    if (!set)
+        text_append(text, "none");
+    for (; set; set &= set - 1)
+        text_format(text, "%s%s", setting->words[__builtin_ctzll(set)], set & (set - 1) ? "," : "");
 }
 
 const char *environment_find(char *const *environment, const char *name)

@@ -16,10 +16,18 @@ enum defusal {
     DEFUSE_THREAD_START = 1 << 3,
     DEFUSE_CLOCK = 1 << 4,
     DEFUSE_PID = 1 << 5,
+    DEFUSE_ENVIRONMENT = 1 << 6,
     DEFUSE_CPU = 1 << 7,
 };
 
 enum profile_detail { PROFILE_LINES = 1 << 0, PROFILE_PATHS = 1 << 1 };
+
+enum {
+    DEFUSALS_OF_TRANSLATOR = DEFUSE_CPU,
+    DEFUSALS_OF_LAUNCHER = DEFUSE_ENVIRONMENT | DEFUSE_CPU,
+    /* In a set: it was given as `all`, which asks for no member that cannot be had. */
+    SET_OF_ALL = 1 << 30,
+};
 
 struct settings {
     const char *folder; /* empty for the default */
@@ -30,6 +38,7 @@ struct settings {
     uint64_t profile; /* enum profile_detail; `paths` includes `lines` */
     uint64_t seed;
     uint64_t defuse; /* enum defusal */
+    const char *keep;
     const char *random_from;
     const char *events;
     uint64_t code_cache_size;
@@ -60,6 +69,7 @@ struct setting {
     size_t offset;       /* in struct settings */
     const char *initial; /* the default, as a user would write it; NULL for empty or 0 */
     const char *const *words;
+    bool takes_all; /* a set that may be given as `all` */
     uint64_t minimum;
     uint64_t maximum;
     const char *expected; /* completes "give ...", for a value that is refused */
@@ -83,6 +93,7 @@ const struct setting *setting_of_entry(const char *entry);
 
 /* Appends the setting's present value, spelt in one way however it was given. */
 void setting_describe(const struct setting *setting, struct text *text);
+void setting_describe_set(const struct setting *setting, uint64_t set, struct text *text);
 
 /* The value of a variable, or NULL. */
 const char *environment_find(char *const *environment, const char *name);

@@ -42,7 +42,10 @@ void facts_gather(const char *program, char *const *arguments, char *const *envi
                 scramble(image.environment_digest + trace_checksum(*environment, length));
     }
     struct text cpu = text_in(image.cpu, sizeof image.cpu);
-    cpu_describe(&cpu);
+    if (settings.defuse & DEFUSE_CPU)
+        text_append(&cpu, "detshim x86-64-v3");
+    else
+        cpu_describe(&cpu);
 }
 
 __attribute__((format(printf, 2, 3))) static void write_formatted(const char *key,
@@ -149,6 +152,7 @@ static void write_variable(const char *entry)
 /* Those of a child follow from its parent's. */
 static void write_surroundings(void)
 {
+    define_fact(TRACE_FACT_USER, SYSTEM_CALL(SYS_geteuid) ? "ordinary" : "root");
     define_fact(TRACE_FACT_STDIN, describe_descriptor(STDIN_FILENO));
     define_fact(TRACE_FACT_STDOUT, describe_descriptor(STDOUT_FILENO));
     define_fact(TRACE_FACT_STDERR, describe_descriptor(STDERR_FILENO));
@@ -171,7 +175,10 @@ void facts_write(void)
     define_fact(TRACE_FACT_CPU, image.cpu);
     write_settings();
     define_fact(TRACE_FACT_ASLR, image.aslr);
-    write_described(TRACE_FACT_AFFINITY, describe_affinity);
+    if (settings.defuse & DEFUSE_CPU)
+        define_fact(TRACE_FACT_AFFINITY, "0-1");
+    else
+        write_described(TRACE_FACT_AFFINITY, describe_affinity);
     write_described(TRACE_FACT_STACK_LIMIT, describe_stack_limit);
     write_formatted(TRACE_FACT_ENVIRONMENT_SIZE, "%lu", image.environment_size);
     write_formatted(TRACE_FACT_ENVIRONMENT_DIGEST, "%016lx", image.environment_digest);

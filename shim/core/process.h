@@ -11,6 +11,9 @@ struct process {
      * page that a fork wipes. */
     const volatile bool *recording;
     bool started;
+    /* See shim/launch/launcher.h. A standalone shim has no glibc beside it. */
+    bool launched;
+    bool standalone;
     bool exit_handlers_ran;
     int32_t id; /* the kernel's */
     struct trace_identity identity;

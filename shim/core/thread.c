@@ -41,6 +41,7 @@ static void reset(struct thread *thread, struct trace_identity identity)
     thread->recorded_count = thread->recorded_interrupts = 0;
     thread->identity = identity;
     thread->children = 0;
+    thread->count_at_time_stamp = 0;
     thread->spawn = (struct spawn){0};
     thread->open_call = NULL;
     thread->base.signals.backlog_length = 0;

@@ -91,7 +91,8 @@ struct thread {
     /* backend/soft */
     bool running; /* it may have run on since it stored its totals */
     uint64_t request_kept[4];
-    uint8_t *before_leaving; /* the stream's end before it noted that the thread left */
+    uint64_t count_at_time_stamp; /* of its last defused rdtsc */
+    uint8_t *before_leaving;      /* the stream's end before it noted that the thread left */
 };
 
 /* An object for a thread that is about to start, or NULL without memory. */

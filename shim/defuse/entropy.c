@@ -21,16 +21,24 @@ static struct draw draw_of(const struct syscall_request *request, const char *so
     return (struct draw){.source = source, .place = request->place, .entry = request->entry};
 }
 
-/* Within a hooked draw, the hook answers. An allocator's own draw is part of its call. */
+/* Within a hooked draw, the hook answers. An allocator's own draw is part of its call, and
+ * leaves the thread's stream alone. But under `environment` no count may depend on whether the
+ * allocator is hooked, so there it draws from the stream like any other. */
 static void after_getrandom(struct thread *thread, struct syscall_request *request)
 {
     struct draw draw = draw_of(request, "SYS_getrandom");
     void *const buffer = (void *)request->arguments[0];
     if (request->result <= 0)
         return;
-    if (!is_inner_call(thread, &request->place))
+    if (!is_inner_call(thread, &request->place)) {
         random_draw(thread, &draw, buffer, (size_t)request->result);
-    else if (thread->open_hook->allocator && random_attribute(thread, &draw))
+        return;
+    }
+    if (!thread->open_hook->allocator || !random_attribute(thread, &draw))
+        return;
+    if (settings.defuse & DEFUSE_ENVIRONMENT)
+        random_fill(thread, buffer, (size_t)request->result);
+    else
         random_fill_aside(thread, buffer, (size_t)request->result);
 }
 

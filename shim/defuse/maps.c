@@ -1,6 +1,8 @@
 #include "shim/defuse/maps.h"
 
+#include "shim/base/auxiliary.h"
 #include "shim/base/mappings.h"
+#include "shim/core/process.h"
 #include "shim/hook/hooks.h"
 #include "shim/syscalls/rules.h"
 
@@ -9,9 +11,12 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
+#define STACK_REACH (UINT64_C(8) << 30)
+
 struct copy {
     int64_t file;
     uint64_t size;
+    uintptr_t stack; /* an address in a launched program's; otherwise 0 */
     bool failed;
 };
 
@@ -20,9 +25,17 @@ static void copy_line(const struct mapping *mapping, void *argument)
     struct copy *const copy = argument;
     if (memory_is_own(mapping->start) || address_is_in_shim(mapping->start))
         return;
-    copy->failed |= SYSTEM_CALL(SYS_pwrite64, copy->file, mapping->line.data, mapping->line.length,
-                                copy->size) != (int64_t)mapping->line.length;
-    copy->size += mapping->line.length;
+    /* libc looks for the stack and the mapping below it. Of a launched program it gets just those,
+     * without the columns that name files. */
+    char buffer[64];
+    struct text text = text_in(buffer, sizeof buffer);
+    text_format(&text, "%lx-%lx rw-p\n", mapping->start, mapping->end);
+    const struct span line = copy->stack ? (struct span){buffer, text.length} : mapping->line;
+    if (copy->stack && (mapping->start > copy->stack || copy->stack - mapping->start > STACK_REACH))
+        return;
+    copy->failed |= SYSTEM_CALL(SYS_pwrite64, copy->file, line.data, line.length, copy->size) !=
+                    (int64_t)line.length;
+    copy->size += line.length;
 }
 
 static bool is_constant_of_libc(uintptr_t address)
@@ -46,7 +59,8 @@ static void after_open(struct thread *thread, struct syscall_request *request)
     if (SYSTEM_CALL(SYS_prlimit64, 0, RLIMIT_FSIZE, 0, &limit) < 0 ||
         limit.rlim_cur != RLIM_INFINITY)
         return;
-    struct copy copy = {.file = SYSTEM_CALL(SYS_memfd_create, "maps", MFD_CLOEXEC)};
+    struct copy copy = {.file = SYSTEM_CALL(SYS_memfd_create, "maps", MFD_CLOEXEC),
+                        .stack = process.launched ? auxiliary_value(AT_RANDOM) : 0};
     if (copy.file < 0)
         return;
     if (mappings_visit(copy_line, &copy) && !copy.failed)

@@ -56,7 +56,7 @@ static void copy_path(char destination[TRACE_EXEC_PATH_SIZE], const char *path)
 static char *const *environment_for(struct thread *thread, struct trace_identity identity,
                                     char *const *environment)
 {
-    if (!environment_preloads_shim(environment))
+    if (!environment_is_followed(environment))
         return NULL;
     struct inheritance inheritance;
     inheritance_for_child(&inheritance, identity);

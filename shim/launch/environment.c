@@ -1,8 +1,9 @@
 #include "shim/launch/environment.h"
 
 #include "shim/common/settings.h"
+#include "shim/common/system.h"
+#include "shim/core/process.h"
 #include "shim/defuse/jemalloc.h"
-#include "shim/stack/modules.h"
 
 #include <string.h>
 #include <sys/mman.h>
@@ -20,15 +21,18 @@ struct copy {
 static char *carried_settings[MOST_SETTINGS + 1];
 static const char *shim_path = "";
 
-void environment_start(char *const *environment)
+void environment_start(char *const *environment, const char *path_of_shim)
 {
     size_t count = 0;
     for (; *environment && count < MOST_SETTINGS; environment++)
         if (setting_of_entry(*environment) && !string_after(*environment, "DETSHIM_DIR="))
             carried_settings[count++] = memory_keep_string(*environment, strlen(*environment));
-    for (const struct link_map *object = _r_debug.r_map; object; object = object->l_next)
-        if (address_is_in_shim((uintptr_t)object->l_ld))
-            shim_path = module_path(object);
+    shim_path = path_of_shim;
+}
+
+const char *environment_shim_path(void)
+{
+    return shim_path;
 }
 
 /* Asks the kernel once for each page. */
@@ -63,15 +67,63 @@ static bool names_shim(struct span item)
            span_glob_matches(item, "libdetshim.so");
 }
 
-bool environment_preloads_shim(char *const *environment)
+static bool preloads_shim(char *const *environment)
 {
-    const char *const value =
-        is_readable_environment(environment) ? environment_find(environment, "LD_PRELOAD") : NULL;
+    const char *const value = environment_find(environment, "LD_PRELOAD");
     struct span list = span_of(value ? value : "");
     for (struct span item; span_next_item(&list, " :", &item);)
         if (names_shim(item))
             return true;
     return false;
+}
+
+bool environment_is_followed(char *const *environment)
+{
+    return is_readable_environment(environment) && (process.launched || preloads_shim(environment));
+}
+
+/* See let_loader_find_shim. */
+static bool is_folder_for_shim(struct span item)
+{
+    return strchr(shim_path, ' ') && shim_path + item.length + 1 == path_last_part(shim_path) &&
+           memcmp(item.data, shim_path, item.length) == 0;
+}
+
+/* Returns the entry itself if it has no such item, and NULL if it has no other. */
+static char *without_item(char *entry, const char *separators, bool (*is_unwanted)(struct span))
+{
+    const char *const value = strchr(entry, '=') + 1;
+    struct span list = span_of(value);
+    struct span item;
+    do {
+        if (!span_next_item(&list, separators, &item))
+            return entry;
+    } while (!is_unwanted(item));
+    const char *const end = item.data + item.length;
+    char *const shorter = item.data > value || *end ? memory_keep(strlen(entry)) : NULL;
+    if (shorter) {
+        struct text text = text_in(shorter, strlen(entry));
+        text_format(&text, "%.*s%s", (int)(item.data - entry) - !*end, entry, *end ? end + 1 : "");
+    }
+    return shorter ? without_item(shorter, separators, is_unwanted) : NULL;
+}
+
+char **environment_hide_shim(char *const *environment)
+{
+    size_t count = 0;
+    while (environment[count])
+        count++;
+    char **const visible = memory_keep((count + 1) * sizeof *visible);
+    for (count = 0; visible && *environment; environment++) {
+        char *entry = string_after(*environment, SETTING_PREFIX) ? NULL : *environment;
+        if (entry && string_after(entry, "LD_PRELOAD="))
+            entry = without_item(entry, " :", names_shim);
+        else if (entry && string_after(entry, "LD_LIBRARY_PATH="))
+            entry = without_item(entry, ":;", is_folder_for_shim);
+        if (entry)
+            visible[count++] = entry;
+    }
+    return visible;
 }
 
 /* Takes the place of the entry for the same variable, if there is one. */
@@ -174,6 +226,17 @@ static void anchor_shim_path(struct copy *copy, bool restarting)
     }
 }
 
+static void add_shim_to_preloads(struct copy *copy)
+{
+    const char *others = environment_find(copy->entries, "LD_PRELOAD");
+    others = others ? others : "";
+    struct text entry = new_entry(copy, sizeof "LD_PRELOAD=:" + strlen(shim_path) + strlen(others));
+    text_format(&entry, "LD_PRELOAD=%s%s%s",
+                strchr(shim_path, ' ') ? path_last_part(shim_path) : shim_path, *others ? ":" : "",
+                others);
+    put_text(copy, &entry);
+}
+
 static void add_missing_settings(struct copy *copy)
 {
     for (char *const *setting = carried_settings; *setting; setting++) {
@@ -211,6 +274,8 @@ char **environment_extend(char *const *environment, const struct inheritance *in
         if (settings.defuse & DEFUSE_PURGE)
             stop_purging(&copy);
     }
+    if (process.launched && !preloads_shim(copy.entries))
+        add_shim_to_preloads(&copy);
     anchor_shim_path(&copy, restarting);
     put(&copy, inheritance_spell(inheritance, storage));
     return copy.failed ? NULL : copy.entries;

@@ -44,9 +44,7 @@ static bool is_script(const char *path)
     return string_after(start, "#!");
 }
 
-/* Under `ld.so PROGRAM` the loader has taken its own arguments out of the array, but the kernel
- * still has them. */
-static char **read_command_line(void)
+char **restart_read_command_line(void)
 {
     struct area storage;
     area_open(&storage, COMMAND_LINE_CAPACITY, PROT_READ | PROT_WRITE);
@@ -69,7 +67,7 @@ static void execute_again(char **arguments, char **environment)
 {
     const char *const path = (const char *)auxiliary_value(AT_EXECFN);
     if (!auxiliary_value(AT_BASE)) {
-        arguments = read_command_line();
+        arguments = restart_read_command_line();
     } else if (is_own_executable(path)) {
         SYSTEM_CALL(SYS_execve, path, arguments, environment);
     } else if (is_script(path)) {

@@ -25,6 +25,8 @@ struct syscall_request {
     struct stack_place place;
     struct instant entry;
     uint64_t *kept; /* four words, for the rule, between `before` and `after` */
+    /* Set in `before`, under the soft back end: `result` is the answer, and no `after` follows. */
+    bool answered;
 };
 
 typedef void syscall_handler(struct thread *thread, struct syscall_request *request);

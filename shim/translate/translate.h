@@ -34,6 +34,17 @@ struct translate_system_call {
     bool repeat;
 };
 
+enum query_kind { QUERY_CPUID, QUERY_RDTSC, QUERY_RDTSCP, QUERY_XGETBV, QUERY_RDPID };
+
+/* An instruction that asks about the CPU. */
+struct translate_query {
+    enum query_kind kind;
+    uint32_t registers[4]; /* eax, ebx, ecx and edx; the answer to rdpid goes in the first */
+    uintptr_t pc;
+    uintptr_t stack_pointer;
+    uintptr_t frame_pointer;
+};
+
 enum translate_task {
     TRANSLATE_THREAD,
     TRANSLATE_VFORK, /* a vfork child: another process in the same memory */
@@ -86,6 +97,8 @@ struct translate_client {
     /* For rdrand and rdseed. Returns false to have the instruction itself supply the value. */
     bool (*draw)(void *thread, const char *instruction, size_t size,
                  const struct translate_system_call *place, uint64_t *value);
+    /* Likewise. It must answer xgetbv and rdpid, which may fault, or stop asking for them. */
+    bool (*query)(void *thread, struct translate_query *query);
 };
 
 /* Loads the decoder and maps the cache, before any thread object is made. Returns NULL, or why
@@ -108,6 +121,9 @@ void translate_recall_threads(void);
 
 /* From the client, on a translated thread: everything is translated anew from now on. */
 void translate_discard_code(void);
+
+/* From now on the instruction runs as it is, without the client's `query`. */
+void translate_stop_asking(enum query_kind kind);
 
 /* Between these two nothing is translated, and the decoder is the caller's to use. */
 void translate_suspend(void);

@@ -31,6 +31,7 @@ static __typeof__(ZydisDecoderDecodeFull) *decode_full;
 static ZydisDecoder decoder;
 static struct area nodes;
 static struct area shapes;
+static uint32_t plain_kinds;
 
 static void start_zydis(void *unused)
 {
@@ -171,6 +172,16 @@ static enum instruction_kind kind_of(const ZydisDecodedInstruction *instruction,
         return INSTRUCTION_RDRAND;
     case ZYDIS_MNEMONIC_RDSEED:
         return INSTRUCTION_RDSEED;
+    case ZYDIS_MNEMONIC_CPUID:
+        return INSTRUCTION_CPUID;
+    case ZYDIS_MNEMONIC_RDTSC:
+        return INSTRUCTION_RDTSC;
+    case ZYDIS_MNEMONIC_RDTSCP:
+        return INSTRUCTION_RDTSCP;
+    case ZYDIS_MNEMONIC_XGETBV:
+        return INSTRUCTION_XGETBV;
+    case ZYDIS_MNEMONIC_RDPID:
+        return INSTRUCTION_RDPID;
     case ZYDIS_MNEMONIC_MOV:
     case ZYDIS_MNEMONIC_POP:
         return segment_load_kind(instruction, operands);
@@ -272,6 +283,8 @@ COLD static enum decode_result decode_new_shape(const uint8_t *bytes, size_t ava
     struct decoding decoding = {
         .bytes = memcpy(copy, bytes, available), .available = available, .shape = shape};
     library_call(decode_with_zydis, &decoding);
+    if (decoding.result == DECODE_DONE && shape_is_in(shape, plain_kinds))
+        shape->kind = INSTRUCTION_PLAIN;
     if (decoding.key_length)
         remember(copy, decoding.key_length, shape);
     return decoding.result;
@@ -288,6 +301,15 @@ enum decode_result decode(const uint8_t *bytes, size_t available, struct shape *
         }
     }
     return decode_new_shape(bytes, available, shape);
+}
+
+void decode_as_plain(enum instruction_kind kind)
+{
+    struct shape *const known = (struct shape *)shapes.base;
+    plain_kinds |= 1U << kind;
+    for (size_t i = 0; i < shapes.used / sizeof *known; i++)
+        if (known[i].kind == kind)
+            known[i].kind = INSTRUCTION_PLAIN;
 }
 
 static int32_t read_signed(const uint8_t *bytes, size_t size)

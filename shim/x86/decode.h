@@ -27,6 +27,12 @@ enum instruction_kind {
     INSTRUCTION_POP_GS,
     INSTRUCTION_RDRAND,
     INSTRUCTION_RDSEED,
+    /* In the order of enum query_kind. */
+    INSTRUCTION_CPUID,
+    INSTRUCTION_RDTSC,
+    INSTRUCTION_RDTSCP,
+    INSTRUCTION_XGETBV,
+    INSTRUCTION_RDPID,
     INSTRUCTION_UNSUPPORTED,
 };
 
@@ -42,6 +48,8 @@ enum instruction_kinds {
     KINDS_GS = 1 << INSTRUCTION_READ_GS_BASE | 1 << INSTRUCTION_WRITE_GS_BASE |
                1 << INSTRUCTION_LOAD_GS | 1 << INSTRUCTION_POP_GS,
     KINDS_RANDOM = 1 << INSTRUCTION_RDRAND | 1 << INSTRUCTION_RDSEED,
+    KINDS_QUERY = 1 << INSTRUCTION_CPUID | 1 << INSTRUCTION_RDTSC | 1 << INSTRUCTION_RDTSCP |
+                  1 << INSTRUCTION_XGETBV | 1 << INSTRUCTION_RDPID,
 };
 
 enum instruction_encoding { ENCODING_LEGACY, ENCODING_REX, ENCODING_VEX2, ENCODING_VEX3_LIKE };
@@ -69,6 +77,9 @@ enum decode_result { DECODE_DONE, DECODE_CUT_SHORT, DECODE_INVALID };
 
 /* Returns NULL, or why the decoder cannot be had. */
 const char *decode_start(void);
+
+/* From now on, instructions of this kind are decoded as plain ones. */
+void decode_as_plain(enum instruction_kind kind);
 
 /* Reads no more than `available` bytes. Not for two threads at once. */
 enum decode_result decode(const uint8_t *bytes, size_t available, struct shape *shape);

@@ -7,7 +7,7 @@
 
 #include <inttypes.h>
 
-#define SAME_VARIABLES "start every run with the same variables, as with `env -i`"
+#define SAME_VARIABLES "start every run with the same variables, or with --defuse +environment"
 
 static const struct condition {
 
@@ -19,7 +19,8 @@ static const struct condition {
     {TRACE_FACT_PAGE_FAULTS, "how page faults are counted",
      "record every run with --counter instructions:soft"},
     {TRACE_FACT_VERSION, "the version of detshim", "record every run with one version"},
-    {TRACE_FACT_CPU, "the CPU", "libc picks its routines by CPU, so record on one kind"},
+    {TRACE_FACT_CPU, "the CPU",
+     "libc picks its routines by CPU, so record on one kind or with --defuse +cpu"},
     {TRACE_FACT_ASLR, "ASLR", "record with it off in every run"},
     {TRACE_FACT_CWD, "the working directory (cwd)", "start every run in the same one"},
     {TRACE_FACT_AFFINITY, "the CPU affinity", "pin every run alike, as with taskset"},
@@ -28,7 +29,8 @@ static const struct condition {
 };
 
 /* Traces from before these were recorded lack them. */
-static const struct condition descriptors[] = {
+static const struct condition newer_facts[] = {
+    {TRACE_FACT_USER, "the kind of user", "record every run as root, or none"},
     {TRACE_FACT_STDIN, "the standard input (stdin)", "give every run the same kind of input"},
     {TRACE_FACT_STDOUT, "the standard output (stdout)",
      "libc buffers each kind in its own way, so send every run's output to the same kind"},
@@ -158,8 +160,8 @@ static void compare_environments(const struct comparison *comparison)
 
 bool conditions_is_descriptor(const struct condition_change *change)
 {
-    for (size_t index = 0; index < ARRAY_LENGTH(descriptors); index++)
-        if (strcmp(change->key, descriptors[index].key) == 0)
+    for (size_t index = 0; index < ARRAY_LENGTH(newer_facts); index++)
+        if (strcmp(change->key, newer_facts[index].key) == 0)
             return true;
     return false;
 }
@@ -178,10 +180,10 @@ static void compare_facts(const struct comparison *comparison)
             compare_environments(comparison);
         compare_fact(comparison, &facts[index]);
     }
-    for (size_t index = 0; index < ARRAY_LENGTH(descriptors); index++)
-        if (*image_fact(comparison->first, descriptors[index].key) &&
-            *image_fact(comparison->other, descriptors[index].key))
-            compare_fact(comparison, &descriptors[index]);
+    for (size_t index = 0; index < ARRAY_LENGTH(newer_facts); index++)
+        if (*image_fact(comparison->first, newer_facts[index].key) &&
+            *image_fact(comparison->other, newer_facts[index].key))
+            compare_fact(comparison, &newer_facts[index]);
 }
 
 static const char *describe_file(const struct run *run, const struct named_file *named)

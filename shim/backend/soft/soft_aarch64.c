@@ -11,3 +11,12 @@ const char *soft_prepare(void)
 {
     return "the translator is for x86-64 only";
 }
+
+bool soft_translate_loader(void)
+{
+    return false;
+}
+
+void soft_end_loader(void)
+{
+}

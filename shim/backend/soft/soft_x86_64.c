@@ -3,6 +3,7 @@
 #include "shim/backend/native/handlers.h"
 #include "shim/backend/native/native.h"
 #include "shim/backend/native/thread_life.h"
+#include "shim/backend/soft/queries.h"
 #include "shim/backend/soft/running.h"
 #include "shim/base/auxiliary.h"
 #include "shim/common/settings.h"
@@ -146,6 +147,8 @@ static void before_system_call(void *object, struct translate_system_call *call)
     default: {
         struct syscall_request request = request_of(thread, call);
         syscall_rules_before(thread, call->number, &request);
+        call->answered = request.answered;
+        call->result = request.answered ? request.result : call->result;
     }
     }
 }
@@ -287,6 +290,7 @@ static struct translate_client client = {
     .stayed = stayed,
     .native_signal = (void (*)(int, siginfo_t *, void *))delivery_stub,
     .draw = draw_for_instruction,
+    .query = queries_note_and_answer,
 };
 
 const char *soft_prepare(void)
@@ -333,6 +337,7 @@ static const char *divert(const struct function *function, struct hook *hook)
 static void attach(struct thread *first)
 {
     (void)first;
+    queries_start();
     thread_life_start();
     divert_listed_hooks();
 }

@@ -1,9 +1,11 @@
 /* Instructions that the dispatcher carries out for the program: those that would take GS away, and
- * those whose random results the client may want to choose. */
+ * those whose results the client may want to choose. */
 #include "shim/translate/run/dispatch.h"
 
 #include "shim/common/system.h"
 #include "shim/translate/run/probe_state.h"
+
+#include <cpuid.h>
 
 static uint64_t *operand_of(struct translated_thread *thread, const struct shape *shape,
                             const uint8_t *bytes)
@@ -70,6 +72,45 @@ static void draw(struct translated_thread *thread, const struct shape *shape, ui
     thread->flags = (thread->flags & ~(uint64_t)FLAGS_ARITHMETIC) | (ready ? FLAG_CARRY : 0);
 }
 
+static void ask_cpu(enum query_kind kind, uint32_t *values)
+{
+    if (kind == QUERY_CPUID)
+        __cpuid_count(values[0], values[2], values[0], values[1], values[2], values[3]);
+    else if (kind == QUERY_RDTSC)
+        __asm__ volatile("rdtsc" : "=a"(values[0]), "=d"(values[3]));
+    else
+        __asm__ volatile("rdtscp" : "=a"(values[0]), "=c"(values[2]), "=d"(values[3]));
+}
+
+static void query(struct translated_thread *thread, enum query_kind kind, uint64_t *operand)
+{
+    uint64_t *const registers = thread->registers;
+    struct translate_query asked = {
+        .kind = kind,
+        .registers = {(uint32_t)registers[RAX], 0, (uint32_t)registers[RCX]},
+        .pc = thread->pc,
+        .stack_pointer = registers[RSP],
+        .frame_pointer = registers[RBP],
+    };
+    if (!translate_client->query(thread, &asked))
+        ask_cpu(kind, asked.registers);
+    *(kind == QUERY_RDPID ? operand : &registers[RAX]) = asked.registers[0];
+    if (kind == QUERY_CPUID)
+        registers[RBX] = asked.registers[1];
+    if (kind == QUERY_CPUID || kind == QUERY_RDTSCP)
+        registers[RCX] = asked.registers[2];
+    if (kind != QUERY_RDPID)
+        registers[RDX] = asked.registers[3];
+}
+
+/* A fragment that still ends at such an instruction is dropped when a thread next gets there. */
+void translate_stop_asking(enum query_kind kind)
+{
+    translate_suspend();
+    decode_as_plain((enum instruction_kind)(INSTRUCTION_CPUID + kind));
+    lock_release(&translate_lock);
+}
+
 /* False if the instruction would fault. */
 static bool carry_out(struct translated_thread *thread, const struct shape *shape,
                       const uint8_t *bytes)
@@ -95,7 +136,8 @@ static bool carry_out(struct translated_thread *thread, const struct shape *shap
         draw(thread, shape, operand);
         return true;
     default:
-        return false;
+        query(thread, (enum query_kind)(shape->kind - INSTRUCTION_CPUID), operand);
+        return true;
     }
 }
 

@@ -1,0 +1,82 @@
+# DETSHIM_DEFUSE=+environment, and `all`.
+load helpers
+
+# fixed COUNTER [VARIABLE=VALUE...] PROGRAM [ARGUMENT...]
+fixed() {
+    record "runs/$((++run_number))" DETSHIM_COUNTER="$1" DETSHIM_DEFUSE=+environment "${@:2}"
+}
+
+@test "only the chosen variables get through, sorted, and none of the shim's" {
+    for counter in "${COUNTERS[@]}"; do
+        env -i ZED=1 APP_B=2 OTHER=3 APP_A=4 TMPDIR=/tmp PATH=/bin LD_BIND_NOW=1 HOME=/h LANG=de_DE \
+            LD_PRELOAD="$SHIM" DETSHIM_QUIET=1 DETSHIM_COUNTER="$counter" DETSHIM_KEEP='ZED,APP_*' \
+            DETSHIM_DEFUSE=+environment,-purge /usr/bin/env >seen
+        assert_equal "$(xargs <seen)" "APP_A=4 APP_B=2 HOME=/h LD_BIND_NOW=1 PATH=/bin TMPDIR=/tmp ZED=1"
+    done
+}
+
+@test "children get what their parent gives them, and are followed even through env -i" {
+    for counter in "${COUNTERS[@]}"; do
+        run -0 record "$counter" DETSHIM_COUNTER="$counter" DETSHIM_DEFUSE=+environment,-purge \
+            sh -c 'env -i OWN=1 /usr/bin/env; true'
+        assert_equal "$output" OWN=1
+        assert_query report "$counter" '.complete and (.processes | length) == 3'
+    done
+}
+
+@test "other preloaded libraries stay" {
+    jemalloc=$(library_path libjemalloc.so)
+    for counter in "${COUNTERS[@]}"; do
+        run -0 fixed "$counter" LD_PRELOAD="$SHIM:$jemalloc" MALLOC_CONF=stats_print:true \
+            DETSHIM_KEEP=MALLOC_CONF sh -c 'echo "$LD_PRELOAD"; perl -e 1'
+        assert_equal "${lines[0]}" "$jemalloc"
+        assert_contains "$output" "Begin jemalloc statistics"
+    done
+}
+
+@test "addresses do not depend on the size of the environment, the arguments or detshim's path" {
+    long=$(printf '%070000d' 0)
+    elsewhere="$PWD/${long:0:250}/${long:0:250}/with space"
+    mkdir -p "$elsewhere"
+    cp "$SHIM" "$elsewhere"
+    for counter in "${COUNTERS[@]}"; do
+        fixed "$counter" "$PROGRAMS/surroundings" addresses >plain
+        fixed "$counter" DETSHIM_KEEP=BIG BIG="$long" "$PROGRAMS/surroundings" addresses | diff plain -
+        fixed "$counter" "$PROGRAMS/surroundings" addresses "$long" {1..2000} | diff plain -
+        fixed "$counter" LD_PRELOAD=libdetshim.so LD_LIBRARY_PATH="$elsewhere" \
+            "$PROGRAMS/surroundings" addresses | diff plain -
+        fixed "$counter" sh -c '"$0" addresses; true' "$PROGRAMS/surroundings" | diff plain -
+    done
+    record usual BIG="$long" "$PROGRAMS/surroundings" addresses >usual.out
+    run ! cmp plain usual.out
+}
+
+@test "under the translator addresses are fixed even with ASLR on" {
+    require_translator
+    fixed instructions:soft "$PROGRAMS/surroundings" addresses >off
+    record on DETSHIM_COUNTER=instructions:soft DETSHIM_DEFUSE=environment \
+        "$PROGRAMS/surroundings" addresses | diff off -
+}
+
+@test "the process is otherwise as without the shim, for a script and under ld.so too" {
+    printf '#!%s process\n' "$PROGRAMS/surroundings" >script
+    chmod +x script
+    loader=$(ldd "$PROGRAMS/surroundings" | awk '/ld-linux/ { print $1 }')
+    for counter in "${COUNTERS[@]}"; do
+        diff <("$PROGRAMS/surroundings" process '' 'a b') \
+            <(fixed "$counter" "$PROGRAMS/surroundings" process '' 'a b')
+        diff <(./script one) <(fixed "$counter" ./script one)
+        assert_equal "$(fixed "$counter" "$loader" --argv0 name /bin/sh -c 'echo $0')" name
+        run -42 fixed "$counter" "$PROGRAMS/surroundings" fail
+    done
+}
+
+@test "all lists what the counter does not allow, and a defusal that is named is refused" {
+    run -0 --separate-stderr record run DETSHIM_COUNTER=zero DETSHIM_DEFUSE=all true
+    assert_one_line "$stderr" "DETSHIM_DEFUSE=all is without cpu"
+    assert_query report run 'any(.warnings[]; contains("all is without cpu"))'
+    run -0 "$DETSHIM" dump run
+    assert_matches "$output" "defuse.*clock,pid,environment"$'"?\n'
+    run -125 record refused DETSHIM_COUNTER=zero DETSHIM_DEFUSE=+cpu true
+    assert_one_line "$output" "cannot defuse cpu"
+}
