@@ -14,6 +14,8 @@ $(BUILD)/fuzz/objects/%.o: %
 	@mkdir -p $(@D)
 	$(FUZZ_CC) $(COMMON_FLAGS) $(TOOL_FLAGS) $(FUZZ_FLAGS) -fsanitize=fuzzer-no-link -MMD -MP -c $< -o $@
 
+$(BUILD)/lint/tests/fuzz/readers.c.passed: LINT_FLAGS += $(TOOL_FLAGS)
+
 # Whatever else those need comes from the ordinary build.
 $(BUILD)/fuzz/rest.a: $(TOOL_OBJECTS)
 	@mkdir -p $(@D) && rm -f $@

@@ -1,4 +1,4 @@
-/* A sequence alignment. A pair of lines scores, and more so if their counts are equal. An edit
+/* A sequence alignment. A pair of lines scores, and more so if they are alike. An edit
  * shifts all the lines below it alike, so each change of the shift costs. For example, with a line
  * inserted at 11:
  *
@@ -13,8 +13,10 @@
 
 enum {
     PAIR_SCORE = 2,
-    EQUAL_SCORE = 4, /* on top of that */
-    SHIFT_COST = 3,
+    SAME_SIZE_SCORE = 7,
+    SAME_COUNT_SCORE = 9,
+    SAME_LINE_SCORE = 18, /* both are equal */
+    SHIFT_COST = 5,
     UNKNOWN_SHIFT_COST = 1, /* for starting at any shift, where none is expected */
     MOST_PAIRS = 1 << 25,   /* beyond it, only the expected shift is tried */
 };
@@ -35,17 +37,25 @@ static int64_t shift_of(const struct counted_line *base, const struct counted_li
     return (int64_t) new->line - (int64_t)base->line;
 }
 
+static int32_t score_of(const struct counted_line *base, const struct counted_line *new)
+{
+    if (base->size == new->size)
+        return base->count == new->count ? SAME_LINE_SCORE : SAME_SIZE_SCORE;
+    return base->count == new->count ? SAME_COUNT_SCORE : PAIR_SCORE;
+}
+
 /* The same code with other counts, or the same counts on other lines. */
 static bool match_in_order(struct counted_lines base, struct counted_lines new)
 {
-    bool same_distances = base.count == new.count;
+    bool same_code = base.count == new.count;
     bool same_counts = base.count == new.count;
     for (size_t index = 0; base.count == new.count &&index < base.count; index++) {
-        same_distances &=
-            shift_of(&base.items[index], &new.items[index]) == shift_of(base.items, new.items);
+        same_code &=
+            shift_of(&base.items[index], &new.items[index]) == shift_of(base.items, new.items) &&
+            base.items[index].size == new.items[index].size;
         same_counts &= base.items[index].count == new.items[index].count;
     }
-    return same_distances || same_counts;
+    return same_code || same_counts;
 }
 
 static void match_at_shift(struct counted_lines base, struct counted_lines new, int64_t shift,
@@ -90,13 +100,12 @@ static void align(struct counted_lines base, struct counted_lines new, int64_t s
                 better(better(*same_shift, (struct chain){-first_cost, 0}),
                        (struct chain){above_left.score - SHIFT_COST, above_left.last});
             previous[++pair] = before.last;
-            *same_shift = (struct chain){
-                before.score + PAIR_SCORE + (from->count == to->count ? EQUAL_SCORE : 0), pair};
+            *same_shift = (struct chain){before.score + score_of(from, to), pair};
             above_left = within[column + 1];
             within[column + 1] = better(better(above_left, within[column]), *same_shift);
         }
     }
-    for (pair = within[new.count].last; pair; pair = previous[pair])
+    for (pair = within[new.count].last; pair && new.count; pair = previous[pair])
         partners[(pair - 1) / new.count] = (pair - 1) % new.count;
     size_t cursor = 0;
     for (const struct number_entry *entry; (entry = number_map_next(&by_shift, &cursor));)

@@ -1,5 +1,5 @@
 /* Which line of a function in one build is which in another. The source of the base is usually
- * gone, so this goes by the lines' order, distances and counts. */
+ * gone, so this goes by the lines' order, distances, sizes and counts. */
 #ifndef TOOLS_ANALYSIS_LINE_MATCHING_H
 #define TOOLS_ANALYSIS_LINE_MATCHING_H
 
@@ -12,6 +12,7 @@
 struct counted_line {
     uint32_t line;
     uint64_t count;
+    uint64_t size; /* how many different instructions of it ran */
 };
 
 /* The lines of one function that ran and lie in one file, in ascending order. */

@@ -56,9 +56,9 @@ static void add_self(struct builder *builder, struct line_row line)
         {(uintptr_t)line.code.function->key, (uintptr_t)line.code.file, line.code.line}};
     uint64_t id;
     if (ids_add(&builder->lines, key, &id))
-        APPEND(profile->lines, profile->line_count, line);
-    else
-        profile->lines[id - 1].self += line.self;
+        APPEND(profile->lines, profile->line_count, (struct line_row){line.code});
+    profile->lines[id - 1].self += line.self;
+    profile->lines[id - 1].size += line.size;
     row_of(builder, line.code.function)->self += line.self;
     profile->total += line.self;
 }
@@ -68,7 +68,8 @@ static void add_instructions(struct builder *builder, const struct profile_scope
     size_t cursor = 0;
     for (struct counted_place next; scope_next_place(scope, builder->filter, &cursor, &next);) {
         add_self(builder, (struct line_row){{next.place.function, next.place.file, next.place.line},
-                                            next.count});
+                                            next.count,
+                                            next.size});
         progress_show("Finding names", cursor, scope->instruction_count);
     }
 }
@@ -104,15 +105,37 @@ static void add_paths(struct builder *builder, const struct profile_scope *scope
             add_self(builder, (struct line_row){{function, function->file, 0}, node->self});
     }
     free(tree.nodes);
+}
+
+/* A pruned row does not say where a jump came from. If the function is called at some address and
+ * the jump leads to another, it is taken for a jump between the function's parts, as to f.cold. */
+static void add_pruned(struct builder *builder, const struct profile_scope *scope)
+{
+    struct ids called = {0}; /* {key, 0} for each function, and {key, 1, offset} for its entries */
+    uint64_t id;
+    for (size_t index = 0; index < scope->path_count + scope->pruned_count; index++) {
+        const bool is_path = index < scope->path_count;
+        const struct pruned_function *const pruned =
+            is_path ? NULL : &scope->pruned[index - scope->path_count];
+        const struct code_address entry = is_path ? scope->paths[index].entry : pruned->entry;
+        if (is_path ? scope->paths[index].jumped : pruned->jumped)
+            continue;
+        const uintptr_t key = (uintptr_t)place_at(entry.module, entry.offset).function->key;
+        ids_add(&called, (struct id_key){{key}}, &id);
+        ids_add(&called, (struct id_key){{key, 1, entry.offset}}, &id);
+    }
     for (size_t index = 0; index < scope->pruned_count; index++) {
         const struct pruned_function *const pruned = &scope->pruned[index];
-        if (filter_takes_module(builder->filter, pruned->entry.module))
-            add_arc(builder,
-                    (struct arc){NULL,
-                                 place_at(pruned->entry.module, pruned->entry.offset).function,
-                                 pruned->calls, pruned->total});
+        const struct function *const function =
+            place_at(pruned->entry.module, pruned->entry.offset).function;
+        const bool within =
+            ids_has(&called, (struct id_key){{(uintptr_t)function->key}}) &&
+            !ids_has(&called, (struct id_key){{(uintptr_t)function->key, 1, pruned->entry.offset}});
+        if (!within && filter_takes_module(builder->filter, function->module))
+            add_arc(builder, (struct arc){NULL, function, pruned->calls, pruned->total});
     }
-    builder->profile.pruned |= scope->pruned_count > 0;
+    ids_free(&called);
+    builder->profile.pruned = true;
 }
 
 static int compare_names(const struct function *left, const struct function *right)
@@ -160,8 +183,9 @@ static void finish(struct profile *profile)
         if (ids_add(&modules, (struct id_key){{(uintptr_t)name}}, &id))
             APPEND(profile->modules, profile->module_count, (struct module_row){name});
         profile->modules[id - 1].self += row->self;
-        /* In code without unwind entries, a function that is only jumped to has no node. */
-        row->total = MAX(row->total, row->self);
+        /* In code without unwind entries, a function that is only jumped to has no node. In a
+         * pruned tree, a clone that its original calls is counted in the totals of both. */
+        row->total = MIN(MAX(row->total, row->self), profile->total);
     }
     ids_free(&modules);
     SORT(profile->functions, profile->function_count, compare_functions);
@@ -173,6 +197,8 @@ static void add_scope(void *builder, const struct profile_scope *scope)
 {
     add_instructions(builder, scope);
     add_paths(builder, scope);
+    if (scope->pruned_count > 0)
+        add_pruned(builder, scope);
 }
 
 struct profile profile_build(const struct run *run, const struct filter *filter)

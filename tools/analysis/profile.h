@@ -30,6 +30,7 @@ struct code_place {
 struct line_row {
     struct code_place code;
     uint64_t self;
+    uint64_t size; /* how many different instructions ran, summed over threads and regions */
 };
 
 struct module_row {

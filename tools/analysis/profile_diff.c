@@ -51,7 +51,7 @@ static struct changes match_functions(const struct summary sides[SIDES])
         functions_pair(functions[SIDE_BASE], base.count, functions[SIDE_NEW], new.count);
     struct changes changes = {0};
     for (size_t index = 0; index < base.count; index++) {
-        const bool paired = partners[index] != NO_PARTNER;
+        const bool paired = partners[index] < new.count;
         APPEND(changes.items, changes.count,
                change_of(base.items[index], paired ? new.items[partners[index]] : NULL));
         if (paired)
@@ -120,7 +120,8 @@ static struct counted_lines counted_lines_of(struct rows rows)
     struct counted_line *const items = NEW_ARRAY(items, rows.count);
     for (size_t index = 0; index < rows.count; index++)
         items[index] = (struct counted_line){rows.items[index]->code.line,
-                                             rows.items[index]->medians[MEASURE_COUNT]};
+                                             rows.items[index]->medians[MEASURE_COUNT],
+                                             rows.items[index]->size};
     return (struct counted_lines){items, rows.count};
 }
 

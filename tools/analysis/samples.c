@@ -162,6 +162,7 @@ static void take_heap_weights(const struct samples *samples)
 static struct scope *scope_of_recorded(struct builder *builder,
                                        const struct profile_scope *recorded)
 {
+    struct scope *scope = scope_of_thread(builder, recorded->thread);
     const char **regions = NULL; /* from the innermost */
     size_t count = 0;
     size_t selected = 0;
@@ -170,7 +171,6 @@ static struct scope *scope_of_recorded(struct builder *builder,
         if (!builder->filter.region || pattern_matches(builder->filter.region, at->region->text))
             selected = count;
     }
-    struct scope *scope = scope_of_thread(builder, recorded->thread);
     while (selected > 0)
         scope = scope_of_region(builder, scope, regions[--selected]);
     free(regions);

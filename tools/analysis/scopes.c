@@ -37,12 +37,14 @@ bool scope_next_place(const struct profile_scope *scope, const struct filter *fi
             at++;
     if (at == end)
         return false;
+    const struct instruction_count *const start = at;
     const struct code_address first = at->address;
     *next = (struct counted_place){place_at(first.module, first.offset), at->count};
     for (at++; at < end && at->address.module == first.module &&
                at->address.offset >= first.offset && at->address.offset < next->place.end;
          at++)
         next->count += at->count;
+    next->size = (uint64_t)(at - start);
     *cursor = (size_t)(at - scope->instructions);
     return true;
 }

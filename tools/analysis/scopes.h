@@ -36,6 +36,7 @@ void scopes_visit(const struct run *run, const struct filter *filter,
 struct counted_place {
     struct place place;
     uint64_t count;
+    uint64_t size; /* how many instructions they are */
 };
 
 /* The next of the scope's instructions in the filter's module, or false. `cursor` starts at 0. */

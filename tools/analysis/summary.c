@@ -114,8 +114,10 @@ static void add_profile(struct summary *summary, const struct totals *totals)
         const char *const key = catalog_format(totals->run->catalog, "%p %p %" PRIu32,
                                                (const void *)line->code.function->key,
                                                (const void *)line->code.file, line->code.line);
-        add_to_row(summary, &summary->lines, key, (struct cost){.count = line->self}, 0)->code =
-            line->code;
+        struct summary_row *const row =
+            add_to_row(summary, &summary->lines, key, (struct cost){.count = line->self}, 0);
+        row->code = line->code;
+        row->size = MAX(row->size, line->size);
     }
 }
 

@@ -14,6 +14,13 @@ bool ids_add(struct ids *ids, struct id_key key, uint64_t *id)
     return is_new;
 }
 
+bool ids_has(const struct ids *ids, struct id_key key)
+{
+    struct id_entry *entry;
+    HASH_FIND(hh, ids->entries, &key, sizeof key, entry);
+    return entry != NULL;
+}
+
 void ids_free(struct ids *ids)
 {
     struct id_entry *entry = ids->entries;

@@ -25,6 +25,7 @@ struct ids {
 
 /* Sets the id, and returns whether the key is new. */
 bool ids_add(struct ids *ids, struct id_key key, uint64_t *id);
+bool ids_has(const struct ids *ids, struct id_key key);
 void ids_free(struct ids *ids);
 
 #endif

@@ -9,8 +9,13 @@ const KIND_COLOURS = {
   hook: "#9fd89a"
 };
 
-const weightUnit = (weight) =>
-    ({calls: "calls", bytes: "bytes", unfreed: "unfreed bytes", entries: "function calls"})[weight] ?? page.unit;
+const weightUnit = (weight) => ({
+                                 calls: "calls",
+                                 bytes: "bytes",
+                                 unfreed: "unfreed bytes",
+                                 entries: "function calls"
+                               })[weight] ??
+    page.unit;
 
 /** Functions of one module have one hue. */
 function kindColour({kind, name, module}) {
@@ -68,7 +73,8 @@ class FlameGraph {
     const tree = this.tree();
     const hasRegions = tree.nodes.some((node) => node.kind === "region");
     this.weights = WEIGHTS.filter((weight) => tree.hasAny(weight));
-    const showsAll = hasRegions || this.hasProfile || this.isDiff || !this.weights.includes("allocator");
+    const showsAll =
+        hasRegions || this.hasProfile || this.isDiff || !this.weights.includes("allocator");
     this.weight = showsAll ? this.weights[0] : "allocator";
     this.sizing = this.isDiff ? "change" : "size";
     if (!showsAll && this.data.shareAtLimit > 0.5) this.direction = "calleesFirst";
@@ -87,7 +93,11 @@ class FlameGraph {
       this.measure();
       this.draw();
     });
-    const labels = {count: `All ${page.unit}`, allocator: "In the allocator", entries: "Function calls"};
+    const labels = {
+      count: `All ${page.unit}`,
+      allocator: "In the allocator",
+      entries: "Function calls"
+    };
     const search = searchBox("Search", (test) => {
       this.test = test;
       this.draw();
@@ -167,7 +177,13 @@ class FlameGraph {
     const isShown = this.direction === "callersFirst" && node.children.length > 0;
     if (!isShown || !(width * this.pixels >= NARROWEST_LABEL)) return;
     const isSelf = this.hasProfile && ["count", "entries"].includes(this.weight);
-    const own = {...node, kind: "own", name: isSelf ? "self" : "between calls", children: [], values: node.own};
+    const own = {
+      ...node,
+      kind: "own",
+      name: isSelf ? "self" : "between calls",
+      children: [],
+      values: node.own
+    };
     const frame = this.addFrame(frames, {...own, width: node.ownWidth}, depth, left, width);
     frame.className = "frame own";
   }
@@ -219,7 +235,8 @@ class FlameGraph {
   adviceText() {
     const {runCounts, shareAtLimit, stackLimit} = this.data;
     const sentences = [
-      this.weight === "count" && this.data.profile === "lines" && "This profile has no call paths; record with --profile paths to see who calls what.",
+      this.weight === "count" && this.data.profile === "lines" &&
+          "This profile has no call paths; record with --profile paths to see who calls what.",
       this.weight === "count" && !this.hasProfile &&
           "Only hooked calls have stacks: what runs between them counts for the innermost region.",
       ["allocator", "calls"].includes(this.weight) && "Releases, such as free, have no stacks.",
@@ -252,7 +269,9 @@ class FlameGraph {
     if (this.data.profile !== "paths" || this.direction !== "callersFirst") return "";
     if (node.kind !== "function") return "";
     const index = WEIGHTS.indexOf("entries");
-    const calls = node.weights.map((side, at) => node.children.reduce((rest, child) => rest - child.weights[at][index], side[index]));
+    const calls =
+        node.weights.map((side, at) => node.children.reduce(
+                             (rest, child) => rest - child.weights[at][index], side[index]));
     return `Calls: ${calls.map(grouped).join(", then ")}`;
   }
 }

@@ -52,12 +52,13 @@ static bool try_path(struct source_text *text, char *path)
 struct source_text source_text_read(const char *path, const char *folder, const char *base)
 {
     struct source_text text = {0};
+    const bool is_absolute = *path == '/';
     for (const char *rest = path; folder && rest; rest = strchr(rest, '/')) {
         rest += *rest == '/';
         if (try_path(&text, string_format("%s/%s", folder, rest)))
             return text;
     }
-    try_path(&text, *path == '/' ? xstrdup(path) : string_format("%s/%s", base, path));
+    try_path(&text, is_absolute ? xstrdup(path) : string_format("%s/%s", base, path));
     return text;
 }
 
