@@ -12,6 +12,7 @@
 #ifndef DETSHIM_TRACE_H
 #define DETSHIM_TRACE_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -21,6 +22,11 @@
 #define TRACE_FILE_SUFFIX ".trace"
 /* An empty file, from just before an image's fork or exec until its trace is whole. */
 #define TRACE_NOTICE_SUFFIX ".starting"
+/* A copy of a plugin whose file is gone. Its stem has the file id of TRACE_MODULE for a key. */
+#define TRACE_MODULE_SUFFIX ".module"
+/* A copy of the file in which the image named its generated code for perf. */
+#define TRACE_MAP_SUFFIX ".map"
+#define TRACE_PERF_MAP_PATH "/tmp/perf-%u.map"
 
 enum trace_limits {
     TRACE_VERSION = 1,
@@ -165,8 +171,9 @@ enum trace_tag {
     TRACE_WARNING = 0xc1,  /* text */
     TRACE_FUNCTION = 0xc2, /* number, role, text of the symbol */
     TRACE_NAME = 0xc3,     /* text; defines the next name id */
-    /* load bias, text of the path, text of the raw build id, loaded by dlopen (0 or 1); defines
-     * the next module id */
+    /* load bias, text of the path, text of the raw build id, loaded by dlopen (0 or 1), and
+     * optionally a file id, which is 0 if no copy can have been saved; defines the next module id
+     */
     TRACE_MODULE = 0xc4,
     /* module id, address less the load bias; defines the next frame id. The address lies within
      * the instruction meant: for a caller it is the return address less one. */
@@ -274,6 +281,15 @@ static inline uint32_t trace_exit_check(uint32_t ending, uint32_t exit_status)
 {
     const uint32_t fields[] = {ending, exit_status};
     return trace_checksum(fields, sizeof fields);
+}
+
+/* Whether a file with that time of change was written after the image began. Files are dated by a
+ * clock that may lag by a tick. */
+static inline bool trace_began_before(const struct trace_header *header, uint64_t seconds,
+                                      uint64_t nanoseconds)
+{
+    const uint64_t longest_tick = 10000000;
+    return seconds * 1000000000 + nanoseconds + longest_tick >= header->start_time;
 }
 
 /* Keys of TRACE_FACT. Values are text. */

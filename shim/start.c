@@ -22,6 +22,7 @@
 #include "shim/launch/environment.h"
 #include "shim/launch/image.h"
 #include "shim/launch/launcher.h"
+#include "shim/launch/perf_map.h"
 #include "shim/launch/restart.h"
 #include "shim/launch/sanitizers.h"
 #include "shim/record/events/marker_events.h"
@@ -41,10 +42,19 @@
 
 /* In the order in which they are told. */
 const struct lifecycle *const lifecycles[] = {
-    &marker_events_lifecycle, &heap_lifecycle,        &heap_order_lifecycle,
-    &marked_calls_lifecycle,  &inputs_lifecycle,      &random_lifecycle,
-    &profile_lifecycle,       &clock_lifecycle,       &pid_lifecycle,
-    &user_dispatch_lifecycle, &inheritance_lifecycle, NULL,
+    &marker_events_lifecycle,
+    &heap_lifecycle,
+    &heap_order_lifecycle,
+    &marked_calls_lifecycle,
+    &inputs_lifecycle,
+    &random_lifecycle,
+    &profile_lifecycle,
+    &clock_lifecycle,
+    &pid_lifecycle,
+    &user_dispatch_lifecycle,
+    &inheritance_lifecycle,
+    &perf_map_lifecycle,
+    NULL,
 };
 
 /* See addresses_start. */

@@ -3,6 +3,7 @@
 #include "shim/core/facts.h"
 #include "shim/core/lifecycle.h"
 #include "shim/core/process.h"
+#include "shim/stack/plugin_files.h"
 #include "shim/trace/file.h"
 #include "shim/trace/notice.h"
 
@@ -69,6 +70,7 @@ void recording_end(struct thread *thread, enum trace_ending ending, uint64_t sta
     threads_cut_off(thread);
     thread_finish(thread);
     LIFECYCLE_NOTIFY(image_ending);
+    plugin_files_save_deleted();
     definitions_seal();
     trace_header->exit_status = (uint8_t)status;
     trace_header->exit_check = trace_exit_check(ending, trace_header->exit_status);

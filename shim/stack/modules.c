@@ -4,6 +4,7 @@
 #include "shim/base/library.h"
 #include "shim/base/mappings.h"
 #include "shim/base/memory.h"
+#include "shim/stack/plugin_files.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -235,6 +236,8 @@ static struct module *add_module(const struct found_object *found)
     if (header) {
         measure(header, module->bias, &module->start, &module->end);
         module->build_id = elf_build_id(header, module->bias);
+        if (module->plugin)
+            module->file_id = plugin_files_note(&module->path, header, module->bias);
     }
     plugin_count += module->plugin;
     modules = module;
@@ -261,8 +264,9 @@ uint32_t module_id(struct module *module)
     if (!module)
         return 0;
     if (!trace_id_is_current(module->id))
-        module->id = DEFINE_ID(TRACE_MODULE, NUMBER(module->bias), TEXT(module->path),
-                               BYTES(module->build_id), NUMBER(module->plugin));
+        module->id =
+            DEFINE_ID(TRACE_MODULE, NUMBER(module->bias), TEXT(module->path),
+                      BYTES(module->build_id), NUMBER(module->plugin), NUMBER(module->file_id));
     return module->id.number;
 }
 

@@ -16,6 +16,7 @@ struct module {
     const void *unwind_index; /* .eh_frame_hdr, or NULL */
     const char *path;
     struct span build_id;
+    uint64_t file_id; /* names any copy of its file; see plugin_files.h */
     struct trace_id id;
     bool plugin;  /* it was loaded after the program had started */
     bool runtime; /* a language's own library, which acts for its callers */

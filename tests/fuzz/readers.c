@@ -6,7 +6,7 @@
 #include "tools/analysis/gate.h"
 #include "tools/export/formats.h"
 #include "tools/reader/pack/pack.h"
-#include "tools/reader/trace/kept_symbols.h"
+#include "tools/reader/symbols/symbol_file.h"
 #include "tools/reader/trace/run_list.h"
 #include "tools/views/aggregate.h"
 #include "tools/views/diff.h"
@@ -135,7 +135,7 @@ static void read_as_symbols(const uint8_t *data, size_t size)
     memcpy(symbols.data + 12, &checksum, sizeof checksum);
     const struct memory_file file = file_with(symbols.data, size);
     struct run_list list = run_list_new();
-    kept_symbols_load(list.catalog, &(struct source){.path = file.path, .size = size});
+    symbol_file_load(list.catalog, &(struct source){.path = file.path, .size = size});
     run_list_free(&list);
     close(file.descriptor);
     free(symbols.data);

@@ -12,3 +12,9 @@ endif
 # Tail calls and cold parts need the optimiser. With the unwinder in a library, what it costs to find a
 # frame's module would depend on whether the shim is loaded.
 $(PROGRAMS)/call-paths: PROGRAM_FLAGS += -O2 -static-libstdc++ -static-libgcc
+
+PLACES := $(BUILD)/tests/oracles/places
+TEST_INPUTS += $(PLACES)
+$(PLACES): $(patsubst %,$(BUILD)/tool-objects/%.o,tools/reader/pack/source.c \
+	$(wildcard tools/base/*.c tools/reader/symbols/*.c shim/common/text.c shim/common/system.c))
+$(PLACES): PROGRAM_LIBRARIES := $(TOOL_LIBRARIES)

@@ -22,7 +22,7 @@ struct side {
 static struct side read_side(struct catalog *catalog, char *const *arguments, bool print)
 {
     const struct module_key key = {catalog_string(catalog, span_of(arguments[0])),
-                                   catalog_string(catalog, span_of(arguments[1]))};
+                                   catalog_string(catalog, span_of(arguments[1])), 0};
     struct module *const module = catalog_module(catalog, key, UINT64_MAX);
     struct side side = {0};
     struct number_map keys = {0};

@@ -91,7 +91,7 @@ static bool have_different_callers(const struct stack *left, const struct stack 
         return false;
     const struct module *const module = left->frames[0]->key.module;
     return left->frames[0] != right->frames[0] && module == right->frames[0]->key.module &&
-           module != module->catalog->no_module;
+           *module->key.path;
 }
 
 static bool calls_agree(struct aligner *aligner)

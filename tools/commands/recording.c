@@ -7,6 +7,7 @@
 #include "tools/launch/folders.h"
 #include "tools/launch/program.h"
 #include "tools/reader/trace/kept_symbols.h"
+#include "tools/reader/trace/saved_files.h"
 #include "tools/render/file.h"
 
 #include <fcntl.h>
@@ -273,6 +274,7 @@ static void read_back(struct recording *recording, uint64_t start_time)
 {
     struct run_list *const list = &recording->list;
     for (size_t folder = 0, index = 0; folder < recording->folder_count; folder++) {
+        saved_files_rescue_maps(recording->folders[folder].path, start_time);
         /* A command such as `git clean` may have deleted it. */
         if (!run_list_add(list, recording->folders[folder].path) && recording->plan.run_count > 0)
             stop_with(recording, STATUS_BAD_INPUT);

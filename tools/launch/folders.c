@@ -100,7 +100,8 @@ void folder_remove_scratch(char *path)
 
 static bool is_file_of_run(const char *name)
 {
-    return fnmatch(ID "@(-" ID ".@(trace|starting)|.@(symbols|files))", name, FNM_EXTMATCH) == 0 ||
+    return fnmatch(ID "@(-" ID ".@(trace|starting|module|map)|.@(symbols|files))", name,
+                   FNM_EXTMATCH) == 0 ||
            fnmatch("." ID "-*", name, 0) == 0;
 }
 

@@ -4,7 +4,7 @@
 #include "tools/base/memory.h"
 #include "tools/base/message.h"
 #include "tools/reader/pack/pack.h"
-#include "tools/reader/trace/kept_symbols.h"
+#include "tools/reader/symbols/symbol_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -73,7 +73,7 @@ static enum file_kind kind_of_existing(const char *path, const struct stat *stat
     const bool is_pack = pack_is_ours(&source);
     source_close_all();
     if (memcmp(magic, TRACE_MAGIC, sizeof magic) == 0 ||
-        memcmp(magic, SYMBOLS_MAGIC, sizeof magic) == 0)
+        memcmp(magic, SYMBOL_FILE_MAGIC, sizeof magic) == 0)
         return FILE_OF_RUN;
     return is_pack ? FILE_OF_PACK : FILE_OF_RESULTS;
 }

@@ -11,7 +11,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-enum { MOST_OBJECTS = 1 << 16 };
+enum { MOST_OBJECTS = 1 << 16, MOST_TWINS_NAMED = 3 };
 
 struct match {
     struct function function;
@@ -69,6 +69,40 @@ static void consider(const char *symbol, const struct function *function, void *
     }
 }
 
+/* Names in C that start with an underscore are a library's own second names. */
+static bool could_be_twin(const char *symbol)
+{
+    return *symbol != '_' || string_after(symbol, "_Z") || string_after(symbol, "_R");
+}
+
+static void note_twin(const char *symbol, const struct function *function, void *argument)
+{
+    size_t *const count = argument;
+    const struct match *const match = sorted_find(&matches, function->address);
+    if (!match || match->function.size != function->size)
+        return;
+    struct function_names names;
+    names.symbol = symbol;
+    function_names_derive(&names);
+    if (strcmp(names.plain, name_text(match->name)) != 0 && ++*count <= MOST_TWINS_NAMED)
+        trace_warn("the region %s also counts the calls of %s, which shares its code. If the "
+                   "compiler or the linker merged them, build without --icf, -fipa-icf or rustc's "
+                   "merge-functions",
+                   name_text(match->name), names.plain);
+}
+
+/* glibc has many second names, and no merged functions. */
+static void warn_of_twins(const struct link_map *object)
+{
+    const char *const file = path_last_part(object->l_name);
+    if (!matches.area.used || string_after(file, "libc.so") || string_after(file, "libm.so"))
+        return;
+    size_t count = 0;
+    symbols_visit(object, could_be_twin, note_twin, &count);
+    if (count > MOST_TWINS_NAMED)
+        trace_warn("%zu more functions share the code of a marked one", count - MOST_TWINS_NAMED);
+}
+
 /* From the top down, since the jump in a very short function may depend on the bytes after it. */
 static void mark_object(const struct link_map *object)
 {
@@ -77,6 +111,7 @@ static void mark_object(const struct link_map *object)
         return;
     matches.area.used = 0;
     symbols_visit(object, is_candidate, consider, NULL);
+    warn_of_twins(object);
     for (const struct match *match = sorted_end(&matches);
          (const uint8_t *)match-- != matches.area.base;)
         divert_with_copy(&match->function,

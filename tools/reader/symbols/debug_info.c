@@ -43,10 +43,10 @@ static bool next_range(const struct unit *unit, Dwarf_Die *die, struct range_cur
 }
 
 static void add_ranges_of(const struct unit *unit, Dwarf_Die *die, struct address_ranges *ranges,
-                          const void *owner)
+                          uint64_t rank, const void *owner)
 {
     for (struct range_cursor at = {0}; next_range(unit, die, &at);)
-        address_ranges_add(ranges, (struct address_range){at.start, at.end, 0, owner});
+        address_ranges_add(ranges, (struct address_range){at.start, at.end, rank, owner});
 }
 
 struct debug_info *debug_info_open(struct module *module, Dwfl_Module *file)
@@ -61,7 +61,9 @@ struct debug_info *debug_info_open(struct module *module, Dwfl_Module *file)
             continue;
         struct unit *const unit = pool_zeroed(&debug_info->pool, sizeof *unit);
         unit->outer = unit->inner = outer;
-        add_ranges_of(unit, &outer, &debug_info->units, unit);
+        /* Each unit with a copy of an inline function may claim the one kept, which is the first.
+         */
+        add_ranges_of(unit, &outer, &debug_info->units, ~dwarf_dieoffset(&outer), unit);
     }
     address_ranges_sort(&debug_info->units);
     return debug_info;
@@ -118,7 +120,7 @@ static void index_functions(struct debug_info *debug_info, struct unit *unit, Dw
         const int32_t tag = dwarf_tag(&die);
         if (tag == DW_TAG_subprogram &&
             (dwarf_hasattr(&die, DW_AT_low_pc) || dwarf_hasattr(&die, DW_AT_ranges)))
-            add_ranges_of(unit, &die, &unit->functions,
+            add_ranges_of(unit, &die, &unit->functions, 0,
                           pool_keep(&debug_info->pool, xmemdup(&die, sizeof die, sizeof die)));
         if (tag != DW_TAG_inlined_subroutine && tag != DW_TAG_enumeration_type)
             index_functions(debug_info, unit, &die, depth + 1);
@@ -133,19 +135,6 @@ static struct unit *unit_at(const struct debug_info *debug_info, uint64_t addres
     const struct address_range *const range =
         address_ranges_find(&debug_info->units, address, extent);
     return range ? (struct unit *)range->owner : NULL;
-}
-
-static Dwarf_Die *function_at(struct debug_info *debug_info, struct unit *unit, uint64_t address)
-{
-    if (!unit->indexed) {
-        find_split_part(debug_info, unit);
-        index_functions(debug_info, unit, &unit->inner, 0);
-        address_ranges_sort(&unit->functions);
-        pool_keep(&debug_info->pool, unit->functions.items);
-        unit->indexed = true;
-    }
-    const struct address_range *const range = address_ranges_find(&unit->functions, address, NULL);
-    return range ? (Dwarf_Die *)range->owner : NULL;
 }
 
 static bool covers(const struct unit *unit, Dwarf_Die *die, uint64_t address)
@@ -268,6 +257,36 @@ static struct location place_in_attributes(struct debug_info *debug_info, struct
     return (struct location){
         .file = full_path(debug_info, &holder, dwarf_filesrc(files, file, NULL, NULL)),
         .line = (uint32_t)line};
+}
+
+/* gold describes all the functions that it merged at one address, and the lines there are of one of
+ * them: the last that is defined before the first of those lines. */
+static Dwarf_Die *function_at(struct debug_info *debug_info, struct unit *unit, uint64_t address)
+{
+    if (!unit->indexed) {
+        find_split_part(debug_info, unit);
+        index_functions(debug_info, unit, &unit->inner, 0);
+        address_ranges_sort(&unit->functions);
+        pool_keep(&debug_info->pool, unit->functions.items);
+        unit->indexed = true;
+    }
+    const struct address_range *const last = address_ranges_find(&unit->functions, address, NULL);
+    if (!last || last == unit->functions.items || last[-1].start != last->start)
+        return last ? (Dwarf_Die *)last->owner : NULL;
+    struct extent extent = EVERY_ADDRESS;
+    const uint32_t first_line = line_in(debug_info, unit, last->start, &extent).line;
+    Dwarf_Die *best = (Dwarf_Die *)last->owner;
+    uint32_t best_line = 0;
+    for (const struct address_range *range = last; range && range->start == last->start;
+         range = address_ranges_find_next(&unit->functions, range, address, &extent)) {
+        int line = 0;
+        dwarf_decl_line((Dwarf_Die *)range->owner, &line);
+        if ((uint32_t)line <= first_line && (uint32_t)line > best_line) {
+            best = (Dwarf_Die *)range->owner;
+            best_line = (uint32_t)line;
+        }
+    }
+    return best;
 }
 
 struct location debug_info_line(struct debug_info *debug_info, uint64_t address,

@@ -65,6 +65,11 @@ static int32_t open_own_vdso(void)
     return -EIO;
 }
 
+static const char *try_saved_copy(const struct module *module, struct module_file *file)
+{
+    return try_file(module, source_open_regular(module->saved_path), UINT64_MAX, file);
+}
+
 struct module_file module_file_open(const struct module *module)
 {
     /* Some distributions set this for everyone, and libdw would then wait on the network. */
@@ -76,10 +81,13 @@ struct module_file module_file_open(const struct module *module)
             try_file(module, open_own_vdso(), 0, &file);
         return file;
     }
+    /* A copy may have been made from memory, and so know less. But it cannot be the wrong file. */
+    if (module->saved_path && !*module->key.build_id && !try_saved_copy(module, &file))
+        return file;
     const char *const problem =
         try_file(module, source_open_regular(module->key.path), module->first_seen, &file);
     if (problem && module->saved_path)
-        try_file(module, source_open_regular(module->saved_path), UINT64_MAX, &file);
+        try_saved_copy(module, &file);
     if (!file.module)
         warnings_add(&module->catalog->warnings,
                      "%s %s, so its frames are shown as module+offset. `detshim run` and "

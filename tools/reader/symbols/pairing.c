@@ -2,6 +2,8 @@
 
 #include "tools/base/fields.h"
 
+enum { LARGEST_ALIGNMENT = 1 << 22 }; /* the product of the lengths of two gaps */
+
 struct entry {
     const struct function *function;
     const char *stem;
@@ -16,10 +18,10 @@ struct group {
     struct entry *end;
 };
 
-static void pair(struct entry *one, struct entry *other)
+static void pair(struct entry *left, struct entry *right)
 {
-    one->partner = other;
-    other->partner = one;
+    left->partner = right;
+    right->partner = left;
 }
 
 uint32_t paths_common_parts(const char *left, const char *right)
@@ -137,11 +139,6 @@ static void pair_unique(struct group base, struct group new,
     free(all);
 }
 
-static bool are_free_twins(const struct entry *base, const struct entry *new)
-{
-    return !base->partner && !new->partner && base->function->shape == new->function->shape;
-}
-
 /* The unpaired entries from one on. */
 static struct group gap_from(struct entry *first, struct group side)
 {
@@ -151,26 +148,67 @@ static struct group gap_from(struct entry *first, struct group side)
     return gap;
 }
 
-/* Both gaps follow one pair. If they are of one length and end at one pair too, their functions
- * have changed in place. */
-static void pair_gaps(struct group base_gap, struct group new_gap, struct group base,
-                      struct group new)
+/* What follows one pair on each side, or starts each side. */
+struct gaps {
+    struct group base;
+    struct group new;
+    bool closed; /* they also end at one pair, or end their sides */
+};
+
+static void visit_gaps(struct group base, struct group new, void (*visit)(struct gaps))
 {
-    while (base_gap.first < base_gap.end && new_gap.first < new_gap.end &&
-           are_free_twins(base_gap.first, new_gap.first))
-        pair(base_gap.first++, new_gap.first++);
-    if ((base_gap.end < base.end ? base_gap.end->partner : NULL) !=
-        (new_gap.end < new.end ? new_gap.end : NULL))
-        return;
-    while (base_gap.first < base_gap.end && new_gap.first < new_gap.end &&
-           are_free_twins(base_gap.end - 1, new_gap.end - 1))
-        pair(--base_gap.end, --new_gap.end);
-    if (base_gap.end - base_gap.first != new_gap.end - new_gap.first) {
-        pair_unique(base_gap, new_gap, compare_by_shape);
-        return;
+    for (struct entry *first = base.first; first < base.end; first++) {
+        if (first->partner || (first > base.first && !first[-1].partner))
+            continue;
+        struct gaps gaps = {gap_from(first, base),
+                            gap_from(first > base.first ? first[-1].partner + 1 : new.first, new)};
+        gaps.closed = (gaps.base.end < base.end ? gaps.base.end->partner : new.end) == gaps.new.end;
+        visit(gaps);
+        first = gaps.base.end - 1;
     }
-    while (base_gap.first < base_gap.end)
-        pair(base_gap.first++, new_gap.first++);
+}
+
+/* Pairs the equal shapes on the shortest way to edit one gap into the other. */
+static void pair_unchanged(struct gaps gaps)
+{
+    const size_t rows = (size_t)(gaps.base.end - gaps.base.first);
+    const size_t columns = (size_t)(gaps.new.end - gaps.new.first);
+    const size_t width = columns + 1;
+    if (rows * columns > LARGEST_ALIGNMENT)
+        return;
+    /* For each place in both, the edits that the rest needs. */
+    uint32_t *const edits = NEW_ARRAY(edits, (rows + 1) * width);
+    for (size_t row = rows + 1; row-- > 0;) {
+        for (size_t column = width; column-- > 0;) {
+            uint32_t *const cell = &edits[row * width + column];
+            if (row == rows || column == columns)
+                *cell = (uint32_t)(rows - row + columns - column);
+            else if (gaps.base.first[row].function->shape == gaps.new.first[column].function->shape)
+                *cell = cell[width + 1];
+            else
+                *cell = 1 + MIN(cell[width + 1], MIN(cell[width], cell[1]));
+        }
+    }
+    for (size_t row = 0, column = 0; row < rows && column < columns;) {
+        const uint32_t *const cell = &edits[row * width + column];
+        if (gaps.base.first[row].function->shape == gaps.new.first[column].function->shape) {
+            pair(&gaps.base.first[row++], &gaps.new.first[column++]);
+            continue;
+        }
+        const bool replaced = cell[width + 1] < *cell;
+        const bool removed = !replaced && cell[width] < *cell;
+        row += replaced || removed;
+        column += !removed;
+    }
+    free(edits);
+}
+
+/* As many functions as before, between the same neighbours, have changed in place. */
+static void pair_changed(struct gaps gaps)
+{
+    if (gaps.closed && gaps.base.end - gaps.base.first == gaps.new.end - gaps.new.first)
+        while (gaps.base.first < gaps.base.end)
+            pair(gaps.base.first++, gaps.new.first++);
 }
 
 static bool are_one_build(const struct entry *base, const struct entry *new)
@@ -193,10 +231,8 @@ static void align(struct group base, struct group new)
         return;
     }
     pair_unique(base, new, compare_by_shape);
-    pair_gaps(gap_from(base.first, base), gap_from(new.first, new), base, new);
-    for (struct entry *entry = base.first; entry < base.end; entry++)
-        if (entry->partner && entry + 1 < base.end && !entry[1].partner)
-            pair_gaps(gap_from(entry + 1, base), gap_from(entry->partner + 1, new), base, new);
+    visit_gaps(base, new, pair_unchanged);
+    visit_gaps(base, new, pair_changed);
 }
 
 /* A module on each side whose name the other lacks is taken to have been renamed, if there is just

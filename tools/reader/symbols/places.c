@@ -18,15 +18,13 @@ static struct places *places_of(struct module *module)
     return module->places;
 }
 
-void places_add_kept(struct place place)
+void places_add_kept(struct module *module, const struct place *items, size_t count)
 {
-    struct module *const module = place.function->module;
     struct places *const places = places_of(module);
-    const struct place *const copy =
-        pool_keep(&module->catalog->pool, xmemdup(&place, sizeof place, sizeof place));
     /* Not address_ranges_add: a place may start at 0. */
-    APPEND(places->kept.items, places->kept.count,
-           (struct address_range){place.start, place.end, 0, copy});
+    for (const struct place *place = items; place < items + count; place++)
+        APPEND(places->kept.items, places->kept.count,
+               (struct address_range){place->start, place->end, 0, place});
     places->sorted = false;
     places->last = (struct place){0};
 }

@@ -18,8 +18,8 @@ struct place {
 /* Fastest when the offsets in a module ascend. */
 struct place place_at(struct module *module, uint64_t offset);
 
-/* Takes in a place from a symbol file. */
-void places_add_kept(struct place place);
+/* Takes in the places of a symbol file. They must last as long as the catalog. */
+void places_add_kept(struct module *module, const struct place *items, size_t count);
 
 void places_release(struct module *module);
 

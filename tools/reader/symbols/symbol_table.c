@@ -4,6 +4,8 @@
 
 #include <fnmatch.h>
 
+enum { MOST_UNDERSCORES = 63, LETTERS_IN_RANK = 5 };
+
 struct symbol {
     const char *name;
     const char *file; /* of a static function, from the file symbol before it */
@@ -25,15 +27,17 @@ struct symbol_table {
     struct symbol **by_name;      /* made on first use */
 };
 
-/* Of several names for one function, prefers the public one, such as strdup to __GI___strdup. Ties
- * go by the first letters, since the order of the table changes from build to build. */
+/* Of several names for one function, prefers the public one, such as strdup to __GI___strdup and
+ * memcmp to bcmp. Ties go by the first letters, since the order of the table changes from build to
+ * build. */
 static uint64_t rank_of_alias(const struct symbol *symbol)
 {
     const size_t length = strnlen(symbol->name, UINT16_MAX);
     uint64_t rank = symbol->binding != STB_LOCAL;
-    rank = rank << 7 | (INT8_MAX - MIN(strspn(symbol->name, "_"), INT8_MAX));
+    rank = rank << 6 | (MOST_UNDERSCORES - MIN(strspn(symbol->name, "_"), MOST_UNDERSCORES));
+    rank = rank << 1 | (symbol->binding != STB_WEAK);
     rank = rank << 16 | (UINT16_MAX - length);
-    for (size_t index = 0; index < 5; index++)
+    for (size_t index = 0; index < LETTERS_IN_RANK; index++)
         rank = rank << 8 | (uint8_t)~symbol->name[MIN(index, length)];
     return rank;
 }

@@ -2,6 +2,7 @@
 
 #include "tools/base/number_map.h"
 #include "tools/reader/symbols/demangle.h"
+#include "tools/reader/trace/saved_files.h"
 #include "tools/reader/trace/stream.h"
 
 struct reading {
@@ -69,9 +70,8 @@ static void define_module(struct reading *reading)
     const char *const path = take_string(reading);
     const char *const build_id = build_id_text(image->catalog, take_text(reading));
     const bool plugin = fields_number(&reading->fields);
-    struct module *const module =
-        catalog_module(image->catalog, (struct module_key){path, build_id, image->header.run_id},
-                       image->header.start_time);
+    const uint64_t file_id = fields_left(&reading->fields) ? fields_number(&reading->fields) : 0;
+    struct module *const module = saved_files_module(image, path, build_id, file_id);
     APPEND(image->modules, image->module_count, (struct loaded_module){module, load_bias, plugin});
 }
 
@@ -280,7 +280,7 @@ void definitions_read(struct image *image)
     const struct catalog *const catalog = image->catalog;
     APPEND(image->names, image->name_count, catalog->no_name);
     APPEND(image->modules, image->module_count,
-           (struct loaded_module){.module = catalog->no_module});
+           (struct loaded_module){.module = saved_files_generated_module(image)});
     APPEND(image->frames, image->frame_count, catalog->no_frame);
     APPEND(image->stacks, image->stack_count, catalog->no_stack);
     APPEND(image->blocks, image->block_count, (struct block){0});

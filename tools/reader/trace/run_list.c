@@ -2,6 +2,7 @@
 
 #include "tools/base/message.h"
 #include "tools/reader/pack/pack.h"
+#include "tools/reader/symbols/symbol_file.h"
 #include "tools/reader/symbols/symbols.h"
 #include "tools/reader/trace/definitions.h"
 #include "tools/reader/trace/identity.h"
@@ -194,7 +195,7 @@ static bool finish_batch_on_disk(struct batch *batch, struct span folder)
         const char *const path =
             pool_keep(&list->catalog->pool, kept_symbols_path(folder, list->items[index]->id));
         if (describe_file(path, &source) == 0)
-            kept_symbols_load(list->catalog, &source);
+            symbol_file_load(list->catalog, &source);
     }
     return found;
 }
@@ -215,7 +216,7 @@ static bool add_pack(struct run_list *list, struct source source)
         if (member->kind == PACK_TRACE)
             add_trace(&batch, member->source);
         else if (member->kind == PACK_SYMBOLS)
-            kept_symbols_load(list->catalog, &member->source);
+            symbol_file_load(list->catalog, &member->source);
         else if (member->kind == PACK_NOTICE)
             notices_add(&batch.notices, member->name);
         else if (member->kind == PACK_NAMED_FILE)
