@@ -80,16 +80,22 @@ const Elf64_Sym *elf_find_symbol(const struct elf_object *object, const char *na
     return NULL;
 }
 
-/* The GNU hash table leaves out the symbols before `first_symbol`, and imports are among those. */
+/* The GNU hash table leaves out the symbols before `first_symbol`, and imports are among those. For
+ * an object that exports nothing GNU ld writes 1 there, but its names directly follow its symbols.
+ */
 bool elf_imports(const struct elf_object *object, const char *name)
 {
     const Elf64_Sym *const symbols = elf_dynamic_address(object, DT_SYMTAB);
     const char *const names = elf_dynamic_address(object, DT_STRTAB);
     const struct gnu_hash_table *const table = elf_dynamic_address(object, DT_GNU_HASH);
     const uint32_t *const old_table = elf_dynamic_address(object, DT_HASH);
-    const uint32_t count = table ? table->first_symbol : old_table ? old_table[1] : 0;
-    for (uint32_t index = 1; index < count; index++)
-        if (symbols[index].st_shndx == SHN_UNDEF &&
+    const uint64_t names_size = elf_dynamic_value(object, DT_STRSZ);
+    size_t count = table ? table->first_symbol : old_table ? old_table[1] : 0;
+    if (table && count == 1 && table->bucket_count == 1 && names > (const char *)symbols &&
+        (const void *)table < (const void *)symbols)
+        count = (size_t)(names - (const char *)symbols) / sizeof *symbols;
+    for (size_t index = 1; index < count; index++)
+        if (symbols[index].st_shndx == SHN_UNDEF && symbols[index].st_name < names_size &&
             strcmp(names + symbols[index].st_name, name) == 0)
             return true;
     return false;

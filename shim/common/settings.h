@@ -6,6 +6,9 @@
 #include "shim/common/text.h"
 
 #define SETTING_PREFIX "DETSHIM_"
+/* No setting: `detshim run` names in it the counter of a series' first run, for `auto` to take. The
+ * shim removes it, so that every run has the same environment. */
+#define SERIES_COUNTER_VARIABLE "DETSHIM_SERIES_COUNTER"
 
 enum hook_family { HOOKS_ALLOC = 1 << 0, HOOKS_RANDOM = 1 << 1, HOOKS_MARKER = 1 << 2 };
 

@@ -265,7 +265,8 @@ char **environment_extend(char *const *environment, const struct inheritance *in
     if (!copy.entries)
         return NULL;
     for (; *environment; environment++)
-        if (!restarting || !string_after(*environment, "DETSHIM_DIR="))
+        if (!restarting || !(string_after(*environment, "DETSHIM_DIR=") ||
+                             string_after(*environment, SERIES_COUNTER_VARIABLE "=")))
             copy.entries[copy.count++] = *environment;
     copy.entries[copy.count] = NULL;
     /* An exec that names a folder of its own starts a new run, with settings of its own. */

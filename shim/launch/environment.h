@@ -18,7 +18,7 @@ bool environment_is_followed(char *const *environment);
 
 /* A copy that also has the inheritance, the settings that it lacks, and those that stop timed
  * purging; or NULL. `storage` is emptied first. `restarting`: it is for this same image, which
- * gives up DETSHIM_DIR and makes the shim's path absolute. */
+ * gives up DETSHIM_DIR and SERIES_COUNTER_VARIABLE, and makes the shim's path absolute. */
 char **environment_extend(char *const *environment, const struct inheritance *inheritance,
                           bool restarting, struct area *storage);
 

@@ -48,6 +48,9 @@ static bool find_inheritance(void)
         return restarted;
     forget_inheritance();
     memcpy(inheritance->folder, named, folder.length);
+    const char *const series = environment_find(image.environment, SERIES_COUNTER_VARIABLE);
+    struct text name = text_in(inheritance->choice.event_name, COUNTER_EVENT_NAME_SIZE);
+    text_append(&name, series ? series : "");
     return false;
 }
 
@@ -75,7 +78,12 @@ void image_announce(void)
 static void begin_run(const char *(*prepare_translator)(void))
 {
     struct inheritance *const inheritance = &image.inheritance;
-    const struct counter_request request = {settings.counter, event_lookup, prepare_translator};
+    /* Until a choice is made, its name carries that of the series across the restart. */
+    const struct counter_choice series = inheritance->choice;
+    const bool repeats =
+        *series.event_name && span_equals_ignoring_case(span_of(settings.counter), "auto");
+    const struct counter_request request = {repeats ? series.event_name : settings.counter,
+                                            event_lookup, prepare_translator};
     struct text message = text_in(image.counter_warning, sizeof image.counter_warning);
     if (!needs_choose_counter(request, &inheritance->choice, &message))
         message_refuse(message.data);
@@ -106,7 +114,8 @@ void image_give_warnings(void)
     for (char *const *entry = image.environment; first && *entry; entry++)
         if (string_after(*entry, SETTING_PREFIX) && strchr(*entry, '=') &&
             !setting_of_entry(*entry) && !string_after(*entry, INHERITANCE_VARIABLE "=") &&
-            !string_after(*entry, LAUNCH_VARIABLE "="))
+            !string_after(*entry, LAUNCH_VARIABLE "=") &&
+            !string_after(*entry, SERIES_COUNTER_VARIABLE "="))
             trace_warn("%.*s is not a setting, and is ignored; `detshim run --help` lists them",
                        (int)(strchr(*entry, '=') - *entry), *entry);
     const char *const problem = rules_start();

@@ -107,11 +107,12 @@ assert_in_guests() {
         "perf_event_paranoid is 3; run \`sudo sysctl kernel.perf_event_paranoid=2\`"
 }
 
-@test "doctor finds the counter exact, switched off or missing" {
+@test "doctor finds the counter exact, read by system call, or missing" {
     local state='[.default_counter, (.counters[] | select(.name == "instructions:u") | .available, .self_test.deviation)]'
     assert_equal "$(jq -c "$state" "$GUESTS/max/doctor/allowed.json")" '["instructions:u",true,0]'
     assert_equal "$(jq -c "$state" "$GUESTS/cortex-a57/doctor/allowed.json")" '["instructions:u",true,0]'
-    assert_equal "$(jq -c "$state" "$GUESTS/max/doctor/switched-off.json")" '["cpu-time",false,null]'
+    assert_equal "$(jq -c "$state" "$GUESTS/max/doctor/switched-off.json")" '["instructions:u",true,0]'
+    assert_contains "$(jq -r '.warnings[]' "$GUESTS/max/doctor/switched-off.json")" kernel.perf_user_access=1
     assert_equal "$(jq -c "$state" "$GUESTS/uncounted/doctor/doctor.json")" '["cpu-time",false,null]'
     assert_contains "$(cat "$GUESTS/cortex-a57/doctor/doctor.txt")" "Arm implementer 0x41 part 0xd07"
 }

@@ -47,6 +47,25 @@ assert_refused() {
     assert_chosen "$MINUS_IRQS" true
 }
 
+# series OPTION...: three runs, after the first of which the interrupt event dies or comes to life.
+series() {
+    rm -rf runs
+    LD_BIND_NOW=1 "$MODEL" --skip-to-read --interrupts 400 --flip-after 1 "$@" -- \
+        "$DETSHIM" run -n 3 -o runs --stack 0 -- "$PROGRAMS/counted" loops 0 0 >summary.txt 2>&1
+    local folder
+    for folder in runs/*; do
+        query report "$folder" '"\(.counter) \(.exact) \(.facts.environment_size)"'
+    done
+}
+
+@test "a series keeps its first run's counter, and says if that stops being exact" {
+    run -0 series
+    local size=${lines[0]##* }
+    assert_equal "${lines[*]}" "$MINUS_IRQS true $size $MINUS_IRQS false $size $MINUS_IRQS false $size"
+    run -0 series --dead-interrupts
+    assert_equal "${#lines[@]} $(sort -u <<<"$output")" "3 instructions:soft true $size"
+}
+
 @test "a guessed event is refused where interrupts add nothing to be taken off" {
     choose --cpu intel:6:7e --exact-interrupts --
     assert_chosen instructions:soft true

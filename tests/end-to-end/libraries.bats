@@ -61,6 +61,27 @@ END
     assert_libunwind_is_refused "cannot step through a known function"
 }
 
+@test "a jemalloc that is linked in and stripped gets its option only if it knows it" {
+    local option known
+    for known in experimental_tcache_gc tcache_gc_incr_bytes; do
+        cc -D_GNU_SOURCE -s -no-pie -x c - -o "$known" <<END
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+int main(int count, char **words)
+{
+    return count > 1 ? puts("$known") + madvise(sbrk(0), 0, 0) + pthread_mutex_trylock((void *)words)
+                     : puts(getenv("_RJEM_MALLOC_CONF")) < 0;
+}
+END
+    done
+    option=experimental_tcache_gc:false
+    assert_matches "$(record a ./experimental_tcache_gc)" "^$option,dirty_decay_ms:-1"
+    assert_matches "$(record b ./tcache_gc_incr_bytes)" "^dirty_decay_ms:-1"
+}
+
 @test "the library imports nothing newer than glibc 2.28" {
     local newest
     newest=$(readelf -V "$SHIM" | grep -o 'GLIBC_2[0-9.]*' | sort -V | tail -n 1)

@@ -322,8 +322,11 @@ void call_leave(struct model_thread *thread, struct user_regs_struct *registers)
         leave_open(thread, (int64_t)registers->rax);
     else if (number == SYS_mmap)
         leave_map(thread, (int64_t)registers->rax);
-    /* The library moves a descriptor that it means to read. */
-    if (number == SYS_fcntl && options.skip_to_read && event_of(thread, thread->entry.rdi)) {
+    /* The library moves a descriptor that it means to read. A raw event is a probe, read at once.
+     */
+    const struct model_event *const moved =
+        number == SYS_fcntl ? event_of(thread, thread->entry.rdi) : NULL;
+    if (options.skip_to_read && moved && !is_raw_event(&moved->attributes)) {
         thread->stepped = false;
         thread->skips_to_read = true;
     }

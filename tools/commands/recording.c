@@ -142,6 +142,16 @@ static bool warm_up(struct recording *recording, const char *parent)
     return going;
 }
 
+/* `auto` depends on a self-test and on who else uses the counters, so it might choose otherwise. */
+static void keep_counter(struct recording *recording, const char *first_folder)
+{
+    struct run_list first = run_list_new();
+    if (run_list_add(&first, first_folder))
+        environment_set(recording->plan.environment, SERIES_COUNTER_VARIABLE,
+                        run_fact(first.items[0], TRACE_FACT_COUNTER));
+    run_list_free(&first);
+}
+
 /* The folders' names have one length, because a program's environment holds its folder's name. */
 static bool record_series(struct recording *recording, const char *parent)
 {
@@ -161,6 +171,8 @@ static bool record_series(struct recording *recording, const char *parent)
                             parent, folder);
         choose_seed(recording, index);
         going = run_into(recording, folder, RUN_KEPT) && !child_interruption();
+        if (going && index == 0 && count > 1)
+            keep_counter(recording, folder);
         rmdir(folder); /* if it is empty */
         free(folder);
     }
