@@ -15,6 +15,13 @@ setup() {
     assert_matches "$(loop_excess run)" '^main=200 [a-z0-9]+=200$'
 }
 
+@test "the faults of a fork are taken off in parent and child" {
+    require_perf_events
+    modelled --page-faults -- forks 100
+    assert_equal "$(loop_excess run)" "main=200 p1=200"
+    assert_query report run '.exact and .facts.page_faults == "subtracted"'
+}
+
 @test "a program started by vfork and exec inherits the counter, and its parent goes on counting" {
     modelled "${ZEN[@]}" -- spawns 100
     assert_matches "$(loop_excess run)" '^main=200 [a-z0-9]+=200$'

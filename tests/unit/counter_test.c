@@ -163,6 +163,14 @@ static uint64_t faults_for_pages(const struct counter *counter, struct counter_t
     return thread->count;
 }
 
+static void require_software_events(void)
+{
+    struct perf_event_attr probe = {
+        .type = PERF_TYPE_SOFTWARE, .size = sizeof probe, .exclude_kernel = 1};
+    if (close((int)syscall(SYS_perf_event_open, &probe, 0, -1, -1, 0)) != 0)
+        skip(); /* perf events are not permitted */
+}
+
 static void survives_the_reuse_of_its_descriptor(void **state)
 {
     (void)state;
@@ -170,10 +178,7 @@ static void survives_the_reuse_of_its_descriptor(void **state)
     struct text message = text_in(buffer, sizeof buffer);
     struct counter_choice choice;
     settings = (struct settings){.serialize = "", .irq_event = ""};
-    struct perf_event_attr probe = {
-        .type = PERF_TYPE_SOFTWARE, .size = sizeof probe, .exclude_kernel = 1};
-    if (close((int)syscall(SYS_perf_event_open, &probe, 0, -1, -1, 0)) != 0)
-        skip(); /* perf events are not permitted */
+    require_software_events();
     if (!counter_choose(&(struct counter_request){.name = "page-faults:u"}, &choice, &message))
         fail_msg("%s", buffer);
     const struct counter *const counter = counter_activate(&choice);
@@ -198,6 +203,28 @@ static void survives_the_reuse_of_its_descriptor(void **state)
     assert_int_equal(read(taken, buffer, sizeof buffer), 24);
 }
 
+/* Many more faults than the ring holds samples, at the highest rate, which might be throttled. */
+static void the_ring_counts_every_page_fault(void **state)
+{
+    (void)state;
+    enum { FAULTS = 20000 };
+    const size_t page_size = perf_page_size();
+    char *const pages = mmap(NULL, (PERF_FAULT_RING_PAGES + 1) * page_size, PROT_READ | PROT_WRITE,
+                             MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    require_software_events();
+    assert_int_equal(perf_map_fault_ring(pages), 0);
+    const volatile struct perf_event_mmap_page *const ring = (void *)pages;
+    char *const touched = pages + PERF_FAULT_RING_PAGES * page_size;
+    madvise(touched, page_size, MADV_DONTNEED);
+    const uint64_t before = ring->data_head;
+    for (uint32_t fault = 0; fault < FAULTS; fault++) {
+        *(volatile char *)touched = 1;
+        madvise(touched, page_size, MADV_DONTNEED);
+    }
+    assert_in_range(perf_faults_at(ring->data_head - before), FAULTS, FAULTS + 2);
+    munmap(pages, (PERF_FAULT_RING_PAGES + 1) * page_size);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -209,6 +236,7 @@ int main(void)
         cmocka_unit_test(parses_lists_of_cpus),
         cmocka_unit_test(finds_the_page_size),
         cmocka_unit_test(survives_the_reuse_of_its_descriptor),
+        cmocka_unit_test(the_ring_counts_every_page_fault),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
