@@ -83,3 +83,19 @@ NAMED='["sample::inlined_helper() 100","sample::direct() 200"]'
             '[true,15711,"work",3623,["main","t1","p2"],928,11]'
     done
 }
+
+@test "a profile keeps every function and line after the binary is rebuilt, in its folder and in a pack" {
+    require_translator
+    local names='[.functions, .lines, .modules, .warnings]' before
+    "$DETSHIM" run -q --no-report --profile paths -o kept './prögram 1'
+    cp -r kept plain
+    rm plain/*.symbols
+    before=$(query report plain "$names")
+    assert_contains "$before" '"sample::direct()"'
+    cp "$BATS_FILE_TMPDIR/build-2" 'prögram 1'
+    "$DETSHIM" pack -o packed kept
+    assert_equal "$(query report kept "$names")" "$before"
+    assert_equal "$(query report packed "$names")" "$before"
+    assert_query report plain '.functions | any(.function == "(unknown code in prögram 1)")'
+    assert_warning plain 'prögram 1 has changed since the run'
+}

@@ -87,3 +87,34 @@ assert_plugins_named() {
     rm "$(record reused "$PROGRAMS/perf-map_x86_64" reused)"
     assert_contains "$(COLUMNS=200 "$DETSHIM" report reused)" 'made at run time (shares code with earlier)'
 }
+
+@test "a profile names deleted plugins, each with its own line" {
+    require_translator
+    plugins
+    record run DETSHIM_PROFILE=lines "$PROGRAMS/vanishing-plugin" deleted-first one.so one two.so two
+    assert_equal "$(query report run '[.lines[] | select(.function == ("one", "two")) |
+        "\(.function) \(.file | sub(".*/"; "")):\(.line)"] | sort | join(" ")')" 'one one.c:2 two two.c:2'
+}
+
+@test "a profile counts generated code under its name, and without a map as one function" {
+    require_translator
+    local self='.functions[] | select(.module == "") | "\(.function) \(.self)"'
+    rm "$("$DETSHIM" run -q --no-report --profile paths -o named "$PROGRAMS/perf-map_x86_64")"
+    "$DETSHIM" pack -o packed named
+    assert_equal "$(query report packed "$self")" 'made at run time 4'
+    rm "$("$DETSHIM" run -q --no-report --profile paths -o stale "$PROGRAMS/perf-map_x86_64" stale)"
+    assert_equal "$(query report stale "$self")" '(generated code) 4'
+}
+
+@test "a JavaScript function has one name and its file at every tier" {
+    require_translator
+    require_command node
+    echo 'function mix(n) { return n * 31 % 1009 }
+        let sum = 0; for (let i = 0; i < 200000; i++) sum += mix(i); console.log(process.pid)' >script.js
+    "$DETSHIM" run -q --no-report --hooks none --profile lines -o run -- \
+        node --perf-basic-prof --single-threaded --no-turbo-inlining script.js >pid
+    [ "$(grep -c '[~^*]mix ' "/tmp/perf-$(cat pid).map")" -gt 1 ]
+    rm "/tmp/perf-$(cat pid).map"
+    assert_equal "$(query report run '.functions[] | select(.function | test("^(.*[~^*])?mix\\b")) | "\(.function) \(.file)"')" \
+        "mix $PWD/script.js"
+}
