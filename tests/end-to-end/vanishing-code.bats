@@ -98,7 +98,7 @@ assert_plugins_named() {
 
 @test "a profile counts generated code under its name, and without a map as one function" {
     require_translator
-    local self='.functions[] | select(.module == "") | "\(.function) \(.self)"'
+    local self='.functions[] | select(.module == "(generated code)") | "\(.function) \(.self)"'
     rm "$("$DETSHIM" run -q --no-report --profile paths -o named "$PROGRAMS/perf-map_x86_64")"
     "$DETSHIM" pack -o packed named
     assert_equal "$(query report packed "$self")" 'made at run time 4'

@@ -4,7 +4,7 @@
 
 #include "tools/reader/trace/image.h"
 
-/* An address in the program. Generated code has the image's module 0 and its absolute address. */
+/* An address in the program. Generated code has a module with no path, and its absolute address. */
 struct code_address {
     struct module *module;
     uint64_t offset; /* less the load bias, as in struct frame_key */
