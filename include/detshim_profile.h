@@ -7,7 +7,7 @@
 #ifndef DETSHIM_PROFILE_H
 #define DETSHIM_PROFILE_H
 
-#include "detshim_trace.h"
+#include "include/detshim_trace.h"
 
 #define TRACE_TABLE_STREAM UINT32_MAX
 

@@ -44,6 +44,11 @@ class Command:
                    "--cachegrind-out-file=/dev/null"]
         return Command(["valgrind", *options, *self.words], self.variables)
 
+    def under_callgrind(self) -> "Command":
+        folder = SCRATCH / "callgrind"
+        options = ["--tool=callgrind", f"--callgrind-out-file={folder / 'out'}"]
+        return Command(["valgrind", *options, *self.words], self.variables, folder)
+
     def run(self) -> Cost:
         if self.output:
             shutil.rmtree(self.output, ignore_errors=True)
