@@ -3,17 +3,15 @@
 #include "shim/base/assert.h"
 #include "shim/base/memory.h"
 
+#include <string.h>
+
 #ifndef CALL_TREE_BOUND
 #define CALL_TREE_BOUND (1 << 16)
 #endif
 
 /* Totals are sorted into classes that are a quarter of a power of two wide. */
 enum { WEIGHT_CLASSES = 4 * 65 };
-
-static uintptr_t key_of(const struct profiled_function *function, bool jumped)
-{
-    return (uintptr_t)function | jumped;
-}
+enum { MOST_SHORTCUTS = 1 << 14 };
 
 /* Costs the distance between the two nodes, which is small from one new node to the next. */
 static void mark_path(struct call_tree *tree, struct node *node)
@@ -31,21 +29,41 @@ static void mark_path(struct call_tree *tree, struct node *node)
     }
 }
 
+static void forget_shortcuts(struct call_tree *tree)
+{
+    memset(tree->shortcuts, 0, tree->shortcut_count * sizeof *tree->shortcuts);
+}
+
+/* Nodes are made in batches, so that each fills one cache line. */
+static bool add_free_nodes(struct call_tree *tree)
+{
+    enum { BATCH = 63 };
+    const uintptr_t memory = (uintptr_t)memory_keep((BATCH + 1) * sizeof(struct node));
+    struct node *const nodes = (struct node *)round_up(memory, sizeof *nodes);
+    for (size_t index = BATCH; memory && index-- > 0;) {
+        nodes[index].sibling = tree->free;
+        tree->free = &nodes[index];
+    }
+    return memory;
+}
+
 /* A free node keeps its row, for the next node to use. */
 static struct node *add_node(struct call_tree *tree, struct node contents)
 {
-    struct node *const node = tree->free ? tree->free : memory_keep(sizeof *node);
-    if (!node) {
+    if ((!tree->free && !add_free_nodes(tree)) ||
+        (tree->count == tree->capacity && !MEMORY_DOUBLE(tree->nodes, tree->capacity))) {
         rows_note_no_memory();
         return NULL;
     }
-    tree->free = node->older;
+    if (tree->count > tree->shortcut_count / 2 && tree->shortcut_count < MOST_SHORTCUTS)
+        MEMORY_DOUBLE(tree->shortcuts, tree->shortcut_count);
+    struct node *const node = tree->free;
+    tree->free = node->sibling;
+    __builtin_prefetch(tree->free);
     contents.row = node->row_id ? node->row : rows_stand_in().data;
     contents.row_id = node->row_id;
-    contents.older = tree->newest;
     *node = contents;
-    tree->count++;
-    return tree->newest = node;
+    return tree->nodes[tree->count++] = node;
 }
 
 struct node *call_tree_root(struct call_tree *tree, struct scope *scope)
@@ -59,15 +77,24 @@ struct node *call_tree_root(struct call_tree *tree, struct scope *scope)
     return scope->root;
 }
 
+/* The child that was used last comes first. */
+static void adopt(struct node *parent, struct node *child)
+{
+    child->sibling = parent->first_child;
+    parent->first_child = child;
+}
+
 static struct node *child_of(struct call_tree *tree, struct node *parent,
                              struct profiled_function *function, bool jumped)
 {
-    struct pair_entry *const entry =
-        pair_map_put(&tree->children, (uintptr_t)parent, key_of(function, jumped));
-    if (!entry)
-        rows_note_no_memory();
-    if (!entry || entry->pointer)
-        return entry ? entry->pointer : parent;
+    for (struct node **link = &parent->first_child; *link; link = &(*link)->sibling) {
+        struct node *const child = *link;
+        if (child->function == function && child->jumped == jumped) {
+            *link = child->sibling;
+            adopt(parent, child);
+            return child;
+        }
+    }
     mark_path(tree, parent);
     struct node contents = {.function = function,
                             .scope = parent->scope,
@@ -76,9 +103,10 @@ static struct node *child_of(struct call_tree *tree, struct node *parent,
                             .repeats = function->on_path};
     contents.depth = parent->depth;
     contents.depth++;
-    struct node *const node = entry->pointer = add_node(tree, contents);
+    struct node *const node = add_node(tree, contents);
     if (!node)
         return parent;
+    adopt(parent, node);
     const struct trace_profile_row row = {parent->scope->id,
                                           jumped ? TRACE_ROW_JUMPED_PATH : TRACE_ROW_PATH,
                                           function_frame(function), .link = parent->row_id};
@@ -103,19 +131,6 @@ struct node *call_tree_enter(struct call_tree *tree, struct node *parent,
     while (same->function != function && same->repeats)
         same = same->parent;
     return same->function == function ? same : child_of(tree, parent, function, jumped);
-}
-
-struct node *call_tree_find_callee(struct call_tree *tree, struct node *caller, uintptr_t target)
-{
-    struct node *callee = pair_map_find(&tree->callees, (uintptr_t)caller, target);
-    if (callee)
-        return callee;
-    struct profiled_function *const function = functions_find(&tree->functions, target, true);
-    if (function && function->hidden)
-        return NULL;
-    callee = call_tree_enter(tree, caller, function, false);
-    pair_map_set(&tree->callees, (uintptr_t)caller, target, callee);
-    return callee;
 }
 
 struct node *call_tree_move(struct call_tree *tree, struct node *node, struct scope *scope)
@@ -145,14 +160,18 @@ static uint32_t weight_class(uint64_t total)
     return 4 * bits + (bits > 2 ? (uint32_t)(total >> (bits - 3)) % 4 : 0);
 }
 
-/* Sums each subtree, and returns the lightest class that may stay if half the bound is to be free.
- * A node is newer than its parent, so the list has children first. */
+/* Sums each subtree, and returns the lightest class that may stay if three quarters of the bound
+ * are to be free. */
 static uint32_t weigh(struct call_tree *tree)
 {
     uint32_t nodes_in_class[WEIGHT_CLASSES] = {0};
-    for (struct node *node = tree->newest; node; node = node->older)
+    for (size_t index = 0; index < tree->count; index++) {
+        struct node *const node = tree->nodes[index];
         node->total = node->row_id ? node->row->count + node->row->pruned : 0;
-    for (struct node *node = tree->newest; node; node = node->older) {
+        node->first_child = NULL;
+    }
+    for (size_t index = tree->count; index-- > 0;) {
+        struct node *const node = tree->nodes[index];
         nodes_in_class[weight_class(node->total)]++;
         node->kept |= node->depth <= 1;
         if (node->parent) {
@@ -162,110 +181,99 @@ static uint32_t weigh(struct call_tree *tree)
     }
     uint32_t lightest = WEIGHT_CLASSES;
     for (size_t staying = 0;
-         lightest > 0 && (staying += nodes_in_class[lightest - 1]) <= CALL_TREE_BOUND / 2;)
+         lightest > 0 && (staying += nodes_in_class[lightest - 1]) <= CALL_TREE_BOUND / 4;)
         lightest--;
     return lightest;
 }
 
 static void credit_function(struct call_tree *tree, const struct node *node)
 {
-    struct pair_entry *const entry =
-        pair_map_put(&tree->pruned, (uintptr_t)node->scope, key_of(node->function, node->jumped));
+    struct pair_entry *const entry = pair_map_put(&tree->pruned, (uintptr_t)node->scope,
+                                                  (uintptr_t)node->function | node->jumped);
     if (!entry) {
         rows_note_no_memory();
         return;
     }
-    if (!entry->pointer)
-        entry->pointer =
-            rows_add(tree->rows, (struct trace_profile_row){node->scope->id,
-                                                            node->jumped ? TRACE_ROW_JUMPED_PRUNED
-                                                                         : TRACE_ROW_PRUNED,
-                                                            .subject = node->row->subject})
-                .data;
+    if (!entry->pointer) {
+        const struct trace_profile_row first = {
+            node->scope->id, node->jumped ? TRACE_ROW_JUMPED_PRUNED : TRACE_ROW_PRUNED,
+            .subject = node->row->subject};
+        entry->pointer = rows_add(tree->rows, first).data;
+    }
     struct trace_profile_row *const row = entry->pointer;
     row->calls += node->row->calls;
     row->count += node->repeats ? 0 : node->total;
 }
 
-static void remove_node(struct call_tree *tree, struct node *node, bool parent_stays)
+static void free_node(struct call_tree *tree, struct node *node)
+{
+    node->sibling = tree->free;
+    tree->free = node;
+}
+
+static void remove_node(struct call_tree *tree, struct node *node)
 {
     if (node->row_id) {
         credit_function(tree, node);
         *node->row = (struct trace_profile_row){0};
-        if (parent_stays)
+        if (node->parent->kept)
             node->parent->row->pruned += node->total;
     }
-    node->older = tree->free;
-    tree->free = node;
-    tree->count--;
-}
-
-static void forget_callees(struct call_tree *tree)
-{
-    pair_map_clear(&tree->callees);
-    for (struct node *node = tree->newest; node; node = node->older) {
-        node->last_target = 0;
-        node->last_callee = NULL;
-    }
-}
-
-static bool stays(const struct node *node, uint32_t lightest)
-{
-    return node->kept || weight_class(node->total) >= lightest;
+    free_node(tree, node);
 }
 
 void call_tree_prune(struct call_tree *tree)
 {
     mark_path(tree, NULL);
     const uint32_t lightest = weigh(tree);
-    pair_map_clear(&tree->children);
-    for (struct node **link = &tree->newest; *link;) {
-        struct node *const node = *link;
-        if (!stays(node, lightest)) {
-            *link = node->older;
-            remove_node(tree, node, stays(node->parent, lightest));
-            continue;
-        }
-        ASSERT(!node->parent || stays(node->parent, lightest));
-        link = &node->older;
+    size_t staying = 0;
+    for (size_t index = 0; index < tree->count; index++) {
+        struct node *const node = tree->nodes[index];
+        node->kept |= weight_class(node->total) >= lightest;
+        ASSERT(!node->kept || !node->parent || node->parent->kept);
+        if (node->kept)
+            tree->nodes[staying++] = node;
+        else
+            remove_node(tree, node);
+    }
+    tree->count = staying;
+    for (size_t index = 0; index < staying; index++) {
+        struct node *const node = tree->nodes[index];
         node->kept = false;
         node->twin = NULL;
         if (node->parent)
-            pair_map_set(&tree->children, (uintptr_t)node->parent,
-                         key_of(node->function, node->jumped), node);
+            adopt(node->parent, node);
     }
-    forget_callees(tree);
-    tree->bound = 2 * tree->count > CALL_TREE_BOUND ? 2 * tree->count : CALL_TREE_BOUND;
+    forget_shortcuts(tree);
+    tree->bound = 2 * staying > CALL_TREE_BOUND ? 2 * staying : CALL_TREE_BOUND;
 }
 
 void call_tree_forget_targets(struct call_tree *tree)
 {
     pair_map_clear(&tree->functions.by_target);
-    forget_callees(tree);
+    forget_shortcuts(tree);
 }
 
 void call_tree_abandon_rows(struct call_tree *tree)
 {
-    struct node *const lists[] = {tree->newest, tree->free};
-    for (size_t i = 0; i < ARRAY_LENGTH(lists); i++) {
-        for (struct node *node = lists[i]; node; node = node->older) {
-            node->row = rows_stand_in().data;
-            node->row_id = 0;
-        }
+    for (size_t index = 0; index < tree->count; index++) {
+        tree->nodes[index]->row = rows_stand_in().data;
+        tree->nodes[index]->row_id = 0;
     }
+    for (struct node *node = tree->free; node; node = node->sibling)
+        node->row_id = 0;
     pair_map_clear(&tree->pruned);
 }
 
-void call_tree_clear(struct call_tree *tree)
+bool call_tree_clear(struct call_tree *tree)
 {
     mark_path(tree, NULL);
     call_tree_abandon_rows(tree);
-    while (tree->newest) {
-        struct node *const node = tree->newest;
-        tree->newest = node->older;
-        remove_node(tree, node, false);
-    }
-    pair_map_clear(&tree->children);
-    pair_map_clear(&tree->callees);
+    while (tree->count > 0)
+        free_node(tree, tree->nodes[--tree->count]);
     tree->bound = CALL_TREE_BOUND;
+    if (!tree->shortcuts && !MEMORY_DOUBLE(tree->shortcuts, tree->shortcut_count))
+        return false;
+    forget_shortcuts(tree);
+    return true;
 }

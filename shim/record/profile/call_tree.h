@@ -18,12 +18,9 @@ struct node {
     struct trace_profile_row *row;
     struct profiled_function *function; /* for a root, a hidden one that holds no address */
     struct scope *scope;
-    /* The last call that was made from here. */
-    uintptr_t last_target;
-    struct node *last_callee;
-
     struct node *parent; /* NULL for a root */
-    struct node *older;  /* in the list of all nodes, or of the free ones */
+    struct node *first_child;
+    struct node *sibling; /* or the next free node */
     union {
         struct node *twin; /* the same path in some other scope, or NULL */
         uint64_t total;    /* only while the tree is pruned */
@@ -35,28 +32,61 @@ struct node {
     bool kept : 1;    /* only while the tree is pruned */
 };
 
+enum shortcut_flag {
+    SHORTCUT_CALLS = 1,   /* `to` has one call more */
+    SHORTCUT_SIBLING = 2, /* `to` takes the place of `from` */
+    SHORTCUT_FLAGS = 3,
+};
+
+/* Where a call or a jump from a node has led before. */
+struct shortcut {
+    const struct node *from;
+    uintptr_t key; /* shortcut_key, and enum shortcut_flag */
+    struct node *to;
+    struct trace_profile_row *row; /* of `to` */
+};
+
 /* Starts zeroed, but for `rows`. */
 struct call_tree {
     struct rows *rows;
     struct functions functions;
-    struct pair_map children; /* by parent, and function with `jumped` in its lowest bit */
-    struct pair_map callees;  /* by caller and target, to spare the search for recursion */
-    struct pair_map pruned;   /* rows, by scope, and function with `jumped` */
-    struct node *newest;
+    struct shortcut *shortcuts; /* a direct-mapped cache */
+    size_t shortcut_count;
+    struct pair_map pruned; /* rows, by scope, and function with `jumped` */
+    struct node **nodes;    /* each after its parent */
+    size_t count;
+    size_t capacity;
+    size_t bound;
     struct node *free;
     struct node *marked; /* the functions on its path have `on_path` set */
     struct node **path;  /* room to hold one */
     size_t path_capacity;
-    size_t count;
-    size_t bound;
 };
+
+static inline uintptr_t shortcut_key(uintptr_t target, bool by_jump)
+{
+    return (2 * target + by_jump) * (SHORTCUT_FLAGS + 1);
+}
+
+static inline bool shortcut_is(const struct shortcut *shortcut, const struct node *from,
+                               uintptr_t key)
+{
+    return shortcut->from == from && shortcut->key - key <= SHORTCUT_FLAGS;
+}
+
+/* The one place where it can be. It may hold another. */
+static inline struct shortcut *call_tree_shortcut(const struct call_tree *tree,
+                                                  const struct node *from, uintptr_t key)
+{
+    return &tree->shortcuts[((uintptr_t)from / sizeof *from +
+                             (key * UINT64_C(0x9e3779b97f4a7c15) >> 40)) &
+                            (tree->shortcut_count - 1)];
+}
 
 /* Where a function runs when `parent` enters it. That is `parent` itself for a hidden function, and
  * without memory. */
 struct node *call_tree_enter(struct call_tree *tree, struct node *parent,
                              struct profiled_function *function, bool jumped);
-/* The same for a call, but NULL for a hidden function. */
-struct node *call_tree_find_callee(struct call_tree *tree, struct node *caller, uintptr_t target);
 /* The same path in another scope. */
 struct node *call_tree_move(struct call_tree *tree, struct node *node, struct scope *scope);
 
@@ -79,8 +109,8 @@ void call_tree_prune(struct call_tree *tree);
 /* A module has gone, so an address may have come to mean another function. */
 void call_tree_forget_targets(struct call_tree *tree);
 
-/* For a new thread. The rows stay as they are. */
-void call_tree_clear(struct call_tree *tree);
+/* For a new thread. The rows stay as they are. False without memory. */
+bool call_tree_clear(struct call_tree *tree);
 
 /* In the child of a fork: the nodes stay as paths, but their rows are the parent's. */
 void call_tree_abandon_rows(struct call_tree *tree);

@@ -134,7 +134,8 @@ static struct place find_place(uintptr_t address)
 
 struct profiled_function *functions_find(struct functions *functions, uintptr_t target, bool called)
 {
-    struct profiled_function *function = pair_map_find(&functions->by_target, pair_key(target), called);
+    struct profiled_function *function =
+        pair_map_find(&functions->by_target, pair_key(target), called);
     if (function)
         return function;
     const struct place place = find_place(target);

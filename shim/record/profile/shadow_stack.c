@@ -41,7 +41,8 @@ static void park(struct shadow_stack *stack, size_t kept)
     stack->parkings = stack->parkings % UINT32_MAX + 1;
     for (const struct shadow_frame *frame = stack->frames + kept + 1; frame <= top_of(stack);
          frame++) {
-        struct pair_entry *const entry = pair_map_put(&stack->parked, pair_key(frame->slot), frame->tail);
+        struct pair_entry *const entry =
+            pair_map_put(&stack->parked, pair_key(frame->slot), frame->tail);
         if (!entry || (!entry->pointer && !(entry->pointer = memory_keep(sizeof *beneath)))) {
             rows_note_no_memory();
             break;
@@ -63,11 +64,12 @@ static void make_room(struct shadow_stack *stack)
         park(stack, 0);
 }
 
-static void push(struct shadow_stack *stack, struct shadow_frame frame)
+static void push(struct shadow_stack *stack, uintptr_t slot, struct node *caller, uint32_t tag,
+                 uint32_t tail)
 {
     if (stack->top + 1 == stack->capacity)
         make_room(stack);
-    stack->frames[++stack->top] = frame;
+    stack->frames[++stack->top] = (struct shadow_frame){slot, caller, caller->row, tag, tail};
 }
 
 /* Puts a parked frame and those beneath it in the place of the present ones. */
@@ -139,7 +141,8 @@ static bool resume(struct shadow_stack *stack, uintptr_t slot, uintptr_t target,
     size_t index = stack->top;
     while (index > 0 && (stack->frames[index].slot != slot || stack->frames[index].tail))
         index--;
-    struct parked_frame *const parked = index ? NULL : pair_map_find(&stack->parked, pair_key(slot), 0);
+    struct parked_frame *const parked =
+        index ? NULL : pair_map_find(&stack->parked, pair_key(slot), 0);
     if (parked && parked->parking && (hidden || leads_to(&parked->frame, target))) {
         switch_to_parked(stack, parked);
         index = stack->top;
@@ -170,26 +173,39 @@ static bool jump_back(struct shadow_stack *stack, const struct profiled_function
     return false;
 }
 
+static void remember(struct shadow_stack *stack, const struct node *from, uintptr_t key,
+                     uint32_t flags)
+{
+    *call_tree_shortcut(&stack->tree, from, key) =
+        (struct shortcut){from, key | flags, stack->current, stack->current->row};
+}
+
 /* A stub and the lazy resolver are left out of the path of the function that they lead to. A stub
  * goes to the resolver with two words pushed. */
 static void tail_call(struct shadow_stack *stack, struct profiled_function *function,
                       const struct transfer *jump)
 {
     const struct shadow_frame top = *top_of(stack);
-    const bool forwarded = stack->current->function->forwards && stack->top;
+    struct node *const from = stack->current;
+    const bool forwarded = from->function->forwards && stack->top;
+    const bool is_call = jump->target == function->entry && !function->hidden;
     if (forwarded && jump->stack_pointer + 2 * sizeof(uintptr_t) == top.slot)
         function->forwards = true;
-    if (jump_back(stack, function)) {
-        /* It has its node. */
-    } else if (forwarded || top.tail == MOST_TAIL_CALLS) {
-        stack->current =
-            call_tree_enter(&stack->tree, in_scope(stack, top.caller), function, top.tail);
-    } else if (!function->hidden) {
-        push(stack, (struct shadow_frame){top.slot, stack->current, 0, top.tail + 1});
-        stack->current =
-            call_tree_enter(&stack->tree, stack->current, function, stack->current->parent);
+    if (!jump_back(stack, function) && (forwarded || !function->hidden)) {
+        const bool is_sibling = forwarded || top.tail == MOST_TAIL_CALLS;
+        struct node *const parent = is_sibling ? in_scope(stack, top.caller) : from;
+        if (!is_sibling)
+            push(stack, top.slot, from, 0, top.tail + 1);
+        struct node *const to = stack->current = call_tree_enter(
+            &stack->tree, parent, function, is_sibling ? top.tail : from->parent != NULL);
+        /* A function that is new to the path is in no chain of tail calls, so the same jump leads
+         * to the same node again. */
+        if (is_sibling == from->function->forwards && (!is_sibling || parent == from->parent) &&
+            (function->hidden || (to->parent == parent && !to->repeats)))
+            remember(stack, from, shortcut_key(jump->target, true),
+                     (is_call ? SHORTCUT_CALLS : 0) | (is_sibling ? SHORTCUT_SIBLING : 0));
     }
-    stack->current->row->calls += jump->target == function->entry && !function->hidden;
+    stack->current->row->calls += is_call;
 }
 
 /* Code without an unwind entry is taken for one function as long as it is only jumped around in. */
@@ -201,7 +217,7 @@ static bool stays_in(const struct profiled_function *current, const struct profi
     return current->extent.module == next->extent.module && extent_holds(&current->extent, target);
 }
 
-/* For all but a call, and a return to the frame on top. */
+/* For a return or a jump of any kind. */
 static void follow_jump(struct shadow_stack *stack, const struct transfer *jump)
 {
     const enum transfer_kind kind = transfer_kind(jump);
@@ -237,9 +253,8 @@ static void follow_jump(struct shadow_stack *stack, const struct transfer *jump)
  */
 static void follow_signal(struct shadow_stack *stack, const struct transfer *signal)
 {
-    push(stack, (struct shadow_frame){signal->stack_pointer, stack->current, signal->tag, 0});
-    push(stack, (struct shadow_frame){signal->stack_pointer - sizeof(uintptr_t), stack->scope->root,
-                                      signal->tag, 0});
+    push(stack, signal->stack_pointer, stack->current, signal->tag, 0);
+    push(stack, signal->stack_pointer - sizeof(uintptr_t), stack->scope->root, signal->tag, 0);
     stack->current =
         call_tree_enter(&stack->tree, stack->scope->root,
                         functions_find(&stack->tree.functions, signal->target, true), false);
@@ -249,14 +264,13 @@ static void follow_signal(struct shadow_stack *stack, const struct transfer *sig
 static void follow_call(struct shadow_stack *stack, const struct transfer *call)
 {
     struct node *const caller = stack->current;
-    push(stack,
-         (struct shadow_frame){call->stack_pointer - sizeof(uintptr_t), caller, call->tag, 0});
-    struct node *const callee = call_tree_find_callee(&stack->tree, caller, call->target);
-    if (!callee)
-        return;
-    caller->last_target = call->target;
-    caller->last_callee = stack->current = callee;
-    callee->row->calls++;
+    push(stack, call->stack_pointer - sizeof(uintptr_t), caller, call->tag, 0);
+    struct profiled_function *const function =
+        functions_find(&stack->tree.functions, call->target, true);
+    const bool is_call = function && !function->hidden;
+    stack->current = call_tree_enter(&stack->tree, caller, function, false);
+    stack->current->row->calls += is_call;
+    remember(stack, caller, shortcut_key(call->target, false), is_call ? SHORTCUT_CALLS : 0);
 }
 
 __attribute__((noinline)) static void follow_unusual(struct shadow_stack *stack,
@@ -293,8 +307,87 @@ static void keep_tree_bounded(struct shadow_stack *stack)
     call_tree_prune(&stack->tree);
 }
 
-/* The loop handles the three usual transfers itself: a call to the same function as last time, a
- * return to the frame on top, and a jump within a function. */
+static inline struct shadow_frame *call_beneath(struct shadow_frame *frame)
+{
+    while (UNLIKELY(frame->tail))
+        frame--;
+    return frame;
+}
+
+/* The place that the functions below work on, which the compiler keeps in registers. The
+ * quick ones return false, with nothing changed, if the transfer is not of the usual sort. */
+struct place {
+    struct node *current;
+    struct trace_profile_row *row; /* of `current` */
+    struct shadow_frame *top;
+    const struct shadow_frame *last; /* that there is room for */
+};
+
+static inline void take_shortcut(struct place *place, const struct shortcut *shortcut)
+{
+    place->current = shortcut->to;
+    place->row = shortcut->row;
+    place->row->calls += shortcut->key & SHORTCUT_CALLS;
+}
+
+static inline bool call_quickly(const struct call_tree *tree, struct place *place,
+                                const struct transfer *call)
+{
+    const uintptr_t key = shortcut_key(call->target, false);
+    const struct shortcut *const known = call_tree_shortcut(tree, place->current, key);
+    if (UNLIKELY(!shortcut_is(known, place->current, key) || place->top == place->last))
+        return false;
+    *++place->top = (struct shadow_frame){call->stack_pointer - sizeof(uintptr_t), place->current,
+                                          place->row, call->tag, 0};
+    take_shortcut(place, known);
+    return true;
+}
+
+static inline bool return_quickly(const struct scope *scope, struct place *place,
+                                  const struct transfer *transfer)
+{
+    struct shadow_frame *const call = call_beneath(place->top);
+    if (UNLIKELY(call->slot != transfer->stack_pointer ||
+                 !returns_to(call->tag, transfer->target) || call->caller->scope != scope))
+        return false;
+    place->current = call->caller;
+    place->row = call->row;
+    place->top = call - 1;
+    return true;
+}
+
+static inline bool jump_quickly(const struct call_tree *tree, struct place *place,
+                                const struct transfer *jump)
+{
+    struct node *const from = place->current;
+    struct shadow_frame *const top = place->top;
+    if (from->function->extent.is_function && extent_holds(&from->function->extent, jump->target))
+        return true;
+    const uintptr_t key = shortcut_key(jump->target, true);
+    const struct shortcut *const known = call_tree_shortcut(tree, from, key);
+    if (!shortcut_is(known, from, key) ||
+        (jump->stack_pointer != top->slot && transfer_kind(jump) != TRANSFER_JUMP) ||
+        (known->key & SHORTCUT_SIBLING ? top->caller != from->parent
+                                       : top == place->last || top->tail == MOST_TAIL_CALLS))
+        return false;
+    if (!(known->key & SHORTCUT_SIBLING))
+        *++place->top = (struct shadow_frame){top->slot, from, place->row, 0, top->tail + 1};
+    take_shortcut(place, known);
+    return true;
+}
+
+static inline struct place place_of(const struct shadow_stack *stack)
+{
+    return (struct place){stack->current, stack->current->row, top_of(stack),
+                          stack->frames + stack->capacity - 1};
+}
+
+static inline void set_place(struct shadow_stack *stack, struct place place)
+{
+    stack->current = place.current;
+    stack->top = (size_t)(place.top - stack->frames);
+}
+
 void shadow_stack_follow(struct shadow_stack *stack, const struct transfer *transfers, size_t count)
 {
     const uint32_t generation = __atomic_load_n(&modules_generation, __ATOMIC_ACQUIRE);
@@ -303,46 +396,24 @@ void shadow_stack_follow(struct shadow_stack *stack, const struct transfer *tran
     stack->modules_generation = generation;
     keep_tree_bounded(stack);
 
-    struct node *current = stack->current;
-    struct shadow_frame *top = top_of(stack);
-    const struct shadow_frame *last = stack->frames + stack->capacity - 1;
+    struct place place = place_of(stack);
     uint64_t charged = stack->charged;
     for (const struct transfer *transfer = transfers; transfer < transfers + count; transfer++) {
         const enum transfer_kind kind = transfer_kind(transfer);
         ASSERT(transfer->count >= charged);
-        current->row->count += transfer->count - charged;
+        place.row->count += transfer->count - charged;
         charged = transfer->count;
-        if (kind == TRANSFER_CALL) {
-            if (current->last_target == transfer->target && current->last_callee && top < last) {
-                *++top = (struct shadow_frame){transfer->stack_pointer - sizeof(uintptr_t), current,
-                                               transfer->tag, 0};
-                current = current->last_callee;
-                current->row->calls++;
-                continue;
-            }
-        } else if (kind == TRANSFER_RETURN) {
-            struct shadow_frame *call = top;
-            while (call->tail)
-                call--;
-            if (call->slot == transfer->stack_pointer && returns_to(call->tag, transfer->target)) {
-                current = in_scope(stack, call->caller);
-                top = call - 1;
-                continue;
-            }
-        } else if ((kind == TRANSFER_INDIRECT_JUMP || kind == TRANSFER_RESUME) &&
-                   current->function->extent.is_function &&
-                   extent_holds(&current->function->extent, transfer->target)) {
+        if (LIKELY(kind == TRANSFER_CALL ? call_quickly(&stack->tree, &place, transfer)
+                   : kind == TRANSFER_RETURN
+                       ? return_quickly(stack->scope, &place, transfer)
+                       : (kind == TRANSFER_JUMP || kind == TRANSFER_INDIRECT_JUMP) &&
+                             jump_quickly(&stack->tree, &place, transfer)))
             continue;
-        }
-        stack->current = current;
-        stack->top = (size_t)(top - stack->frames);
+        set_place(stack, place);
         follow_unusual(stack, transfer);
-        current = stack->current;
-        top = top_of(stack);
-        last = stack->frames + stack->capacity - 1;
+        place = place_of(stack);
     }
-    stack->current = current;
-    stack->top = (size_t)(top - stack->frames);
+    set_place(stack, place);
     stack->charged = charged;
 }
 
@@ -366,7 +437,8 @@ void shadow_stack_restart(struct shadow_stack *stack, struct scope *scope)
 
 bool shadow_stack_begin_thread(struct shadow_stack *stack, struct scope *scope)
 {
-    call_tree_clear(&stack->tree);
+    if (!call_tree_clear(&stack->tree))
+        return false;
     for (size_t index = 0; index < stack->parked.capacity; index++)
         if (stack->parked.slots[index].pointer)
             ((struct parked_frame *)stack->parked.slots[index].pointer)->parking = 0;
@@ -376,6 +448,7 @@ bool shadow_stack_begin_thread(struct shadow_stack *stack, struct scope *scope)
     if (!(stack->current = call_tree_root(&stack->tree, scope)) ||
         (!stack->capacity && !MEMORY_DOUBLE(stack->frames, stack->capacity)))
         return false;
-    stack->frames[0] = (struct shadow_frame){UINTPTR_MAX, stack->current, TRANSFER_RESUME, 0};
+    stack->frames[0] =
+        (struct shadow_frame){UINTPTR_MAX, stack->current, stack->current->row, TRANSFER_RESUME, 0};
     return true;
 }

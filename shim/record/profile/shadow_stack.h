@@ -17,8 +17,9 @@
 struct shadow_frame {
     uintptr_t slot;
     struct node *caller;
-    uint32_t tag;  /* the call's, which holds a part of its return address */
-    uint32_t tail; /* 0 for a call, and from 1 up for the tail calls on top of it */
+    struct trace_profile_row *row; /* of `caller`: the next charge need not wait for a load of it */
+    uint32_t tag;                  /* the call's, which holds a part of its return address */
+    uint32_t tail;                 /* 0 for a call, and from 1 up for the tail calls on top of it */
 };
 
 /* Starts zeroed, but for `tree.rows`. */
