@@ -1,9 +1,12 @@
-# `make test-checked` runs the differential tests and the hosts on a shim with assertions.
+# `make test-checked` runs the differential tests and the hosts on a shim with assertions, and
+# `make test-profiled-hosts` the hosts under that shim with DETSHIM_PROFILE=paths.
 
 CHECKED_TESTS := $(patsubst %,tests/end-to-end/%.bats,differential exact-counts hosts probes profile-recording)
 
-.PHONY: test-checked test-libraries
-test-checked: all test-inputs
+.PHONY: test-checked test-profiled-hosts test-libraries
+test-profiled-hosts: CHECKED_TESTS := tests/end-to-end/hosts.bats
+test-profiled-hosts: export HOST_PROFILE := paths
+test-checked test-profiled-hosts: all test-inputs
 	@$(MAKE) CHECKED=1 BUILD=$(BUILD)/checked test-libraries
 	@BUILD=$(abspath $(BUILD)) LIBRARIES=$(abspath $(BUILD))/checked tests/run $(CHECKED_TESTS)
 test-libraries: $(BUILD)/libdetshim.so

@@ -47,6 +47,12 @@ paths_of() {
             "\($row.calls) \(.["\($row.id)"])")' --args "${2##*/}"
 }
 
+# stacks_below FUNCTION: the folded stacks from that function on, summed. Others are kept whole.
+stacks_below() {
+    sed -E "s/(process|thread|region):[^;]*;//g; s/.*;$1([; ])/$1\\1/" | grep -v '^all_regions\|;all_regions' |
+        awk '{ count = $NF; $NF = ""; sum[$0] += count } END { for (stack in sum) print stack sum[stack] }' | sort
+}
+
 @test "varied code has the counts, calls and inclusive counts of single-stepping, whatever is recorded" {
     step_through "${VARIED[@]}"
     assert_profile_as_stepped lines "${VARIED[@]}"
@@ -61,6 +67,23 @@ paths_of() {
     SHIM=$LIBRARIES/tests/oracles/small-tree/libdetshim.so \
         assert_profile_as_stepped paths "$PROGRAMS/call-paths"
     grep -q '"type":"pruned"' dump.json
+
+    # The same through `report`, by function and line. addr2line names the function that holds a line last.
+    for region in cold recursion exceptions signals; do
+        "$PYTHON" -B "$ROOT/tests/oracles/compare_profile.py" stepped.raw.steps --list "$region" "$PROGRAMS/call-paths" >counts
+        cut -d ' ' -f 1 counts | addr2line -a -f -i -e "$PROGRAMS/call-paths" | awk '
+            NR == FNR { count[NR] = $2; next }
+            /^0x/ { if (name) print name, place, count[at]; at++; name = place = ""; next }
+            /:/ { if (!place) place = $1; next }
+            { name = $1 }
+            END { print name, place, count[at] }' counts - | sed "s/^/stepped $region /"
+        "$DETSHIM" report --json --region "$region" run |
+            jq -r --arg region "$region" '.lines[] | "reported \($region) \(.function) \(.file):\(.line) \(.self)"'
+    done | awk '$4 ~ /call-paths.cc:/ { sub(".*:", "", $4); sub("[.]cold$", "", $3); key = $2 " " $3 ":" $4
+            keys[key]; sum[$1, key] += $5 }
+        END { for (key in keys) print key, sum["stepped", key], sum["reported", key] }' >lines
+    assert_equal "$(awk '$3 != $4' lines)" ""
+    [ "$(wc -l <lines)" -gt 40 ]
 }
 
 @test "random code has the counts of single-stepping, up to and after each fault" {
@@ -117,6 +140,10 @@ paths_of() {
         total=$(query report marked ".regions[] | select(.name == \"$region\").total")
         assert_equal "$region $(sum_of instruction count) $(sum_of path self)" "$region $total $total"
     done
+    # A marked function returns through the shim, which leaves every path as it is.
+    record plain DETSHIM_PROFILE=paths "$PROGRAMS/call-paths"
+    diff <("$DETSHIM" export -f folded --region recursion plain | stacks_below recursion) \
+        <("$DETSHIM" export -f folded --region recursion marked | stacks_below recursion)
     record own DETSHIM_PROFILE=paths "$HOSTS"/own-allocator{,.so}
     assert_adds_up own
 }
@@ -126,6 +153,39 @@ paths_of() {
     record run DETSHIM_PROFILE=paths "${VARIED[@]}"
     assert_adds_up run
     assert_contains "$(paths_of run "${VARIED[0]}" --region fork)" "1 in_first_image;in_descendants;measure;formatting"
+}
+
+@test "plugins that are loaded at one address in turn keep their own counts and calls" {
+    require_translator
+    for plugin in first other; do
+        cc -g -O1 -shared -fPIC -I "$ROOT" -DPLUGIN -DNAME="in_$plugin" -DSIZE=1 \
+            "$ROOT/tests/programs/plugins-in-turn.c" -o "$plugin.so"
+    done
+    record run DETSHIM_PROFILE=paths "$PROGRAMS/plugins-in-turn" ./first.so ./other.so ./first.so >addresses
+    assert_equal "$(sort -u addresses | wc -l)" 1
+    assert_query report run 'INDEX(.functions[]; .function) |
+        .in_first.calls == 2 and .in_other.calls == 1 and .in_first.self == 2 * .in_other.self and
+        (.in_other.module | endswith("other.so")) and .in_other.total > .in_other.self'
+}
+
+@test "on gzip, every instruction that has no rep prefix counts as under Callgrind" {
+    require_translator
+    require_command valgrind
+    gzip=$(realpath "$(command -v gzip)")
+    head -c 40000 "$PYTHON" >input
+    valgrind -q --tool=callgrind --dump-instr=yes --dump-line=no --skip-plt=no --compress-pos=no \
+        --compress-strings=no --callgrind-out-file=callgrind.out "$gzip" -c input >expected.gz
+    record run DETSHIM_PROFILE=lines "$gzip" -c input | cmp - expected.gz
+    # Callgrind gives the stubs to no module, so only .text is compared.
+    objdump -d -j .text --no-show-raw-insn "$gzip" |
+        awk -F '[:\t ]+' '/^ +[0-9a-f]+:/ && $3 !~ /^rep/ { print "0x" $2 }' | sort >compared
+    awk -v module="ob=$gzip" '/^ob=/ { wanted = $0 == module } /^calls=/ { getline; next }
+        wanted && /^0x/ { count[$1] += $2 } END { for (at in count) print at, count[at] }' callgrind.out |
+        sort | join - compared >theirs
+    "$DETSHIM" dump --json run |
+        jq -r --arg path "$gzip" 'select(.type == "instruction" and .module == $path) | "\(.offset) \(.count)"' |
+        sort | join - compared | diff theirs -
+    [ "$(wc -l <theirs)" -gt 2000 ]
 }
 
 @test "a kill loses nothing, and the trace does not grow with the length of the run" {

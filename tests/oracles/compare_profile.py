@@ -1,8 +1,11 @@
 """Usage: compare_profile.py STEPS DUMP [paths]
+       compare_profile.py STEPS --list REGION MODULE
 
 Compares a profile, as `detshim dump --json` prints it, with single-stepping: in each region, how often
 every instruction ran and, with `paths`, every function's calls and inclusive count. The region named
 "empty" is taken off both sides, since they disagree by a constant about the edges.
+
+With --list, prints the offset and the count of each instruction that the region ran in the module.
 """
 
 import json
@@ -95,6 +98,7 @@ class SlowStack:
     tally: Tally
     frames: list[Frame] = field(default_factory=list)
     others: list[tuple[int, list[Frame]]] = field(default_factory=list)
+    last_stack_pointer: int = 0  # after a branch: a switch of stacks loads the new one before its own
 
     def credit(self) -> None:
         first = max((i for i, frame in enumerate(self.frames) if frame.starts_path), default=0)
@@ -154,8 +158,6 @@ class SlowStack:
             self.frames[-1].function = extent_of(target)[:2]
         self.arrive(step, target)
 
-    last_stack_pointer: int = 0
-
     def run(self, steps: list[Step]) -> None:
         self.last_stack_pointer = steps[0].stack_pointer
         for step in steps:
@@ -206,7 +208,20 @@ def tally_dump(path: str) -> dict[str, Tally]:
     return tallies
 
 
+def list_counts(name: str, module: str) -> None:
+    tally: Tally = Counter()
+    for region in read_regions(sys.argv[1]):
+        if region.name == name:
+            tally_steps(region, tally, False)
+    for (_, path, offset), count in tally.items():
+        if path == real_path(module):
+            print(hex(offset), count)
+
+
 def main() -> int:
+    if sys.argv[2] == "--list":
+        list_counts(*sys.argv[3:])
+        return 0
     with_paths = len(sys.argv) > 3
     stepped: dict[str, Tally] = defaultdict(Counter)
     for region in read_regions(sys.argv[1]):

@@ -105,7 +105,7 @@ static void return_from(struct shadow_stack *stack, size_t index)
     if (last < stack->top)
         park(stack, last);
     stack->current = in_scope(stack, stack->frames[index].caller);
-    stack->top = index ? index - 1 : 0;
+    stack->top = index - 1;
 }
 
 static bool leads_to(const struct shadow_frame *frame, uintptr_t target)
@@ -135,22 +135,34 @@ static size_t find_inexact_frame(const struct shadow_stack *stack, uintptr_t slo
     return nearest ? nearest : moved;
 }
 
-/* Finds the call that a return or a jump comes back from. False if there is none. */
+static bool is_running(const struct shadow_stack *stack, uintptr_t address)
+{
+    const struct extent *const extent = &stack->current->function->extent;
+    return extent->is_function && extent_holds(extent, address);
+}
+
+/* Finds the call that a return or a jump comes back from. False if there is none. A slot just below
+ * the top one is in the running function's own frame, and so is not that of a call on this stack.
+ */
 static bool resume(struct shadow_stack *stack, uintptr_t slot, uintptr_t target, bool hidden)
 {
-    size_t index = stack->top;
+    const bool in_own_frame = top_of(stack)->slot - slot - 1 < REACH_OF_RETURN;
+    size_t index = in_own_frame ? 0 : stack->top;
     while (index > 0 && (stack->frames[index].slot != slot || stack->frames[index].tail))
         index--;
     struct parked_frame *const parked =
         index ? NULL : pair_map_find(&stack->parked, pair_key(slot), 0);
-    if (parked && parked->parking && (hidden || leads_to(&parked->frame, target))) {
+    if (parked && parked->parking &&
+        (in_own_frame ? returns_to(parked->frame.tag, target) && !is_running(stack, target)
+                      : hidden || leads_to(&parked->frame, target))) {
         switch_to_parked(stack, parked);
         index = stack->top;
     }
-    if (!index && !(index = find_inexact_frame(stack, slot, target)))
-        return false;
-    return_from(stack, index);
-    return true;
+    if (!index && !in_own_frame)
+        index = find_inexact_frame(stack, slot, target);
+    if (index)
+        return_from(stack, index);
+    return index;
 }
 
 static void start_path(struct shadow_stack *stack, struct profiled_function *function,
@@ -217,31 +229,46 @@ static bool stays_in(const struct profiled_function *current, const struct profi
     return current->extent.module == next->extent.module && extent_holds(&current->extent, target);
 }
 
+/* Whether a jump is known not to come back from a call. */
+static bool is_within_frame(const struct shadow_stack *stack, const struct transfer *jump,
+                            const struct profiled_function *function)
+{
+    const enum transfer_kind kind = transfer_kind(jump);
+    return kind == TRANSFER_JUMP || kind == TRANSFER_FALL_THROUGH ||
+           (kind != TRANSFER_RETURN && (jump->stack_pointer == top_of(stack)->slot ||
+                                        function->hidden || stack->current->function->forwards));
+}
+
+/* Whether a transfer for which no call was found has come to a stack that was never seen. With no
+ * frame to measure from, a jump to a function's start is taken for a tail call. */
+static bool is_on_new_stack(const struct shadow_stack *stack, const struct transfer *jump,
+                            const struct profiled_function *function)
+{
+    const bool is_return = transfer_kind(jump) == TRANSFER_RETURN;
+    const struct profiled_function *const current = stack->current->function;
+    const bool stays = stays_in(current, function, jump->target);
+    if (stays && current->extent.is_function)
+        return false;
+    if (stack->top)
+        return top_of(stack)->slot - jump->stack_pointer >
+               (is_return ? REACH_OF_RETURN : REACH_OF_JUMP);
+    return is_return || !(function->extent.is_function ? jump->target == function->entry : stays);
+}
+
 /* For a return or a jump of any kind. */
 static void follow_jump(struct shadow_stack *stack, const struct transfer *jump)
 {
-    const enum transfer_kind kind = transfer_kind(jump);
     struct profiled_function *const function =
         functions_find(&stack->tree.functions, jump->target, false);
     if (!function) {
         rows_note_no_memory();
         return;
     }
-    const bool is_return = kind == TRANSFER_RETURN;
-    const uintptr_t slot = jump->stack_pointer - (is_return ? 0 : sizeof(uintptr_t));
-    const uintptr_t below_top = top_of(stack)->slot - jump->stack_pointer;
-    const bool is_local =
-        kind == TRANSFER_JUMP || kind == TRANSFER_FALL_THROUGH ||
-        (!is_return && (!below_top || function->hidden || stack->current->function->forwards ||
-                        (below_top < REACH_OF_RETURN &&
-                         stays_in(stack->current->function, function, jump->target) &&
-                         !pair_map_find(&stack->parked, pair_key(slot), 0))));
-    if (!is_local && !resume(stack, slot, jump->target, function->hidden) &&
-        below_top > (is_return ? REACH_OF_RETURN : REACH_OF_JUMP) &&
-        (is_return || stack->top ||
-         !(function->extent.is_function
-               ? jump->target == function->entry
-               : stays_in(stack->current->function, function, jump->target)))) {
+    const uintptr_t slot =
+        jump->stack_pointer - (transfer_kind(jump) == TRANSFER_RETURN ? 0 : sizeof(uintptr_t));
+    if (!is_within_frame(stack, jump, function) &&
+        !resume(stack, slot, jump->target, function->hidden) &&
+        is_on_new_stack(stack, jump, function)) {
         park(stack, 0);
         start_path(stack, function, jump->target);
     } else if (!stays_in(stack->current->function, function, jump->target)) {
