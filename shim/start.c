@@ -105,8 +105,8 @@ static void record(char **arguments, char **environment)
     entropy_start();
     clock_start(image.inheritance.elapsed);
     clock_waits_start();
-    file_times_start();
     pid_start();
+    file_times_start();
     inputs_watch();
     process.backend->attach(thread);
     marking_start();
