@@ -2,7 +2,10 @@
  * arguments, are passed on to execve or execvpe. */
 #include "shim/hook/hooks.h"
 #include "shim/launch/children.h"
+#include "shim/launch/static_exec.h"
 
+#include <fcntl.h>
+#include <string.h>
 #include <unistd.h>
 
 static void leave_exec(struct thread *thread, struct call *call)
@@ -23,7 +26,12 @@ static void extend_environment(struct thread *thread, struct call *call, const c
 
 static void enter_execve(struct thread *thread, struct call *call)
 {
-    extend_environment(thread, call, (const char *)call->arguments[0], 2);
+    const char *const path = (const char *)call->arguments[0];
+    const bool searches = strchr(call->hook->symbol, 'p'); /* execvp, execvpe and execlp */
+    extend_environment(thread, call, path, 2);
+    call->arguments[0] = (uintptr_t)static_exec_choose(thread, AT_FDCWD, path,
+                                                       searches ? EXEC_BY_SEARCH : EXEC_BY_PATH,
+                                                       (char *const *)call->arguments[2]);
 }
 
 static void enter_fexecve(struct thread *thread, struct call *call)

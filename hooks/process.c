@@ -6,6 +6,10 @@
 #include "shim/core/recording.h"
 #include "shim/hook/hooks.h"
 #include "shim/launch/children.h"
+#include "shim/launch/static_exec.h"
+
+#include <fcntl.h>
+#include <string.h>
 
 #define PROCESS_HOOK(name, ...) HOOK(name, .native_only = true, __VA_ARGS__)
 
@@ -59,6 +63,10 @@ static void enter_posix_spawn(struct thread *thread, struct call *call)
 {
     call->arguments[5] = (uintptr_t)children_before_spawn(thread, (const char *)call->arguments[1],
                                                           (char *const *)call->arguments[5]);
+    const bool searches = strcmp(call->hook->symbol, "posix_spawnp") == 0;
+    call->arguments[1] = (uintptr_t)static_exec_choose(
+        thread, AT_FDCWD, (const char *)call->arguments[1],
+        searches ? EXEC_BY_SEARCH : EXEC_BY_PATH, (char *const *)call->arguments[5]);
 }
 
 static void leave_posix_spawn(struct thread *thread, struct call *call)

@@ -17,12 +17,36 @@ typedef void detshim_marker(const char *name);
 
 /* The address of a marker in the preloaded library, or null. It is read from the global offset
  * table by hand: for a plain weak reference, the linker of a program that is not
- * position-independent would settle on null for good. */
+ * position-independent would settle on null for good.
+ *
+ * Nothing is preloaded in a static or musl program. There detshim's launcher puts the address in a
+ * variable, which a note tells it of. */
 #if defined(__x86_64__)
+#define DETSHIM_VARIABLE_(symbol)                                                                  \
+    ".ifndef " #symbol "_address\n\t.local " #symbol "_address\n\t.comm " #symbol                  \
+    "_address, 8, 8\n"                                                                             \
+    "\t.pushsection .note.detshim, \"a\", @note\n\t.balign 4\n"                                    \
+    "\t.long 8, 24, 1\n\t.asciz \"detshim\"\n\t.long " #symbol "_address - .\n"                    \
+    ".L" #symbol "_name:\n\t.ascii \"" #symbol "\"\n\t.zero 20 - (. - .L" #symbol                  \
+    "_name)\n\t.popsection\n.endif\n"
+#define DETSHIM_LOAD_(symbol)                                                                      \
+    DETSHIM_VARIABLE_(symbol)                                                                      \
+    "\t.weak " #symbol "\n\t{movq " #symbol "@GOTPCREL(%%rip), %0"                                 \
+    "|mov %0, QWORD PTR " #symbol "@GOTPCREL[rip]}\n\t{orq " #symbol "_address(%%rip), %0"         \
+    "|or %0, QWORD PTR " #symbol "_address[rip]}"
+#if defined(__GCC_ASM_FLAG_OUTPUTS__)
 #define DETSHIM_FIND_(symbol, address)                                                             \
-    __asm__(".weak " #symbol "\n\t{movq " #symbol "@GOTPCREL(%%rip), %0"                           \
-            "|mov %0, QWORD PTR " #symbol "@GOTPCREL[rip]}"                                        \
-            : "=r"(address))
+    do {                                                                                           \
+        int absent;                                                                                \
+        __asm__(DETSHIM_LOAD_(symbol) : "=r"(address), "=@ccz"(absent));                           \
+        if (absent)                                                                                \
+            return;                                                                                \
+        if (!(address))                                                                            \
+            __builtin_unreachable();                                                               \
+    } while (0)
+#else
+#define DETSHIM_FIND_(symbol, address) __asm__(DETSHIM_LOAD_(symbol) : "=r"(address) : : "cc")
+#endif
 #elif defined(__aarch64__)
 #define DETSHIM_FIND_(symbol, address)                                                             \
     __asm__(".weak " #symbol "\n\tadrp %0, :got:" #symbol "\n\tldr %0, [%0, :got_lo12:" #symbol    \

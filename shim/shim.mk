@@ -26,6 +26,7 @@ $(BUILD)/shim-objects/%.o: % | check-build-packages
 	$(CC) $(COMMON_FLAGS) $(CPPFLAGS) $(CFLAGS) $(SHIM_FLAGS) -MMD -MP -c $< -o $@
 
 SHIM_LINK_FLAGS := -shared -nostartfiles -Wl,-soname,libdetshim.so \
+	$(if $(filter x86_64,$(ARCHITECTURE)),-e entry_point) \
 	-Wl,-z,initfirst,-z,now,-z,defs,-z,nodelete,-z,noexecstack,-Bsymbolic \
 	-Wl,--version-script=shim/exports.map -Wl,--exclude-libs,ALL -liberty
 

@@ -3,6 +3,7 @@
 #include "shim/backend/native/native.h"
 #include "shim/backend/soft/soft.h"
 #include "shim/base/auxiliary.h"
+#include "shim/common/executable.h"
 #include "shim/common/settings.h"
 #include "shim/core/facts.h"
 #include "shim/core/process.h"
@@ -19,12 +20,15 @@
 #include "shim/defuse/pid.h"
 #include "shim/defuse/random.h"
 #include "shim/hook/hooks.h"
+#include "shim/launch/entry.h"
 #include "shim/launch/environment.h"
 #include "shim/launch/image.h"
 #include "shim/launch/launcher.h"
+#include "shim/launch/own_executable.h"
 #include "shim/launch/perf_map.h"
 #include "shim/launch/restart.h"
 #include "shim/launch/sanitizers.h"
+#include "shim/launch/standalone.h"
 #include "shim/record/events/marker_events.h"
 #include "shim/record/heap/calls.h"
 #include "shim/record/heap/order.h"
@@ -38,6 +42,9 @@
 #include "shim/sandbox/user_dispatch.h"
 #include "shim/trace/file.h"
 
+#include <fcntl.h>
+#include <string.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 /* In the order in which they are told. */
@@ -107,6 +114,10 @@ static void record(char **arguments, char **environment)
     clock_waits_start();
     pid_start();
     file_times_start();
+    if (process.standalone) {
+        own_executable_start();
+        standalone_watch_objects();
+    }
     inputs_watch();
     process.backend->attach(thread);
     marking_start();
@@ -222,4 +233,66 @@ __attribute__((constructor)) static void start(int count, char **arguments, char
     if (settings.defuse & DEFUSALS_OF_LAUNCHER)
         launch_again();
     record(arguments, environment);
+}
+
+/* As the kernel makes them: a script's interpreters come first, and its path replaces its name. */
+static char **arguments_for(const struct executable *executable, size_t count)
+{
+    if (!executable->word_count)
+        return image.arguments;
+    const char **const words = memory_keep((executable->word_count + count + 2) * sizeof *words);
+    if (!words)
+        return NULL;
+    memcpy(words, executable->words, executable->word_count * sizeof *words);
+    memcpy(words + executable->word_count, image.arguments, count * sizeof *words);
+    words[executable->word_count] = image.program;
+    return (char **)words;
+}
+
+/* A later image runs uncounted rather than not at all, and its notice stays to say so. */
+_Noreturn static void give_up_launch(const char *problem)
+{
+    if (image.first)
+        message_refuse(problem);
+    SYSTEM_CALL(SYS_execve, image.program, image.arguments,
+                environment_hide_shim(image.environment));
+    message_refuse(problem);
+}
+
+void start_standalone(uintptr_t *stack)
+{
+    static struct executable executable;
+    static struct launch launch;
+    char buffer[MESSAGE_SIZE];
+    struct text problem = text_in(buffer, sizeof buffer);
+    process.standalone = true;
+    image.arguments = (char **)stack + 1;
+    image.environment = image.arguments + stack[0] + 1;
+    start_basics(image.environment);
+    if (!(image.program = environment_find(image.environment, LAUNCH_VARIABLE)))
+        message_refuse("this is a library for LD_PRELOAD; `detshim run` starts a program with it");
+    if (SYSTEM_CALL(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", image.shim_path, PATH_MAX - 1) < 0)
+        memcpy(image.shim_path, (const char *)auxiliary_value(AT_EXECFN),
+               strlen((const char *)auxiliary_value(AT_EXECFN)));
+    image_join_run(soft_prepare);
+    image.inheritance.choice = (struct counter_choice){.kind = COUNTER_TRANSLATED, .exact = true};
+
+    executable_inspect(image.program, &executable);
+    launch.file = executable.file;
+    launch.path = image.program;
+    launch.arguments = arguments_for(&executable, stack[0]);
+    launch.environment = environment_hide_shim(image.environment);
+    if (soft_prepare())
+        give_up_launch(soft_prepare());
+    if (!executable_needs_launcher(&executable))
+        give_up_launch("the launcher is for static and musl programs; preload the shim in others");
+    if (!launcher_open(&launch, &problem))
+        give_up_launch(buffer);
+    load(&launch);
+    SYSTEM_CALL(SYS_prctl, PR_SET_NAME, path_last_part(image.program));
+    auxiliary_start(launch.stack.environment);
+    standalone_list_objects(&launch);
+    process.launched = true;
+    record(launch.stack.arguments, launch.stack.environment);
+    launcher_enter(&launch);
 }

@@ -5,6 +5,7 @@
 #include <elf.h>
 
 static uint64_t values[64];
+static const Elf64_auxv_t *vector;
 
 void auxiliary_start(char *const *environment)
 {
@@ -14,10 +15,15 @@ void auxiliary_start(char *const *environment)
     /* Each variable that has been removed in place leaves one more null. */
     while (!*environment)
         environment++;
-    for (const Elf64_auxv_t *entry = (const Elf64_auxv_t *)environment; entry->a_type != AT_NULL;
-         entry++)
+    vector = (const Elf64_auxv_t *)environment;
+    for (const Elf64_auxv_t *entry = vector; entry->a_type != AT_NULL; entry++)
         if (entry->a_type < ARRAY_LENGTH(values))
             values[entry->a_type] = entry->a_un.a_val;
+}
+
+const Elf64_auxv_t *auxiliary_vector(void)
+{
+    return vector;
 }
 
 uint64_t auxiliary_value(uint32_t type)

@@ -2,6 +2,7 @@
 #ifndef SHIM_BASE_AUXILIARY_H
 #define SHIM_BASE_AUXILIARY_H
 
+#include <elf.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -10,6 +11,9 @@ void auxiliary_start(char *const *environment);
 
 /* The value for an AT_ type, or 0. */
 uint64_t auxiliary_value(uint32_t type);
+
+/* All the entries, up to AT_NULL. */
+const Elf64_auxv_t *auxiliary_vector(void);
 
 /* The size of the vDSO, which starts at AT_SYSINFO_EHDR; 0 if there is none. */
 uint64_t vdso_size(void);

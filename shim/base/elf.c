@@ -120,7 +120,9 @@ const Elf64_Phdr *elf_find_segment(const Elf64_Ehdr *header, uint32_t type)
     return NULL;
 }
 
-struct span elf_build_id(const Elf64_Ehdr *header, uintptr_t bias)
+void elf_visit_notes(const Elf64_Ehdr *header, uintptr_t bias, const char *owner,
+                     bool (*visit)(uint32_t type, struct span contents, void *argument),
+                     void *argument)
 {
     for (uint32_t i = 0; i < header->e_phnum; i++) {
         const Elf64_Phdr *const segment = &elf_segments(header)[i];
@@ -131,12 +133,26 @@ struct span elf_build_id(const Elf64_Ehdr *header, uintptr_t bias)
             const Elf64_Nhdr *const note = (const Elf64_Nhdr *)(notes + at);
             const size_t content = round_up(at + sizeof *note + note->n_namesz, alignment);
             at = round_up(content + note->n_descsz, alignment);
-            if (at <= segment->p_filesz && note->n_type == NT_GNU_BUILD_ID &&
-                note->n_namesz == sizeof "GNU" && memcmp(note + 1, "GNU", sizeof "GNU") == 0)
-                return (struct span){notes + content, note->n_descsz};
+            if (at <= segment->p_filesz && note->n_namesz == strlen(owner) + 1 &&
+                memcmp(note + 1, owner, note->n_namesz) == 0 &&
+                !visit(note->n_type, (struct span){notes + content, note->n_descsz}, argument))
+                return;
         }
     }
-    return span_of("");
+}
+
+static bool take_build_id(uint32_t type, struct span contents, void *id)
+{
+    if (type == NT_GNU_BUILD_ID)
+        *(struct span *)id = contents;
+    return type != NT_GNU_BUILD_ID;
+}
+
+struct span elf_build_id(const Elf64_Ehdr *header, uintptr_t bias)
+{
+    struct span id = span_of("");
+    elf_visit_notes(header, bias, "GNU", take_build_id, &id);
+    return id;
 }
 
 bool elf_header_is_valid(const Elf64_Ehdr *header, size_t readable)

@@ -26,6 +26,11 @@ bool elf_imports(const struct elf_object *object, const char *name);
 
 /* The first program header of a type, or NULL. */
 const Elf64_Phdr *elf_find_segment(const Elf64_Ehdr *header, uint32_t type);
+/* Visits the notes of one owner until the visitor returns false. `header` must be the mapped one.
+ */
+void elf_visit_notes(const Elf64_Ehdr *header, uintptr_t bias, const char *owner,
+                     bool (*visit)(uint32_t type, struct span contents, void *argument),
+                     void *argument);
 /* Empty if there is none. `header` must be the mapped one. */
 struct span elf_build_id(const Elf64_Ehdr *header, uintptr_t bias);
 

@@ -252,6 +252,14 @@ static int64_t open_library(const char *file_name)
     return file;
 }
 
+void library_relocate(const struct elf_object *library, const struct library_needs *needs,
+                      struct text *problem)
+{
+    relocate_packed(library);
+    relocate(library, DT_RELA, DT_RELASZ, needs, problem);
+    relocate(library, DT_JMPREL, DT_PLTRELSZ, needs, problem);
+}
+
 const char *library_load(struct elf_object *library, const char *file_name,
                          const struct library_needs *needs)
 {
@@ -267,9 +275,7 @@ const char *library_load(struct elf_object *library, const char *file_name,
     } else if (has_other_relocations(library)) {
         text_append(&problem, "it has relocations in its code, or in a table of an unknown kind");
     } else {
-        relocate_packed(library);
-        relocate(library, DT_RELA, DT_RELASZ, needs, &problem);
-        relocate(library, DT_JMPREL, DT_PLTRELSZ, needs, &problem);
+        library_relocate(library, needs, &problem);
     }
     if (!problem.length)
         return NULL;

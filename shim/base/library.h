@@ -35,6 +35,11 @@ struct library_needs {
 const char *library_load(struct elf_object *library, const char *file_name,
                          const struct library_needs *needs);
 
+/* The last step of that, for an object that is mapped already. It can relocate the shim itself:
+ * linkers put the relative relocations first, and those need no data. */
+void library_relocate(const struct elf_object *library, const struct library_needs *needs,
+                      struct text *problem);
+
 /* Runs a function that may use vector registers, as a library's may, and keeps the program's. */
 void library_call(void (*function)(void *argument), void *argument);
 

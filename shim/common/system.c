@@ -1,5 +1,7 @@
 #include "shim/common/system.h"
 
+#include "shim/common/text.h"
+
 #include "shim/common/duration.h"
 
 #include <errno.h>
@@ -68,6 +70,17 @@ int64_t system_read_file(const char *path, char *buffer, size_t capacity)
     SYSTEM_CALL(SYS_close, file);
     buffer[length] = '\0';
     return got < 0 ? got : (int64_t)length;
+}
+
+void system_name_descriptor(int64_t descriptor, struct text *path)
+{
+    char link[64];
+    struct text text = text_in(link, sizeof link);
+    text_format(&text, "/proc/thread-self/fd/%ld", descriptor);
+    const int64_t length = SYSTEM_CALL(SYS_readlinkat, AT_FDCWD, link, path->data + path->length,
+                                       path->capacity - path->length - 1);
+    path->length += length > 0 ? (size_t)length : 0;
+    path->data[path->length] = '\0';
 }
 
 int64_t system_clock(int32_t clock)

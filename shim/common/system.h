@@ -62,6 +62,11 @@ static inline bool system_failed(int64_t result)
 /* Reads up to capacity - 1 bytes of a file and terminates them. Returns how many, or -errno. */
 int64_t system_read_file(const char *path, char *buffer, size_t capacity);
 
+struct text;
+
+/* Appends the path of an open file, if the kernel knows one. */
+void system_name_descriptor(int64_t descriptor, struct text *path);
+
 /* The clock's reading in nanoseconds, or -errno. */
 int64_t system_clock(int32_t clock);
 

@@ -72,11 +72,8 @@ static const char *whole_path(int32_t folder, const char *path, char buffer[PATH
 {
     if (folder < 0 || !could_be_listed(path))
         return path;
-    char link[64];
-    struct text text = text_in(link, sizeof link);
-    text_format(&text, "/proc/thread-self/fd/%d", folder);
-    const int64_t length = SYSTEM_CALL(SYS_readlinkat, AT_FDCWD, link, buffer, PATH_MAX - 1);
-    text = (struct text){buffer, PATH_MAX, length > 0 ? (size_t)length : 0, false};
+    struct text text = text_in(buffer, PATH_MAX);
+    system_name_descriptor(folder, &text);
     text_format(&text, "/%s", path);
     return buffer;
 }

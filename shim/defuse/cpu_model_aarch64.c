@@ -7,10 +7,16 @@ bool cpu_model_fits_host(struct text *problem)
 }
 
 /* The rest are never called, since no host fits. */
-bool cpu_model_auxiliary(uint32_t type, uint64_t *value, bool present) /* NOLINT(*-non-const-*) */
+size_t cpu_model_add_auxiliary(Elf64_auxv_t *vector)
 {
-    (void)type, (void)value;
-    return present;
+    (void)vector;
+    return 0;
+}
+
+bool cpu_model_keeps_auxiliary(uint64_t type)
+{
+    (void)type;
+    return true;
 }
 
 void cpu_model_describe(struct text *text)

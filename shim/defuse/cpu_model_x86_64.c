@@ -1,9 +1,9 @@
 #include "shim/defuse/cpu_model.h"
 
+#include "shim/base/auxiliary.h"
 #include "shim/common/system.h"
 
 #include <cpuid.h>
-#include <elf.h>
 #include <string.h>
 
 enum answer_register { EAX, EBX, ECX, EDX };
@@ -15,6 +15,10 @@ enum {
     SIGNAL_STACK_SIZE = 12288,
     LINE_SIZE = 64,
 };
+
+#ifndef AT_MINSIGSTKSZ
+#define AT_MINSIGSTKSZ 51
+#endif
 
 #define EXTENDED(leaf) (0x80000000U + (leaf))
 
@@ -133,25 +137,25 @@ bool cpu_model_fits_host(struct text *problem)
     return problem->length == start;
 }
 
+size_t cpu_model_add_auxiliary(Elf64_auxv_t *vector)
+{
+    const uint64_t needed = auxiliary_value(AT_MINSIGSTKSZ);
+    uint32_t registers[4];
+    cpu_model_identify(1, 0, registers);
+    const Elf64_auxv_t entries[] = {
+        {AT_MINSIGSTKSZ, {needed > SIGNAL_STACK_SIZE ? needed : SIGNAL_STACK_SIZE}},
+        {AT_HWCAP, {registers[EDX]}},
+        {AT_HWCAP2, {0}},
+    };
+    memcpy(vector, entries, sizeof entries);
+    return ARRAY_LENGTH(entries);
+}
+
 /* There is no vDSO, whose code and symbols are the kernel's and which tells the real CPU's number.
  * Entries that only newer kernels give are left out. */
-bool cpu_model_auxiliary(uint32_t type, uint64_t *value, bool present)
+bool cpu_model_keeps_auxiliary(uint64_t type)
 {
-    uint32_t registers[4];
-    switch (type) {
-    case AT_HWCAP:
-        cpu_model_identify(1, 0, registers);
-        *value = registers[EDX];
-        return true;
-    case AT_HWCAP2:
-        *value = 0;
-        return true;
-    case AT_MINSIGSTKSZ:
-        *value = *value > SIGNAL_STACK_SIZE ? *value : SIGNAL_STACK_SIZE;
-        return true;
-    default:
-        return present && (type <= AT_RANDOM || type == AT_EXECFN);
-    }
+    return (type <= AT_RANDOM && type != AT_HWCAP) || type == AT_EXECFN;
 }
 
 void cpu_model_describe(struct text *text)

@@ -39,7 +39,7 @@ struct hook *divert_with_copy(const struct function *function, const struct hook
     if (hook) {
         *hook = *model;
         hook->real_start = function->object->l_addr;
-        hook->real_end = (uintptr_t)function->object->l_ld;
+        hook->real_end = function->object->l_ld ? (uintptr_t)function->object->l_ld : UINTPTR_MAX;
         problem = divert_function(function, hook, entry);
     }
     if (problem && (problem != last_problem || model->name))

@@ -45,7 +45,7 @@ void hook_resolve(struct hook *hook)
 
 const struct link_map *hooks_libc(void)
 {
-    const struct link_map *object = _r_debug.r_map;
+    const struct link_map *object = _r_debug.r_ldbase ? _r_debug.r_map : NULL;
     while (object && !string_after(path_last_part(object->l_name), "libc.so"))
         object = object->l_next;
     return object;

@@ -56,6 +56,8 @@ static void copy_path(char destination[TRACE_EXEC_PATH_SIZE], const char *path)
 static char *const *environment_for(struct thread *thread, struct trace_identity identity,
                                     char *const *environment)
 {
+    static char *const empty[] = {NULL};
+    environment = environment ? environment : empty; /* as after clearenv */
     if (!environment_is_followed(environment))
         return NULL;
     struct inheritance inheritance;

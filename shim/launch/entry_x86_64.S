@@ -11,4 +11,11 @@ function entry_jump
         jmp *-8(%rsp)
 end entry_jump
 
+function entry_point
+        .cfi_undefined %rip
+        call standalone_relocate
+        mov %rsp, %rdi
+        call start_standalone
+end entry_point
+
         .section .note.GNU-stack, "", @progbits

@@ -8,7 +8,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-enum { MOST_SETTINGS = 32, MOST_ADDITIONS = MOST_SETTINGS + 8, STORAGE_CAPACITY = 64 << 20 };
+enum { MOST_SETTINGS = 32, MOST_ADDITIONS = MOST_SETTINGS + 12, STORAGE_CAPACITY = 64 << 20 };
 
 /* A new environment under construction. */
 struct copy {
@@ -280,4 +280,18 @@ char **environment_extend(char *const *environment, const struct inheritance *in
     anchor_shim_path(&copy, restarting);
     put(&copy, inheritance_spell(inheritance, storage));
     return copy.failed ? NULL : copy.entries;
+}
+
+bool environment_add(char *const *environment, const char *name, const char *value,
+                     struct area *storage)
+{
+    struct copy copy = {.entries = (char **)storage->base, .storage = storage};
+    if (!environment || environment != copy.entries)
+        return false;
+    while (copy.entries[copy.count])
+        copy.count++;
+    struct text entry = new_entry(&copy, strlen(name) + strlen(value) + 2);
+    text_format(&entry, "%s=%s", name, value);
+    put_text(&copy, &entry);
+    return !copy.failed;
 }

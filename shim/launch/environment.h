@@ -22,4 +22,9 @@ bool environment_is_followed(char *const *environment);
 char **environment_extend(char *const *environment, const struct inheritance *inheritance,
                           bool restarting, struct area *storage);
 
+/* Sets a variable in the copy that environment_extend has last made in `storage`. False if
+ * `environment` is not that copy, or there is no memory. */
+bool environment_add(char *const *environment, const char *name, const char *value,
+                     struct area *storage);
+
 #endif

@@ -24,8 +24,11 @@ enum { RSEQ_AREA_SIZE = 32, RSEQ_UNREGISTER = 1 };
 static bool open_file(const char *path, struct elf_file *file, struct text *problem)
 {
     const int64_t descriptor = SYSTEM_CALL(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
-    if (descriptor >= 0 && segments_read(descriptor, file))
+    if (descriptor >= 0 && segments_read(descriptor, file)) {
+        struct text name = {file->path, sizeof file->path, strlen(file->path), false};
+        text_append(&name, name.length ? "" : path); /* without /proc */
         return true;
+    }
     SYSTEM_CALL(SYS_close, descriptor);
     text_format(problem, "%s cannot be read: %s", path,
                 descriptor < 0 ? system_error_text(descriptor) : "it is not a whole ELF file");
@@ -40,14 +43,13 @@ static void close_files(const struct launch *launch)
 
 bool launcher_open(struct launch *launch, struct text *problem)
 {
-    static char loader_path[LOADER_PATH_SIZE];
+    char loader_path[LOADER_PATH_SIZE] = "";
     struct elf_file shim = {.descriptor = -1};
     if (!launch->arguments || !launch->environment) {
         text_append(problem, "there is no memory, or no /proc");
         return false;
     }
     launch->loader = shim;
-    launch->loader_path = loader_path;
     if (!open_file(launch->file, &launch->program, problem))
         return false;
     executable_read_loader(launch->program.descriptor, &launch->program.header, loader_path);
@@ -87,10 +89,10 @@ static void unmap_executable(void)
     SYSTEM_CALL(SYS_munmap, bias + start, end - start);
 }
 
-static uint64_t auxiliary_for(const struct launch *launch, uint32_t type)
+static uint64_t auxiliary_for(const struct launch *launch, const Elf64_auxv_t *entry)
 {
     const struct elf_file *const program = &launch->program;
-    switch (type) {
+    switch (entry->a_type) {
     case AT_PHDR:
         return program->bias + program->program_headers;
     case AT_PHNUM:
@@ -100,22 +102,20 @@ static uint64_t auxiliary_for(const struct launch *launch, uint32_t type)
     case AT_BASE:
         return launch->loader.bias;
     default:
-        return auxiliary_value(type);
+        return entry->a_un.a_val;
     }
 }
 
+/* The kernel's order is kept, since libc searches the vector. */
 static void gather_auxiliary(const struct launch *launch, Elf64_auxv_t *vector)
 {
-    for (uint32_t type = AT_PHDR; type < MOST_AUXILIARY_ENTRIES; type++) {
-        uint64_t value = auxiliary_for(launch, type);
-        /* These are given even when they are 0. */
-        bool present = value || (type >= AT_BASE && type <= AT_EGID && type != AT_NOTELF) ||
-                       type == AT_SECURE || type == AT_HWCAP2;
-        if (settings.defuse & DEFUSE_CPU)
-            present = cpu_model_auxiliary(type, &value, present);
-        if (present)
-            *vector++ = (Elf64_auxv_t){type, {value}};
-    }
+    size_t count = 0;
+    if (settings.defuse & DEFUSE_CPU)
+        count = cpu_model_add_auxiliary(vector);
+    for (const Elf64_auxv_t *entry = auxiliary_vector();
+         entry->a_type != AT_NULL && count + 1 < MOST_AUXILIARY_ENTRIES; entry++)
+        if (!(settings.defuse & DEFUSE_CPU) || cpu_model_keeps_auxiliary(entry->a_type))
+            vector[count++] = (Elf64_auxv_t){entry->a_type, {auxiliary_for(launch, entry)}};
 }
 
 /* The loader keeps the name that it preloaded by, and the program's count would depend on its

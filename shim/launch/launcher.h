@@ -26,7 +26,6 @@ struct launch {
     /* Set by launcher_open. */
     struct elf_file program;
     struct elf_file loader; /* its descriptor is negative if there is none */
-    const char *loader_path;
     int64_t shim_descriptor;
 
     /* Set by launcher_load. */

@@ -24,6 +24,10 @@ static void note_segment(struct elf_file *file, const Elf64_Phdr *segment)
         file->executable_stack = segment->p_flags & PF_X;
     if (segment->p_type != PT_LOAD)
         return;
+    if (segment->p_flags & PF_X) {
+        file->code = page_of(segment->p_vaddr);
+        file->code_offset = page_of(segment->p_offset);
+    }
     if (page_of(segment->p_vaddr) < file->start)
         file->start = page_of(segment->p_vaddr);
     if (end > file->end)
@@ -38,6 +42,8 @@ bool segments_read(int64_t descriptor, struct elf_file *file)
 {
     struct stat status = {0};
     *file = (struct elf_file){descriptor, .start = UINTPTR_MAX, .alignment = memory_page_size};
+    struct text path = text_in(file->path, sizeof file->path);
+    system_name_descriptor(descriptor, &path);
     SYSTEM_CALL(SYS_fstat, descriptor, &status);
     SYSTEM_CALL(SYS_pread64, descriptor, &file->header, sizeof file->header, 0);
     const uint64_t size = (uint64_t)status.st_size;

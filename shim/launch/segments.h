@@ -5,6 +5,7 @@
 #include "shim/common/text.h"
 
 #include <elf.h>
+#include <limits.h>
 
 /* An open ELF file. The addresses are the file's own, to which `bias` is to be added. */
 struct elf_file {
@@ -15,8 +16,11 @@ struct elf_file {
     uintptr_t alignment;
     uintptr_t program_headers;
     uintptr_t dynamic; /* 0 if it has no such section */
+    uintptr_t code;    /* the first page of its last executable segment */
+    uint64_t code_offset;
     bool executable_stack;
     uintptr_t bias;
+    char path[PATH_MAX];
 };
 
 /* Reads the headers. False if they make no sense. */

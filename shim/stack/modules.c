@@ -5,6 +5,7 @@
 #include "shim/base/mappings.h"
 #include "shim/base/memory.h"
 #include "shim/stack/plugin_files.h"
+#include "shim/stack/unwind_index.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -109,6 +110,8 @@ static void find_object(void *argument)
 const struct link_map *modules_next_libc_part(const struct link_map *part)
 {
     static const char *const prefixes[] = {"libc.so", "libpthread.so", "libdl.so"};
+    if (!_r_debug.r_ldbase) /* a static or musl program, whose libc the shim must not call */
+        return NULL;
     for (part = part ? part->l_next : _r_debug.r_map; part; part = part->l_next)
         for (size_t i = 0; i < ARRAY_LENGTH(prefixes); i++)
             if (string_after(path_last_part(part->l_name), prefixes[i]))
@@ -132,7 +135,8 @@ void modules_start(void)
     for (last_initial = _r_debug.r_map; last_initial->l_next;)
         last_initial = last_initial->l_next;
     uintptr_t end = 0;
-    measure((const Elf64_Ehdr *)_r_debug.r_ldbase, _r_debug.r_ldbase, &loader_start, &end);
+    if (_r_debug.r_ldbase)
+        measure((const Elf64_Ehdr *)_r_debug.r_ldbase, _r_debug.r_ldbase, &loader_start, &end);
     loader_size = end - loader_start;
 }
 
@@ -164,8 +168,8 @@ const Elf64_Ehdr *module_header(const struct link_map *link_map)
         !system_is_readable((uintptr_t)elf_segments(header), header->e_phnum * sizeof(Elf64_Phdr)))
         return NULL;
     const Elf64_Phdr *const dynamic = elf_find_segment(header, PT_DYNAMIC);
-    return dynamic && link_map->l_addr + dynamic->p_vaddr == (uintptr_t)link_map->l_ld ? header
-                                                                                       : NULL;
+    const uintptr_t expected = dynamic ? link_map->l_addr + dynamic->p_vaddr : 0;
+    return expected == (uintptr_t)link_map->l_ld ? header : NULL;
 }
 
 static void match_mapping(const struct mapping *mapping, void *argument)
@@ -180,12 +184,12 @@ const char *module_path(const struct link_map *link_map)
 {
     const char *const name = link_map->l_name;
     struct path_search search = {(uintptr_t)link_map->l_ld, NULL};
-    if (link_map == _r_debug.r_map && auxiliary_value(AT_BASE)) {
+    if (link_map == _r_debug.r_map && name[0] != '/' && auxiliary_value(AT_BASE)) {
         char path[PATH_MAX];
         const int64_t length =
             SYSTEM_CALL(SYS_readlinkat, AT_FDCWD, "/proc/thread-self/exe", path, sizeof path);
         search.path = length > 0 ? memory_keep_string(path, (size_t)length) : NULL;
-    } else if (name[0] != '/' && link_map->l_addr != auxiliary_value(AT_SYSINFO_EHDR)) {
+    } else if (name[0] != '/' && !address_is_in_vdso(link_map->l_addr)) {
         mappings_visit(match_mapping, &search);
     }
     if (!search.path)
@@ -204,9 +208,9 @@ static bool is_initial(const struct link_map *link_map)
 
 static bool is_runtime(const char *path)
 {
-    static const char *const prefixes[] = {"libc.so",   "ld-linux",      "libstdc++.so",
-                                           "libc++.so", "libgcc_s.",     "libc++abi.so",
-                                           "libstd-",   "libpthread.so", "libdl.so"};
+    static const char *const prefixes[] = {
+        "libc.so",      "ld-linux", "libstdc++.so",  "libc++.so", "libgcc_s.",
+        "libc++abi.so", "libstd-",  "libpthread.so", "libdl.so",  "ld-musl"};
     for (size_t i = 0; i < ARRAY_LENGTH(prefixes); i++)
         if (string_after(path_last_part(path), prefixes[i]))
             return true;
@@ -238,6 +242,11 @@ static struct module *add_module(const struct found_object *found)
         module->build_id = elf_build_id(header, module->bias);
         if (module->plugin)
             module->file_id = plugin_files_note(&module->path, header, module->bias);
+    }
+    if (!link_map->l_ld && !module->unwind_index) {
+        static const struct unwind_index *built; /* a forked child may list the module again */
+        built = built ? built : unwind_index_build(module->path, module->start, module->end);
+        module->unwind_index = built;
     }
     plugin_count += module->plugin;
     modules = module;
@@ -275,9 +284,9 @@ void modules_define_initial(void)
     lock_take(&definitions_lock);
     for (const struct link_map *object = _r_debug.r_map; object;
          object = object == last_initial ? NULL : object->l_next)
-        if (!address_is_in_shim((uintptr_t)object->l_ld) &&
-            object->l_addr != auxiliary_value(AT_SYSINFO_EHDR))
-            module_id(module_at((uintptr_t)object->l_ld));
+        if (!address_is_in_shim((uintptr_t)object->l_ld) && !address_is_in_vdso(object->l_addr))
+            module_id(
+                module_at(object->l_ld ? (uintptr_t)object->l_ld : auxiliary_value(AT_ENTRY)));
     lock_release(&definitions_lock);
 }
 

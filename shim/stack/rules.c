@@ -6,6 +6,7 @@
 #include "shim/base/library.h"
 #include "shim/base/memory.h"
 #include "shim/stack/quirks.h"
+#include "shim/stack/unwind_index.h"
 
 #include <libunwind.h>
 #include <string.h>
@@ -36,23 +37,6 @@ enum symbol {
     SYMBOL_FIRST_LOAD
 };
 enum { SYMBOL_SHIFT = 54, MOST_LOADS = 64 };
-
-/* The start of .eh_frame_hdr as every linker writes it. */
-struct unwind_index {
-    uint8_t version;
-    uint8_t section_encoding;
-    uint8_t count_encoding;
-    uint8_t table_encoding;
-    int32_t section;
-    uint32_t count;
-    int32_t table[];
-};
-
-enum pointer_encoding {
-    ENCODED_SIZE_MASK = 0x07,
-    ENCODED_UNSIGNED_32 = 0x03,
-    ENCODED_SIGNED_32_FROM_INDEX = 0x3b,
-};
 
 enum { MOST_EXTRA_WORDS = 1 };
 enum table_word { TABLE_NAME, TABLE_BASE, TABLE_LENGTH, TABLE_DATA, TABLE_WORDS };
@@ -144,9 +128,10 @@ static int access_memory(unw_addr_space_t space, unw_word_t address, unw_word_t 
     struct trial *const trial = argument;
     (void)space, (void)write;
     if (!symbol_of(address)) {
-        /* Outside the module it only follows pointers to personality routines. */
+        /* Outside the module and its index it only follows pointers to personality routines. */
         *value = 0;
-        if (address >= trial->module->start && address < trial->module->end)
+        if ((address >= trial->module->start && address < trial->module->end) ||
+            address - (uintptr_t)trial->entries < trial->entry_count * sizeof(uint64_t))
             memcpy(value, (const void *)address, sizeof *value);
         *value = quirks_hide_signing(trial->module, trial->entries, trial->entry_count,
                                      trial->address, address, *value);

@@ -37,7 +37,7 @@ header_works() {
     header_works clang -O2 -fno-pie -no-pie
 }
 
-@test "detshim.h does nothing in a static program" {
+@test "detshim.h does nothing in a static program that runs alone" {
     cc -static -I "$ROOT" "$ROOT/tests/programs/markers.c" -o program
     assert_equal "$(./program)" 31000
 }

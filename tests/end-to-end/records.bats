@@ -171,12 +171,6 @@ on_small_disk() {
     assert_matches "$status $output" '^(0 30|1 )$'
 }
 
-@test "detshim run explains why a static program gave no trace" {
-    cc -static -I "$ROOT" "$ROOT/tests/programs/markers.c" -o program
-    run --separate-stderr "$DETSHIM" run -- ./program
-    assert_contains "$stderr" static
-}
-
 @test "past the first thousand, a live thread costs no mapping beyond libc's two, and loses no call" {
     local fewer more
     for counter in "${COUNTERS[@]}"; do

@@ -71,13 +71,13 @@ load written
     assert_equal "$status $(ls series)" '143 0001'
 }
 
-@test "a static program runs, and the reason that it left no trace is given" {
+@test "without the translator a static program runs, and the reason that it left no trace is given" {
     echo 'int main(void) { return 5; }' | "${CC:-cc}" -static -x c - -o static
     printf '#!%s\n' "$PWD/static" >script
     chmod +x script
-    refuses 5 'is statically linked' run ./static
-    refuses 5 'is statically linked' run ./script
-    run -5 "$DETSHIM" run sh -c 'exec ./static'
+    refuses 5 'is statically linked' run --counter zero ./static
+    refuses 5 'is statically linked' run --counter zero ./script
+    run -5 "$DETSHIM" run --counter zero sh -c 'exec ./static'
     assert_contains "$output" 'left no trace: ./static (from main; it is statically linked'
 }
 

@@ -143,13 +143,12 @@ stat_json() {
     assert_equal "$(ls)" $'stat.json\ntemporary'
 }
 
-@test "a static program is beyond the translator, which then marks nothing" {
+@test "the translator counts a static program, also as a child" {
     require_translator
-    stat_json -e instructions:soft,faults -- "$LOAD-static"
-    assert_json stat.json '.events[0] | .count == null and (.reason | test("static"))'
-    assert_json stat.json 'event("faults") | .count > 0 and (.includes_translator | not)'
+    stat_json -e instructions:soft -- "$PROGRAMS/event-spin"
+    assert_json stat.json '.events[0].count | . >= 4000 and . < 4030'
     stat_json -e instructions:soft -- sh -c "$LOAD-static; true"
-    assert_json stat.json '.warnings[0] | test("left no trace|ended")'
+    assert_json stat.json '.events[0].count > 0 and all(.warnings[]; test("left no trace") | not)'
 }
 
 @test "model: the default sets give CPI, ratios and rates, each from its own group" {

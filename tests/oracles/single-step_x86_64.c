@@ -1,4 +1,6 @@
-/* Usage: single-step OUTPUT PROGRAM [ARGUMENT...]
+/* Usage: single-step [--whole] OUTPUT PROGRAM [ARGUMENT...]
+ *
+ * With --whole, the one region is the first thread from its first instruction to its last.
  *
  * The slow reference for instructions:soft, with which it shares no code. It steps through each
  * region of region.h, in every thread and descendant, and writes "NAME COUNT" lines. A repeated
@@ -196,8 +198,10 @@ static pid_t start(char *const *arguments)
 
 int main(int argc, char **argv)
 {
-    if (argc < 3)
-        errx(2, "usage: single-step OUTPUT PROGRAM [ARGUMENT...]");
+    const bool whole = argc > 1 && strcmp(argv[1], "--whole") == 0;
+    argv += whole;
+    if (argc - whole < 3)
+        errx(2, "usage: single-step [--whole] OUTPUT PROGRAM [ARGUMENT...]");
     output = fopen(argv[1], "we");
     char steps_path[PATH_MAX];
     snprintf(steps_path, sizeof steps_path, "%s.steps", argv[1]);
@@ -214,10 +218,16 @@ int main(int argc, char **argv)
         if (!WIFSTOPPED(status)) {
             if (id == first)
                 result = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+            if (id == first && whole)
+                fprintf(output, "whole %lu\n", task_of(id)->count);
             continue;
         }
-        if (status == W_STOPCODE(SIGTRAP) && !task_of(id)->stepping)
+        if (status == W_STOPCODE(SIGTRAP) && !task_of(id)->stepping) {
             ptrace(PTRACE_SETOPTIONS, id, NULL, options); /* the first exec */
+            /* This stop is counted in place of the last instruction, after which there is none. */
+            task_of(id)->stepping = whole;
+            task_of(id)->kind = "exec";
+        }
         on_stop(task_of(id), status);
     }
     return fclose(output) || fclose(steps) ? 1 : result;

@@ -6,8 +6,9 @@
 
 /* clang-format off */
 /* Each list holds globs. Those of functions leave out any leading underscores. */
-static const char *const loaders[] = {"ld-linux*", "ld-2.*", "ld-musl*", NULL};
-static const char *const c_libraries[] = {"libc.so*", "libc-2.*", "libpthread*", "libdl*", NULL};
+static const char *const loaders[] = {"ld-linux*", "ld-2.*", NULL};
+static const char *const c_libraries[] = {
+    "libc.so*", "libc-2.*", "libpthread*", "libdl*", "ld-musl*", NULL};
 static const char *const language_libraries[] = {
     "libstdc++*", "libc++*", "libgcc_s*", "libstd-*", NULL};
 
@@ -24,7 +25,10 @@ static const char *const gateways[] = {
  * taken in any module. */
 static const char *const keepers_anywhere[] = {
     "IO_*file_doallocate", "GLOBAL__sub_I_eh_alloc.cc", "dl_allocate_tls*", "dl_non_dynamic_init",
-    "dl_init_paths", "dl_important_hwcaps", "new_exitfn", "cxa_thread_atexit*", NULL};
+    "dl_init_paths", "dl_important_hwcaps", "new_exitfn", "cxa_thread_atexit*",
+    /* glibc's, in a static program. */
+    "dl_get_origin", "dl_new_object", "dl_find_object_init", "nl_load_locale*", "nl_make_l10nflist",
+    "nl_intern_locale_data", "tzfile_*", "tzstring*", NULL};
 static const char *const keepers[] = {
     /* Streams' buffers, locales, messages and character sets. */
     "IO_default_doallocate", "IO_*default_pbackfail", "setlocale", "nl_*", "*textdomain*",

@@ -73,10 +73,11 @@ static bool prepare(struct recording *recording)
     return outcome.status == 0 || stop_with(recording, STATUS_CANNOT_START);
 }
 
-static void explain_outcome(const struct recording *recording, struct outcome outcome, bool traced)
+static void explain_outcome(const struct recording *recording, struct outcome outcome, bool traced,
+                            bool launched)
 {
     const char *const name = recording->plan.words[0];
-    const char *const obstacle = preloading_obstacle(recording->program);
+    const char *const obstacle = launched ? NULL : preloading_obstacle(recording->program);
     if (outcome.signal)
         message_error("%s was killed by signal %d (%s)", name, outcome.signal,
                       strsignal(outcome.signal));
@@ -96,14 +97,17 @@ static bool run_into(struct recording *recording, const char *folder, enum run_k
     const size_t earlier_traces = run_folder_count_traces(folder);
     struct operands operands = operands_find(recording->program, recording->plan.words + 1);
     environment_set(recording->plan.environment, "DETSHIM_DIR", folder);
+    char *const launcher =
+        environment_use_launcher(recording->plan.environment, recording->program);
     const struct outcome outcome =
-        program_run(&(struct child_request){.path = recording->program,
+        program_run(&(struct child_request){.path = launcher ? launcher : recording->program,
                                             .words = recording->plan.words,
                                             .environment = recording->plan.environment->variables,
                                             .input = recording->input.descriptor});
     const bool traced = run_folder_count_traces(folder) > earlier_traces;
     if (outcome.started)
-        explain_outcome(recording, outcome, traced);
+        explain_outcome(recording, outcome, traced, launcher != NULL);
+    free(launcher);
     if (kind == RUN_KEPT || !traced)
         stop_with(recording, outcome.status);
     if (kind == RUN_KEPT && traced) {

@@ -1,6 +1,7 @@
 #include "tools/launch/environment.h"
 
-#include "shim/common/text.h"
+#include "shim/common/executable.h"
+#include "shim/common/settings.h"
 #include "tools/base/installation.h"
 #include "tools/base/memory.h"
 #include "tools/base/message.h"
@@ -66,4 +67,25 @@ bool environment_preload_shim(struct environment *environment)
     }
     free(library);
     return usable;
+}
+
+char *environment_use_launcher(struct environment *environment, const char *program)
+{
+    const char *const given = environment_find(environment->variables, "DETSHIM_COUNTER");
+    const struct span counter = span_trim(span_of(given ? given : ""));
+    struct executable executable;
+    executable_inspect(program, &executable);
+    if (!executable_needs_launcher(&executable) ||
+        (counter.length && !span_equals_ignoring_case(counter, "auto") &&
+         !span_equals_ignoring_case(counter, "instructions:soft")))
+        return NULL;
+    char *const library = installation_find_library();
+    if (library && access(library, X_OK) == 0) {
+        environment_set(environment, LAUNCH_VARIABLE, program);
+        return library;
+    }
+    if (library)
+        message_warning("static and musl programs need %s to be executable; chmod +x it", library);
+    free(library);
+    return NULL;
 }

@@ -17,4 +17,8 @@ void environment_set(struct environment *environment, const char *name, const ch
 /* Puts libdetshim.so first in LD_PRELOAD. If it cannot, prints one line and returns false. */
 bool environment_preload_shim(struct environment *environment);
 
+/* For a static or musl program: names it in the environment, and returns the path of libdetshim.so
+ * to execute in its place. NULL for any other, or if the counter is not the translator. */
+char *environment_use_launcher(struct environment *environment, const char *program);
+
 #endif

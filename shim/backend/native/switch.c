@@ -89,7 +89,7 @@ static void bypass(struct call *call, uintptr_t side)
     call->target = call->hook->real;
     call->ignored = true;
     if (call->hook == &delivery_hook)
-        handlers_bypass(current_thread, call);
+        handlers_bypass(process.standalone ? NULL : current_thread, call);
 }
 
 static void begin_thread(struct thread *thread, struct call *call, uintptr_t side)
@@ -176,6 +176,11 @@ __attribute__((noinline, used)) void switch_to_shim(struct call *call, uintptr_t
 {
     /* A stack that is about to overflow does so here, where the program can still handle it. */
     (void)*(const volatile uint8_t *)((uintptr_t)call - STACK_USED_WHILE_BUSY);
+    /* A standalone shim has no thread-local variables, so it cannot follow a native thread. */
+    if (UNLIKELY(process.standalone)) {
+        bypass(call, side);
+        return;
+    }
     struct thread *thread = current_thread;
     if (UNLIKELY(!thread || thread->native.hazards || !*process.recording) &&
         !(thread = switch_unusually(call, side)))

@@ -16,6 +16,7 @@
 #include "shim/divert/trampoline.h"
 #include "shim/hook/hooks.h"
 #include "shim/launch/children.h"
+#include "shim/launch/static_exec.h"
 #include "shim/record/profile/profile.h"
 #include "shim/sandbox/seccomp.h"
 #include "shim/sandbox/user_dispatch.h"
@@ -24,6 +25,7 @@
 #include "shim/translate/translate.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
 
 extern const char shim_start[] __asm__("__ehdr_start") __attribute__((visibility("hidden")));
@@ -58,10 +60,17 @@ static bool is_vfork_child(const struct thread *thread)
     return thread->identity.origin == TRACE_ORIGIN_VFORK;
 }
 
-static void extend_environment(struct thread *thread, uint64_t *arguments)
+static void prepare_exec(struct thread *thread, struct translate_system_call *call)
 {
-    arguments[2] = (uintptr_t)children_before_exec(thread, (const char *)arguments[0],
-                                                   (char *const *)arguments[2]);
+    const bool has_folder = call->number == SYS_execveat;
+    uint64_t *const arguments = call->arguments + has_folder;
+    const char *const path = (const char *)arguments[0];
+    char *const *const environment =
+        children_before_exec(thread, path, (char *const *)arguments[2]);
+    arguments[2] = (uintptr_t)environment;
+    arguments[0] =
+        (uintptr_t)static_exec_choose(thread, has_folder ? (int32_t)call->arguments[0] : AT_FDCWD,
+                                      path, EXEC_BY_PATH, environment);
 }
 
 static struct syscall_request request_of(struct thread *thread, struct translate_system_call *call)
@@ -82,9 +91,9 @@ static void exit_process(struct thread *thread, uint64_t status)
         return;
     }
     running_stop_others();
-    recording_end(thread,
-                  process.exit_handlers_ran ? TRACE_ENDING_EXIT : TRACE_ENDING_IMMEDIATE_EXIT,
-                  status);
+    /* Without glibc beside the shim, exit cannot be told from _exit. */
+    const bool orderly = process.exit_handlers_ran || process.standalone;
+    recording_end(thread, orderly ? TRACE_ENDING_EXIT : TRACE_ENDING_IMMEDIATE_EXIT, status);
 }
 
 /* The reader takes this as proof that a child with no ending in its trace was killed, and is not
@@ -133,7 +142,7 @@ static void before_system_call(void *object, struct translate_system_call *call)
     case SYS_execveat:
         if (!is_vfork_child(thread))
             running_stop_others();
-        extend_environment(thread, call->arguments + (call->number == SYS_execveat));
+        prepare_exec(thread, call);
         break;
     case SYS_exit:
         if (recording_ends_with(thread))
@@ -260,6 +269,8 @@ static void leaving(void *object, uintptr_t pc, const char *reason)
     thread->before_leaving = stream_reserve(&thread->stream, strlen(reason) + 32);
     STREAM_WRITE(&thread->stream, TRACE_UNTRANSLATED, NUMBER(frame), TEXT(reason));
     go_native(thread);
+    if (process.standalone)
+        return;
     user_dispatch_follow_backend(thread);
     current_thread = thread;
 }
@@ -270,9 +281,11 @@ static void stayed(void *object)
     if (thread->before_leaving)
         stream_commit(&thread->stream, thread->before_leaving);
     thread->backend = &soft_backend;
-    user_dispatch_follow_backend(thread);
     thread->base.counter.flags &= ~(uint32_t)TRACE_FLAG_UNTRANSLATED;
     thread_store_totals(thread);
+    if (process.standalone)
+        return;
+    user_dispatch_follow_backend(thread);
     current_thread = NULL;
 }
 

@@ -79,6 +79,12 @@ static void divert_unexported(const char *symbol, const struct function *functio
     divert_once(function, hook_named(symbol));
 }
 
+static bool is_libc_function(const char *symbol)
+{
+    const struct hook *const hook = hook_named(symbol);
+    return hook && (hook->stub || span_glob_matches(span_of("*allocx"), symbol));
+}
+
 void own_allocator_start(void)
 {
     const struct link_map *const allocator = find_definer("malloc", false);
@@ -91,8 +97,13 @@ void own_allocator_start(void)
             is_exported ? find_definer((*hook)->symbol, true) : NULL, (*hook)->symbol);
         divert_once(&function, *hook);
     }
+    if (process.standalone && !allocator)
+        symbols_visit(_r_debug.r_map, is_libc_function, divert_unexported, NULL);
     if (settings.hooks & HOOKS_ALLOC)
         prefixed_visit(divert_prefixed);
+    if (process.standalone && !diverted_count)
+        trace_warn("no allocator calls are recorded in %s, a static program with no symbol malloc",
+                   path_last_part(_r_debug.r_map->l_name));
     /* Operators that belong to no allocator are seen at malloc. */
     for (struct hook *const *hook = hooks_begin; hook < hooks_end; hook++) {
         const bool is_further = (*hook)->allocator && !(*hook)->stub;

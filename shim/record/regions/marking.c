@@ -150,6 +150,12 @@ static void enter_debugger_notice(struct thread *thread, struct call *call)
         mark_new_objects();
 }
 
+void marking_notice_objects(void)
+{
+    if (pattern_count)
+        mark_new_objects();
+}
+
 void marking_start(void)
 {
     pattern_count = settings.hooks & HOOKS_MARKER ? patterns_start(settings.markers) : 0;
@@ -161,6 +167,12 @@ void marking_start(void)
                    pattern_count);
     }
     area_open(&seen_objects, MOST_OBJECTS * sizeof(struct seen_object), PROT_READ | PROT_WRITE);
+    if (!_r_debug.r_ldbase) {
+        loader_state = &_r_debug;
+        marked_calls_start(NULL);
+        mark_new_objects();
+        return;
+    }
     /* The name _r_debug may mean a stale copy in the executable. */
     const struct link_map *loader = _r_debug.r_map;
     while (loader->l_addr != _r_debug.r_ldbase) /* on arm64 the vDSO lies within its bounds */

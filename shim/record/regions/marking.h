@@ -4,4 +4,7 @@
 
 void marking_start(void);
 
+/* For a standalone shim, which hears from no loader: objects have been added to the list. */
+void marking_notice_objects(void);
+
 #endif

@@ -64,12 +64,8 @@ static void collect(struct measurement *measurement, const char *folder)
 static void configure_shim(struct environment *environment, const char *folder)
 {
     static const char *const settings[][2] = {
-        {"DETSHIM_COUNTER", "instructions:soft"},
-        {"DETSHIM_HOOKS", "none"},
-        {"DETSHIM_DEFUSE", "none"},
-        {"DETSHIM_MARKERS", ""},
-        {"DETSHIM_EVENTS", ""},
-        {"DETSHIM_QUIET", "1"},
+        {"DETSHIM_HOOKS", "none"}, {"DETSHIM_DEFUSE", "none"}, {"DETSHIM_MARKERS", ""},
+        {"DETSHIM_EVENTS", ""},    {"DETSHIM_QUIET", "1"},
     };
     for (size_t index = 0; index < ARRAY_LENGTH(settings); index++)
         environment_set(environment, settings[index][0], settings[index][1]);
@@ -77,10 +73,11 @@ static void configure_shim(struct environment *environment, const char *folder)
 }
 
 /* Returns the run's folder, or gives the events their reason and returns NULL. */
-static char *prepare(struct measurement *measurement, struct environment *environment)
+static char *prepare(struct measurement *measurement, struct environment *environment,
+                     bool launched)
 {
     struct count_plan *const plan = &measurement->plan;
-    const char *const obstacle = preloading_obstacle(measurement->request.path);
+    const char *const obstacle = launched ? NULL : preloading_obstacle(measurement->request.path);
     char *folder = NULL;
     if (!translator_exists)
         refuse(plan, "it", "needs x86-64");
@@ -101,10 +98,16 @@ bool translated_run(struct measurement *measurement)
     for (size_t index = 0; index < measurement->plan.event_count; index++)
         wanted |= measurement->plan.events[index].wants_translator;
     struct environment environment = environment_copy();
-    char *const folder = wanted ? prepare(measurement, &environment) : NULL;
+    environment_set(&environment, "DETSHIM_COUNTER", "instructions:soft");
+    const char *const path = measurement->request.path;
+    char *const launcher = wanted ? environment_use_launcher(&environment, path) : NULL;
+    char *const folder = wanted ? prepare(measurement, &environment, launcher != NULL) : NULL;
+    measurement->request.path = folder && launcher ? launcher : path;
     measurement->request.environment = folder ? environment.variables : NULL;
     const bool started = measurement_run(measurement);
     measurement->request.environment = NULL;
+    measurement->request.path = path;
+    free(launcher);
     if (folder && started)
         collect(measurement, folder);
     folder_remove_scratch(folder);
