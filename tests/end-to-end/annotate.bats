@@ -48,6 +48,14 @@ record_new() {
     assert_contains "$("$DETSHIM" annotate base base)" "no line's count changed"
 }
 
+@test "the base's lines are not taken from a file that was edited since" {
+    record_new one
+    run -0 "$DETSHIM" annotate base new --function grow
+    assert_matches "$output" '-1 +was [0-9]+ +\(ran only in the base\)'
+    assert_contains "$output" inserted
+    assert_lacks "$output" warning:\ it
+}
+
 @test "annotate copes with source that is missing, moved or changed" {
     local state='.files[0] | [.source, (.lines | map(.self) | add), .lines[0].text]' self
     self=$(json 'named("grow").self' report base)

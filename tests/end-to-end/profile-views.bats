@@ -15,6 +15,7 @@ setup_file() {
 /first/a\        sink -= sink / 7; /* inserted */'
     profile paths base one --markers 'grow,other,even'
     profile paths new two --markers 'grow,other,even'
+    profile paths unmarked one
     profile lines flat one --markers 'grow,other,even'
     profile paths family one --markers 'grow,helper' -- threads
 }
@@ -35,6 +36,13 @@ setup() {
     done
     assert_equal "$(json '[named("grow").calls]' report family)" '[2]'
     assert_equal "$(json '[named("grow").calls, named("other")]' report family --thread t1)" '[1]'
+}
+
+@test "recursion adds calls, and nothing to a total" {
+    assert_equal "$(json '[named("even", "odd").calls]' report base)" '[11,10]'
+    assert_equal "$(json '(named("helper") | select(.file | endswith("main.c"))) as $helper |
+        named("even").total == named("even").self + named("odd").self + $helper.self / 12 * 11' report unmarked)" true
+    assert_equal "$(json 'named("grow").total == (.regions[] | select(.name == "grow").total)' report base)" true
 }
 
 @test "a profile of lines has the same self counts, and neither calls nor totals" {
@@ -130,6 +138,52 @@ setup() {
     assert_equal "$(json '[[.functions[].function], [.lines[] | .line], (.total | .max - .min) == (.lines[0].self | .max - .min)]' aggregate runs)" \
         "[[\"vary\"],[$line],true]"
     assert_matches "$("$DETSHIM" aggregate runs)" $'Function that differs [^\n]*\nvary +main.c .*\nmain.c:'"$line +vary "
+}
+
+@test "a tree that was pruned gives each function the same counts, and says so" {
+    local program=$PROGRAMS/call-paths counts='[.functions[] | select(.module == "call-paths")]'
+    record whole DETSHIM_PROFILE=paths "$program"
+    SHIM=$LIBRARIES/tests/oracles/small-tree/libdetshim.so record pruned DETSHIM_PROFILE=paths "$program"
+    assert_equal "$(json "$counts" report pruned)" "$(json "$counts" report whole)"
+    assert_equal "$(json '[.profile.pruned, (.warnings | any(test("reached its bound")))]' report pruned)" '[true,true]'
+    "$DETSHIM" export -f folded -o folded pruned
+    assert_contains "$(cat folded)" ';(smaller calls) '
+    assert_equal "$(awk '{ sum += $NF } END { print sum }' folded)" "$(json .total report pruned)"
+    local own=(report --module call-paths) least
+    least=$(json '.profile.total as $total | select(.functions | map(.self) | add == $total) | $total' "${own[@]}" pruned)
+    [ "$least" -le "$(json .profile.total "${own[@]}" whole)" ]
+    [ "$least" -ge "$(json 'named("main").total' report whole)" ]
+    assert_matches "$("$DETSHIM" "${own[@]}" pruned)" 'Module +at least '
+}
+
+@test "the pages' flame graphs hold the whole profile, and the differential one its change" {
+    require_command "${CHROMIUM:-chromium}"
+    "$DETSHIM" report unmarked --html report.html >/dev/null
+    "$DETSHIM" diff base new --html diff.html >/dev/null
+    run -0 timeout "$HANG_LIMIT" "$PYTHON" "$ROOT/tests/pages/browse.py" <<'SCRIPT'
+open report.html
+hover ".frame|odd"
+text .tooltip
+text "#functions tbody tr:nth-child(1)"
+open diff.html
+hover ".frame|grow"
+text .tooltip
+text "#lines tbody tr:nth-child(1)"
+SCRIPT
+    assert_matches "${output//,/}" "^odd.* $(json 'named("odd").total' report unmarked) instructions.*Calls: 10"
+    assert_contains "$output" 'helper | other.c | '
+    assert_contains "${output//,/}" "+$(json 'named("grow") | .new - .base' diff base new) instructions"
+    assert_contains "$output" "main.c:$(line_of inserted two/main.c) | grow"
+}
+
+@test "a pack shows the same profile after the binaries are gone" {
+    build six
+    profile paths own six
+    "$DETSHIM" pack -o own.pack own
+    local whole='[.functions, .lines, .modules, .warnings]' expected
+    expected=$(json "$whole" report own)
+    rm -r six own
+    assert_equal "$(json "$whole" report own.pack)" "$expected"
 }
 
 @test "folded stacks follow the call paths, with their counts or their calls" {

@@ -3,12 +3,13 @@
  *
  * Checksums and compression would stop nearly every mutation at the door. So an input is read as it
  * is, and then again with those made right around its contents. */
-#include "tools/analysis/gate.h"
+#include "tools/analysis/blame.h"
 #include "tools/export/formats.h"
 #include "tools/reader/pack/pack.h"
 #include "tools/reader/symbols/symbol_file.h"
 #include "tools/reader/trace/run_list.h"
 #include "tools/views/aggregate.h"
+#include "tools/views/annotate.h"
 #include "tools/views/diff.h"
 #include "tools/views/dump.h"
 #include "tools/views/report.h"
@@ -67,6 +68,14 @@ static void print_everything(const struct run_list *list, FILE *sink)
     struct gate gate = {0};
     gate_add_limit(&gate, "1%");
     gate_judge(&gate, &diff);
+    blame_breaches(&gate, &diff);
+    struct annotation annotation =
+        annotation_of_diff(&diff.profile, (struct annotation_choice){.top = 3});
+    annotate_show(
+        &(struct annotate_view){
+            &annotation, {list->items[0], list->items[1]}, &all, &diff.warnings, .context = 1},
+        requests[0]);
+    annotation_free(&annotation);
     for (size_t index = 0; index < ARRAY_LENGTH(requests); index++)
         diff_show(&diff, &gate, requests[index]);
     gate_free(&gate);

@@ -76,6 +76,8 @@ struct aggregate aggregate_build(struct run *const *runs, size_t run_count, stru
     SORT(aggregate.regions, aggregate.region_count, compare_by_self);
     for (size_t index = 1; index < run_count; index++)
         conditions_compare(&aggregate.changes, runs[0], runs[index], index);
+    for (const struct summary_row *row = aggregate.summary.functions.rows; row; row = row->hh.next)
+        aggregate.functions_differ |= range_spread(row->ranges[MEASURE_COUNT]) > 0;
     aggregate.noiseless = alignment->aligned &&
                           alignment->exact_intervals == alignment->intervals &&
                           !any_thread_differs_in(alignment, DIFFERENCE_SIZES);

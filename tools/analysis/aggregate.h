@@ -14,6 +14,7 @@ struct aggregate {
     struct warnings suggestions;      /* none if the runs are identical */
     /* Every interval is at ±0 and every size agrees. Addresses alone are no noise. */
     bool noiseless;
+    bool functions_differ; /* in their self counts, which may cancel within an interval */
 };
 
 /* The runs must have one counter. */

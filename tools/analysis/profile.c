@@ -16,6 +16,7 @@ struct builder {
     struct number_map functions; /* by key, to the row's index plus 1 */
     struct ids lines;
     struct ids arcs;
+    uint64_t under_module; /* what the paths that --module selects add up to */
 };
 
 enum profile_kind profile_kind_of(const struct run *run)
@@ -100,6 +101,7 @@ static void add_paths(struct builder *builder, const struct profile_scope *scope
             node->parent == NO_PARENT ? NULL : &tree.nodes[node->parent];
         add_arc(builder, (struct arc){caller && caller->selected ? caller->function : NULL,
                                       function, node->calls, node->recursive ? 0 : node->total});
+        builder->under_module += builder->filter->module ? node->self + node->pruned : 0;
         /* Only paths tell what --module had others do for it, and paths have no lines. */
         if (node->self > 0 && !filter_takes_module(builder->filter, function->module))
             add_self(builder, (struct line_row){{function, function->file, 0}, node->self});
@@ -107,34 +109,43 @@ static void add_paths(struct builder *builder, const struct profile_scope *scope
     free(tree.nodes);
 }
 
+/* Where the functions of a scope are called, as opposed to jumped to. */
+struct entries {
+    struct ids known;         /* a function's key and an offset */
+    struct number_map counts; /* by a function's key; above 1 if the compiler cloned it */
+};
+
+static void note_entry(struct entries *entries, struct code_address entry, bool jumped)
+{
+    const uintptr_t key = (uintptr_t)place_at(entry.module, entry.offset).function->key;
+    uint64_t id;
+    if (!jumped && ids_add(&entries->known, (struct id_key){{key, entry.offset}}, &id))
+        number_map_insert(&entries->counts, key)->number++;
+}
+
 /* A pruned row does not say where a jump came from. If the function is called at some address and
  * the jump leads to another, it is taken for a jump between the function's parts, as to f.cold. */
 static void add_pruned(struct builder *builder, const struct profile_scope *scope)
 {
-    struct ids called = {0}; /* {key, 0} for each function, and {key, 1, offset} for its entries */
-    uint64_t id;
-    for (size_t index = 0; index < scope->path_count + scope->pruned_count; index++) {
-        const bool is_path = index < scope->path_count;
-        const struct pruned_function *const pruned =
-            is_path ? NULL : &scope->pruned[index - scope->path_count];
-        const struct code_address entry = is_path ? scope->paths[index].entry : pruned->entry;
-        if (is_path ? scope->paths[index].jumped : pruned->jumped)
-            continue;
-        const uintptr_t key = (uintptr_t)place_at(entry.module, entry.offset).function->key;
-        ids_add(&called, (struct id_key){{key}}, &id);
-        ids_add(&called, (struct id_key){{key, 1, entry.offset}}, &id);
-    }
+    struct entries entries = {0};
+    for (size_t index = 0; index < scope->path_count; index++)
+        note_entry(&entries, scope->paths[index].entry, scope->paths[index].jumped);
+    for (size_t index = 0; index < scope->pruned_count; index++)
+        note_entry(&entries, scope->pruned[index].entry, scope->pruned[index].jumped);
     for (size_t index = 0; index < scope->pruned_count; index++) {
         const struct pruned_function *const pruned = &scope->pruned[index];
         const struct function *const function =
             place_at(pruned->entry.module, pruned->entry.offset).function;
-        const bool within =
-            ids_has(&called, (struct id_key){{(uintptr_t)function->key}}) &&
-            !ids_has(&called, (struct id_key){{(uintptr_t)function->key, 1, pruned->entry.offset}});
-        if (!within && filter_takes_module(builder->filter, function->module))
-            add_arc(builder, (struct arc){NULL, function, pruned->calls, pruned->total});
+        const uintptr_t key = (uintptr_t)function->key;
+        const struct number_entry *const called = number_map_find(&entries.counts, key);
+        if (!filter_takes_module(builder->filter, function->module) ||
+            (called && !ids_has(&entries.known, (struct id_key){{key, pruned->entry.offset}})))
+            continue;
+        add_arc(builder, (struct arc){NULL, function, pruned->calls, pruned->total});
+        row_of(builder, function)->total_is_bound |= called && called->number > 1;
     }
-    ids_free(&called);
+    ids_free(&entries.known);
+    number_map_free(&entries.counts);
     builder->profile.pruned = true;
 }
 
@@ -183,8 +194,7 @@ static void finish(struct profile *profile)
         if (ids_add(&modules, (struct id_key){{(uintptr_t)name}}, &id))
             APPEND(profile->modules, profile->module_count, (struct module_row){name});
         profile->modules[id - 1].self += row->self;
-        /* In code without unwind entries, a function that is only jumped to has no node. In a
-         * pruned tree, a clone that its original calls is counted in the totals of both. */
+        /* In code without unwind entries, a function that is only jumped to has no node. */
         row->total = MIN(MAX(row->total, row->self), profile->total);
     }
     ids_free(&modules);
@@ -201,11 +211,24 @@ static void add_scope(void *builder, const struct profile_scope *scope)
         add_pruned(builder, scope);
 }
 
+/* What the module had others do along pruned paths is known in sum, but not by function. */
+static void add_remainder(struct builder *builder, struct catalog *catalog)
+{
+    const char *const name = catalog_string(catalog, span_of(PRUNED_CALLS));
+    const struct module_key key = {name, catalog->no_module->key.build_id};
+    const struct function *const function =
+        function_intern((struct function){.module = catalog_module(catalog, key, 0), .name = name});
+    add_self(builder, (struct line_row){{function, function->file},
+                                        builder->under_module - builder->profile.total});
+}
+
 struct profile profile_build(const struct run *run, const struct filter *filter)
 {
     struct builder builder = {.profile.kind = profile_kind_of(run), .filter = filter};
     if (builder.profile.kind != PROFILE_KIND_NONE)
         scopes_visit(run, filter, add_scope, &builder);
+    if (builder.profile.pruned && builder.under_module > builder.profile.total)
+        add_remainder(&builder, run->catalog);
     finish(&builder.profile);
     number_map_free(&builder.functions);
     ids_free(&builder.lines);
@@ -229,12 +252,18 @@ bool profile_is_whole(const struct profile *profile, const struct filter *filter
 void profile_add_warnings(const struct profile *profile, const struct filter *filter,
                           uint64_t counted, struct warnings *warnings)
 {
+    size_t doubtful = 0;
+    for (size_t index = 0; index < profile->function_count; index++)
+        doubtful += profile->functions[index].total_is_bound;
     if (profile->pruned)
         warnings_add(warnings,
                      "the tree of call paths reached its bound, so its smallest paths are merged "
                      "as " PRUNED_CALLS ". %s",
-                     filter->module ? "What the module called along those paths is missing here"
-                                    : "Each function's counts are still exact");
+                     filter->module ? "Calls into the module along those paths are missing from "
+                                      "its cost, except for its own code"
+                     : doubtful ? "Each function keeps its counts, but a total that `report` marks "
+                                  "with ~ may be too high"
+                                : "Each function keeps its counts");
     if (profile->kind == PROFILE_KIND_NONE || filter->module || profile->total == counted)
         return;
     warnings_add(

@@ -18,6 +18,8 @@ struct function_row {
     uint64_t self;
     uint64_t calls; /* this and the next with PROFILE_KIND_PATHS only */
     uint64_t total; /* with all that it calls; a recursive call adds nothing */
+    /* The total may be too high: a clone was pruned, and it may have run within another clone. */
+    bool total_is_bound;
 };
 
 struct code_place {

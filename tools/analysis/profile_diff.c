@@ -196,7 +196,7 @@ static void match_lines(struct changes *lines, const struct change *function,
     const struct line_groups base = groups_of(&indexes[SIDE_BASE], function->rows[SIDE_BASE]);
     const struct line_groups new = groups_of(&indexes[SIDE_NEW], function->rows[SIDE_NEW]);
     /* The likest pair first, so that two files of one name, such as mod.rs, find their own. */
-    for (uint32_t best = 1; best > 0;) {
+    for (uint32_t best = base.count > 0 && new.count > 0; best > 0;) {
         struct rows *pair[SIDES] = {0};
         best = 0;
         for (struct rows *left = base.items; left < base.items + base.count && best < UINT32_MAX;

@@ -29,6 +29,8 @@ void scopes_visit(const struct run *run, const struct filter *filter,
 bool scope_next_place(const struct profile_scope *scope, const struct filter *filter,
                       size_t *cursor, struct counted_place *next)
 {
+    if (*cursor == scope->instruction_count)
+        return false;
     const struct instruction_count *at = scope->instructions + *cursor;
     const struct instruction_count *const end = scope->instructions + scope->instruction_count;
     while (at < end && !filter_takes_module(filter, at->address.module))

@@ -11,7 +11,8 @@ static void print_result(FILE *stream, const struct aggregate *aggregate)
         terminal_print(stream, STYLE_WARNING, "the runs line up, with noise");
     else
         terminal_print(stream, STYLE_GOOD, "%s",
-                       alignment_worst_thread(&aggregate->alignment)
+                       aggregate->functions_differ ? "no noise, though functions differ"
+                       : alignment_worst_thread(&aggregate->alignment)
                            ? "no noise, though addresses differ"
                            : "the runs are identical");
     fputc('\n', stream);
@@ -43,8 +44,9 @@ static void add_result_card(const struct document *page, const struct aggregate 
         document_card(page, STYLE_WARNING, "Result", "noisy", "the %zu runs line up", runs);
     else
         document_card(page, STYLE_GOOD, "Result", "no noise", "the %zu runs %s", runs,
-                      alignment_worst_thread(&aggregate->alignment) ? "differ in addresses alone"
-                                                                    : "are identical");
+                      aggregate->functions_differ                     ? "differ in their functions"
+                      : alignment_worst_thread(&aggregate->alignment) ? "differ in addresses alone"
+                                                                      : "are identical");
 }
 
 static void add_page_summary(const struct document *page, const struct aggregate *aggregate)

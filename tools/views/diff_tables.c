@@ -167,7 +167,8 @@ static struct changes shown_code(const struct document *document, struct changes
                                  bool are_lines)
 {
     struct changes shown = {0};
-    for (const struct change *change = all.items; change < all.items + all.count; change++) {
+    for (size_t index = 0; index < all.count; index++) {
+        const struct change *const change = &all.items[index];
         const bool changed = change_value(change, SIDE_BASE, MEASURE_COUNT) !=
                              change_value(change, SIDE_NEW, MEASURE_COUNT);
         if (document->format == OUTPUT_JSON ||

@@ -55,8 +55,9 @@ void profile_add_fact(const struct document *document, const struct totals *tota
         document_fact(document, STYLE_PLAIN, "Profile", "none; for functions and lines, %s",
                       profile_advice());
     if (profile->kind != PROFILE_KIND_NONE && totals->filter.module)
-        document_fact(document, STYLE_PLAIN, "Module", "%s %s (%s) in its own code%s",
-                      number_grouped(profile->total).text, run_unit(totals->run),
+        document_fact(document, STYLE_PLAIN, "Module", "%s%s %s (%s) in its own code%s",
+                      profile->pruned ? "at least " : "", number_grouped(profile->total).text,
+                      run_unit(totals->run),
                       number_share(profile->total, MAX(totals->total.count, profile->total)).text,
                       profile->kind == PROFILE_KIND_PATHS
                           ? " and all that it calls"
@@ -102,10 +103,15 @@ void profile_add_functions(const struct document *document, const struct totals 
         table_add_pair(&table, CELL_SHARE, row->self, profile->total);
         table_add_number(&table, row->calls);
         table_add_number(&table, row->total);
+        if (row->total_is_bound)
+            table_reword_last(&table, catalog_format(totals->run->catalog, "~%s",
+                                                     number_grouped(row->total).text));
         table_add_pair(&table, CELL_SHARE, row->total, MAX(profile->total, row->total));
         json_t *const details = table_row_details(&table);
         if (details)
             json_set_function(details, row->function);
+        if (details && row->total_is_bound)
+            json_set_flag(details, "total_exact", false);
     }
     table_finish(&table);
     free(rows);
