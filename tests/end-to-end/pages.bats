@@ -4,21 +4,6 @@ load helpers
 load written
 load viewing
 
-# assert_browsing: reads a script in which each line that starts with `>` is one that the commands
-# should print.
-assert_browsing() {
-    local script printed
-    require_command "${CHROMIUM:-chromium}"
-    script=$(cat)
-    printed=$(grep -v '^>' <<<"$script" | timeout "$HANG_LIMIT" "$PYTHON" "$ROOT/tests/pages/browse.py")
-    diff <(sed -n 's/^> //p' <<<"$script") - <<<"$printed"
-}
-
-# page_data FILE FILTER: a jq filter's result on what the page holds.
-page_data() {
-    sed -n '/^<script id="data"/{n;p;}' "$1" | jq -c "$2"
-}
-
 @test "a report's flame graph zooms and searches, its timeline zooms, and its tables sort" {
     write_varied run
     write rows "$(for number in {1..30}; do echo "begin 0 r$number; end $number r$number"; done)"
@@ -68,8 +53,8 @@ value "document.querySelector('select').selectedIndex = 2; document.querySelecto
 hover canvas 60% 50
 value "document.querySelector('.tooltip code').textContent"
 > 507 live bytes
-click canvas 20% 235
-hover canvas 50% 255
+click canvas 20% 251
+hover canvas 50% 271
 text .tooltip
 > a | 60 instructions | from 78 to 138
 value "document.querySelector('#timeline .status').textContent.split('.')[0]"
@@ -133,7 +118,7 @@ open runs.html
 text .card|Result
 > Result | divergent | the 2 runs do not line up
 value "document.querySelector('.histogram').innerText.replace(/\\n[^\\n]*%/g, ',').replaceAll('\\n', ' ')"
-> ±0 1, ±0.5 1, ±1 0, ±1.5 0, ±2 0, ±2.5 to ±4 0, ±4.5 to ±8 1, not lined up 2,
+> ±0 1, ±0.5 1, ±4.5 to ±8 1, not lined up 2,
 text "#noisiest-intervals tbody tr:first-child"
 > between the mark `b` and the mark `c` | main | 3 | 106 | ±6
 END
@@ -173,7 +158,7 @@ END
     assert_equal "$(page_data run.html '
         def column($at; $of): [.[range($at; length; $of)]];
         (.timeline.threads[0] | [([.levels[] | length] | add / 5 <= 60000), .deeper,
-            (.levels[0] | (column(2; 5) | add), (column(3; 5) | add)), (.heap | column(2; 4) | max)]),
+            (.levels[0] | (column(2; 5) | add), (column(3; 5) | add)), (.heap | column(3; 5) | max)]),
         (.flame.callersFirst | [length / 13 <= 50000, .[4], (column(2; 13)[1:] | any(. == null))])' | xargs)" \
         '[true,true,630300,100300,1007] [true,930303,true]'
 }

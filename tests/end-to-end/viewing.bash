@@ -25,3 +25,18 @@ write_odd() {
         "thread 2 1 1; thread-name 2 $ODD_NAME; last 1000" \
         "process 3 1 2 3; fact program $name; last 10000"
 }
+
+# assert_browsing: reads a script in which each line that starts with `>` is one that the commands
+# should print.
+assert_browsing() {
+    local script printed
+    require_command "${CHROMIUM:-chromium}"
+    script=$(cat)
+    printed=$(grep -v '^>' <<<"$script" | timeout "$HANG_LIMIT" "$PYTHON" "$ROOT/tests/pages/browse.py")
+    diff <(sed -n 's/^> //p' <<<"$script") - <<<"$printed"
+}
+
+# page_data FILE FILTER: a jq filter's result on what the page holds.
+page_data() {
+    sed -n '/^<script id="data"/{n;p;}' "$1" | jq -c "$2"
+}

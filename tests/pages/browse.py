@@ -14,6 +14,11 @@ A line of the script is a command and its words, quoted as in a shell. A TARGET 
     hover TARGET [X Y]
     drag TARGET X Y X Y
     type TARGET TEXT
+    press KEY...                such as Tab, Enter, ArrowDown or +
+    focus TARGET
+    focused                     prints the text of what has the focus
+    reload
+    back
     screenshot FILE
 """
 import base64
@@ -29,6 +34,7 @@ import tempfile
 FLAGS = """--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
     --disable-component-update --disable-sync --disable-extensions --remote-debugging-pipe""".split()
 HEIGHT = 1000
+KEY_CODES = {"Tab": 9, "Enter": 13, "Escape": 27}
 
 FIND = """((target) => {
     const [selector, ...start] = target.split("|");
@@ -59,6 +65,7 @@ class Browser:
         self.session = self.call("Target.attachToTarget", flatten=True, **target)
         for domain in "Page", "Runtime", "Log", "Network":
             self.call(f"{domain}.enable")
+        self.call("Emulation.setFocusEmulationEnabled", enabled=True)
 
     def receive(self):
         while b"\0" not in self.unread:
@@ -90,8 +97,15 @@ class Browser:
             sys.exit(f"{method}: {message}")
         return message["result"]
 
+    def load(self, method, **parameters):
+        self.loaded = False
+        self.call(method, **parameters)
+        while not self.loaded:
+            self.receive()
+
     def evaluate(self, expression):
-        result = self.call("Runtime.evaluate", expression=expression, returnByValue=True)
+        result = self.call("Runtime.evaluate", expression=expression, returnByValue=True,
+                           awaitPromise=True)
         return result["result"].get("value")
 
     def close(self):
@@ -114,10 +128,16 @@ class Person:
         browser.call("Emulation.setEmulatedMedia",
                      features=[{"name": "prefers-color-scheme", "value": scheme}])
         browser.url = pathlib.Path(path).resolve().as_uri()
-        browser.loaded = False
-        browser.call("Page.navigate", url=browser.url)
-        while not browser.loaded:
-            browser.receive()
+        browser.load("Page.navigate", url=browser.url)
+
+    def reload(self):
+        self.browser.load("Page.reload")
+
+    def back(self):
+        self.browser.evaluate("""new Promise((done) => {
+            addEventListener("popstate", () => done(), { once: true });
+            history.back();
+        })""")
 
     def text(self, target):
         for line in self.browser.evaluate(FIND % json.dumps(target) + TEXTS):
@@ -148,6 +168,19 @@ class Person:
     def type(self, target, text):
         self.browser.evaluate(FIND % json.dumps(target) + "[0].select()")
         self.browser.call("Input.insertText", text=text)
+
+    def press(self, *keys):
+        for key in keys:
+            details = {"key": key, "windowsVirtualKeyCode": KEY_CODES.get(key, 0)}
+            text = {"Enter": "\r"}.get(key, key if len(key) == 1 else "")
+            self.browser.call("Input.dispatchKeyEvent", type="keyDown", text=text, **details)
+            self.browser.call("Input.dispatchKeyEvent", type="keyUp", **details)
+
+    def focus(self, target):
+        self.browser.evaluate(FIND % json.dumps(target) + "[0].focus()")
+
+    def focused(self):
+        print(self.browser.evaluate("[document.activeElement]" + TEXTS)[0])
 
     def screenshot(self, path):
         size = self.browser.call("Page.getLayoutMetrics")["cssContentSize"]

@@ -20,9 +20,9 @@ static void use_the_runtimes()
     const time_t now = 1000000000;
     std::ios_base::sync_with_stdio(false);
     std::cout << std::string(40, 'x') << std::endl;
-    setenv("TZ", "UTC", 1);
     setlocale(LC_ALL, "C.UTF-8");
     printf("%d %s\n", localtime(&now)->tm_year, strerror(9999));
+    sink = mblen("é", 2) > 0 ? nullptr : &std::cout;
     sink = getpwuid(0);
     sink = dlopen("libz.so.1", RTLD_NOW);
     sink = dlopen("no such library", RTLD_NOW);

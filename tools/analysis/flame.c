@@ -188,3 +188,31 @@ struct flame flame_build(const struct flame_side sides[SIDES], enum path_directi
     free(root.strands);
     return builder.flame;
 }
+
+static void add_once(struct flame_total *total, const struct strand *strand)
+{
+    const struct sample *const sample = strand->path.sample;
+    for (size_t weight = 0; total->last_added != sample && weight < WEIGHTS; weight++)
+        total->weights[strand->side][weight] += sample->weights[weight];
+    total->last_added = sample;
+}
+
+struct flame_total *flame_sum_by_name(const struct flame_side sides[SIDES],
+                                      const struct number_map *names)
+{
+    struct flame_total *const totals = NEW_ARRAY(totals, names->count + 1);
+    struct builder builder = {.sides = sides};
+    const struct branch root = root_of(sides);
+    for (struct strand *strand = root.strands; strand < root.strands + root.count; strand++) {
+        progress_show("Finding names", (size_t)(strand - root.strands), root.count);
+        for (struct label label; path_next(&strand->path, PATH_FROM_OUTERMOST, &label);) {
+            if (!is_shown(&builder, strand, &label))
+                continue;
+            const struct number_entry *const known = number_map_find(names, (uintptr_t)label.name);
+            add_once(&totals[known ? known->number : 0], strand);
+        }
+    }
+    number_map_free(&builder.unnamed);
+    free(root.strands);
+    return totals;
+}

@@ -28,4 +28,14 @@ struct flame {
 struct flame flame_build(const struct flame_side sides[SIDES], enum path_direction direction,
                          size_t most_nodes);
 
+struct flame_total {
+    uint64_t weights[SIDES][WEIGHTS];
+    const struct sample *last_added;
+};
+
+/* The weights of the paths that have each name, however often. `names` gives each a number from 1,
+ * by its address, and item 0 is for the paths that have any other. Free them. */
+struct flame_total *flame_sum_by_name(const struct flame_side sides[SIDES],
+                                      const struct number_map *names);
+
 #endif

@@ -15,30 +15,30 @@ struct blocks {
 
 /* What became of some allocations. */
 struct heap_use {
-    struct blocks unfreed;
-    struct blocks leaked; /* unfreed, less what a runtime keeps for itself */
-    uint64_t peak_bytes;  /* live at the peak */
+    uint64_t release_count; /* inside the calls that freed any of the blocks */
     /* Blocks that their thread's next allocator call freed or resized, and the count inside the
      * calls that allocated and freed them. */
     uint64_t temporary_calls;
     uint64_t temporary_count;
-    uint64_t release_count; /* inside the calls that freed any of the blocks */
+    struct blocks unfreed;
+    struct blocks leaked; /* unfreed, less what a runtime keeps for itself */
+    uint64_t peak_bytes;  /* live at the peak */
 };
 
 void heap_use_add(struct heap_use *sum, const struct heap_use *more);
 
 /* The allocations that are summed together, such as those of a site. Starts zeroed but for the
- * stack. */
+ * stack. What each call touches comes first, to share a cache line. */
 struct heap_owner {
-    const struct stack *stack;
-    struct heap_use use; /* over all the images so far; the peak's share is set last of all */
-
     /* The heap's own, within one image. Nothing is copied at a new peak. Instead an owner saves its
      * share of the latest peak just before the first change that follows it. */
     struct blocks live;
     uint64_t saved_bytes;
     uint64_t saved_at; /* the number of that peak; 0 if the owner is not in the heap's list */
-    struct heap_owner *next;
+
+    struct heap_use use; /* over all the images so far; the peak's share is set last of all */
+    const struct stack *stack;
+    struct heap_owner *next; /* in that list */
 };
 
 /* Where a thread was at the end of a call. */
@@ -82,6 +82,7 @@ struct heap {
     struct heap_use use; /* of all the owners, after heap_finish; without the release count */
     struct heap_call posted[HEAP_DELAY];
     size_t posted_count;
+    uint64_t prefetched; /* the last address; temporaries repeat it */
 };
 
 void heap_start(struct heap *heap, const struct image *image);
@@ -98,7 +99,9 @@ static inline struct heap_call *heap_post(struct heap *heap, uint64_t address)
 {
     if (heap->posted_count == HEAP_DELAY)
         heap_catch_up(heap);
-    number_map_prefetch(&heap->blocks, address);
+    if (address != heap->prefetched)
+        number_map_prefetch(&heap->blocks, address);
+    heap->prefetched = address;
     return &heap->posted[heap->posted_count++];
 }
 

@@ -33,6 +33,7 @@ static const char *const keepers[] = {
     /* Streams' buffers, locales, messages and character sets. */
     "IO_default_doallocate", "IO_*default_pbackfail", "setlocale", "nl_*", "*textdomain*",
     "*gettext", "strerror*", "strsignal", "wcsmbs_load_conv", "gconv_*conf*",
+    "mb*towc*", "mb*len", "wc*tomb*", "btowc", "wctob",
     /* Time zones. */
     "tz*", "localtime*", "gmtime*", "mktime*", "timegm", "timelocal", "ctime*", "strftime*",
     /* Name services. */

@@ -21,9 +21,11 @@ struct slices {
     size_t count;
 };
 
-/* The process's live bytes, over the allocator calls of a short part of the axis. */
+/* The process's live bytes, over the allocator calls of a short part of the axis. The peak has a
+ * point to itself, and so has a large step while there is room. */
 struct heap_point {
-    uint64_t start;
+    uint64_t start; /* where the first call ends */
+    uint64_t end;   /* and the last */
     uint64_t lowest;
     uint64_t highest;
     uint64_t latest;
@@ -31,6 +33,7 @@ struct heap_point {
 
 struct thread_timeline {
     struct thread_row row;
+    const struct heap_totals *process_heap;
     /* The marks, then the regions by depth. */
     struct slices levels[1 + TIMELINE_DEPTH];
     bool deeper; /* some regions lie below the last level */
@@ -40,10 +43,13 @@ struct thread_timeline {
     struct heap_point *heap;
     size_t heap_count;
     uint64_t heap_grain; /* a heap point covers no more than this */
+    size_t large_steps_left;
+    bool at_peak; /* the last point is the peak */
 };
 
 struct timeline {
-    struct thread_timeline threads[TIMELINE_THREADS]; /* from the costliest */
+    /* From the costliest, and then the one with the run's peak if it is not among them. */
+    struct thread_timeline threads[TIMELINE_THREADS + 1];
     size_t count;
 };
 

@@ -28,12 +28,15 @@ static void append_counts(json_t *list, const uint64_t *counts, size_t length)
         json_array_append_new(list, json_count(counts[index]));
 }
 
-static void add_tree(struct chart_names *names, json_t *list, const struct flame_side sides[SIDES],
+/* Returns whether any nodes were left out. */
+static bool add_tree(struct chart_names *names, json_t *list, const struct flame_side sides[SIDES],
                      enum path_direction direction)
 {
     const struct flame flame = flame_build(sides, direction, FLAME_NODES);
+    bool pruned = false;
     for (const struct flame_node *node = flame.nodes; node < flame.nodes + flame.count; node++) {
         const struct label *const label = &node->label;
+        pruned |= node != flame.nodes && !label->name;
         append_counts(list, (uint64_t[]){node->parent, label->kind}, 2);
         json_array_append_new(list, label->name ? name_index(names, label->name) : json_null());
         json_array_append_new(list,
@@ -42,6 +45,18 @@ static void add_tree(struct chart_names *names, json_t *list, const struct flame
             append_counts(list, node->weights[side], WEIGHTS);
     }
     free(flame.nodes);
+    return pruned;
+}
+
+/* So that a search counts the nodes that were left out too. */
+static void add_name_totals(const struct chart_names *names, json_t *list,
+                            const struct flame_side sides[SIDES])
+{
+    struct flame_total *const totals = flame_sum_by_name(sides, &names->indexes);
+    for (size_t index = 0; index <= names->indexes.count; index++)
+        for (size_t side = 0; side < SIDES && sides[side].run_count > 0; side++)
+            append_counts(list, totals[index].weights[side], WEIGHTS);
+    free(totals);
 }
 
 /* A stack that fills the limit has most likely lost its outer frames. */
@@ -72,8 +87,11 @@ static void add_flame(json_t *data, struct chart_names *names, struct flame_side
         json_array_append_new(counts, json_count(sides[side].run_count));
     json_set_text(flame, "profile", profile_kind_name(sides[SIDE_BASE].samples.profile_kind));
     set_stack_limit(flame, &sides[SIDE_BASE].samples, run);
-    add_tree(names, json_add_array(flame, "callersFirst"), sides, PATH_FROM_OUTERMOST);
-    add_tree(names, json_add_array(flame, "calleesFirst"), sides, PATH_FROM_INNERMOST);
+    bool pruned =
+        add_tree(names, json_add_array(flame, "callersFirst"), sides, PATH_FROM_OUTERMOST);
+    pruned |= add_tree(names, json_add_array(flame, "calleesFirst"), sides, PATH_FROM_INNERMOST);
+    if (pruned)
+        add_name_totals(names, json_add_array(flame, "nameTotals"), sides);
     for (size_t side = 0; side < SIDES; side++)
         samples_free(&sides[side].samples);
 }
@@ -90,14 +108,6 @@ static json_t *level_list(struct chart_names *names, const struct slices *level)
     return list;
 }
 
-static bool heap_is_exact(const struct totals *totals, const struct image *image)
-{
-    for (size_t index = 0; index < totals->process_count; index++)
-        if (totals->processes[index].image == image)
-            return totals->processes[index].heap.peak_exact;
-    return false;
-}
-
 static void set_thread(struct chart_names *names, json_t *object,
                        const struct thread_timeline *thread)
 {
@@ -108,12 +118,22 @@ static void set_thread(struct chart_names *names, json_t *object,
     json_t *const levels = json_add_array(object, "levels");
     for (size_t depth = 1; depth <= TIMELINE_DEPTH && thread->levels[depth].count > 0; depth++)
         json_array_append_new(levels, level_list(names, &thread->levels[depth]));
-    json_set_count(object, "heapGrain", thread->heap_grain);
+    json_set_flag(object, "heapExact", thread->process_heap->peak_exact);
+    const struct moment *const moment = &thread->process_heap->peak;
+    if (moment->thread == thread->row.thread) {
+        json_t *const peak = json_add_object(object, "peak");
+        json_set_count(peak, "bytes", thread->process_heap->use.peak_bytes);
+        json_set_count(peak, "position", moment->position);
+        json_object_set_new(peak, "region",
+                            moment->region ? name_index(names, moment->region->text) : json_null());
+    }
     json_t *const heap = json_add_array(object, "heap");
     for (size_t index = 0; index < thread->heap_count; index++) {
         const struct heap_point *const point = &thread->heap[index];
-        append_counts(heap,
-                      (uint64_t[]){point->start, point->lowest, point->highest, point->latest}, 4);
+        append_counts(
+            heap,
+            (uint64_t[]){point->start, point->end, point->lowest, point->highest, point->latest},
+            5);
     }
 }
 
@@ -127,7 +147,7 @@ static void add_timeline(json_t *data, struct chart_names *names, const struct t
         const struct thread_timeline *const thread = &timeline->threads[index];
         json_t *const item = json_append_object(threads);
         set_thread(names, item, thread);
-        json_set_flag(item, "heapExact", heap_is_exact(totals, thread->row.thread->image));
+        json_set_flag(item, "hasRunPeak", thread->row.thread == totals->heap.peak.thread);
     }
     timeline_free(timeline);
 }
@@ -157,7 +177,8 @@ void charts_add_diff(json_t *data, const struct diff *diff)
     number_map_free(&names.indexes);
 }
 
-/* Noise is half the spread. Up to ±2 each value has a bar; above, a bar ends at twice the last. */
+/* Noise is half the spread. Up to ±2 each value has a bar; above, a bar ends at twice the last.
+ * Empty ones are left out. */
 void charts_add_histogram(json_t *data, const struct alignment *alignment)
 {
     json_t *const histogram = json_add_object(data, "histogram");
@@ -168,8 +189,9 @@ void charts_add_histogram(json_t *data, const struct alignment *alignment)
         uint64_t intervals = 0;
         for (; bin < alignment->bin_count && alignment->histogram[bin].spread <= bar.max; bin++)
             intervals += alignment->histogram[bin].intervals;
-        json_array_append_new(bars, json_pack("[ooo]", json_count(bar.min), json_count(bar.max),
-                                              json_count(intervals)));
+        if (intervals > 0)
+            json_array_append_new(bars, json_pack("[ooo]", json_count(bar.min), json_count(bar.max),
+                                                  json_count(intervals)));
         const uint64_t doubled = bar.max > UINT64_MAX / 2 ? UINT64_MAX : 2 * bar.max;
         bar = (struct range){bar.max + 1, bar.max < 4 ? bar.max + 1 : doubled};
     }

@@ -42,7 +42,7 @@ function addSection(title, controls, ...content) {
 }
 
 /**
- * Buttons of which one is pressed.
+ * Buttons of which one is pressed. The group's `press` changes which, without `onChange`.
  * @param {[string, string][]} options each value and its label
  */
 function choice(options, initial, onChange) {
@@ -57,29 +57,14 @@ function choice(options, initial, onChange) {
     };
   }
   press(initial);
-  return element("div", {className: "choice", role: "group"}, ...buttons);
+  return element("div", {className: "choice", role: "group", press}, ...buttons);
 }
 
-/**
- * Gives `onChange` a test of texts, or null when the box is empty. The query is a plain text, and
- * also a regular expression if it is a valid one.
- */
-function searchBox(placeholder, onChange) {
-  const box = element("input", {type: "search", placeholder, ariaLabel: placeholder});
-  box.oninput = () => {
-    const plain = box.value.toLowerCase();
-    const pattern = patternOrNull(box.value);
-    onChange(plain ? (text) => text.toLowerCase().includes(plain) || pattern?.test(text) : null);
-  };
-  return box;
-}
-
-function patternOrNull(source) {
-  try {
-    return new RegExp(source, "i");
-  } catch {
-    return null;
-  }
+/** Runs the action of a key that is pressed alone or with Shift, if it has one. */
+function handleKey(event, actions) {
+  if (event.altKey || event.ctrlKey || event.metaKey || !Object.hasOwn(actions, event.key)) return;
+  event.preventDefault();
+  actions[event.key]();
 }
 
 const tooltip = element("div", {className: "tooltip", hidden: true});
@@ -110,26 +95,32 @@ function hashOf(text) {
   return (Math.imul(hash ^ (hash >>> 15), 0x2c1b3c6d) >>> 0) / 2 ** 32;
 }
 
+/** From green to blue, and never the violet of processes. */
 function regionColour(name) {
   const hash = hashOf(name);
-  return `hsl(${165 + 85 * hash} 62% ${68 + ((hash * 1000) % 14)}%)`;
+  return `hsl(${160 + 52 * hash} 62% ${68 + ((hash * 1000) % 14)}%)`;
 }
 
 const NARROWEST_LABEL = 28;
 const LETTER_WIDTH = 7;
 
-/** In a narrow box the end of a C++ or Rust name says more than its scopes and arguments. */
+/** The parts of a C++ or Rust name, without their arguments. */
+function scopesOf(name) {
+  // Rust writes a method as `<Type as Trait>::method`, and the type is worth keeping.
+  let bare = shortName(name).replace(/^</, "");
+  for (let longer = ""; longer !== bare;) {
+    longer = bare;
+    bare = bare.replace(/(?<!operator)(<[^<>]*>|\([^()]*\))/g, "");
+  }
+  return bare.replace(/( as [^>]*)?>::/, "::").split("::").filter(Boolean);
+}
+
+/** In a narrow box the end of such a name says more than its scopes and arguments. */
 function labelToFit(name, pixels) {
   const room = pixels / LETTER_WIDTH;
-  let label = shortName(name);
+  const label = shortName(name);
   if (label.length <= room || !label.includes("::")) return label;
-  // Rust writes a method as `<Type as Trait>::method`, and the type is worth keeping.
-  label = label.replace(/^</, "");
-  for (let longer = ""; longer !== label;) {
-    longer = label;
-    label = label.replace(/(?<!operator)(<[^<>]*>|\([^()]*\))/g, "");
-  }
-  const scopes = label.replace(/( as [^>]*)?>::/, "::").split("::").filter(Boolean);
+  const scopes = scopesOf(name);
   while (scopes.length > 1 && scopes.join("::").length > room) scopes.shift();
   return scopes.join("::");
 }

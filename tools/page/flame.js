@@ -1,7 +1,5 @@
 // The flame graph, of one run or of the change between two sides. It grows downwards.
 
-const FRAME_HEIGHT = 20;
-const NARROWEST_FRAME = 2;
 const NEUTRAL = "#d5d9e0";
 const KIND_COLOURS = {
   process: "#c3b5f0",
@@ -9,13 +7,18 @@ const KIND_COLOURS = {
   hook: "#9fd89a"
 };
 
-const weightUnit = (weight) => ({
-                                 calls: "calls",
-                                 bytes: "bytes",
-                                 unfreed: "unfreed bytes",
-                                 entries: "function calls"
-                               })[weight] ??
-    page.unit;
+/** Each weight's button, and its unit. */
+const WEIGHT_TEXTS = {
+  count: [`All ${page.unit}`, page.unit],
+  allocator: ["In the allocator", page.unit],
+  calls: ["Calls", "calls"],
+  bytes: ["Bytes", "bytes"],
+  unfreed: ["Unfreed", "unfreed bytes"],
+  leaked: ["Leaked", "leaked bytes"],
+  peak: ["At peak", "bytes at the peak"],
+  temporary: ["Temporaries", `${page.unit} on temporaries`],
+  entries: ["Function calls", "function calls"],
+};
 
 /** Functions of one module have one hue. */
 function kindColour({kind, name, module}) {
@@ -47,69 +50,123 @@ class FlameGraph {
     this.isDiff = data.runCounts.length === 2;
     this.hasProfile = data.profile !== "none";
     this.trees = new Map();
-    this.test = null;
-    this.frames = new WeakMap();
-    this.chooseFirstView();
-    if (!this.weight) return;
+    this.direction = "callersFirst";
+    this.weights = WEIGHTS.filter((weight) => this.tree().hasAny(weight));
+    if (this.weights.length === 0) return;
 
-    this.graph = element("div", {className: "flame", onmouseleave: hideTooltip});
-    this.graph.onmousemove = (event) => this.describe(event, this.frames.get(event.target));
-    this.graph.onclick = (event) => {
-      const node = this.frames.get(event.target);
-      if (node && node.kind !== "own") this.zoom(node);
-    };
-    this.window = element("div", {className: "flame-window"}, this.graph);
-    this.status = element("p", {className: "status"});
+    this.firstView = this.chooseFirstView();
+    this.frames = new FlameFrames(this);
+    this.status = element("p", {className: "status", role: "status"});
     this.advice = element("p");
     const title = this.isDiff ? "Differential flame graph" : "Flame graph";
-    addSection(title, this.controls(), this.window, this.status, this.legend(), this.advice);
-    this.measure();
-    drawToFit(this.graph, () => this.draw());
+    addSection(title, this.controls(), this.frames.window, this.status, this.legend(), this.advice);
+    followAddress((values) => this.restore(values));
+    drawToFit(this.frames.graph, () => this.draw());
   }
 
-  /** The whole count says little without regions, and so does the top of stacks that were cut. */
+  /**
+   * Without a profile the whole count says little unless regions divide it, and so does the top of
+   * stacks that were cut. A diff opens on a weight that changed, and never on a trifle of the
+   * change.
+   */
   chooseFirstView() {
-    this.direction = "callersFirst";
-    const tree = this.tree();
-    const hasRegions = tree.nodes.some((node) => node.kind === "region");
-    this.weights = WEIGHTS.filter((weight) => tree.hasAny(weight));
-    const showsAll =
-        hasRegions || this.hasProfile || this.isDiff || !this.weights.includes("allocator");
-    this.weight = showsAll ? this.weights[0] : "allocator";
-    this.sizing = this.isDiff ? "change" : "size";
-    if (!showsAll && this.data.shareAtLimit > 0.5) this.direction = "calleesFirst";
+    const TRIFLE = 0.01;
+    const sizing = this.isDiff ? "change" : "size";
+    const survey = (weight) => {
+      this.tree().measure(weight, this.isDiff);
+      return {width: this.tree().root.width, legible: this.tree().legibleNodes()};
+    };
+    const [count, allocator] = ["count", "allocator"].map(survey);
+    const regions = count.legible.filter(({kind}) => kind === "region").length;
+    const isBare = !this.hasProfile && regions < (this.isDiff ? 1 : 2) &&
+        allocator.legible.length > count.legible.length &&
+        (!this.isDiff || allocator.width > TRIFLE * count.width);
+    const wanted = isBare ? ["allocator"] : this.weights;
+    const weight = wanted.find((name) => survey(name).width > 0) ?? this.weights[0];
+    const isCut = weight !== "count" && this.data.shareAtLimit > 0.5;
+    return {weight, sizing, direction: isCut ? "calleesFirst" : "callersFirst"};
   }
 
-  tree() {
-    if (!this.trees.has(this.direction)) {
-      this.trees.set(this.direction, new FlameTree(this.data[this.direction], this.data.runCounts));
+  tree(direction = this.direction) {
+    if (!this.trees.has(direction)) {
+      this.trees.set(direction, new FlameTree(this.data[direction], this.data.runCounts));
     }
-    return this.trees.get(this.direction);
+    return this.trees.get(direction);
   }
 
   controls() {
-    const setting = (key, options) => choice(options, this[key], (value) => {
-      this[key] = value;
-      this.measure();
-      this.draw();
-    });
-    const labels = {
-      count: `All ${page.unit}`,
-      allocator: "In the allocator",
-      entries: "Function calls"
+    this.options = {
+      weight: this.weights.map((name) => [name, WEIGHT_TEXTS[name][0]]),
+      sizing: this.isDiff ? [["change", "By change"], ["size", "By size"]] : [],
+      direction: [["callersFirst", "Top down"], ["calleesFirst", "Bottom up"]],
     };
-    const search = searchBox("Search", (test) => {
-      this.test = test;
-      this.draw();
+    this.choices = Object.entries(this.options).map(([key, options]) => {
+      const group = choice(options, null, (value) => this.change({[key]: value}, true));
+      return Object.assign(group, {key, hidden: options.length === 0});
     });
-    this.reset = element("button", {onclick: () => this.zoom(this.tree().root)}, "Reset zoom");
-    return [
-      setting("weight", this.weights.map((name) => [name, labels[name] ?? capitalized(name)])),
-      this.isDiff && setting("sizing", [["change", "By change"], ["size", "By size"]]),
-      setting("direction", [["callersFirst", "Top down"], ["calleesFirst", "Bottom up"]]),
-      search,
-      this.reset,
-    ];
+    this.searchBox = searchBox("Search", (query) => this.change({query}, false));
+    this.reset = element("button", {}, "Reset zoom");
+    this.reset.onclick = () => {
+      this.zoom(this.tree().root);
+      this.frames.current.box.focus({preventScroll: true});
+    };
+    return [...this.choices, this.searchBox, this.reset];
+  }
+
+  restore(values) {
+    for (const [key, options] of Object.entries(this.options)) {
+      const isKnown = options.some(([value]) => value === values.get(key));
+      this[key] = isKnown ? values.get(key) : this.firstView[key];
+    }
+    this.query = values.get("search") ?? "";
+    this.top = this.tree().nodes[numberInAddress(values, "frame", 0)];
+    this.update();
+  }
+
+  /** @param {boolean} isStep see saveInAddress */
+  change(view, isStep) {
+    Object.assign(this, view);
+    this.update();
+    const values = {search: this.query || null, frame: this.tree().nodes.indexOf(this.top) || null};
+    for (const [key, first] of Object.entries(this.firstView)) {
+      values[key] = this[key] === first ? null : this[key];
+    }
+    saveInAddress(values, isStep);
+  }
+
+  zoom(top) {
+    hideTooltip();
+    this.change({top}, true);
+  }
+
+  /** The widest frame that a search finds in a view, and the view. */
+  widestMatch(query, weight, direction) {
+    const tree = this.tree(direction);
+    tree.measure(weight, this.sizing === "change");
+    const {matches} = new FlameSearch(query, tree, {data: this.data, weight, direction});
+    const node = matches.sort((left, right) => right.width - left.width)[0];
+    const pixels = node?.width > 0 ? node.width / tree.root.width * this.frames.pixels : 0;
+    return {node, pixels, weight, direction};
+  }
+
+  /**
+   * Leads from a table's row to the widest of its frames, in a weight that it has. A function with
+   * many callers is in slivers top down, and may be whole bottom up.
+   */
+  reveal(name, preferredWeight) {
+    const query = `"${wholeName(name)}"`;
+    const bestIn = (weight) => {
+      const [down, up] =
+          this.options.direction.map(([direction]) => this.widestMatch(query, weight, direction));
+      return up.pixels > 1.5 * down.pixels ? up : down;
+    };
+    const wanted = [preferredWeight, this.weight, ...this.weights];
+    const found = wanted.find((weight) => bestIn(weight).pixels > 0);
+    const {node, pixels, weight, direction} = bestIn(found ?? this.weight);
+    const top = found && pixels < NARROWEST_LABEL ? node : null;
+    this.change({query, weight, direction, top}, true);
+    this.frames.window.closest("section").scrollIntoView();
+    (this.frames.frameOf(node)?.box ?? this.searchBox).focus();
   }
 
   legend() {
@@ -126,90 +183,49 @@ class FlameGraph {
   }
 
   /** Keeps the zoom if what it shows is still there. */
-  measure() {
+  update() {
     const tree = this.tree();
     tree.measure(this.weight, this.sizing === "change");
-    if (!tree.nodes.includes(this.focus) || this.focus.width === 0) this.focus = tree.root;
-  }
-
-  zoom(node) {
-    this.focus = node;
-    hideTooltip();
+    if (!tree.nodes.includes(this.top) || this.top.width === 0) this.top = tree.root;
+    const search = new FlameSearch(this.query, tree, this);
+    for (const group of this.choices) group.press(this[group.key]);
+    this.searchBox.value = this.query;
+    this.reset.disabled = this.top === tree.root;
+    this.status.textContent =
+        this.query ? search.text((values) => this.amountText(values)) : this.zoomText();
+    this.advice.textContent = this.adviceText();
     this.draw();
   }
 
   draw() {
-    const matches = this.tree().search(this.test);
-    const ancestors = [];
-    for (let node = this.focus.parent; node; node = node.parent) ancestors.unshift(node);
-    this.pixels = this.graph.clientWidth;
-    this.depth = 0;
-    const frames = document.createDocumentFragment();
-    ancestors.forEach(
-        (node, depth) => { this.addFrame(frames, node, depth, 0, 1).classList.add("ancestor"); });
-    this.addBranch(frames, this.focus, ancestors.length, 0, 1);
-    this.graph.replaceChildren(frames);
-    this.graph.style.height = `${this.depth * FRAME_HEIGHT}px`;
-    this.window.scrollTop = Math.max(0, ancestors.length - 6) * FRAME_HEIGHT;
-    this.reset.disabled = ancestors.length === 0;
-    this.status.textContent = this.test ? this.matchText(matches) : this.focusText();
-    this.advice.textContent = this.adviceText();
+    this.frames.draw(this.top);
   }
 
-  /** `left` and `width` are fractions of the graph. */
-  addBranch(frames, node, depth, left, width) {
-    const frame = this.addFrame(frames, node, depth, left, width);
-    for (const child of node.children) {
-      const childWidth = child.width / this.focus.width;
-      if (childWidth * this.pixels >= NARROWEST_FRAME) {
-        this.addBranch(frames, child, depth + 1, left, childWidth);
-      } else if (child.width > 0 && (child.matches || child.matchesBelow)) {
-        frame.classList.add("match-below");
-      }
-      left += childWidth;
-    }
-    this.addOwnPart(frames, node, depth + 1, left);
-  }
-
-  /** Names the room that a region's children leave, which would otherwise look like nothing. */
-  addOwnPart(frames, node, depth, left) {
-    const width = node.ownWidth / this.focus.width;
-    const isShown = this.direction === "callersFirst" && node.children.length > 0;
-    if (!isShown || !(width * this.pixels >= NARROWEST_LABEL)) return;
+  /** Names the room that a node's children leave, which would otherwise look like nothing. */
+  ownPartOf(node) {
+    if (this.direction !== "callersFirst" || node.children.length === 0) return null;
     const isSelf = this.hasProfile && ["count", "entries"].includes(this.weight);
-    const own = {
-      ...node,
-      kind: "own",
-      name: isSelf ? "self" : "between calls",
-      children: [],
-      values: node.own
-    };
-    const frame = this.addFrame(frames, {...own, width: node.ownWidth}, depth, left, width);
-    frame.className = "frame own";
+    const name = isSelf ? "self" : "between calls";
+    return {kind: "own", name, parent: node, values: node.own, width: node.ownWidth};
   }
 
-  addFrame(frames, node, depth, left, width) {
-    const frame = element("div", {className: node.matches ? "frame match" : "frame"});
-    const change = this.isDiff ? node.values[1] - node.values[0] : 0;
-    if (width * this.pixels >= NARROWEST_LABEL) {
-      const suffix = change ? ` ${signed(change)}` : "";
-      const room = width * this.pixels - suffix.length * LETTER_WIDTH;
-      frame.textContent = labelToFit(node.name, room) + suffix;
-    }
-    Object.assign(frame.style, {
-      top: `${depth * FRAME_HEIGHT}px`,
-      left: `${100 * left}%`,
-      width: `${100 * width}%`,
-      background: this.isDiff ? changeColour(change && change / node.width) : kindColour(node),
-    });
-    this.frames.set(frame, node);
-    this.depth = Math.max(this.depth, depth + 1);
-    return frames.appendChild(frame);
+  changeOf(node) {
+    return this.isDiff ? node.values[1] - node.values[0] : 0;
+  }
+
+  labelOf(node, pixels) {
+    const suffix = this.changeOf(node) ? ` ${signed(this.changeOf(node))}` : "";
+    return labelToFit(node.name, pixels - suffix.length * LETTER_WIDTH) + suffix;
+  }
+
+  colourOf(node) {
+    const change = this.changeOf(node);
+    return this.isDiff ? changeColour(change && change / node.width) : kindColour(node);
   }
 
   /** @param {number[]} values by side */
   amountText(values) {
-    const unit = weightUnit(this.weight);
+    const unit = WEIGHT_TEXTS[this.weight][1];
     const [base, changed] = values;
     if (!this.isDiff) {
       return `${grouped(base)} ${unit} (${percent(base / this.tree().root.values[0])})`;
@@ -219,17 +235,10 @@ class FlameGraph {
         grouped(changed)}`;
   }
 
-  focusText() {
-    const text = `${shortName(this.focus.name)}: ${this.amountText(this.focus.values)}.`;
-    return `${text} ${this.focus.width === 0 ? "Nothing changed." : "Click a frame to zoom."}`;
-  }
-
-  matchText(matches) {
-    const sums = this.data.runCounts.map(
-        (_, side) => matches.reduce((sum, node) => sum + node.values[side], 0),
-    );
-    const caveat = this.tree().isPruned ? ", not counting any among the “smaller ones”" : "";
-    return `Matched: ${this.amountText(sums)}${caveat}.`;
+  zoomText() {
+    const text = `${shortName(this.top.name)}: ${this.amountText(this.top.values)}.`;
+    const help = "Click a frame to zoom, or use the arrow keys, Enter and Escape.";
+    return `${text} ${this.top.width === 0 ? "Nothing changed." : help}`;
   }
 
   adviceText() {
@@ -240,6 +249,9 @@ class FlameGraph {
       this.weight === "count" && !this.hasProfile &&
           "Only hooked calls have stacks: what runs between them counts for the innermost region.",
       ["allocator", "calls"].includes(this.weight) && "Releases, such as free, have no stacks.",
+      this.weight === "leaked" && "What the runtimes keep for themselves is left out.",
+      this.weight === "temporary" &&
+          "A temporary is freed by its thread's next allocator call. Both calls count here.",
       runCounts.some((runs) => runs > 1) &&
           "A side is the mean of its runs, so a small change may be noise; the tables tell.",
       shareAtLimit >= 0.01 && !(this.hasProfile && ["count", "entries"].includes(this.weight)) &&
@@ -249,19 +261,19 @@ class FlameGraph {
     return sentences.filter(Boolean).join(" ");
   }
 
-  describe(event, node) {
-    if (!node) return hideTooltip();
+  /** The lines under its name in a tooltip. */
+  describe(node) {
     const kinds = {
       hook: "hooked call",
       root: "",
       rest: "left out to keep the page small",
       own: this.hasProfile ? "in the function itself" : "in no hooked call and no inner region",
     };
-    showTooltip(event, wholeName(node.name), [
+    return [
       node.module ? `in ${node.module}` : (kinds[node.kind] ?? node.kind),
       this.amountText(node.values),
       this.callsText(node),
-    ]);
+    ];
   }
 
   /** Top down, a node's own share of the entries is the number of calls along its path. */

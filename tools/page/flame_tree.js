@@ -1,9 +1,12 @@
 // The flame graph's tree, as tools/page/charts.c writes it.
 
 /** In the order of enum weight and enum label_kind. */
-const WEIGHTS = ["count", "allocator", "calls", "bytes", "unfreed", "leaked", "peak", "temporary", "entries"];
+const WEIGHTS =
+    ["count", "allocator", "calls", "bytes", "unfreed", "leaked", "peak", "temporary", "entries"];
 const KINDS = ["process", "thread", "region", "function", "hook"];
 const FIELDS_BEFORE_WEIGHTS = 4;
+/** Means of several runs that differ by less are equal. */
+const ROUNDING = 1e-3;
 
 /**
  * @typedef {object} FlameNode
@@ -18,6 +21,7 @@ const FIELDS_BEFORE_WEIGHTS = 4;
  * @property {number} width
  * @property {number} ownWidth
  * @property {boolean} matches the search
+ * @property {boolean} isWithinMatch
  * @property {boolean} matchesBelow
  */
 
@@ -61,7 +65,6 @@ class FlameTree {
    * larger of the two, so that what was removed still shows, or else the difference between them.
    */
   measure(weight, byChange) {
-    const ROUNDING = 1e-3;
     const index = WEIGHTS.indexOf(weight);
     for (const node of [...this.nodes].reverse()) {
       node.values = node.weights.map((side) => side[index]);
@@ -74,24 +77,24 @@ class FlameTree {
     }
   }
 
-  /** Marks the nodes whose names pass the test, and returns the outermost of them. */
-  search(test) {
-    const verdicts = new Map();
-    const isWithinMatch = new Set();
-    const outermost = [];
+  /** The functions and regions that are wide enough to be read, once it is measured. */
+  legibleNodes() {
+    const WIDE = 0.02;
+    const isLegible =
+        ({kind, width}) => ["function", "region"].includes(kind) && width > WIDE * this.root.width;
+    return this.nodes.filter(isLegible);
+  }
+
+  mark(matches) {
     for (const node of this.nodes) {
-      const isNamed = node.kind !== "root" && node.kind !== "rest";
-      if (!verdicts.has(node.name)) verdicts.set(node.name, Boolean(test?.(wholeName(node.name))));
-      node.matches = isNamed && verdicts.get(node.name);
+      node.matches = matches(node);
+      node.isWithinMatch = Boolean(node.parent?.matches || node.parent?.isWithinMatch);
       node.matchesBelow = false;
-      if (node.matches && !isWithinMatch.has(node.parent)) outermost.push(node);
-      if (node.matches || isWithinMatch.has(node.parent)) isWithinMatch.add(node);
     }
     for (const node of [...this.nodes].reverse()) {
       if (node.parent && node.width > 0 && (node.matches || node.matchesBelow)) {
         node.parent.matchesBelow = true;
       }
     }
-    return outermost;
   }
 }

@@ -15,9 +15,10 @@
 /* clang-format off */
 EMBED(page_style, FILE_TEXT("page.css"));
 /* They form one module, in which main.js comes last. */
-EMBED(page_script, FILE_TEXT("common.js") FILE_TEXT("tables.js") FILE_TEXT("flame_tree.js")
-                   FILE_TEXT("flame.js") FILE_TEXT("timeline.js") FILE_TEXT("histogram.js")
-                   FILE_TEXT("main.js"));
+EMBED(page_script, FILE_TEXT("common.js") FILE_TEXT("search.js") FILE_TEXT("address.js")
+                   FILE_TEXT("tables.js") FILE_TEXT("flame_tree.js") FILE_TEXT("flame_search.js")
+                   FILE_TEXT("flame_frames.js") FILE_TEXT("flame.js") FILE_TEXT("timeline_plot.js")
+                   FILE_TEXT("timeline.js") FILE_TEXT("histogram.js") FILE_TEXT("main.js"));
 /* clang-format on */
 
 void html_print_text(FILE *stream, const char *text)
@@ -40,7 +41,9 @@ void html_print_start(FILE *stream, const char *title)
           "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
           "style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n<title>",
           stream);
-    html_print_text(stream, title);
+    char *const printable = unicode_printable(title);
+    html_print_text(stream, printable);
+    free(printable);
     fprintf(stream, "</title>\n<style>\n%s</style>\n", page_style);
 }
 

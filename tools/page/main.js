@@ -25,6 +25,19 @@ function remarkElement({tone, label, text, stack = []}) {
   return element("div", {className: `remark ${tone}`}, ...parts);
 }
 
+/** A long list of warnings is folded, so that it hides neither a hint nor the charts. */
+function remarkElements(remarks) {
+  const FIRST_WARNINGS = 3;
+  const isFoldable = ({label}) => /^(warning|differs)$/i.test(label);
+  const folded = remarks.filter(isFoldable).slice(FIRST_WARNINGS);
+  const shown = remarks.filter((remark) => !folded.includes(remark)).map(remarkElement);
+  const summary = element("summary", {className: "warning"}, `and ${folded.length} more`);
+  const rest = element("details", {}, summary, ...folded.map(remarkElement));
+  const afterWarnings = remarks.indexOf(folded[0]);
+  if (folded.length > 0) shown.splice(afterWarnings, 0, rest);
+  return shown;
+}
+
 document.body.append(
     tooltip,
     element("div", {className: "product"}, `detshim ${page.command}`),
@@ -32,11 +45,11 @@ document.body.append(
     element("div", {className: "command"}, page.commandLine),
     element("div", {className: "facts"}, ...page.facts.map(factElement)),
     element("div", {className: "cards"}, ...page.cards.map(cardElement)),
-    element("div", {className: "remarks"}, ...page.remarks.map(remarkElement)),
+    element("div", {className: "remarks"}, ...remarkElements(page.remarks)),
 );
-if (page.flame) new FlameGraph(page.flame);
+const flameGraph = page.flame && new FlameGraph(page.flame);
 if (page.timeline?.threads.length > 0) new Timeline(page.timeline);
 if (page.histogram) addHistogram(page.histogram);
 for (const table of page.tables) {
-  if (table.rows.length > 0) new Table(table);
+  if (table.rows.length > 0) new Table(table, flameGraph?.frames ? flameGraph : null);
 }

@@ -1,117 +1,102 @@
-// One thread's regions and marks, and its process's live heap, along the thread's count.
+// The timeline's controls: its thread and zoom, the pointer and the keyboard.
 
-const GUTTER = 62;
-const AXIS_HEIGHT = 24;
-const HEAP_HEIGHT = 150;
-const LEVEL_HEIGHT = 20;
 const SHORTEST_DRAG = 4;
 const NARROWEST_VIEW = 10;
-const STRETCH_FIELDS = ["start", "end", "count", "calls", "name"];
-const HEAP_FIELDS = ["start", "lowest", "highest", "latest"];
-
-/** The least of 1, 2 or 5 times a power of ten that is not below the value, nor below 1. */
-function roundStep(value) {
-  const power = 10 ** Math.floor(Math.log10(Math.max(value, 1)));
-  return [1, 2, 5, 10].find((factor) => factor * power >= value) * power;
-}
-
-/** "1.25 M", with the digits that tell one step from the next. */
-function tickText(value, step, suffix = "") {
-  const thousands = Math.min(4, Math.floor(Math.log10(Math.max(value, 1)) / 3));
-  const scale = 1000 ** thousands;
-  const digits = Math.max(0, Math.ceil(Math.log10(scale / step) - 1e-9));
-  const prefix = ["", "k", "M", "G", "T"][thousands];
-  return `${Number((value / scale).toFixed(digits))} ${prefix}${suffix}`.trim();
-}
-
-/** The index of the last item that starts at or before the position, or -1. */
-function indexAt(items, position) {
-  let [low, high] = [0, items.length];
-  while (low < high) {
-    const middle = (low + high) >>> 1;
-    if (items[middle].start <= position)
-      low = middle + 1;
-    else
-      high = middle;
-  }
-  return low - 1;
-}
-
-function sliceName({name, calls}, form) {
-  if (name === null) return `${grouped(calls)} short ones`;
-  return form(page.names[name]) + (calls > 1 ? ` ×${grouped(calls)}` : "");
-}
+const POINTER_SLACK = 4;
 
 class Timeline {
   constructor({threads, threadsInAll}) {
-    this.canvas = element("canvas", {role: "img", ariaLabel: "Regions and live heap"});
-    this.context = this.canvas.getContext("2d");
+    this.threads = threads;
+    this.canvas = element("canvas", {role: "application", ariaLabel: "Timeline", tabIndex: 0});
+    this.plot = new TimelinePlot(this.canvas);
     this.status = element("p", {className: "status"});
-    this.reset = element("button", {onclick: () => this.show(0, Infinity)}, "Reset zoom");
+    this.spoken = element("p", {className: "spoken", role: "status"});
     const options = threads.map(({name, total}) => new Option(`${name}: ${grouped(total)}`));
     if (threads.length < threadsInAll) {
       const rest = `and ${grouped(threadsInAll - threads.length)} more; see --thread`;
       options.push(element("option", {disabled: true}, rest));
     }
-    const select = element("select", {ariaLabel: "Thread"}, ...options);
-    select.onchange = () => this.choose(threads[select.selectedIndex]);
-    addSection("Timeline", [options.length > 1 && select, this.reset], this.canvas, this.status);
+    this.select = element("select", {ariaLabel: "Thread"}, ...options);
+    this.select.onchange = () => {
+      this.choose(this.select.selectedIndex);
+      this.zoom(0, Infinity);
+    };
+    this.reset = element("button", {}, "Reset zoom");
+    this.reset.onclick = () => {
+      this.zoom(0, Infinity);
+      this.canvas.focus({preventScroll: true});
+    };
+    const peakThread = threads.findIndex((thread) => thread.hasRunPeak);
+    const toPeak = element("button", {onclick: () => this.showPeak(peakThread)}, "Go to the peak");
+    const controls = [options.length > 1 && this.select, peakThread >= 0 && toPeak, this.reset];
+    addSection("Timeline", controls, this.canvas, this.status, this.spoken);
     this.listen();
-    this.choose(threads[0]);
-    drawToFit(this.canvas, () => this.draw());
-    matchMedia("(prefers-color-scheme: dark)").onchange = () => this.draw();
+    followAddress((values) => {
+      this.choose(Math.min(numberInAddress(values, "thread", 0), threads.length - 1));
+      this.show(numberInAddress(values, "from", 0), numberInAddress(values, "for", Infinity));
+    });
+    drawToFit(this.canvas, () => this.plot.draw());
+    matchMedia("(prefers-color-scheme: dark)").onchange = () => this.plot.draw();
   }
 
-  choose(thread) {
-    const marks = recordsOf(thread.marks, STRETCH_FIELDS);
-    const regions = thread.levels.map((level) => recordsOf(level, STRETCH_FIELDS));
-    this.thread = thread;
-    this.marks = marks;
-    this.levels = marks.length > 0 ? [marks, ...regions] : regions;
-    this.heap = recordsOf(thread.heap, HEAP_FIELDS);
-    this.levelsTop = AXIS_HEIGHT + (this.heap.length > 0 ? HEAP_HEIGHT + 12 : 0);
-    this.height = this.levelsTop + this.levels.length * LEVEL_HEIGHT;
-    this.canvas.style.height = `${this.height}px`;
-    this.show(0, Infinity);
+  choose(index) {
+    this.select.selectedIndex = index;
+    if (this.plot.thread !== this.threads[index]) this.plot.choose(this.threads[index]);
   }
 
   /** Shows as much of that part of the axis as there is. */
   show(start, length) {
-    this.length = Math.min(Math.max(Math.round(length), NARROWEST_VIEW), this.thread.total);
-    this.start = Math.min(Math.max(Math.round(start), 0), this.thread.total - this.length);
-    this.reset.disabled = this.length === this.thread.total;
-    const range = `${grouped(this.start)} to ${grouped(this.start + this.length)} ${page.unit}`;
+    const {plot} = this;
+    const {thread, heap} = plot;
+    plot.length = Math.min(Math.max(Math.round(length), NARROWEST_VIEW), thread.total);
+    plot.start = Math.min(Math.max(Math.round(start), 0), thread.total - plot.length);
+    this.reset.disabled = plot.length === thread.total;
+    const range = `${grouped(plot.start)} to ${grouped(plot.start + plot.length)} ${page.unit}`;
     this.status.textContent = [
-      `${this.thread.name}, ${
-          range}. Drag to zoom, or click a region; Ctrl and the wheel zoom too.`,
-      this.heap.length > 0 && "The curve is the live heap of the whole process.",
-      this.heap.length > 0 && !this.thread.heapExact && "It is an estimate: threads overlap.",
-      this.thread.deeper && `Regions below depth ${this.thread.levels.length} are not shown.`,
-      this.levels.length === 0 && "There are no regions; DETSHIM_MARKERS makes them of functions.",
+      `${thread.name}, ${range}.`,
+      "Drag to zoom, or click a region; or use the arrow keys, Enter, +, - and Escape.",
+      heap.length > 0 && "The curve is the live heap of the whole process.",
+      heap.length > 0 && !thread.heapExact && "It is an estimate: threads overlap.",
+      heap.length > 0 && !thread.peak && "Another thread reaches its peak.",
+      thread.deeper && `Regions below depth ${thread.levels.length} are not shown.`,
+      plot.levels.length === 0 && "There are no regions; DETSHIM_MARKERS makes them of functions.",
     ].filter(Boolean).join(" ");
-    this.draw();
+    plot.draw();
   }
 
-  /** A window may be narrower than the gutter, as a hidden frame is. */
-  get plotWidth() {
-    return Math.max(this.canvas.clientWidth - GUTTER, 1);
+  save(isStep) {
+    const {start, length, thread} = this.plot;
+    const range = { from: start || null, for: length === thread.total ? null : length };
+    saveInAddress({thread: this.select.selectedIndex || null, ...range}, isStep);
   }
 
-  get scale() {
-    return this.plotWidth / this.length;
+  zoom(start, length) {
+    this.show(start, length);
+    this.save(true);
   }
 
-  xOf(position) {
-    return GUTTER + (position - this.start) * this.scale;
+  /** For moves that come in bursts: browsers limit how often an address may change. */
+  glide(start, length) {
+    const PAUSE = 250;
+    this.show(start, length);
+    clearTimeout(this.saving);
+    this.saving = setTimeout(() => this.save(false), PAUSE);
   }
 
-  positionOf(x) {
-    return this.start + (Math.max(x, GUTTER) - GUTTER) / this.scale;
+  /** The innermost region at a position, unless the page has joined it with others. */
+  regionAt(position) {
+    const {levels, marks} = this.plot;
+    const slices = levels.map((level) => level !== marks && level[indexAt(level, position)]);
+    return slices.findLast((slice) => slice && holds(slice, position));
   }
 
-  inView(items) {
-    const first = Math.max(indexAt(items, this.start - 1), 0);
-    return items.slice(first, indexAt(items, this.start + this.length) + 1);
+  /** With its region and as much again on each side, if that is short. */
+  showPeak(threadIndex) {
+    this.choose(threadIndex);
+    const {peak, thread} = this.plot;
+    const region = this.regionAt(peak.position);
+    const length = Math.min(region ? 3 * (region.end - region.start) : Infinity, thread.total / 10);
+    this.zoom(peak.position - length / 2, length);
   }
 
   listen() {
@@ -119,191 +104,183 @@ class Timeline {
     this.dragStart = null;
     canvas.onpointerdown = (event) => {
       this.dragStart = event.offsetX;
+      this.plot.cursor = null;
       canvas.setPointerCapture(event.pointerId);
     };
     canvas.onpointermove = (event) => {
-      if (this.dragStart === null)
-        this.describe(event);
-      else
-        this.drawSelection(event.offsetX);
+      if (this.dragStart === null) return this.describe(event, this.targetAt(event));
+      hideTooltip();
+      this.plot.drawSelection(this.dragStart, event.offsetX);
     };
     canvas.onpointerup = (event) => this.endDrag(event);
     canvas.onpointercancel = () => (this.dragStart = null);
     canvas.onpointerleave = hideTooltip;
     canvas.addEventListener("wheel", (event) => this.turnWheel(event), {passive: false});
+    canvas.onkeydown = (event) => this.pressKey(event);
+    canvas.onblur = () => this.moveCursor(null);
   }
 
   endDrag(event) {
     if (this.dragStart === null) return;
     const [from, to] = [Math.min, Math.max].map((end) => end(this.dragStart, event.offsetX));
-    const slice = this.sliceAt(event);
     this.dragStart = null;
     if (to - from >= SHORTEST_DRAG)
-      this.show(this.positionOf(from), (to - from) / this.scale);
-    else if (slice?.count > 0)
-      this.show(slice.start, slice.end - slice.start);
+      this.zoom(this.plot.positionOf(from), (to - from) / this.plot.scale);
     else
-      this.draw();
+      this.activate(this.targetAt(event));
+  }
+
+  activate(target) {
+    if (target?.item.count > 0)
+      this.zoom(target.item.start, target.item.end - target.item.start);
+    else if (target && this.isPeak(target.item))
+      this.showPeak(this.select.selectedIndex);
+    else
+      this.plot.draw();
+  }
+
+  scaleAbout(anchor, factor) {
+    const {start, length} = this.plot;
+    this.glide(anchor - (anchor - start) * factor, length * factor);
   }
 
   turnWheel(event) {
+    const {plot} = this;
     if (event.ctrlKey || event.metaKey) {
       const factor = 2 ** (Math.max(-100, Math.min(event.deltaY, 100)) / 200);
-      const anchor = this.positionOf(event.offsetX);
-      this.show(anchor - (anchor - this.start) * factor, this.length * factor);
+      this.scaleAbout(plot.positionOf(event.offsetX), factor);
     } else if (Math.abs(event.deltaX) > Math.abs(event.deltaY)) {
-      this.show(this.start + event.deltaX / this.scale, this.length);
+      this.glide(plot.start + event.deltaX / plot.scale, plot.length);
     } else {
       return;
     }
     event.preventDefault();
   }
 
-  levelAt({offsetY}) {
-    return this.levels[Math.floor((offsetY - this.levelsTop) / LEVEL_HEIGHT)] ?? [];
+  /** The slices of a level, or at depth -1 the heap's points. */
+  row(depth) {
+    return (depth < 0 ? this.plot.heap : this.plot.levels[depth]) ?? [];
   }
 
-  /** The one under the pointer, or failing that one within a few pixels. */
-  sliceAt(event) {
-    const level = this.levelAt(event);
-    const position = this.positionOf(event.offsetX);
-    const slack = 3 / this.scale;
-    const index = indexAt(level, position);
-    return [level[index], level[index + 1]].find(
-        (slice) =>
-            slice && slice.start - slack <= position && position <= slice.end + slack,
-    );
+  isPeak(point) {
+    return point.start === this.plot.peak?.position && point.highest === this.plot.peak.bytes;
   }
 
-  describe(event) {
-    const slice = this.sliceAt(event);
-    const position = Math.round(this.positionOf(event.offsetX));
-    const point = event.offsetY < this.levelsTop && this.heap[indexAt(this.heap, position)];
-    if (slice) {
-      const {start, end, count} = slice;
-      showTooltip(event, sliceName(slice, wholeName), [
-        this.levelAt(event) === this.marks ? "mark" : `${grouped(count)} ${page.unit}`,
-        start === end ? `at ${grouped(start)}` : `from ${grouped(start)} to ${grouped(end)}`,
-      ]);
-    } else if (point) {
-      const isWithin = position <= point.start + this.thread.heapGrain;
-      const ends = new Set(isWithin ? [point.lowest, point.highest] : [point.latest]);
-      showTooltip(event, `${[...ends].map(grouped).join(" to ")} live bytes`, [
-        `at ${grouped(position)} ${page.unit}`,
-      ]);
-    } else {
+  /**
+   * A pixel covers many positions. On the curve the pointer means the highest point near it, which
+   * is what is drawn. Among regions it means the one with the peak, however short that is.
+   */
+  targetAt({offsetX, offsetY}) {
+    const {plot} = this;
+    const depth = Math.max(Math.floor((offsetY - plot.levelsTop) / LEVEL_HEIGHT), -1);
+    const row = this.row(depth);
+    const position = plot.positionOf(offsetX);
+    const [from, to] = [-1, 1].map((side) => position + side * POINTER_SLACK / plot.scale);
+    const near = row.slice(Math.max(indexAt(row, from), 0), indexAt(row, to) + 1);
+    const height = (point) => (point.end < from ? point.latest : point.highest);
+    const isShort = (slice) => from <= slice.start && slice.end <= to;
+    const item = depth < 0
+        ? near.sort((left, right) => height(right) - height(left))[0]
+        : near.find((slice) => isShort(slice) && holds(slice, plot.peak?.position)) ??
+            near.find((slice) => holds(slice, position)) ?? near.find((slice) => slice.end >= from);
+    return item && {depth, item, after: item.end < from ? Math.round(position) : null};
+  }
+
+  /** `after`: a position beyond the point's calls, where the heap is as the last one left it. */
+  heapTexts(point, after) {
+    const {peak} = this.plot;
+    const sizes = new Set(after ? [point.latest] : [point.lowest, point.highest]);
+    const isPeak = !after && this.isPeak(point);
+    const position = after ?? point.start;
+    const slice = this.regionAt(position);
+    const region = page.names[isPeak ? peak.region : slice?.calls === 1 ? slice.name : null];
+    return [
+      `${[...sizes].map(grouped).join(" to ")} live bytes`,
+      isPeak && "the peak",
+      `at ${grouped(position)} ${page.unit}`,
+      region !== undefined && `in ${shortName(region)}`,
+    ];
+  }
+
+  /** Returns the tooltip's text. */
+  describe(place, target) {
+    if (!target) {
       hideTooltip();
+      return "";
     }
+    const {depth, item, after} = target;
+    const {start, end, count} = item;
+    const texts = depth < 0 ? this.heapTexts(item, after) : [
+      sliceName(item, wholeName),
+      this.row(depth) === this.plot.marks ? "mark" : `${grouped(count)} ${page.unit}`,
+      start === end ? `at ${grouped(start)}` : `from ${grouped(start)} to ${grouped(end)}`,
+    ];
+    showTooltip(place, texts[0], texts.slice(1));
+    return texts.filter(Boolean).join(", ");
   }
 
-  draw() {
-    const {canvas, context} = this;
-    const style = getComputedStyle(canvas);
-    this.colour = (name) => style.getPropertyValue(`--${name}`);
-    canvas.width = canvas.clientWidth * devicePixelRatio;
-    canvas.height = this.height * devicePixelRatio;
-    context.scale(devicePixelRatio, devicePixelRatio);
-    context.font = `12px ${style.fontFamily}`;
-    context.textBaseline = "middle";
-    this.drawAxis();
-    if (this.heap.length > 0) this.drawHeap();
-    this.levels.forEach((level, depth) => this.drawLevel(level, depth));
+  /** Brings the item into view. */
+  moveCursor(cursor) {
+    const {plot} = this;
+    plot.cursor = cursor;
+    if (cursor && (cursor.item.end < plot.start || cursor.item.start > plot.start + plot.length))
+      this.glide(cursor.item.start - plot.length / 2, plot.length);
+    else
+      plot.draw();
+    const [left, top, , height] = cursor ? plot.cursorBox() : [];
+    const box = this.canvas.getBoundingClientRect();
+    const place = {clientX: box.left + left, clientY: box.top + top + height};
+    this.spoken.textContent = this.describe(place, cursor);
   }
 
-  drawSelection(x) {
-    hideTooltip();
-    this.draw();
-    this.fill("#4a8be840", this.dragStart, 0, x - this.dragStart, this.height);
+  /** A step skips what lies within a few pixels. */
+  stepAlong({depth, item}, direction) {
+    const row = this.row(depth);
+    const index = row.indexOf(item);
+    const skip = (depth < 0 ? 4 * POINTER_SLACK : 1) / this.plot.scale;
+    const far = indexAt(row, item.start + direction * skip);
+    const next = direction > 0 ? Math.max(index + 1, far) : Math.min(index - 1, Math.max(far, 0));
+    this.moveCursor({depth, item: row[next] ?? item});
   }
 
-  fill(colour, ...rectangle) {
-    this.context.fillStyle = colour;
-    this.context.fillRect(...rectangle);
+  /** To what is open at the same place, or else to the first that starts within the item. */
+  stepAcross({depth, item}, direction) {
+    const row = depth + direction < -1 ? [] : this.row(depth + direction);
+    const index = indexAt(row, item.start);
+    const isOpen = row[index] && (depth + direction < 0 || row[index].end > item.start);
+    const next = isOpen ? row[index] : row[index + 1] ?? row[index];
+    if (next) this.moveCursor({depth: depth + direction, item: next});
   }
 
-  write(text, x, y, textAlign, fillStyle = this.colour("dim")) {
-    Object.assign(this.context, {textAlign, fillStyle}).fillText(text, x, y);
+  /** The peak if it is in view, and otherwise the first thing that is. */
+  firstCursor() {
+    const {plot} = this;
+    const depth = plot.heap.length > 0 ? -1 : 0;
+    const items = plot.inView(this.row(depth));
+    const item = items.find((point) => this.isPeak(point)) ?? items[0] ?? this.row(depth)[0];
+    return item ? {depth, item} : null;
   }
 
-  drawAxis() {
-    const step = roundStep(130 / this.scale);
-    const end = this.start + this.length;
-    for (let tick = Math.ceil(this.start / step); tick * step < end; tick++) {
-      const x = Math.round(this.xOf(tick * step));
-      const text = tickText(tick * step, step);
-      this.fill(this.colour("rule"), x, 0, 1, this.height);
-      if (x + 4 + this.context.measureText(text).width < this.canvas.clientWidth) {
-        this.write(text, x + 4, 8, "left");
-      }
-    }
-  }
-
-  /** For each column of pixels, the highest that the heap is in it. */
-  heapColumns() {
-    const columns = new Float64Array(this.plotWidth);
-    const {start, scale} = this;
-    const raise = (from, to, bytes) => {
-      const first = Math.min(Math.floor((from - start) * scale), columns.length - 1);
-      const last = Math.min(Math.floor((to - start) * scale), columns.length - 1);
-      for (let x = Math.max(first, 0); x <= last; x++) columns[x] = Math.max(columns[x], bytes);
+  pressKey(event) {
+    const {plot} = this;
+    const {cursor} = plot;
+    const move = (step, direction) => () =>
+        (cursor ? step.call(this, cursor, direction) : this.moveCursor(this.firstCursor()));
+    const keeping = (change) => () => {
+      change();
+      this.moveCursor(cursor);
     };
-    this.inView(this.heap).forEach((point, index, points) => {
-      const next = points[index + 1]?.start ?? this.thread.total;
-      raise(point.start, Math.min(point.start + this.thread.heapGrain, next), point.highest);
-      raise(point.start, next, point.latest);
+    const middle = plot.start + plot.length / 2;
+    const anchor = cursor && plot.isInView(cursor.item.start) ? cursor.item.start : middle;
+    handleKey(event, {
+      "ArrowLeft": move(this.stepAlong, -1),
+      "ArrowRight": move(this.stepAlong, 1),
+      "ArrowUp": move(this.stepAcross, -1),
+      "ArrowDown": move(this.stepAcross, 1),
+      "Enter": keeping(() => this.activate(cursor)),
+      "Escape": keeping(() => this.zoom(0, Infinity)),
+      "+": keeping(() => this.scaleAbout(anchor, 0.5)),
+      "-": keeping(() => this.scaleAbout(anchor, 2)),
     });
-    return columns;
-  }
-
-  drawHeap() {
-    const {context} = this;
-    const columns = this.heapColumns();
-    const highest = columns.reduce((most, bytes) => Math.max(most, bytes), 1);
-    const step = roundStep(highest / 4);
-    const ceiling = Math.ceil(highest / step) * step;
-    const yOf = (bytes) => AXIS_HEIGHT + HEAP_HEIGHT * (1 - bytes / ceiling);
-    for (let bytes = 0; bytes <= ceiling; bytes += step) {
-      this.fill(this.colour("rule"), GUTTER, Math.round(yOf(bytes)), columns.length, 1);
-      this.write(tickText(bytes, step, "B"), GUTTER - 8, yOf(bytes), "right");
-    }
-    context.beginPath();
-    context.moveTo(GUTTER, yOf(0));
-    columns.forEach((bytes, x) => context.lineTo(GUTTER + x, yOf(bytes)));
-    Object.assign(context, {strokeStyle: this.colour("accent"), lineJoin: "round"}).stroke();
-    context.lineTo(GUTTER + columns.length, yOf(0));
-    Object.assign(context, {fillStyle: "#4a8be840"}).fill();
-  }
-
-  drawLevel(level, depth) {
-    const top = this.levelsTop + depth * LEVEL_HEIGHT;
-    const {start, scale} = this;
-    const areMarks = level === this.marks;
-    if (areMarks || depth === Number(this.marks.length > 0)) {
-      this.write(areMarks ? "marks" : "regions", GUTTER - 8, top + LEVEL_HEIGHT / 2, "right");
-    }
-    let drawnTo = -1;
-    for (const slice of this.inView(level)) {
-      const left = Math.floor(Math.max(slice.start - start, 0) * scale);
-      const right = Math.floor(Math.min(slice.end - start, this.length) * scale);
-      if (right <= drawnTo || slice.end < start) continue;
-      drawnTo = right;
-      const width = Math.max(right - left - 1, areMarks ? 2 : 1);
-      this.drawSlice(slice, GUTTER + left, top, width, areMarks);
-    }
-  }
-
-  drawSlice(slice, left, top, width, isMark) {
-    const {context} = this;
-    const name = page.names[slice.name];
-    const colour = name === undefined ? "#a9b4c6" : regionColour(wholeName(name));
-    this.fill(isMark ? this.colour("warning") : colour, left, top, width, LEVEL_HEIGHT - 1);
-    if (width < NARROWEST_LABEL) return;
-    context.save();
-    context.beginPath();
-    context.rect(left, top, width - 3, LEVEL_HEIGHT);
-    context.clip();
-    const label = sliceName(slice, (whole) => labelToFit(whole, width));
-    this.write(label, left + 4, top + LEVEL_HEIGHT / 2, "left", "#161a22");
-    context.restore();
   }
 }

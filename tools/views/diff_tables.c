@@ -287,9 +287,9 @@ void diff_add_tables(const struct document *document, const struct diff *diff)
         {"Regions", "regions", {"Region", COLUMN_SYMBOL, "name"}, true},
         {"Allocator", "allocator", {"Allocator function", COLUMN_SYMBOL, "function"}},
         {"Call sites", "sites", {"Call site", COLUMN_SYMBOL, "function"}}};
-    const struct changes changes[] = {diff->regions, diff->allocator, diff->callers};
-    for (size_t index = 0; index < ARRAY_LENGTH(tables); index++)
-        add_changes(document, diff, tables[index], changes[index]);
+    add_changes(document, diff, tables[0], diff->regions);
     add_heap(document, diff);
     add_leaks(document, diff);
+    add_changes(document, diff, tables[1], diff->allocator);
+    add_changes(document, diff, tables[2], diff->callers);
 }

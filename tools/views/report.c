@@ -86,6 +86,7 @@ static void fill(const struct document *document, const void *subject)
     report_add_marks(document, totals);
     report_add_allocator(document, totals);
     report_add_callers(document, report);
+    report_add_processes(document, totals);
     report_add_threads(document, totals);
     report_add_random(document, totals);
     if (document->format == OUTPUT_JSON)

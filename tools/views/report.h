@@ -20,6 +20,7 @@ void report_add_regions(const struct document *document, const struct totals *to
 void report_add_marks(const struct document *document, const struct totals *totals);
 void report_add_allocator(const struct document *document, const struct totals *totals);
 void report_add_callers(const struct document *document, const struct report *report);
+void report_add_processes(const struct document *document, const struct totals *totals);
 void report_add_threads(const struct document *document, const struct totals *totals);
 void report_add_random(const struct document *document, const struct totals *totals);
 

@@ -191,10 +191,69 @@ static void add_thread(struct table *table, const struct thread_row *row, uint64
     json_set_tally(details, &row->tally);
 }
 
-/* The costliest threads, in order of creation; where all have room, process by process. */
+static int compare_processes(const void *left_row, const void *right_row)
+{
+    const struct process_row *const left = left_row;
+    const struct process_row *const right = right_row;
+    const int order = COMPARE(right->tally.count, left->tally.count);
+    return order ? order : COMPARE(left->image->position, right->image->position);
+}
+
+/* A vfork child is no thread of the program's. */
+static bool has_further_threads(const struct totals *totals)
+{
+    for (size_t index = 0; index < totals->thread_count; index++) {
+        const struct thread *const thread = totals->threads[index].thread;
+        if (thread->id != thread->image->id && thread->identity.origin != TRACE_ORIGIN_VFORK)
+            return true;
+    }
+    return false;
+}
+
+/* From the costliest. Text needs it only where the table of threads is not one of processes. */
+void report_add_processes(const struct document *document, const struct totals *totals)
+{
+    if (totals->process_count < 2 ||
+        (document->format != OUTPUT_HTML && !has_further_threads(totals)))
+        return;
+    const struct column columns[] = {{"Process", COLUMN_TEXT},
+                                     {view_unit_heading(totals->run), COLUMN_NUMBER},
+                                     {"Share", COLUMN_EXTRA},
+                                     {"Allocator calls", COLUMN_EXTRA},
+                                     {"Peak heap", COLUMN_EXTRA},
+                                     {"Leaked", COLUMN_EXTRA},
+                                     {"Ending", COLUMN_TEXT, NULL, OUTPUT_HTML},
+                                     {"", COLUMN_LABEL, NULL, OUTPUT_HTML}};
+    struct table table = TABLE_IN(document, "Processes", NULL, columns, totals->process_count);
+    const size_t size = totals->process_count * sizeof *totals->processes;
+    struct process_row *const rows = xmemdup(totals->processes, size, size);
+    SORT(rows, totals->process_count, compare_processes);
+    for (const struct process_row *row = rows; row < rows + table.rows_wanted; row++) {
+        table_add_format(&table, "%s (%s)", row->image->id, image_program(row->image));
+        table_add_number(&table, row->tally.count);
+        table_add_pair(&table, CELL_SHARE, row->tally.count, totals->total.count);
+        table_add_unless_zero(&table, row->tally.allocator.calls);
+        table_add_unless_zero(&table, row->heap.use.peak_bytes);
+        if (!row->heap.peak_exact)
+            table_reword_last(&table,
+                              catalog_format(totals->run->catalog, "~%s",
+                                             number_grouped(row->heap.use.peak_bytes).text));
+        table_add_unless_zero(&table, row->heap.use.leaked.bytes);
+        table_add(&table, ending_text(row->image));
+        table_add(&table, row->tally.flagged_intervals ? "not exact"
+                          : row->heap.peak_exact       ? ""
+                                                       : "estimated peak");
+    }
+    table_finish(&table);
+    free(rows);
+}
+
+/* The costliest threads: in a page from the costliest, and in text in order of creation. JSON has
+ * them all, process by process. */
 void report_add_threads(const struct document *document, const struct totals *totals)
 {
-    if (totals->thread_count < 2 && document->format != OUTPUT_JSON)
+    const size_t redundant = document->format == OUTPUT_HTML ? totals->process_count : 1;
+    if (totals->thread_count <= redundant && document->format != OUTPUT_JSON)
         return;
     const struct column columns[] = {
         {totals->process_count > 1 ? "Process or thread" : "Thread", COLUMN_TEXT, "id"},
@@ -206,10 +265,11 @@ void report_add_threads(const struct document *document, const struct totals *to
         {"", COLUMN_LABEL, NULL, OUTPUT_HTML}};
     struct table table = TABLE_IN(document, "Threads", "threads", columns, totals->thread_count);
     struct thread_row *const rows = totals_threads_by_count(totals);
-    SORT(rows, table.rows_wanted, compare_by_position);
-    const bool is_cut = document->format == OUTPUT_TEXT || table.rows_wanted < table.rows_in_all;
+    if (document->format == OUTPUT_TEXT)
+        SORT(rows, table.rows_wanted, compare_by_position);
+    const struct thread_row *const shown = document->format == OUTPUT_JSON ? totals->threads : rows;
     for (size_t index = 0; index < table.rows_wanted; index++)
-        add_thread(&table, is_cut ? &rows[index] : &totals->threads[index], totals->total.count);
+        add_thread(&table, &shown[index], totals->total.count);
     table_finish(&table);
     free(rows);
 }
