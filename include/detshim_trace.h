@@ -199,6 +199,16 @@ enum trace_tag {
        ends; the last holds. */
     TRACE_INPUT_CALLS = 0xd1,
     TRACE_REAPED = 0xd2, /* pid of a child that has been waited for, and so has ended */
+    /* turns, instructions spent spinning, events from outside the run: the image's totals. The last
+     * holds. */
+    TRACE_SCHEDULE = 0xd8,
+    /* enum trace_schedule_note, key of the thread, its count, text */
+    TRACE_SCHEDULE_NOTE = 0xd9,
+};
+
+enum trace_schedule_note {
+    TRACE_SCHEDULE_OUTSIDE = 0,  /* the image's first event from outside by the way that it names */
+    TRACE_SCHEDULE_GIVEN_UP = 1, /* for the reason that it gives */
 };
 
 /* The fields of an allocator call, by its function's role. A size is what was asked for, UINT64_MAX

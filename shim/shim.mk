@@ -5,7 +5,8 @@ OTHER_ARCHITECTURE := $(filter-out $(ARCHITECTURE),x86_64 aarch64)
 SHIM_SOURCES := $(wildcard $(foreach folder,hooks shim shim/* shim/*/*,$(folder)/*.c $(folder)/*.S))
 SHIM_SOURCES := $(filter-out %_$(OTHER_ARCHITECTURE).c %_$(OTHER_ARCHITECTURE).S,$(SHIM_SOURCES))
 ifneq ($(ARCHITECTURE),x86_64)
-SHIM_SOURCES := $(filter-out shim/x86/% shim/translate/% shim/record/profile/%,$(SHIM_SOURCES))
+SHIM_SOURCES := $(filter-out shim/x86/% shim/translate/% shim/schedule/% shim/record/profile/%,\
+	$(SHIM_SOURCES)) shim/schedule/account.c shim/schedule/tasks.c
 endif
 SHIM_OBJECTS := $(SHIM_SOURCES:%=$(BUILD)/shim-objects/%.o)
 

@@ -40,6 +40,7 @@
 #include "shim/record/regions/marking.h"
 #include "shim/sandbox/seccomp.h"
 #include "shim/sandbox/user_dispatch.h"
+#include "shim/schedule/account.h"
 #include "shim/trace/file.h"
 
 #include <fcntl.h>
@@ -49,19 +50,13 @@
 
 /* In the order in which they are told. */
 const struct lifecycle *const lifecycles[] = {
-    &marker_events_lifecycle,
-    &heap_lifecycle,
-    &heap_order_lifecycle,
-    &marked_calls_lifecycle,
-    &inputs_lifecycle,
-    &random_lifecycle,
-    &profile_lifecycle,
-    &clock_lifecycle,
-    &pid_lifecycle,
-    &user_dispatch_lifecycle,
-    &inheritance_lifecycle,
-    &perf_map_lifecycle,
-    NULL,
+    &marker_events_lifecycle, &heap_lifecycle,
+    &heap_order_lifecycle,    &marked_calls_lifecycle,
+    &inputs_lifecycle,        &random_lifecycle,
+    &profile_lifecycle,       &clock_lifecycle,
+    &pid_lifecycle,           &account_lifecycle,
+    &user_dispatch_lifecycle, &inheritance_lifecycle,
+    &perf_map_lifecycle,      NULL,
 };
 
 /* See addresses_start. */

@@ -21,6 +21,13 @@ static bool parse_line(struct span line, struct mapping *mapping)
                           (permissions[1] == 'w' ? PROT_WRITE : 0) |
                           (permissions[2] == 'x' ? PROT_EXEC : 0);
     mapping->shared = permissions[3] == 's';
+    if (mapping->shared) {
+        span_to_number_in_base(fields[OFFSET], 16, &mapping->offset);
+        span_to_number_in_base(fields[INODE], 10, &mapping->inode);
+        mapping->device = 0;
+        for (size_t i = 0; i < fields[DEVICE].length; i++)
+            mapping->device = mapping->device << 7 | (uint8_t)fields[DEVICE].data[i];
+    }
     mapping->path = span_trim(line);
     return span_to_number_in_base(fields[RANGE_START], 16, &mapping->start) &&
            span_to_number_in_base(fields[RANGE_END], 16, &mapping->end);

@@ -9,6 +9,10 @@ struct mapping {
     uintptr_t end;
     int32_t protection;
     bool shared;
+    /* These three are read only for a shared mapping. The device is in an encoding of its own. */
+    uint64_t offset;
+    uint64_t device;
+    uint64_t inode;
     /* These two are valid during the visit. */
     struct span path;
     struct span line; /* with its newline */

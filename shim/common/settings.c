@@ -30,12 +30,15 @@ const struct setting setting_table[] = {
      .expected = "a whole number from 0 to 2^64 - 1", .fact = TRACE_FACT_SEED},
     {"DETSHIM_DEFUSE", "defuse", "LIST",
      "noise to remove: random,aslr,purge,thread-start (default),\n"
-     "clock, pid, environment, cpu, all or none; +x and -x edit it",
+     "clock, pid, environment, cpu, schedule, all or none;\n"
+     "+x and -x edit the default",
      KEPT_IN(defuse, SETTING_SET), .initial = "random,aslr,purge,thread-start",
-     WORDS("random", "aslr", "purge", "thread-start", "clock", "pid", "environment", "cpu"),
+     WORDS("random", "aslr", "purge", "thread-start", "clock", "pid", "environment", "cpu",
+           "schedule"),
      .takes_all = true,
-     .expected = "a list of random, aslr, purge, thread-start, clock, pid, environment and cpu, "
-                 "or all or none; +name and -name edit the default",
+     .expected =
+         "a list of random, aslr, purge, thread-start, clock, pid, environment, cpu and schedule, "
+         "or all or none; +name and -name edit the default",
      .fact = TRACE_FACT_DEFUSE},
     {"DETSHIM_KEEP", "keep", "LIST", "variables, or globs of them, that +environment lets through",
      KEPT_IN(keep, SETTING_LIST)},
@@ -161,6 +164,8 @@ bool settings_read(char *const *environment, char *(*keep)(const char *text, siz
             text_format(problem, "%s=%s is invalid; give %s", setting->variable, given,
                         setting->expected);
     }
+    if (settings.defuse & DEFUSE_SCHEDULE)
+        settings.defuse |= DEFUSE_CLOCK | DEFUSE_PID;
     return !problem->length;
 }
 

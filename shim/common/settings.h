@@ -21,12 +21,13 @@ enum defusal {
     DEFUSE_PID = 1 << 5,
     DEFUSE_ENVIRONMENT = 1 << 6,
     DEFUSE_CPU = 1 << 7,
+    DEFUSE_SCHEDULE = 1 << 8,
 };
 
 enum profile_detail { PROFILE_LINES = 1 << 0, PROFILE_PATHS = 1 << 1 };
 
 enum {
-    DEFUSALS_OF_TRANSLATOR = DEFUSE_CPU,
+    DEFUSALS_OF_TRANSLATOR = DEFUSE_CPU | DEFUSE_SCHEDULE,
     DEFUSALS_OF_LAUNCHER = DEFUSE_ENVIRONMENT | DEFUSE_CPU,
     /* In a set: it was given as `all`, which asks for no member that cannot be had. */
     SET_OF_ALL = 1 << 30,

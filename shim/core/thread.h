@@ -37,6 +37,20 @@ struct native_thread {
     size_t exec_list_capacity;
 };
 
+/* What shim/schedule keeps for a thread's turns. */
+struct turn {
+    uint64_t number;
+    uint64_t end; /* in work */
+    /* For telling a spin. The places are counts. */
+    uint64_t next_sample;
+    uint64_t sample_gap;
+    uintptr_t sample_pc; /* 0 unless the sample awaits its comparison */
+    uint64_t sample_digest;
+    uint64_t last_spin;
+    uint32_t pauses_allowed;
+    uint32_t pauses_left;
+};
+
 struct thread {
     union {
         struct thread_base base;
@@ -82,6 +96,10 @@ struct thread {
     int64_t cpu_time;
     struct id_entry *own_id;
     struct id_entry *child_id; /* of the task that it is starting */
+    /* schedule; NULL for a thread that takes no turns */
+    struct task *task;
+    struct task *child_task; /* of the task that it is starting */
+    struct turn turn;
     /* launch */
     bool forking; /* a fork that the shim has seen is under way */
     struct spawn spawn;

@@ -250,6 +250,7 @@ static void enter_vdso(struct thread *thread, struct call *call)
                                       .entry = instant_of_entry(call),
                                       .kept = call->kept};
     call->target = (uintptr_t)hook_nothing;
+    thread->system_calls++;
     syscall_rules_before(thread, number, &request);
     request.result = SYSTEM_CALL((int64_t)number, arguments[0], arguments[1]);
     syscall_rules_after(thread, number, &request);

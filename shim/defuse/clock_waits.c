@@ -34,8 +34,15 @@ struct timer {
     int64_t interval;
 };
 
+const uint32_t *clock_waits_are_real;
+
 static struct timer timers[16];
 static uint32_t armed_timers;
+
+static bool are_virtual(void)
+{
+    return clock_waits_are_real && !__atomic_load_n(clock_waits_are_real, __ATOMIC_ACQUIRE);
+}
 
 static void notice_expired_timers(void)
 {
@@ -95,6 +102,9 @@ static void before_wait(struct thread *thread, struct syscall_request *request)
     uint64_t *const argument = &request->arguments[request->rule->index];
     const enum form form = request->rule->form;
     int64_t duration = -1;
+    request->kept[KEPT_DURATION] = (uint64_t)duration;
+    if (are_virtual())
+        return;
     request->kept[KEPT_REAL_START] = (uint64_t)system_clock(CLOCK_MONOTONIC);
     if (form == IN_MILLISECONDS)
         duration = (int32_t)*argument * MILLISECOND;
@@ -143,6 +153,8 @@ static void before_timer(struct thread *thread, struct syscall_request *request)
 {
     uint64_t *const argument = &request->arguments[request->rule->index];
     const enum form form = request->rule->form;
+    if (are_virtual())
+        return;
     /* alarm sets the same timer as setitimer's first, whose other two run on CPU time. */
     if (form == IN_SECONDS)
         set_timer(OWNER_OF_ALARM, (int64_t)(uint32_t)*argument * SECOND, 0);

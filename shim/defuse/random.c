@@ -77,7 +77,8 @@ void random_start(uint64_t key)
 
 bool random_attribute(struct thread *thread, struct draw *draw)
 {
-    draw->module = stacks_find_client(&thread->stacks, &draw->place);
+    const struct frame *const client = stacks_find_client(&thread->stacks, &draw->place);
+    draw->module = client ? client->module : NULL;
     draw->defused = settings.defuse & DEFUSE_RANDOM && is_chosen(draw->module);
     return draw->defused;
 }

@@ -31,6 +31,12 @@ enum stage { STAGE_NONE, STAGE_EXPECTED, STAGE_ANNOUNCED, STAGE_RELEASED };
 
 static int64_t cpu_bound = FIRST_CPU_BOUND;
 
+/* A schedule settles this race with all the others. */
+static bool is_in_force(void)
+{
+    return (settings.defuse & (DEFUSE_THREAD_START | DEFUSE_SCHEDULE)) == DEFUSE_THREAD_START;
+}
+
 static void set_stage(struct thread *thread, enum stage stage)
 {
     __atomic_store_n(&thread->start_stage, stage, __ATOMIC_RELEASE);
@@ -52,7 +58,7 @@ static bool await_change(struct thread *thread, enum stage stage)
 
 void thread_start_expect(struct thread *created)
 {
-    created->start_stage = settings.defuse & DEFUSE_THREAD_START ? STAGE_EXPECTED : STAGE_NONE;
+    created->start_stage = is_in_force() ? STAGE_EXPECTED : STAGE_NONE;
 }
 
 void thread_start_announce(struct thread *created)
@@ -126,7 +132,7 @@ static void close_if_unchanged(int64_t status, const struct stat *opened)
 
 void thread_start_wait(struct thread *creator, struct thread *created)
 {
-    if (!(settings.defuse & DEFUSE_THREAD_START))
+    if (!is_in_force())
         return;
     __atomic_store_n(&creator->waiting_for_start, true, __ATOMIC_RELEASE);
     const bool announced = await_change(created, STAGE_EXPECTED);

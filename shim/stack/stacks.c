@@ -325,7 +325,7 @@ uint32_t stacks_capture(struct stacks *stacks, const struct stack_place *place)
     return stack->id;
 }
 
-struct module *stacks_find_client(struct stacks *stacks, const struct stack_place *place)
+const struct frame *stacks_find_client(struct stacks *stacks, const struct stack_place *place)
 {
     struct walk walk;
     struct frame *frames[MOST_RUNTIME_FRAMES];
@@ -334,7 +334,7 @@ struct module *stacks_find_client(struct stacks *stacks, const struct stack_plac
                              : 0;
     for (size_t i = 0; i < count; i++)
         if (!frames[i]->module || !frames[i]->module->runtime || i + 1 == count)
-            return frames[i]->module;
+            return frames[i];
     return NULL;
 }
 

@@ -37,8 +37,8 @@ static inline uintptr_t stacks_original_return(uintptr_t return_address)
 /* The stack's id in the trace; 0 if stacks are off or there is no memory. */
 uint32_t stacks_capture(struct stacks *stacks, const struct stack_place *place);
 
-/* The innermost module on the stack that is not a language's runtime, or else the outermost. */
-struct module *stacks_find_client(struct stacks *stacks, const struct stack_place *place);
+/* The innermost frame that is not in a language's runtime, or else the outermost; or NULL. */
+const struct frame *stacks_find_client(struct stacks *stacks, const struct stack_place *place);
 
 /* Whether the stack leads, without a signal between, to the shim's frame at that stack pointer. It
  * is taken to if it cannot be followed that far. */

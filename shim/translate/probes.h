@@ -53,6 +53,7 @@ struct branch_site {
     uintptr_t next;   /* the instruction after it */
     uintptr_t target; /* 0 if it is not known before the branch runs */
     bool indirect;    /* the program's instruction is, even if the target is known */
+    bool counted;
 };
 
 static inline bool branch_is_backward(const struct branch_site *site)
@@ -116,6 +117,8 @@ struct probe_client {
     void (*stop)(void *thread, uintptr_t pc, uintptr_t stack_pointer);
     /* It must move the deadline past the thread's count. */
     void (*reach_deadline)(void *thread, uintptr_t pc);
+    /* At a `pause` instruction, which is in the count. It may wait. */
+    void (*reach_pause)(void *thread);
 };
 
 /* Before translate_start. */

@@ -28,8 +28,9 @@ struct translate_system_call {
     bool answered;
     /* Likewise: the thread leaves the translator, and makes the call from its own instruction. */
     bool needs_own_address;
-    /* Set in after_system_call: the result is dropped, and the program makes the call again. Its
-     * instruction counts once. A signal handler that runs in between sees the call as not yet made.
+    /* Set in after_system_call, or with `answered`: the result is dropped, and the program makes
+     * the call again. Its instruction counts once. A signal handler that runs in between sees the
+     * call as not yet made.
      */
     bool repeat;
 };

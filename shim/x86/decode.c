@@ -26,6 +26,8 @@ struct decoding {
     size_t key_length; /* 0 if the shape must not be remembered */
 };
 
+bool decode_tells_pause;
+
 static __typeof__(ZydisDecoderInit) *initialise_decoder;
 static __typeof__(ZydisDecoderDecodeFull) *decode_full;
 static ZydisDecoder decoder;
@@ -168,6 +170,8 @@ static enum instruction_kind kind_of(const ZydisDecodedInstruction *instruction,
         return INSTRUCTION_READ_GS_BASE;
     case ZYDIS_MNEMONIC_WRGSBASE:
         return INSTRUCTION_WRITE_GS_BASE;
+    case ZYDIS_MNEMONIC_PAUSE:
+        return decode_tells_pause ? INSTRUCTION_PAUSE : INSTRUCTION_PLAIN;
     case ZYDIS_MNEMONIC_RDRAND:
         return INSTRUCTION_RDRAND;
     case ZYDIS_MNEMONIC_RDSEED:

@@ -33,6 +33,7 @@ enum instruction_kind {
     INSTRUCTION_RDTSCP,
     INSTRUCTION_XGETBV,
     INSTRUCTION_RDPID,
+    INSTRUCTION_PAUSE, /* plain, unless decode_tells_pause is set */
     INSTRUCTION_UNSUPPORTED,
 };
 
@@ -74,6 +75,9 @@ struct shape {
 };
 
 enum decode_result { DECODE_DONE, DECODE_CUT_SHORT, DECODE_INVALID };
+
+/* To be set before any code with a `pause` is decoded. */
+extern bool decode_tells_pause;
 
 /* Returns NULL, or why the decoder cannot be had. */
 const char *decode_start(void);

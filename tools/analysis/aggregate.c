@@ -2,6 +2,7 @@
 
 #include "tools/analysis/hints.h"
 #include "tools/analysis/overcount.h"
+#include "tools/analysis/schedule.h"
 
 static bool any_thread_differs_in(const struct alignment *alignment, enum difference_kind kind)
 {
@@ -47,6 +48,7 @@ static void suggest(struct aggregate *aggregate)
     const struct evidence evidence = {run, &aggregate->summary.first->filter,
                                       alignment_worst_thread(alignment)->thread->image,
                                       &aggregate->changes};
+    schedule_add_hints(suggestions, aggregate->summary.runs, aggregate->summary.run_count);
     hints_add_inputs(suggestions, &evidence);
     hints_add_defusals(suggestions, &evidence);
     if (strcmp(run_fact(run, TRACE_FACT_EXACT), "1") == 0 && overcount_caveat(run) &&

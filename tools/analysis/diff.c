@@ -3,6 +3,7 @@
 #include "tools/analysis/conditions.h"
 #include "tools/analysis/ending.h"
 #include "tools/analysis/hints.h"
+#include "tools/analysis/schedule.h"
 #include "tools/base/numbers.h"
 
 static const char *const side_names[SIDES] = {"base", "new"};
@@ -179,6 +180,7 @@ static void explain(struct diff *diff)
     diff->one_build = conditions_one_build(base->runs[0], new->runs[0]);
     if (diff->total.status != CHANGE_NONE || range_spread(new->total) > 0) {
         const struct evidence evidence = {new->runs[0], &new->first->filter, NULL, &changes};
+        schedule_add_hints(&diff->suggestions, new->runs, new->run_count);
         hints_add_inputs(&diff->suggestions, &evidence);
         hints_add_defusals(&diff->suggestions, &evidence);
     }

@@ -116,13 +116,13 @@ void hints_add_defusals(struct warnings *hints, const struct evidence *evidence)
                      "personality system call (in Docker, --security-opt seccomp=unconfined)");
     if (allocator && !is_defused(run, "purge"))
         warnings_add(hints, "%s purges by the clock; try %s", allocator, defusal_of(run, "purge"));
-    if (threaded && !is_defused(run, "thread-start"))
+    if (threaded && !is_defused(run, "thread-start") && !is_defused(run, "schedule"))
         warnings_add(hints, "new threads race their creators; try %s",
                      defusal_of(run, "thread-start"));
     if (threaded && !is_defused(run, "schedule"))
         warnings_add(
             hints,
-            "process %s (%s) has threads, whose paths change with their timing; look at one "
-            "with --thread, or run with one worker",
-            threaded->id, image_program(threaded));
+            "process %s (%s) has threads, whose paths change with their timing; try %s, or look "
+            "at one with --thread",
+            threaded->id, image_program(threaded), defusal_of(run, "schedule"));
 }

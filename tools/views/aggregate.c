@@ -1,6 +1,7 @@
 #include "tools/views/aggregate.h"
 
 #include "tools/page/charts.h"
+#include "tools/views/schedule.h"
 
 static void print_result(FILE *stream, const struct aggregate *aggregate)
 {
@@ -126,6 +127,7 @@ static void fill(const struct document *document, const void *subject)
                      run);
     view_add_filter(document, &summary->first->filter);
     view_add_counter(document, run, summary->exact, summary->complete);
+    schedule_view_add_ranges(document, summary, "schedule", "Schedule");
     if (document->format == OUTPUT_JSON)
         add_json_summary(document->data, aggregate);
     else if (document->format == OUTPUT_HTML)

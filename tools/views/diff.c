@@ -2,6 +2,7 @@
 
 #include "tools/page/charts.h"
 #include "tools/render/markdown.h"
+#include "tools/views/schedule.h"
 
 const char *diff_change_text(const struct diff *diff, const struct change *change)
 {
@@ -114,6 +115,8 @@ static void fill(const struct document *document, const void *subject)
     const struct gate *const gate = ((const struct judged_diff *)subject)->gate;
     const struct run *const run = diff->sides[SIDE_NEW].runs[0];
     add_summary(document, diff);
+    schedule_view_add_ranges(document, &diff->sides[SIDE_BASE], "base_schedule", "Base turns");
+    schedule_view_add_ranges(document, &diff->sides[SIDE_NEW], "new_schedule", "New turns");
     if (document->format != OUTPUT_TEXT)
         diff_add_verdict(document, diff, gate);
     diff_add_total(document, diff);

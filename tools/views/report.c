@@ -5,6 +5,7 @@
 #include "tools/views/profile.h"
 #include "tools/views/region_events.h"
 #include "tools/views/report_heap.h"
+#include "tools/views/schedule.h"
 
 static void print_summary(const struct document *document, const struct totals *totals)
 {
@@ -76,6 +77,7 @@ static void fill(const struct document *document, const void *subject)
         print_summary(document, totals);
     if (document->format == OUTPUT_JSON)
         report_json_add_totals(document->data, totals);
+    schedule_view_add(document, totals->run);
     profile_add_fact(document, totals);
     profile_add_functions(document, totals, report->by_total);
     report_add_regions(document, totals);

@@ -20,6 +20,8 @@
 #include "shim/record/profile/profile.h"
 #include "shim/sandbox/seccomp.h"
 #include "shim/sandbox/user_dispatch.h"
+#include "shim/schedule/life.h"
+#include "shim/schedule/schedule.h"
 #include "shim/syscalls/rules.h"
 #include "shim/trace/warning.h"
 #include "shim/translate/translate.h"
@@ -67,6 +69,7 @@ static void prepare_exec(struct thread *thread, struct translate_system_call *ca
     const char *const path = (const char *)arguments[0];
     char *const *const environment =
         children_before_exec(thread, path, (char *const *)arguments[2]);
+    schedule_before_exec(thread, arguments[2] != (uintptr_t)environment);
     arguments[2] = (uintptr_t)environment;
     arguments[0] =
         (uintptr_t)static_exec_choose(thread, has_folder ? (int32_t)call->arguments[0] : AT_FDCWD,
@@ -82,6 +85,13 @@ static struct syscall_request request_of(struct thread *thread, struct translate
         .entry = instant_now(thread),
         .kept = thread->request_kept,
     };
+}
+
+static void apply_rules_after(struct thread *thread, struct translate_system_call *call)
+{
+    struct syscall_request request = request_of(thread, call);
+    syscall_rules_after(thread, call->number, &request);
+    call->result = request.result;
 }
 
 static void exit_process(struct thread *thread, uint64_t status)
@@ -132,6 +142,7 @@ static void before_system_call(void *object, struct translate_system_call *call)
     struct thread *const thread = object;
     thread_store_totals(thread);
     thread->system_calls++;
+    schedule_enter_call(thread);
     if (!passes_sandbox(thread, call))
         return;
     switch (call->number) {
@@ -149,10 +160,12 @@ static void before_system_call(void *object, struct translate_system_call *call)
             exit_process(thread, call->arguments[0]);
         else
             thread_end(thread);
+        schedule_before_exit(thread, false);
         break;
     case SYS_exit_group:
         exit_process(thread, call->arguments[0]);
-        break;
+        schedule_before_exit(thread, true);
+        return;
     default: {
         struct syscall_request request = request_of(thread, call);
         syscall_rules_before(thread, call->number, &request);
@@ -160,11 +173,17 @@ static void before_system_call(void *object, struct translate_system_call *call)
         call->result = request.answered ? request.result : call->result;
     }
     }
+    if (call->answered || call->number == SYS_exit)
+        return;
+    schedule_before_call(thread, call);
+    if (call->answered && !call->repeat)
+        apply_rules_after(thread, call);
 }
 
 static void after_system_call(void *object, struct translate_system_call *call)
 {
     struct thread *const thread = object;
+    schedule_after_call(thread, call);
     if (call->number == SYS_execve || call->number == SYS_execveat) {
         children_after_failed_exec(thread);
         profile_resume_thread(thread);
@@ -173,13 +192,12 @@ static void after_system_call(void *object, struct translate_system_call *call)
     }
     if (call->number == SYS_wait4 || call->number == SYS_waitid)
         note_reaped(call);
-    struct syscall_request request = request_of(thread, call);
-    syscall_rules_after(thread, call->number, &request);
-    call->result = request.result;
+    apply_rules_after(thread, call);
 }
 
 static void resuming(void *thread)
 {
+    schedule_resume(thread);
     running_resume(thread);
 }
 
@@ -202,6 +220,7 @@ static void *before_task(void *object, enum translate_task task)
     if (task == TRANSLATE_FORK) {
         children_before_fork(creator);
         pid_before_task(creator, creator, TRACE_ORIGIN_FORK);
+        life_before_task(creator, creator);
         return creator;
     }
     struct thread *const thread =
@@ -211,6 +230,7 @@ static void *before_task(void *object, enum translate_task task)
     if (thread) {
         thread->filter = creator->filter;
         pid_before_task(creator, thread, thread->identity.origin);
+        life_before_task(creator, thread);
     }
     if (thread && task == TRANSLATE_THREAD)
         thread_start_expect(thread);
@@ -222,7 +242,8 @@ static void in_new_task(void *object, enum translate_task task)
     pid_in_new_task(object);
     if (task == TRANSLATE_FORK)
         children_notice_fork(object);
-    else
+    life_in_new_task(object, task == TRANSLATE_FORK);
+    if (task != TRANSLATE_FORK)
         thread_begin(object);
     profile_begin_thread(object);
     if (task == TRANSLATE_THREAD)
@@ -233,6 +254,7 @@ static int64_t after_task(void *object, void *created, enum translate_task task,
                           bool gone)
 {
     const int64_t result = pid_after_task(object, id);
+    life_after_task(object, id);
     if (task == TRANSLATE_FORK) {
         children_after_fork(object, id);
     } else if (gone) {
@@ -246,9 +268,8 @@ static int64_t after_task(void *object, void *created, enum translate_task task,
 
 static bool admit_signal(void *object, siginfo_t *info)
 {
-    (void)object;
     pid_defuse_signal(info);
-    return true;
+    return schedule_admit_signal(object, info);
 }
 
 static void go_native(struct thread *thread)
@@ -268,6 +289,7 @@ static void leaving(void *object, uintptr_t pc, const char *reason)
     lock_release(&definitions_lock);
     thread->before_leaving = stream_reserve(&thread->stream, strlen(reason) + 32);
     STREAM_WRITE(&thread->stream, TRACE_UNTRANSLATED, NUMBER(frame), TEXT(reason));
+    schedule_give_up(thread, "a thread has left the translator");
     go_native(thread);
     if (process.standalone)
         return;
@@ -360,6 +382,8 @@ static void run(struct thread *first)
     const char *const problem = soft_prepare();
     profile_start();
     profile_begin_thread(first);
+    if (!problem)
+        schedule_start(first);
     client.served_function = (uintptr_t)switch_to_shim;
     if (!problem && translate_exclude((uintptr_t)shim_start, (uintptr_t)shim_code_end) &&
         translate_start(&client, first))

@@ -149,8 +149,9 @@ static struct branch_probes probes_of(const struct plan *plan, const struct step
         step->target == translate_client->served_function)
         return (struct branch_probes){0};
     const uintptr_t pc = plan->start + step->offset;
-    return probe_clients_at_branch(&(struct branch_site){
-        branch_kind_of(&step->shape), pc, pc + step->shape.length, step->target, step->indirect});
+    return probe_clients_at_branch(&(struct branch_site){branch_kind_of(&step->shape), pc,
+                                                         pc + step->shape.length, step->target,
+                                                         step->indirect, plan->counted});
 }
 
 static bool logs_fall_through(uintptr_t pc, uintptr_t target)

@@ -22,7 +22,10 @@ enum {
 };
 
 /* The instructions that the translator leaves to the dispatcher. */
-enum { KINDS_EMULATED = 1 << INSTRUCTION_SYSTEM_CALL | KINDS_GS | KINDS_RANDOM | KINDS_QUERY };
+enum {
+    KINDS_EMULATED = 1 << INSTRUCTION_SYSTEM_CALL | 1 << INSTRUCTION_PAUSE | KINDS_GS |
+                     KINDS_RANDOM | KINDS_QUERY
+};
 
 /* What is left to do for a branch that has been taken, if a signal interrupts its translation. */
 enum __attribute__((packed)) repair {

@@ -3,6 +3,7 @@
 #include "shim/translate/run/dispatch.h"
 
 #include "shim/common/system.h"
+#include "shim/translate/probe_clients.h"
 #include "shim/translate/run/probe_state.h"
 
 #include <cpuid.h>
@@ -131,6 +132,8 @@ static bool carry_out(struct translated_thread *thread, const struct shape *shap
         return load_gs(thread, (uint16_t)value);
     case INSTRUCTION_POP_GS:
         return pop_gs(thread, shape->operand_size);
+    case INSTRUCTION_PAUSE:
+        return true;
     case INSTRUCTION_RDRAND:
     case INSTRUCTION_RDSEED:
         draw(thread, shape, operand);
@@ -151,5 +154,7 @@ void emulate_instruction(struct translated_thread *thread, const struct shape *s
     thread->pc += shape->length;
     thread->base.counter.count += counted;
     probes_confirm(thread);
+    if (shape->kind == INSTRUCTION_PAUSE && counted)
+        PROBE_CLIENTS_NOTIFY(reach_pause, thread);
     dispatch_continue(thread);
 }

@@ -225,6 +225,13 @@ void system_calls_make(struct translated_thread *thread, uint8_t length, bool co
     tell_client(thread, translate_client->before_system_call);
     if (call->needs_own_address)
         dispatch_leave(thread, "a seccomp filter must see the address of this system call");
+    if (call->answered && call->repeat) {
+        /* A call that the kernel restarts has clobbered these. */
+        thread->registers[RCX] = thread->pc + length;
+        thread->registers[R11] = thread->flags;
+        probes_take_back(thread);
+        dispatch_continue(thread);
+    }
     if (call->answered || make_here(thread)) {
         system_calls_complete(thread);
         probes_confirm(thread);

@@ -219,15 +219,44 @@ static void define_reaped(struct reading *reading)
         APPEND(reading->image->reaped, reading->image->reaped_count, pid);
 }
 
+static void define_schedule(struct reading *reading)
+{
+    struct recorded_schedule schedule = reading->image->schedule;
+    schedule.turns = fields_number(&reading->fields);
+    schedule.spinning = fields_number(&reading->fields);
+    schedule.outside_events = fields_number(&reading->fields);
+    if (!reading->fields.failed)
+        reading->image->schedule = schedule;
+}
+
+static void define_schedule_note(struct reading *reading)
+{
+    struct schedule_note note = {.kind = take_word(reading)};
+    note.thread_key = fields_number(&reading->fields);
+    note.count = fields_number(&reading->fields);
+    note.text = take_string(reading);
+    if (!reading->fields.failed)
+        APPEND(reading->image->schedule.notes, reading->image->schedule.note_count, note);
+}
+
 static void (*const definers[UINT8_MAX + 1])(struct reading *) = {
-    [TRACE_FACT] = define_fact,          [TRACE_WARNING] = define_warning,
-    [TRACE_FUNCTION] = define_function,  [TRACE_NAME] = define_name,
-    [TRACE_MODULE] = define_module,      [TRACE_FRAME] = define_frame,
-    [TRACE_STACK] = define_stack,        [TRACE_THREAD] = define_thread,
-    [TRACE_BLOCK] = define_block,        [TRACE_SCOPE] = define_scope,
-    [TRACE_MARKER_MATCH] = define_match, [TRACE_THREAD_NAME] = define_thread_name,
-    [TRACE_INPUT] = define_input,        [TRACE_INPUT_CALLS] = define_input_calls,
+    [TRACE_FACT] = define_fact,
+    [TRACE_WARNING] = define_warning,
+    [TRACE_FUNCTION] = define_function,
+    [TRACE_NAME] = define_name,
+    [TRACE_MODULE] = define_module,
+    [TRACE_FRAME] = define_frame,
+    [TRACE_STACK] = define_stack,
+    [TRACE_THREAD] = define_thread,
+    [TRACE_BLOCK] = define_block,
+    [TRACE_SCOPE] = define_scope,
+    [TRACE_MARKER_MATCH] = define_match,
+    [TRACE_THREAD_NAME] = define_thread_name,
+    [TRACE_INPUT] = define_input,
+    [TRACE_INPUT_CALLS] = define_input_calls,
     [TRACE_REAPED] = define_reaped,
+    [TRACE_SCHEDULE] = define_schedule,
+    [TRACE_SCHEDULE_NOTE] = define_schedule_note,
 };
 
 /* Ids count up, so after one lost definition every later one would get the wrong id. */

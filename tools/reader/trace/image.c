@@ -148,6 +148,7 @@ void image_free(struct image *image)
     free(image->matches);
     free(image->inputs);
     free(image->reaped);
+    free(image->schedule.notes);
     free(image->blocks);
     free(image->instruction_lengths.data);
     free(image->scopes);

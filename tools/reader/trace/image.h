@@ -61,6 +61,21 @@ struct recorded_input {
     uint64_t calls;            /* 0 if it is not known */
 };
 
+struct schedule_note {
+    enum trace_schedule_note kind;
+    uint64_t thread_key;
+    uint64_t count; /* of that thread */
+    const char *text;
+};
+
+struct recorded_schedule {
+    uint64_t turns;
+    uint64_t spinning;
+    uint64_t outside_events;
+    struct schedule_note *notes;
+    size_t note_count;
+};
+
 /* A basic block of a profile. */
 struct block {
     uint64_t offset;
@@ -106,6 +121,7 @@ struct image {
     size_t input_count;
     uint32_t *reaped; /* the pids of the children that it has waited for */
     size_t reaped_count;
+    struct recorded_schedule schedule;
     /* Of the profile; see recorded_profile.h. */
     struct block *blocks;
     size_t block_count;

@@ -1,0 +1,107 @@
+#include "shim/schedule/descriptors.h"
+
+#include "shim/defuse/ids.h"
+#include "shim/schedule/tasks.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <linux/major.h>
+#include <netinet/in.h>
+#include <string.h>
+#include <sys/stat.h>
+
+union address {
+    struct sockaddr_in four;
+    struct sockaddr_in6 six; /* the family and the port lie as in `four` */
+    struct sockaddr_storage any;
+};
+
+static bool ask_address(int64_t call, int32_t number, union address *address)
+{
+    *address = (union address){0};
+    return SYSTEM_CALL(call, number, address, &(socklen_t){sizeof *address}) == 0;
+}
+
+static bool is_of_internet(const union address *address)
+{
+    return address->any.ss_family == AF_INET || address->any.ss_family == AF_INET6;
+}
+
+void descriptors_note_port(int32_t number)
+{
+    union address own;
+    if (ask_address(SYS_getsockname, number, &own) && is_of_internet(&own))
+        schedule->ports[own.four.sin_port / 8] |= (uint8_t)(1 << own.four.sin_port % 8);
+}
+
+static enum reach reach_of_socket(int32_t number)
+{
+    union address own;
+    union address peer;
+    struct ucred credentials = {0};
+    ask_address(SYS_getsockname, number, &own);
+    if (!ask_address(SYS_getpeername, number, &peer))
+        return REACH_EITHER;
+    if (own.any.ss_family == AF_UNIX) {
+        SYSTEM_CALL(SYS_getsockopt, number, SOL_SOCKET, SO_PEERCRED, &credentials,
+                    &(socklen_t){sizeof credentials});
+        return ids_is_of_the_run(credentials.pid) ? REACH_INSIDE : REACH_EITHER;
+    }
+    const uint16_t port = peer.four.sin_port;
+    peer.four.sin_port = own.four.sin_port;
+    /* The kernel may deliver over the loopback later, or after a timer of its own. */
+    return is_of_internet(&own) && !memcmp(&own, &peer, sizeof own) &&
+                   schedule->ports[port / 8] >> port % 8 & 1
+               ? REACH_EITHER
+           : own.any.ss_family == AF_NETLINK ? REACH_EITHER
+                                             : REACH_OUTSIDE;
+}
+
+static bool is_inherited(uint64_t inode)
+{
+    for (size_t i = 0; i < MOST_INHERITED && schedule->inherited[i]; i++)
+        if (schedule->inherited[i] == inode)
+            return true;
+    return false;
+}
+
+struct descriptor descriptor_examine(int32_t number)
+{
+    struct stat facts = {0};
+    if (SYSTEM_CALL(SYS_fstat, number, &facts) < 0)
+        return (struct descriptor){.reach = REACH_NONE};
+    switch (facts.st_mode & S_IFMT) {
+    case S_IFIFO:
+        return (struct descriptor){is_inherited(facts.st_ino) ? REACH_OUTSIDE : REACH_INSIDE, false,
+                                   facts.st_ino};
+    case S_IFSOCK:
+        return (struct descriptor){
+            is_inherited(facts.st_ino) ? REACH_OUTSIDE : reach_of_socket(number), true, 0};
+    case S_IFCHR:
+        return (struct descriptor){
+            .reach = (facts.st_rdev >> 8 & 0xfff) == MEM_MAJOR ? REACH_NONE : REACH_OUTSIDE};
+    case 0: /* an eventfd, a timerfd or the like */
+        return (struct descriptor){.reach = REACH_INSIDE};
+    default:
+        return (struct descriptor){.reach = REACH_NONE};
+    }
+}
+
+void descriptors_note_inherited(void)
+{
+    const int64_t folder =
+        SYSTEM_CALL(SYS_openat, AT_FDCWD, "/proc/self/fd", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    uint64_t buffer[512] = {0};
+    size_t count = 0;
+    for (int64_t got = 0; (got = SYSTEM_CALL(SYS_getdents64, folder, buffer, sizeof buffer)) > 0;) {
+        for (int64_t at = 0; at < got && count < MOST_INHERITED;) {
+            const struct dirent64 *const entry = (const struct dirent64 *)((char *)buffer + at);
+            struct stat facts = {0};
+            SYSTEM_CALL(SYS_newfstatat, folder, entry->d_name, &facts, 0);
+            if (S_ISFIFO(facts.st_mode) || S_ISSOCK(facts.st_mode))
+                schedule->inherited[count++] = facts.st_ino;
+            at += entry->d_reclen;
+        }
+    }
+    SYSTEM_CALL(SYS_close, folder);
+}
