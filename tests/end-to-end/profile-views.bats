@@ -15,7 +15,6 @@ setup_file() {
 /first/a\        sink -= sink / 7; /* inserted */'
     profile paths base one --markers 'grow,other,even'
     profile paths new two --markers 'grow,other,even'
-    profile paths unmarked one
     profile lines flat one --markers 'grow,other,even'
     profile paths family one --markers 'grow,helper' -- threads
 }
@@ -41,8 +40,8 @@ setup() {
 @test "recursion adds calls, and nothing to a total" {
     assert_equal "$(json '[named("even", "odd").calls]' report base)" '[11,10]'
     assert_equal "$(json '(named("helper") | select(.file | endswith("main.c"))) as $helper |
-        named("even").total == named("even").self + named("odd").self + $helper.self / 12 * 11' report unmarked)" true
-    assert_equal "$(json 'named("grow").total == (.regions[] | select(.name == "grow").total)' report base)" true
+        named("even").total == named("even").self + named("odd").self + $helper.self / 12 * 11' report base)" true
+    assert_equal "$(json 'named("even").total == (.regions[] | select(.name == "even").total)' report base)" true
 }
 
 @test "a profile of lines has the same self counts, and neither calls nor totals" {
@@ -158,7 +157,7 @@ setup() {
 
 @test "the pages' flame graphs hold the whole profile, and the differential one its change" {
     require_command "${CHROMIUM:-chromium}"
-    "$DETSHIM" report unmarked --html report.html >/dev/null
+    "$DETSHIM" report base --html report.html >/dev/null
     "$DETSHIM" diff base new --html diff.html >/dev/null
     run -0 timeout "$HANG_LIMIT" "$PYTHON" "$ROOT/tests/pages/browse.py" <<'SCRIPT'
 open report.html
@@ -170,7 +169,7 @@ hover ".frame|grow"
 text .tooltip
 text "#lines tbody tr:nth-child(1)"
 SCRIPT
-    assert_matches "${output//,/}" "^odd.* $(json 'named("odd").total' report unmarked) instructions.*Calls: 10"
+    assert_matches "${output//,/}" "^odd.* $(json 'named("odd").total' report base) instructions.*Calls: 10"
     assert_contains "$output" 'helper | other.c | '
     assert_contains "${output//,/}" "+$(json 'named("grow") | .new - .base' diff base new) instructions"
     assert_contains "$output" "main.c:$(line_of inserted two/main.c) | grow"
