@@ -12,6 +12,7 @@
 /* How long a holder may sleep in the kernel while others could run. It shrinks with each takeover,
  * since the run no longer repeats anyway. */
 #define FIRST_PATIENCE SECOND
+#define PATIENCE_WHEN_ALONE (4 * SECOND)
 #define PATIENCE_WITH_LOADER (20 * SECOND)
 /* For an end that cannot be watched, as when no descriptor is free. */
 #define BLIND_WAIT (20 * MILLISECOND)
@@ -128,12 +129,14 @@ static bool another_could_run(const struct task *holder)
     return false;
 }
 
-/* NULL if the holder may keep the turn. */
+/* NULL if the holder may keep the turn. One that blocks when no other could run is given longer: it
+ * is most often writing to a slow reader. */
 static const char *reason_to_take_over(const struct task *holder, bool own_process, int64_t stalled)
 {
     const uint32_t halvings = schedule->takeovers < 4 ? 2 * schedule->takeovers : 8;
-    const bool overdue = stalled > FIRST_PATIENCE >> halvings;
-    if ((own_process && !overdue) || !(holder->resting || another_could_run(holder)))
+    const int64_t patience = another_could_run(holder) ? FIRST_PATIENCE : PATIENCE_WHEN_ALONE;
+    const bool overdue = stalled > patience >> halvings;
+    if (own_process && !overdue)
         return NULL;
     const char state = state_of(holder->process, holder->exec ? holder->process : holder->id);
     if (holder->exec == EXEC_UNFOLLOWED ||

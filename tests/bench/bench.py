@@ -10,7 +10,7 @@ from statistics import geometric_mean
 from typing import Any, Iterator
 
 from measuring import BUILD, DETSHIM, SCRATCH, SOFT, Command, Table, interleave
-from workloads import COSTLY, COUNTING, FURTHER, TRACING, Workloads
+from workloads import COSTLY, COUNTING, FURTHER, PARALLEL, TRACING, Workloads
 
 
 def chosen(options: Namespace, workloads: Workloads) -> Iterator[tuple[str, Command]]:
@@ -98,6 +98,19 @@ def profiles(options: Namespace) -> None:
         table.row(*row)
 
 
+def schedule(options: Namespace) -> None:
+    for title, workloads, limit in [("Long workloads", COUNTING, 1.1), ("Parallel ones", PARALLEL, 1.3)]:
+        table = Table(f"{title} with +schedule and no hooks, beside the translator without it",
+                      f"CPU at most {limit}; elapsed time close to CPU time",
+                      "", "without, s", "CPU", "elapsed / CPU")
+        for name, plain in chosen(options, workloads):
+            free, turns = interleave(options.repeats, plain.under_shim("free", counter=SOFT, hooks="none"),
+                                     plain.under_shim("turns", defuse="+schedule", hooks="none"))
+            if checked_report("turns")["schedule"]["given_up"]:
+                sys.exit(f"the schedule of {name} was given up")
+            table.row(name, free.cpu, turns.cpu / free.cpu, turns.elapsed / turns.cpu)
+
+
 def tracing(options: Namespace) -> None:
     table = Table("Hooks with default stacks: CPU time, then peak memory, as ratios to the plain run",
                   "`zero` adds at most 0.5 of what heaptrack adds; `soft` is no slower than heaptrack",
@@ -175,7 +188,7 @@ def reads(_options: Namespace) -> None:
 
 
 SECTIONS = {"counting": counting, "further": further, "costly": costly, "profiles": profiles,
-            "tracing": tracing,
+            "schedule": schedule, "tracing": tracing,
             "start-up": start_up, "threads": threads, "scaling": scaling, "reads": reads}
 
 
@@ -188,7 +201,8 @@ def describe_machine() -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sections", nargs="+", choices=SECTIONS, default=SECTIONS)
-    parser.add_argument("--workloads", nargs="+", choices={**COUNTING, **FURTHER, **COSTLY, **TRACING})
+    parser.add_argument("--workloads", nargs="+",
+                        choices={**COUNTING, **FURTHER, **COSTLY, **PARALLEL, **TRACING})
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--no-cachegrind", action="store_true")
     options = parser.parse_args()

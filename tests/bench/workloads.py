@@ -40,6 +40,19 @@ def lines() -> str:
     return "lines"
 
 
+def making() -> Command:
+    for number in range(12):
+        (SCRATCH / f"part{number}.c").write_text((SOURCES.parent / "bench/cost.c").read_text())
+    return Command(["make", "-s", "-B", "-j4", *(f"part{number}.o" for number in range(12))])
+
+
+def crate() -> Command:
+    folder = SCRATCH / "crate"
+    folder.mkdir(exist_ok=True)
+    subprocess.run([SOURCES / "parallel/make-crate", "derived"], cwd=folder, check=True)
+    return Command(["sh", "-c", "cd crate && rm -rf target && cargo build --offline --quiet"])
+
+
 COUNTING: Workloads = {
     "python": lambda: Command([PYTHON, SOURCES / "dicts.py"]),
     "sqlite": sqlite,
@@ -58,6 +71,17 @@ COSTLY: Workloads = {
     "python-start": lambda: Command([PYTHON, "-c", "import argparse, json, subprocess"]),
     "processes": lambda: Command(["bash", "-c", "for _ in {1..200}; do /bin/true; done"]),
     "node": lambda: Command(["node", SOURCES / "tree.js"]),
+}
+PARALLEL: Workloads = {
+    "zstd-T2": lambda: Command(["zstd", "-T2", "-B2M", "-7", "-c", lines()]),
+    "xz-T2": lambda: Command(["xz", "-T2", "-0", "-c", lines()]),
+    "sort-2": lambda: Command(["sort", "--parallel=2", "-S", "400M", lines()], ["LC_ALL=C"]),
+    "pipeline": lambda: Command(["sh", "-c", f"tr 1-5 a-e <{lines()} | gzip -1 | gunzip | wc"]),
+    "fifo": lambda: Command(["sh", "-c", f"rm -f fifo; mkfifo fifo; cat {lines()} >fifo & wc <fifo"]),
+    "make-j4": making,
+    "rustc": lambda: Command(["rustc", "--edition", "2021", "-O", "-C", "codegen-units=4",
+                              SOURCES.parent / "hosts/rust-panics.rs"]),
+    "cargo": crate,
 }
 TRACING: Workloads = {
     "containers": containers,

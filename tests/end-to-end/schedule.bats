@@ -115,6 +115,11 @@ repeats() {
         echo first; kill -CONT $!; wait')" $'first\nlater'
 }
 
+@test "a parent that waits for its child to stop is told" {
+    assert_equal "$(scheduled run perl -MPOSIX -e 'unless ($child = fork) { kill STOP, $$; exit 7 }
+        waitpid $child, WUNTRACED; kill CONT, $child; wait; print $? >> 8')" 7
+}
+
 @test "a child that is not translated counts as outside" {
     assert_equal "$(scheduled run sh -c 'seq 100000 | env -u LD_PRELOAD cat | wc -l')" 100000
     assert_query report run 'any(.schedule.outside[]; .source == "a process that is not translated")'

@@ -60,12 +60,15 @@ void probe_code_emit_deadline(struct builder *builder)
     uint8_t **const code = &builder->code;
     const uint32_t number = add_probe_exit(builder, EXIT_DEADLINE);
     const uint8_t *const due = emit_hidden_jump(code, cache_write_stub(number));
+    /* The spill slot serves only for recovery: a load from it would lengthen a loop on rcx. */
+    emit_move(code, R10, RCX);
     emit_load_from_thread(code, RCX, THREAD_MINUS_DEADLINE);
     /* The displacement is one less than -ahead, which might not fit in its byte. */
     emit_add_with_offset(code, RCX, R11, (int8_t)~builder->state.ahead);
     emit_keep_top_byte_of_rcx(code);
     emit_back_if_rcx_is_zero(code, due);
-    builder_restore(builder);
+    emit_move(code, RCX, R10);
+    builder->state.spilled = RAX;
     come_back_at(number, *code);
     builder_mark(builder);
 }
