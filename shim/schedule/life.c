@@ -52,6 +52,9 @@ void life_join(struct thread *thread)
     task_release_vfork_parent(task);
     timers_after_exec(process.id);
     tasks_raise(EVENT_ANY, 0);
+    /* A parent that only goes on to wait does so first, and is then no rival. */
+    task_queue(task);
+    turns_await(thread);
     if (thread->base.signals.held)
         signal_release(&thread->base.signals);
 }

@@ -186,5 +186,24 @@ static struct branch_probes at_branch(const struct branch_site *site)
                                       site->counted && (branch_is_backward(site) || computed)};
 }
 
-const struct probe_client quantum_probes = {
-    .at_branch = at_branch, .reach_deadline = reach_deadline, .reach_pause = reach_pause};
+static bool has_rival(const struct task *own)
+{
+    FOR_EACH_TASK (task)
+        if (task != own && task->state != TASK_FREE && task->state != TASK_SUSPENDED &&
+            (task->state != TASK_WAITING || task->deadline != TIME_NEVER ||
+             task->events & EVENT_OUTSIDE))
+            return true;
+    return timers_next_deadline() != TIME_NEVER;
+}
+
+void quantum_add_probes_if_needed(struct task *task, bool translating)
+{
+    static const struct probe_client probes = {
+        .at_branch = at_branch, .reach_deadline = reach_deadline, .reach_pause = reach_pause};
+    static bool added;
+    if (!added && !schedule_is_given_up() && has_rival(task)) {
+        added = true;
+        (translating ? probes_add_client_late : probes_add_client)(&probes);
+    }
+    task->preemptible = added;
+}

@@ -4,9 +4,10 @@
 #define SHIM_SCHEDULE_QUANTUM_H
 
 #include "shim/schedule/tasks.h"
-#include "shim/translate/probes.h"
 
-extern const struct probe_client quantum_probes;
+/* The tests cost time, so a process has none until another thread or a timer may need the turn
+ * while this one computes. Call it before the thread runs the program. */
+void quantum_add_probes_if_needed(struct task *task, bool translating);
 
 /* Waits for the turn, delivers the timers that fell due meanwhile, and starts a quantum. */
 void quantum_await(struct thread *thread);

@@ -151,8 +151,9 @@ void schedule_start(struct thread *first)
     clock_share(&schedule->elapsed);
     clock_waits_are_real = &schedule->given_up;
     decode_tells_pause = true;
-    probes_add_client(&quantum_probes);
     life_join(first);
+    if (first->task)
+        quantum_add_probes_if_needed(first->task, false);
 }
 
 void schedule_resume(struct thread *thread)
@@ -162,6 +163,7 @@ void schedule_resume(struct thread *thread)
         return;
     if (UNLIKELY(!thread->turn.number))
         quantum_await(thread);
+    quantum_add_probes_if_needed(task, true);
     if (UNLIKELY(task->signalled) && thread->base.signals.held)
         turns_next_handled_signal(thread->base.signals.mask, &(struct kernel_action){0});
     task->signalled = false;

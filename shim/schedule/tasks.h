@@ -48,10 +48,11 @@ struct task {
     uint8_t events; /* enum wait_event; 0 unless it is in a wait */
     uint8_t exec;   /* enum exec_stage */
     bool in_wait;
-    bool signalled; /* since it last ran the program */
-    bool knocking; /* set by the task itself: a signal is pending for it */
-    bool resting;  /* it sleeps with the turn because nothing can run */
-    uint32_t bell; /* the futex that it sleeps on; anybody may ring it */
+    bool preemptible; /* its code tests for the end of its quantum */
+    bool signalled;   /* since it last ran the program */
+    bool knocking;    /* set by the task itself: a signal is pending for it */
+    bool resting;     /* it sleeps with the turn because nothing can run */
+    uint32_t bell;    /* the futex that it sleeps on; anybody may ring it */
     int32_t process;
     int32_t parent;
     int32_t id; /* all three are the kernel's */

@@ -19,9 +19,9 @@ void turns_hold_signals(struct thread *thread);
 /* The signals that are pending for the thread or its process. They must be blocked. */
 uint64_t turns_pending_signals(void);
 
-/* The first pending signal outside the mask that has a handler, with its action; or 0. Those without
- * one are let through at once, for the kernel to drop them or to end the process here, where its
- * count is whole. Signals must be held. */
+/* The first pending signal outside the mask that has a handler, with its action; or 0. Those
+ * without one are let through at once, for the kernel to drop them or to end the process here,
+ * where its count is whole. Signals must be held. */
 int32_t turns_next_handled_signal(uint64_t mask, struct kernel_action *action);
 
 /* For how long a task with ERRAND_LISTEN may block, in real nanoseconds. */

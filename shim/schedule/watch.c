@@ -134,7 +134,8 @@ static bool another_could_run(const struct task *holder)
 static const char *reason_to_take_over(const struct task *holder, bool own_process, int64_t stalled)
 {
     const uint32_t halvings = schedule->takeovers < 4 ? 2 * schedule->takeovers : 8;
-    const int64_t patience = another_could_run(holder) ? FIRST_PATIENCE : PATIENCE_WHEN_ALONE;
+    const bool wanted = another_could_run(holder);
+    const int64_t patience = wanted ? FIRST_PATIENCE : PATIENCE_WHEN_ALONE;
     const bool overdue = stalled > patience >> halvings;
     if (own_process && !overdue)
         return NULL;
@@ -144,6 +145,8 @@ static const char *reason_to_take_over(const struct task *holder, bool own_proce
         return "a process that is not translated";
     if (state == 'T')
         return "a stopped process";
+    if (overdue && wanted && !holder->preemptible && !holder->exec && state == 'R')
+        return "a signal";
     return overdue && state != 'R' && state != 'D' && !holder->resting && !holder->exec
                ? "a system call that blocked"
                : NULL;

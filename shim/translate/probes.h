@@ -124,6 +124,10 @@ struct probe_client {
 /* Before translate_start. */
 void probes_add_client(const struct probe_client *client);
 
+/* The same from `resuming`, for a client without counters while no other thread runs. Everything is
+ * translated afresh. */
+void probes_add_client_late(const struct probe_client *client);
+
 /* From `at_block`: gives every thread, present and future, that many counters. False without
  * memory. */
 bool probes_reserve_counters(uint32_t count);

@@ -147,6 +147,15 @@ except KeyboardInterrupt:
     assert_query report run 'any(.schedule.outside[]; .source == "a signal")'
 }
 
+@test "a signal from outside reaches a parent whose only child computes" {
+    mkfifo id
+    scheduled run bash -c 'trap "kill \$!; echo caught" USR1; LD_PRELOAD= sh -c "echo \$PPID" >real
+        { exec awk "BEGIN { getline id <\"real\"; print id >\"id\"; close(\"id\"); for (;;); }"; } & wait' >out &
+    kill -USR1 "$(<id)"
+    wait $! || true
+    assert_equal "$(<out)" caught
+}
+
 @test "when all threads wait for each other, each says where" {
     mkfifo messages
     timeout "$HANG_LIMIT" env LD_PRELOAD="$SHIM" DETSHIM_QUIET=1 DETSHIM_DIR=run \

@@ -68,6 +68,14 @@ bool dispatch_prepare_first(const struct translate_client *client, struct transl
     return true;
 }
 
+void probes_add_client_late(const struct probe_client *client)
+{
+    translated_thread_lock(translated_thread_current());
+    probes_add_client(client);
+    cache_flush();
+    lock_release(&translate_lock);
+}
+
 void translate_suspend(void)
 {
     struct translated_thread *const thread = translated_thread_current();
