@@ -40,7 +40,7 @@ enum trace_row_kind {
     TRACE_ROW_PATH = 4,
     TRACE_ROW_JUMPED_PATH = 5, /* the same, for a function that was entered by a jump */
     /* The `calls` and the inclusive `count` that the function `subject` had on paths without a row.
-     */
+       `link` is 1 if it may have been the first of its module on one of them. */
     TRACE_ROW_PRUNED = 6,
     TRACE_ROW_JUMPED_PRUNED = 7,
 };

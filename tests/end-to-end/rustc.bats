@@ -53,6 +53,7 @@ assert_repeats() {
     [ "$(wc -l <rows.1)" -gt 100000 ]
     "$DETSHIM" report --json --module 'libsetmacro*' runs/1 |
         jq -e '.exact and .profile.total > (.modules[] | select(.module | contains("setmacro")).self)'
+    assert_matches "$("$DETSHIM" report --module 'libsetmacro*' runs/1)" 'Module +[0-9]'
 }
 
 @test "a proc macro that iterates a HashSet" {

@@ -138,6 +138,9 @@ static void add_pruned(struct builder *builder, const struct profile_scope *scop
             place_at(pruned->entry.module, pruned->entry.offset).function;
         const uintptr_t key = (uintptr_t)function->key;
         const struct number_entry *const called = number_map_find(&entries.counts, key);
+        builder->profile.module_is_partial |=
+            builder->filter->module && pruned->entered_module &&
+            filter_takes_module(builder->filter, function->module);
         if (!filter_takes_module(builder->filter, function->module) ||
             (called && !ids_has(&entries.known, (struct id_key){{key, pruned->entry.offset}})))
             continue;
@@ -246,7 +249,7 @@ void profile_free(struct profile *profile)
 
 bool profile_is_whole(const struct profile *profile, const struct filter *filter, uint64_t counted)
 {
-    return filter->module ? !profile->pruned : profile->total == counted;
+    return filter->module ? !profile->module_is_partial : profile->total == counted;
 }
 
 void profile_add_warnings(const struct profile *profile, const struct filter *filter,
@@ -259,8 +262,11 @@ void profile_add_warnings(const struct profile *profile, const struct filter *fi
         warnings_add(warnings,
                      "the tree of call paths reached its bound, so its smallest paths are merged "
                      "as " PRUNED_CALLS ". %s",
-                     filter->module ? "Calls into the module along those paths are missing from "
-                                      "its cost, except for its own code"
+                     profile->module_is_partial
+                         ? "Calls into the module along those paths are missing from "
+                           "its cost, except for its own code"
+                     : filter->module
+                         ? "The module's cost is whole, but not that of each function that it calls"
                      : doubtful ? "Each function keeps its counts, but a total that `report` marks "
                                   "with ~ may be too high"
                                 : "Each function keeps its counts");

@@ -50,7 +50,8 @@ struct arc {
 
 struct profile {
     enum profile_kind kind;
-    bool pruned;    /* some call tree reached its bound */
+    bool pruned;            /* some call tree reached its bound */
+    bool module_is_partial; /* and lost a path on which the filter's module was entered */
     uint64_t total; /* what the functions' self counts add up to, as do the lines' and modules' */
     /* Each from the largest self count. */
     struct function_row *functions;

@@ -56,8 +56,8 @@ void profile_add_fact(const struct document *document, const struct totals *tota
                       profile_advice());
     if (profile->kind != PROFILE_KIND_NONE && totals->filter.module)
         document_fact(document, STYLE_PLAIN, "Module", "%s%s %s (%s) in its own code%s",
-                      profile->pruned ? "at least " : "", number_grouped(profile->total).text,
-                      run_unit(totals->run),
+                      profile->module_is_partial ? "at least " : "",
+                      number_grouped(profile->total).text, run_unit(totals->run),
                       number_share(profile->total, MAX(totals->total.count, profile->total)).text,
                       profile->kind == PROFILE_KIND_PATHS
                           ? " and all that it calls"

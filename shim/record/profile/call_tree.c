@@ -11,7 +11,7 @@
 
 /* Totals are sorted into classes that are a quarter of a power of two wide. */
 enum { WEIGHT_CLASSES = 4 * 65 };
-enum { MOST_SHORTCUTS = 1 << 14 };
+enum { MOST_SHORTCUTS = 1 << 14, LISTED_CHILDREN = 3 };
 
 /* Costs the distance between the two nodes, which is small from one new node to the next. */
 static void mark_path(struct call_tree *tree, struct node *node)
@@ -77,24 +77,44 @@ struct node *call_tree_root(struct call_tree *tree, struct scope *scope)
     return scope->root;
 }
 
-/* The child that was used last comes first. */
-static void adopt(struct node *parent, struct node *child)
+static uintptr_t key_of(const struct profiled_function *function, bool jumped)
 {
-    child->sibling = parent->first_child;
-    parent->first_child = child;
+    return (uintptr_t)function | jumped;
+}
+
+/* Most nodes have few children, which are listed. Any further ones are in a table. */
+static void adopt(struct call_tree *tree, struct node *child)
+{
+    struct node **link = &child->parent->first_child;
+    size_t listed = 0;
+    for (; *link; link = &(*link)->sibling)
+        listed++;
+    child->sibling = NULL;
+    if (listed < LISTED_CHILDREN)
+        *link = child;
+    else if (!pair_map_set(&tree->further_children, (uintptr_t)child->parent,
+                           key_of(child->function, child->jumped), child))
+        rows_note_no_memory();
+}
+
+static struct node *find_child(const struct call_tree *tree, const struct node *parent,
+                               const struct profiled_function *function, bool jumped)
+{
+    size_t listed = 0;
+    for (struct node *child = parent->first_child; child; child = child->sibling, listed++)
+        if (child->function == function && child->jumped == jumped)
+            return child;
+    return listed < LISTED_CHILDREN ? NULL
+                                    : pair_map_find(&tree->further_children, (uintptr_t)parent,
+                                                    key_of(function, jumped));
 }
 
 static struct node *child_of(struct call_tree *tree, struct node *parent,
                              struct profiled_function *function, bool jumped)
 {
-    for (struct node **link = &parent->first_child; *link; link = &(*link)->sibling) {
-        struct node *const child = *link;
-        if (child->function == function && child->jumped == jumped) {
-            *link = child->sibling;
-            adopt(parent, child);
-            return child;
-        }
-    }
+    struct node *const known = find_child(tree, parent, function, jumped);
+    if (known)
+        return known;
     mark_path(tree, parent);
     struct node contents = {.function = function,
                             .scope = parent->scope,
@@ -106,7 +126,7 @@ static struct node *child_of(struct call_tree *tree, struct node *parent,
     struct node *const node = add_node(tree, contents);
     if (!node)
         return parent;
-    adopt(parent, node);
+    adopt(tree, node);
     const struct trace_profile_row row = {parent->scope->id,
                                           jumped ? TRACE_ROW_JUMPED_PATH : TRACE_ROW_PATH,
                                           function_frame(function), .link = parent->row_id};
@@ -160,15 +180,37 @@ static uint32_t weight_class(uint64_t total)
     return 4 * bits + (bits > 2 ? (uint32_t)(total >> (bits - 3)) % 4 : 0);
 }
 
+static bool is_in_plugin(const struct node *node)
+{
+    return node->function->extent.module && node->function->extent.module->plugin;
+}
+
+/* Whether no caller on the node's path may be in its module. Only for a plugin is the path
+ * searched. */
+static bool enters_module(const struct node *node)
+{
+    const struct module *const module = node->function->extent.module;
+    const struct node *caller = node->parent;
+    while (is_in_plugin(node) && caller->parent && caller->function->extent.module != module)
+        caller = caller->parent;
+    return !caller->parent || caller->function->extent.module != module;
+}
+
 /* Sums each subtree, and returns the lightest class that may stay if three quarters of the bound
  * are to be free. */
 static uint32_t weigh(struct call_tree *tree)
 {
     uint32_t nodes_in_class[WEIGHT_CLASSES] = {0};
+    size_t plugin_entries = 0;
     for (size_t index = 0; index < tree->count; index++) {
         struct node *const node = tree->nodes[index];
         node->total = node->row_id ? node->row->count + node->row->pruned : 0;
         node->first_child = NULL;
+        /* With these, what a plugin costs with all that it calls stays exact. */
+        if (is_in_plugin(node) && plugin_entries < CALL_TREE_BOUND / 16 && enters_module(node)) {
+            node->kept = true;
+            plugin_entries++;
+        }
     }
     for (size_t index = tree->count; index-- > 0;) {
         struct node *const node = tree->nodes[index];
@@ -188,8 +230,8 @@ static uint32_t weigh(struct call_tree *tree)
 
 static void credit_function(struct call_tree *tree, const struct node *node)
 {
-    struct pair_entry *const entry = pair_map_put(&tree->pruned, (uintptr_t)node->scope,
-                                                  (uintptr_t)node->function | node->jumped);
+    struct pair_entry *const entry =
+        pair_map_put(&tree->pruned, (uintptr_t)node->scope, key_of(node->function, node->jumped));
     if (!entry) {
         rows_note_no_memory();
         return;
@@ -201,6 +243,7 @@ static void credit_function(struct call_tree *tree, const struct node *node)
         entry->pointer = rows_add(tree->rows, first).data;
     }
     struct trace_profile_row *const row = entry->pointer;
+    row->link |= enters_module(node);
     row->calls += node->row->calls;
     row->count += node->repeats ? 0 : node->total;
 }
@@ -237,12 +280,13 @@ void call_tree_prune(struct call_tree *tree)
             remove_node(tree, node);
     }
     tree->count = staying;
+    pair_map_clear(&tree->further_children);
     for (size_t index = 0; index < staying; index++) {
         struct node *const node = tree->nodes[index];
         node->kept = false;
         node->twin = NULL;
         if (node->parent)
-            adopt(node->parent, node);
+            adopt(tree, node);
     }
     forget_shortcuts(tree);
     tree->bound = 2 * staying > CALL_TREE_BOUND ? 2 * staying : CALL_TREE_BOUND;
@@ -271,6 +315,7 @@ bool call_tree_clear(struct call_tree *tree)
     call_tree_abandon_rows(tree);
     while (tree->count > 0)
         free_node(tree, tree->nodes[--tree->count]);
+    pair_map_clear(&tree->further_children);
     tree->bound = CALL_TREE_BOUND;
     if (!tree->shortcuts && !MEMORY_DOUBLE(tree->shortcuts, tree->shortcut_count))
         return false;

@@ -52,8 +52,9 @@ struct call_tree {
     struct functions functions;
     struct shortcut *shortcuts; /* a direct-mapped cache */
     size_t shortcut_count;
-    struct pair_map pruned; /* rows, by scope, and function with `jumped` */
-    struct node **nodes;    /* each after its parent */
+    struct pair_map further_children; /* by parent, and function with `jumped` */
+    struct pair_map pruned;           /* rows, by scope, and function with `jumped` */
+    struct node **nodes;              /* each after its parent */
     size_t count;
     size_t capacity;
     size_t bound;

@@ -1,27 +1,14 @@
 #include "shim/record/profile/shadow_stack.h"
 
 #include "shim/base/assert.h"
-#include "shim/base/memory.h"
 
 enum {
-    MOST_FRAMES = 1 << 22,
     MOST_TAIL_CALLS = 16,
     /* How far below its own slot a function's stack pointer is believed to be on the same stack. A
      * return without a frame is mostly a switch of stacks, and a jump mostly not. */
     REACH_OF_RETURN = 4096,
     REACH_OF_JUMP = 1 << 20,
 };
-
-struct parked_frame {
-    struct shadow_frame frame;
-    struct parked_frame *beneath;
-    uint32_t parking; /* the same for frames that were parked together; 0 once it is back */
-};
-
-static struct shadow_frame *top_of(const struct shadow_stack *stack)
-{
-    return &stack->frames[stack->top];
-}
 
 static inline struct node *in_scope(struct shadow_stack *stack, struct node *node)
 {
@@ -34,78 +21,16 @@ static inline bool returns_to(uint32_t tag, uintptr_t address)
     return tag == transfer_tag(TRANSFER_CALL, address);
 }
 
-/* Takes off the frames above `kept`. */
-static void park(struct shadow_stack *stack, size_t kept)
-{
-    struct parked_frame *beneath = NULL;
-    stack->parkings = stack->parkings % UINT32_MAX + 1;
-    for (const struct shadow_frame *frame = stack->frames + kept + 1; frame <= top_of(stack);
-         frame++) {
-        struct pair_entry *const entry =
-            pair_map_put(&stack->parked, pair_key(frame->slot), frame->tail);
-        if (!entry || (!entry->pointer && !(entry->pointer = memory_keep(sizeof *beneath)))) {
-            rows_note_no_memory();
-            break;
-        }
-        struct parked_frame *const parked = entry->pointer;
-        /* Two frames of one parking have the same slot if a call never returned. */
-        if (parked->parking == stack->parkings)
-            beneath = parked->beneath;
-        *parked = (struct parked_frame){*frame, beneath, stack->parkings};
-        beneath = parked;
-    }
-    stack->top = kept;
-}
-
-/* Calls that never return would fill any stack, so a full one is parked. */
-static void make_room(struct shadow_stack *stack)
-{
-    if (stack->capacity == MOST_FRAMES || !MEMORY_DOUBLE(stack->frames, stack->capacity))
-        park(stack, 0);
-}
-
-static void push(struct shadow_stack *stack, uintptr_t slot, struct node *caller, uint32_t tag,
-                 uint32_t tail)
-{
-    if (stack->top + 1 == stack->capacity)
-        make_room(stack);
-    stack->frames[++stack->top] = (struct shadow_frame){slot, caller, caller->row, tag, tail};
-}
-
-/* Puts a parked frame and those beneath it in the place of the present ones. */
-static void switch_to_parked(struct shadow_stack *stack, struct parked_frame *parked)
-{
-    const uint32_t parking = parked->parking;
-    const size_t old_top = stack->top;
-    size_t count = 0;
-    for (const struct parked_frame *each = parked;
-         each && each->parking == parking && count < MOST_FRAMES / 2; each = each->beneath)
-        count++;
-    while (old_top + count >= stack->capacity && MEMORY_DOUBLE(stack->frames, stack->capacity))
-        continue;
-    if (old_top + count >= stack->capacity)
-        count = stack->capacity - 1 - old_top;
-    /* They wait above the present frames, whose parking may overwrite them. */
-    for (size_t index = count; index > 0; index--, parked = parked->beneath) {
-        stack->frames[old_top + index] = parked->frame;
-        parked->parking = 0;
-    }
-    park(stack, 0);
-    for (size_t index = 1; index <= count; index++)
-        stack->frames[index] = stack->frames[old_top + index];
-    stack->top = count;
-}
-
 /* Goes on in the function that made the call at `index`. */
 static void return_from(struct shadow_stack *stack, size_t index)
 {
     size_t last = index;
-    while (last < stack->top && stack->frames[last + 1].tail)
+    while (last < stack->frames.top && stack->frames.items[last + 1].tail)
         last++;
-    if (last < stack->top)
-        park(stack, last);
-    stack->current = in_scope(stack, stack->frames[index].caller);
-    stack->top = index - 1;
+    if (last < stack->frames.top)
+        shadow_frames_park(&stack->frames, last);
+    stack->current = in_scope(stack, stack->frames.items[index].caller);
+    stack->frames.top = index - 1;
 }
 
 static bool leads_to(const struct shadow_frame *frame, uintptr_t target)
@@ -115,23 +40,33 @@ static bool leads_to(const struct shadow_frame *frame, uintptr_t target)
            (extent->is_function && extent_holds(extent, target) && target != extent->start);
 }
 
+/* A runtime such as Go's has copied the stack, and the call at `index` now has that slot. */
+static void follow_moved_stack(struct shadow_stack *stack, size_t index, uintptr_t slot)
+{
+    const uintptr_t old_slot = stack->frames.items[index].slot;
+    for (; index > 0 && stack->frames.items[index].slot >= old_slot; index--)
+        stack->frames.items[index].slot += slot - old_slot;
+}
+
 /* The call whose caller goes on at `target` with its stack pointer just above `slot`, or 0. Pushed
- * arguments leave the call's own slot a little lower. A runtime that moves stacks leaves only the
- * return address to go by. */
-static size_t find_inexact_frame(const struct shadow_stack *stack, uintptr_t slot, uintptr_t target)
+ * arguments leave the call's own slot a little lower. A stack that has moved leaves only the return
+ * address to go by. */
+static size_t find_inexact_frame(struct shadow_stack *stack, uintptr_t slot, uintptr_t target)
 {
     size_t nearest = 0;
     size_t moved = 0;
-    for (size_t index = stack->top; index > 0; index--) {
-        const struct shadow_frame *const frame = &stack->frames[index];
+    for (size_t index = stack->frames.top; index > 0; index--) {
+        const struct shadow_frame *const frame = &stack->frames.items[index];
         if (frame->tail || !leads_to(frame, target))
             continue;
-        if (slot - frame->slot < REACH_OF_JUMP &&
-            (!nearest || frame->slot > stack->frames[nearest].slot))
+        if (frame->caller->function->extent.is_function && slot - frame->slot < REACH_OF_JUMP &&
+            (!nearest || frame->slot > stack->frames.items[nearest].slot))
             nearest = index;
         if (!moved && returns_to(frame->tag, target))
             moved = index;
     }
+    if (!nearest && moved)
+        follow_moved_stack(stack, moved, slot);
     return nearest ? nearest : moved;
 }
 
@@ -141,28 +76,34 @@ static bool is_running(const struct shadow_stack *stack, uintptr_t address)
     return extent->is_function && extent_holds(extent, address);
 }
 
-/* Finds the call that a return or a jump comes back from. False if there is none. A slot just below
+enum resumption { RESUMED_NOWHERE, RESUMED_AFTER_CALL, RESUMED_ELSEWHERE };
+
+/* Finds the call that a return or a jump comes back from. A slot just below
  * the top one is in the running function's own frame, and so is not that of a call on this stack.
  */
-static bool resume(struct shadow_stack *stack, uintptr_t slot, uintptr_t target, bool hidden)
+static enum resumption resume(struct shadow_stack *stack, uintptr_t slot, uintptr_t target,
+                              bool hidden)
 {
-    const bool in_own_frame = top_of(stack)->slot - slot - 1 < REACH_OF_RETURN;
-    size_t index = in_own_frame ? 0 : stack->top;
-    while (index > 0 && (stack->frames[index].slot != slot || stack->frames[index].tail))
+    const bool in_own_frame = shadow_frames_top(&stack->frames)->slot - slot - 1 < REACH_OF_RETURN;
+    size_t index = in_own_frame ? 0 : stack->frames.top;
+    while (index > 0 &&
+           (stack->frames.items[index].slot != slot || stack->frames.items[index].tail))
         index--;
     struct parked_frame *const parked =
-        index ? NULL : pair_map_find(&stack->parked, pair_key(slot), 0);
-    if (parked && parked->parking &&
+        index ? NULL : shadow_frames_find_parked(&stack->frames, slot);
+    if (parked &&
         (in_own_frame ? returns_to(parked->frame.tag, target) && !is_running(stack, target)
                       : hidden || leads_to(&parked->frame, target))) {
-        switch_to_parked(stack, parked);
-        index = stack->top;
+        shadow_frames_switch_to(&stack->frames, parked);
+        index = stack->frames.top;
     }
     if (!index && !in_own_frame)
         index = find_inexact_frame(stack, slot, target);
-    if (index)
-        return_from(stack, index);
-    return index;
+    if (!index)
+        return RESUMED_NOWHERE;
+    const bool after_call = returns_to(stack->frames.items[index].tag, target);
+    return_from(stack, index);
+    return after_call ? RESUMED_AFTER_CALL : RESUMED_ELSEWHERE;
 }
 
 static void start_path(struct shadow_stack *stack, struct profiled_function *function,
@@ -175,10 +116,10 @@ static void start_path(struct shadow_stack *stack, struct profiled_function *fun
 /* Whether the function is one of the present chain of tail calls. If so, goes back to it. */
 static bool jump_back(struct shadow_stack *stack, const struct profiled_function *function)
 {
-    for (size_t index = stack->top; stack->frames[index].tail; index--) {
-        if (stack->frames[index].caller->function == function) {
-            stack->current = in_scope(stack, stack->frames[index].caller);
-            stack->top = index - 1;
+    for (size_t index = stack->frames.top; stack->frames.items[index].tail; index--) {
+        if (stack->frames.items[index].caller->function == function) {
+            stack->current = in_scope(stack, stack->frames.items[index].caller);
+            stack->frames.top = index - 1;
             return true;
         }
     }
@@ -197,9 +138,9 @@ static void remember(struct shadow_stack *stack, const struct node *from, uintpt
 static void tail_call(struct shadow_stack *stack, struct profiled_function *function,
                       const struct transfer *jump)
 {
-    const struct shadow_frame top = *top_of(stack);
+    const struct shadow_frame top = *shadow_frames_top(&stack->frames);
     struct node *const from = stack->current;
-    const bool forwarded = from->function->forwards && stack->top;
+    const bool forwarded = from->function->forwards && stack->frames.top;
     const bool is_call = jump->target == function->entry && !function->hidden;
     if (forwarded && jump->stack_pointer + 2 * sizeof(uintptr_t) == top.slot)
         function->forwards = true;
@@ -207,7 +148,7 @@ static void tail_call(struct shadow_stack *stack, struct profiled_function *func
         const bool is_sibling = forwarded || top.tail == MOST_TAIL_CALLS;
         struct node *const parent = is_sibling ? in_scope(stack, top.caller) : from;
         if (!is_sibling)
-            push(stack, top.slot, from, 0, top.tail + 1);
+            shadow_frames_push(&stack->frames, top.slot, from, 0, top.tail + 1);
         struct node *const to = stack->current = call_tree_enter(
             &stack->tree, parent, function, is_sibling ? top.tail : from->parent != NULL);
         /* A function that is new to the path is in no chain of tail calls, so the same jump leads
@@ -235,8 +176,9 @@ static bool is_within_frame(const struct shadow_stack *stack, const struct trans
 {
     const enum transfer_kind kind = transfer_kind(jump);
     return kind == TRANSFER_JUMP || kind == TRANSFER_FALL_THROUGH ||
-           (kind != TRANSFER_RETURN && (jump->stack_pointer == top_of(stack)->slot ||
-                                        function->hidden || stack->current->function->forwards));
+           (kind != TRANSFER_RETURN &&
+            (jump->stack_pointer == shadow_frames_top(&stack->frames)->slot || function->hidden ||
+             stack->current->function->forwards));
 }
 
 /* Whether a transfer for which no call was found has come to a stack that was never seen. With no
@@ -249,8 +191,8 @@ static bool is_on_new_stack(const struct shadow_stack *stack, const struct trans
     const bool stays = stays_in(current, function, jump->target);
     if (stays && current->extent.is_function)
         return false;
-    if (stack->top)
-        return top_of(stack)->slot - jump->stack_pointer >
+    if (stack->frames.top)
+        return shadow_frames_top(&stack->frames)->slot - jump->stack_pointer >
                (is_return ? REACH_OF_RETURN : REACH_OF_JUMP);
     return is_return || !(function->extent.is_function ? jump->target == function->entry : stays);
 }
@@ -266,10 +208,15 @@ static void follow_jump(struct shadow_stack *stack, const struct transfer *jump)
     }
     const uintptr_t slot =
         jump->stack_pointer - (transfer_kind(jump) == TRANSFER_RETURN ? 0 : sizeof(uintptr_t));
-    if (!is_within_frame(stack, jump, function) &&
-        !resume(stack, slot, jump->target, function->hidden) &&
-        is_on_new_stack(stack, jump, function)) {
-        park(stack, 0);
+    const bool searched = !is_within_frame(stack, jump, function);
+    const enum resumption resumption =
+        searched ? resume(stack, slot, jump->target, function->hidden) : RESUMED_NOWHERE;
+    if (searched && resumption == RESUMED_NOWHERE && is_on_new_stack(stack, jump, function)) {
+        shadow_frames_park(&stack->frames, 0);
+        start_path(stack, function, jump->target);
+    } else if (resumption == RESUMED_ELSEWHERE && !function->extent.is_function &&
+               !function->hidden && transfer_kind(jump) == TRANSFER_RETURN) {
+        /* Nothing shows that this is still the caller. */
         start_path(stack, function, jump->target);
     } else if (!stays_in(stack->current->function, function, jump->target)) {
         tail_call(stack, function, jump);
@@ -280,8 +227,9 @@ static void follow_jump(struct shadow_stack *stack, const struct transfer *jump)
  */
 static void follow_signal(struct shadow_stack *stack, const struct transfer *signal)
 {
-    push(stack, signal->stack_pointer, stack->current, signal->tag, 0);
-    push(stack, signal->stack_pointer - sizeof(uintptr_t), stack->scope->root, signal->tag, 0);
+    shadow_frames_push(&stack->frames, signal->stack_pointer, stack->current, signal->tag, 0);
+    shadow_frames_push(&stack->frames, signal->stack_pointer - sizeof(uintptr_t),
+                       stack->scope->root, signal->tag, 0);
     stack->current =
         call_tree_enter(&stack->tree, stack->scope->root,
                         functions_find(&stack->tree.functions, signal->target, true), false);
@@ -291,7 +239,8 @@ static void follow_signal(struct shadow_stack *stack, const struct transfer *sig
 static void follow_call(struct shadow_stack *stack, const struct transfer *call)
 {
     struct node *const caller = stack->current;
-    push(stack, call->stack_pointer - sizeof(uintptr_t), caller, call->tag, 0);
+    shadow_frames_push(&stack->frames, call->stack_pointer - sizeof(uintptr_t), caller, call->tag,
+                       0);
     struct profiled_function *const function =
         functions_find(&stack->tree.functions, call->target, true);
     const bool is_call = function && !function->hidden;
@@ -316,7 +265,7 @@ __attribute__((noinline)) static void follow_unusual(struct shadow_stack *stack,
     default:
         follow_jump(stack, transfer);
     }
-    ASSERT(stack->top < stack->capacity && stack->current->parent != stack->current);
+    ASSERT(stack->frames.top < stack->frames.capacity && stack->current->parent != stack->current);
 }
 
 static void keep_tree_bounded(struct shadow_stack *stack)
@@ -324,13 +273,7 @@ static void keep_tree_bounded(struct shadow_stack *stack)
     if (LIKELY(!call_tree_is_full(&stack->tree)))
         return;
     call_tree_keep(stack->current);
-    for (size_t index = 0; index <= stack->top; index++)
-        call_tree_keep(stack->frames[index].caller);
-    for (size_t index = 0; index < stack->parked.capacity; index++) {
-        const struct parked_frame *const parked = stack->parked.slots[index].pointer;
-        if (parked && parked->parking)
-            call_tree_keep(parked->frame.caller);
-    }
+    shadow_frames_keep_nodes(&stack->frames);
     call_tree_prune(&stack->tree);
 }
 
@@ -405,14 +348,14 @@ static inline bool jump_quickly(const struct call_tree *tree, struct place *plac
 
 static inline struct place place_of(const struct shadow_stack *stack)
 {
-    return (struct place){stack->current, stack->current->row, top_of(stack),
-                          stack->frames + stack->capacity - 1};
+    return (struct place){stack->current, stack->current->row, shadow_frames_top(&stack->frames),
+                          stack->frames.items + stack->frames.capacity - 1};
 }
 
 static inline void set_place(struct shadow_stack *stack, struct place place)
 {
     stack->current = place.current;
-    stack->top = (size_t)(place.top - stack->frames);
+    stack->frames.top = (size_t)(place.top - stack->frames.items);
 }
 
 void shadow_stack_follow(struct shadow_stack *stack, const struct transfer *transfers, size_t count)
@@ -466,16 +409,8 @@ bool shadow_stack_begin_thread(struct shadow_stack *stack, struct scope *scope)
 {
     if (!call_tree_clear(&stack->tree))
         return false;
-    for (size_t index = 0; index < stack->parked.capacity; index++)
-        if (stack->parked.slots[index].pointer)
-            ((struct parked_frame *)stack->parked.slots[index].pointer)->parking = 0;
     stack->scope = scope;
     stack->charged = 0;
-    stack->top = 0;
-    if (!(stack->current = call_tree_root(&stack->tree, scope)) ||
-        (!stack->capacity && !MEMORY_DOUBLE(stack->frames, stack->capacity)))
-        return false;
-    stack->frames[0] =
-        (struct shadow_frame){UINTPTR_MAX, stack->current, stack->current->row, TRANSFER_RESUME, 0};
-    return true;
+    stack->current = call_tree_root(&stack->tree, scope);
+    return stack->current && shadow_frames_start(&stack->frames, stack->current);
 }

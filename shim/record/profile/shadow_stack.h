@@ -11,28 +11,16 @@
 #ifndef SHIM_RECORD_PROFILE_SHADOW_STACK_H
 #define SHIM_RECORD_PROFILE_SHADOW_STACK_H
 
-#include "shim/record/profile/call_tree.h"
+#include "shim/record/profile/shadow_frames.h"
 #include "shim/translate/probes.h"
-
-struct shadow_frame {
-    uintptr_t slot;
-    struct node *caller;
-    struct trace_profile_row *row; /* of `caller`: the next charge need not wait for a load of it */
-    uint32_t tag;                  /* the call's, which holds a part of its return address */
-    uint32_t tail;                 /* 0 for a call, and from 1 up for the tail calls on top of it */
-};
 
 /* Starts zeroed, but for `tree.rows`. */
 struct shadow_stack {
     struct call_tree tree;
     struct scope *scope;
     struct node *current;
-    uint64_t charged;            /* the thread's count when `current` was last charged */
-    struct shadow_frame *frames; /* the first stands for no call */
-    size_t top;
-    size_t capacity;
-    struct pair_map parked; /* by slot and `tail` */
-    uint32_t parkings;
+    uint64_t charged; /* the thread's count when `current` was last charged */
+    struct shadow_frames frames;
     uint32_t modules_generation;
 };
 

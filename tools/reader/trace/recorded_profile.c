@@ -106,7 +106,7 @@ static void read_row(struct reading *reading, uint64_t id, const struct trace_pr
     case TRACE_ROW_PRUNED:
     case TRACE_ROW_JUMPED_PRUNED:
         APPEND(scope->pruned, scope->pruned_count,
-               (struct pruned_function){row->kind == TRACE_ROW_JUMPED_PRUNED,
+               (struct pruned_function){row->kind == TRACE_ROW_JUMPED_PRUNED, row->link != 0,
                                         address_of_frame(image, row->subject), row->calls,
                                         row->count});
         break;

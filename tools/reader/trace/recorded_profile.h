@@ -30,6 +30,7 @@ struct path_node {
 /* What the removed nodes would have added to a function's calls and inclusive count. */
 struct pruned_function {
     bool jumped;
+    bool entered_module; /* it may have been the first of its module on a path that was removed */
     struct code_address entry;
     uint64_t calls;
     uint64_t total;
