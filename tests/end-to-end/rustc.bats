@@ -44,16 +44,16 @@ assert_repeats() {
 }
 
 @test "its profile repeats to the instruction, and gives what the proc macro costs" {
-    prepare set
+    prepare serde
     check_crate 2 DETSHIM_PROFILE=paths DETSHIM_HOOKS=marker DETSHIM_MARKERS='*::expand_crate,*passes::analysis'
     for number in 1 2; do
         "$DETSHIM" dump --region '*' "runs/$number" | grep -E '^ *(instruction|path|pruned) ' >"rows.$number"
     done
     cmp rows.1 rows.2
     [ "$(wc -l <rows.1)" -gt 100000 ]
-    "$DETSHIM" report --json --module 'libsetmacro*' runs/1 |
-        jq -e '.exact and .profile.total > (.modules[] | select(.module | contains("setmacro")).self)'
-    assert_matches "$("$DETSHIM" report --module 'libsetmacro*' runs/1)" 'Module +[0-9]'
+    "$DETSHIM" report --json --module 'libserde_derive*' runs/1 |
+        jq -e '.exact and .profile.pruned and .profile.total > (.modules[] | select(.module | contains("serde_derive")).self)'
+    assert_matches "$("$DETSHIM" report --module 'libserde_derive*' runs/1)" 'Module +[0-9]'
 }
 
 @test "a proc macro that iterates a HashSet" {
