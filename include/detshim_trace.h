@@ -79,6 +79,7 @@ enum trace_loss {
     TRACE_LOSS_CHILD = 1 << 4,      /* a forked descendant could not create its file */
     TRACE_LOSS_REENTRY = 1 << 5, /* a hook was called while the shim was at work on that thread */
     TRACE_LOSS_SANDBOX = 1 << 6, /* a seccomp filter forbids the shim's system calls */
+    TRACE_LOSS_HOOK = 1 << 7,    /* the program has rewritten the start of a hooked function */
 };
 
 struct trace_header {

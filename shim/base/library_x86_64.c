@@ -1,5 +1,8 @@
 #include "shim/base/library.h"
 
+#include "shim/base/segment_base.h"
+#include "shim/common/system.h"
+
 #include <cpuid.h>
 #include <string.h>
 
@@ -9,6 +12,7 @@ enum {
     LEGACY_STATE_SIZE = 512,
     HEADER_SIZE = 64,
     STATE_SIZE = 2688,
+    STACK_GUARD_END = 0x30, /* from the base of FS */
 };
 
 enum save_instruction { SAVE_UNKNOWN, SAVE_FXSAVE, SAVE_XSAVE };
@@ -23,7 +27,7 @@ static enum save_instruction find_save_instruction(void)
     return ecx & bit_OSXSAVE ? SAVE_XSAVE : SAVE_FXSAVE;
 }
 
-void library_call(void (*function)(void *argument), void *argument)
+static void call_keeping_vectors(void (*function)(void *argument), void *argument)
 {
     static enum save_instruction instruction;
     _Alignas(64) uint8_t state[STATE_SIZE];
@@ -39,4 +43,18 @@ void library_call(void (*function)(void *argument), void *argument)
     __asm__ volatile("xsave64 %0" : "+m"(state) : "a"(SAVED_COMPONENTS), "d"(0));
     function(argument);
     __asm__ volatile("xrstor64 %0" : : "m"(state), "a"(SAVED_COMPONENTS), "d"(0));
+}
+
+/* A library's stack protector reads its guard through FS, which the program may have pointed
+ * anywhere. Only the translator runs on such a thread, and it uses no thread-local storage. */
+void library_call(void (*function)(void *argument), void *argument)
+{
+    static const uint8_t stand_in[STACK_GUARD_END];
+    const uintptr_t base = fs_base_read();
+    const bool usable = system_is_readable(base, sizeof stand_in);
+    if (!usable)
+        fs_base_write((uintptr_t)stand_in);
+    call_keeping_vectors(function, argument);
+    if (!usable)
+        fs_base_write(base);
 }

@@ -1,12 +1,7 @@
 #include "shim/translate/thread.h"
 
-#include "shim/base/auxiliary.h"
 #include "shim/base/memory.h"
 #include "shim/common/system.h"
-
-#include <asm/hwcap2.h>
-#include <asm/prctl.h>
-#include <elf.h>
 
 CHECK_OFFSET(struct translated_thread, flags, THREAD_FLAGS);
 CHECK_OFFSET(struct translated_thread, pc, THREAD_PC);
@@ -56,27 +51,4 @@ void translated_thread_lock(struct translated_thread *thread)
 {
     __atomic_store_n(&thread->in_cache, false, __ATOMIC_RELEASE);
     lock_take(&translate_lock);
-}
-
-bool gs_base_has_instructions(void)
-{
-    return auxiliary_value(AT_HWCAP2) & HWCAP2_FSGSBASE;
-}
-
-uint64_t gs_base_read(void)
-{
-    uint64_t base = 0;
-    if (gs_base_has_instructions())
-        __asm__ volatile("rdgsbase %0" : "=r"(base));
-    else
-        SYSTEM_CALL(SYS_arch_prctl, ARCH_GET_GS, &base);
-    return base;
-}
-
-void gs_base_write(uint64_t base)
-{
-    if (gs_base_has_instructions())
-        __asm__ volatile("wrgsbase %0" : : "r"(base) : "memory");
-    else
-        SYSTEM_CALL(SYS_arch_prctl, ARCH_SET_GS, base);
 }

@@ -3,6 +3,7 @@
 #define SHIM_TRANSLATE_THREAD_H
 
 #include "shim/base/lock.h"
+#include "shim/base/segment_base.h"
 #include "shim/base/thread_base.h"
 #include "shim/translate/layout.h"
 #include "shim/translate/probes.h"
@@ -62,7 +63,6 @@ struct translated_thread {
     struct probe_effects pending;
     uintptr_t skipped_stop; /* the next stop is at this address, and was made already; or 0 */
     size_t counters_size;
-    uint64_t seek_offset; /* of its last lseek, in case the file is the process's own memory */
     enum translate_task task;
     struct signal_actions *actions;
     struct signal_actions own_actions;
@@ -93,9 +93,5 @@ struct translated_thread *translated_thread_current(void);
 /* Takes translate_lock from the dispatcher. Whoever holds it may be waiting for this thread to
  * leave the cache. */
 void translated_thread_lock(struct translated_thread *thread);
-
-uint64_t gs_base_read(void);
-void gs_base_write(uint64_t base);
-bool gs_base_has_instructions(void);
 
 #endif

@@ -62,6 +62,9 @@ struct translate_client {
     /* Where a jump to an uncounted address should go instead; the same address for most. */
     uintptr_t (*redirect)(uintptr_t address);
 
+    /* While code is translated: a diverted address holds other code, which is run as it is. */
+    void (*diversion_lost)(uintptr_t address);
+
     /* May change the arguments, or answer the call. */
     void (*before_system_call)(void *thread, struct translate_system_call *call);
     /* May change the result, or repeat the call. One that a signal kept from running has the result
@@ -130,9 +133,10 @@ void translate_stop_asking(enum query_kind kind);
 void translate_suspend(void);
 void translate_proceed(void);
 
-/* While suspended: from now on, whatever reaches the address goes to `destination` instead, until
- * the address is unmapped. `earlier` gets where it went before, or 0. False without memory. */
-bool translate_divert(uintptr_t address, uintptr_t destination, uintptr_t *earlier);
+/* While suspended: from now on, whatever reaches the address goes to `destination` instead. That
+ * outlasts any change of mappings, as long as `length` bytes there are the same. `earlier` gets
+ * where it went before, or 0. False without memory. */
+bool translate_divert(uintptr_t address, size_t length, uintptr_t destination, uintptr_t *earlier);
 
 /* For a child that an untranslated thread has forked. */
 void translate_after_fork(void);

@@ -237,7 +237,9 @@ static void decode_with_zydis(void *argument)
     const ZyanStatus status =
         decode_full(&decoder, decoding->bytes, decoding->available, &instruction, operands);
     if (ZYAN_FAILED(status)) {
-        decoding->result = status == ZYDIS_STATUS_NO_MORE_DATA ? DECODE_CUT_SHORT : DECODE_INVALID;
+        decoding->result = status == ZYDIS_STATUS_NO_MORE_DATA           ? DECODE_CUT_SHORT
+                           : status == ZYDIS_STATUS_INSTRUCTION_TOO_LONG ? DECODE_TOO_LONG
+                                                                         : DECODE_INVALID;
         return;
     }
     *shape = (struct shape){

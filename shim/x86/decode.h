@@ -74,7 +74,7 @@ struct shape {
     bool loads_address : 1; /* a 64-bit lea */
 };
 
-enum decode_result { DECODE_DONE, DECODE_CUT_SHORT, DECODE_INVALID };
+enum decode_result { DECODE_DONE, DECODE_CUT_SHORT, DECODE_TOO_LONG, DECODE_INVALID };
 
 /* To be set before any code with a `pause` is decoded. */
 extern bool decode_tells_pause;

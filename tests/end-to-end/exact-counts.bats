@@ -55,3 +55,10 @@ for _ in range(200000): time.monotonic_ns()'
     assert_query report run '[.regions[] | select(.total > 0) | .name] | contains(["before", "other-thread"])'
     assert_contains "$("$DETSHIM" dump run)" far_return
 }
+
+@test "a system call that the kernel restarts counts once" {
+    require_translator
+    record_soft run "$PROGRAMS/restarted-read"
+    assert_query report run '.exact and ([.regions[] | select(.name != "warm-up") | .total] |
+        length == 2 and .[0] == .[1] and .[0] > 0)'
+}

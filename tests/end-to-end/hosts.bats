@@ -77,6 +77,8 @@ passes() {
 @test "older-signal-functions" { passes; }
 @test "own-allocator" { passes; }
 @test "own-libc-wrappers" { passes; }
+@test "over-long-instruction" { passes; }
+@test "protection-key-on-code" { passes; }
 @test "raw-clone" { passes; }
 @test "raw-signal-frames" { passes; }
 @test "replaced-mappings" { passes; }
@@ -89,10 +91,12 @@ passes() {
 @test "stack-overflow" { passes; }
 @test "sudden-death" { passes '[.causes[] | .kind, .process] == ["cut-off", "p3"]'; }
 @test "thread-endings" { passes; }
+@test "thread-pointer-cleared" { passes; }
 @test "threads-that-libc-starts" { passes; }
 @test "unusual-control-flow" { passes; }
 @test "unwind-in-late-plugin" { passes; }
 @test "unwind-through-generated-code" { passes; }
+@test "userfaultfd-code" { passes; }
 @test "vfork-and-posix-spawn" { passes; }
 
 # These do what the translator cannot follow, so a thread goes on natively.

@@ -36,3 +36,17 @@ assert c.pthread_getattr_np(ctypes.c_void_p(c.pthread_self()), ctypes.create_str
     [ -d detshim.out/wrapped.0001 ]
     "$DETSHIM" report
 }
+
+@test "hooks and marks survive a move of the program's text" {
+    for counter in "${COUNTERS[@]}"; do
+        record "$counter" DETSHIM_COUNTER="$counter" DETSHIM_MARKERS=serve "$PROGRAMS/text-on-huge-pages"
+        assert_query report "$counter" '.complete and [.regions[].calls] == [30] and
+            (.allocator[] | select(.function == "malloc") | .bytes) == 30 * 4242'
+    done
+}
+
+@test "a hook whose function the program rewrites is a loss, and the new code runs" {
+    require_translator
+    record_soft run "$PROGRAMS/text-on-huge-pages" rewrite
+    assert_query report run '(.complete | not) and any(.warnings[]; test("rewrote"))'
+}

@@ -176,6 +176,7 @@ static const char *loss_text(uint32_t losses)
         "a child could not create its trace file",
         "a hook was called from within the shim",
         "a seccomp filter forbids the shim's system calls",
+        "the program rewrote the start of a hooked function",
     };
     const uint32_t bit = (uint32_t)__builtin_ctz(losses);
     return bit < ARRAY_LENGTH(texts) ? texts[bit] : "for a reason that this detshim does not know";

@@ -23,6 +23,7 @@
 #include "shim/schedule/life.h"
 #include "shim/schedule/schedule.h"
 #include "shim/syscalls/rules.h"
+#include "shim/trace/file.h"
 #include "shim/trace/warning.h"
 #include "shim/translate/translate.h"
 
@@ -311,7 +312,15 @@ static void stayed(void *object)
     current_thread = NULL;
 }
 
+static void diversion_lost(uintptr_t address)
+{
+    (void)address;
+    trace_file_note_loss(TRACE_LOSS_HOOK,
+                         "the program has rewritten the start of a hooked function");
+}
+
 static struct translate_client client = {
+    .diversion_lost = diversion_lost,
     .serve = serve,
     .redirect = redirect,
     .before_system_call = before_system_call,
@@ -351,7 +360,7 @@ static const char *add_diversion(const struct function *function, struct hook *h
     const char *const problem = trampoline_build(function, hook, 1, &trampoline);
     if (problem)
         return problem;
-    if (!translate_divert(function->address, trampoline.stub, &earlier))
+    if (!translate_divert(function->address, trampoline.room, trampoline.stub, &earlier))
         return "there is no memory";
     hook->real = earlier ? earlier : hook->real;
     hook->moved_instructions = !earlier && !address_is_in_vdso(function->address);

@@ -1,4 +1,5 @@
 #include "shim/translate/build/changes.h"
+#include "shim/translate/layout.h"
 
 /* Bytes of the plan that one load compares. */
 struct piece {
@@ -46,11 +47,33 @@ static void emit_exit_unless_zero(uint8_t **code, const uint8_t *stub)
     emit_land(code, same);
 }
 
+/* Leaves by a new exit, whose number it returns, if the thread may not read the code. */
+static uint32_t emit_key_test(struct builder *builder, size_t start)
+{
+    /* rdpkru; pext %r10d, %eax, %ecx. Every CPU with the one has the other. */
+    static const uint8_t select_rights[] = {0x0f, 0x01, 0xee, 0xc4, 0xc2, 0x7a, 0xf5, 0xca};
+    uint8_t **const code = &builder->code;
+    const uint32_t number =
+        builder_add_exit(builder, EXIT_KEY_CLOSED, builder->plan->start + start);
+    emit_store_in_thread(code, RAX, THREAD_RAX);
+    emit_store_in_thread(code, RDX, THREAD_RDX);
+    builder_mark_repair(builder, REPAIR_READING_KEYS);
+    emit_load_constant(code, RCX, 0);
+    emit_load_constant(code, R10, builder->plan->guarding_keys);
+    emit_bytes(code, select_rights, sizeof select_rights);
+    emit_load_from_thread(code, RAX, THREAD_RAX);
+    emit_load_from_thread(code, RDX, THREAD_RDX);
+    builder_mark_repair(builder, REPAIR_NONE);
+    emit_exit_unless_zero(code, cache_write_stub(number));
+    return number;
+}
+
 void changes_emit_check(struct builder *builder, size_t start, size_t end)
 {
     const struct plan *const plan = builder->plan;
     const bool with_loop = emit_loop_is_fast();
     builder_spill(builder, RCX);
+    const uint32_t closed = plan->guarding_keys ? emit_key_test(builder, start) : 0;
     const uint8_t *const stub =
         cache_write_stub(builder_add_exit(builder, EXIT_CHANGED, plan->start + start));
     const uint8_t *jump = NULL;
@@ -65,5 +88,7 @@ void changes_emit_check(struct builder *builder, size_t start, size_t end)
         offset = piece.offset + piece.width;
     }
     builder_restore(builder);
+    if (closed)
+        cache_exit(closed)->site = (uint32_t)(builder->code - cache.code.base);
     builder_mark(builder);
 }

@@ -7,6 +7,8 @@
 #include "shim/translate/build/probe_code.h"
 #include "shim/translate/thread.h"
 
+#include <string.h>
+
 enum { FUNCTION_ALIGNMENT = 16 };
 
 /* The first and last steps of a block that name a stolen register. */
@@ -143,8 +145,13 @@ static void link_exits(const struct fragment *fragment)
 struct fragment *fragment_build(const struct plan *plan, enum entry_kind kind, int8_t ahead)
 {
     ASSERT(translate_lock.state != LOCK_FREE && plan->size <= FRAGMENT_MOST_BYTES);
-    if (kind == ENTRY_CALL && plan->step_count)
+    /* The dispatcher finds a copy of code under a key just before its translation. */
+    if (plan->guarding_keys) {
+        memcpy(cache.code.base + cache.code.used, plan->bytes, plan->size);
+        cache.code.used += plan->size;
+    } else if (kind == ENTRY_CALL && plan->step_count) {
         cache.code.used = round_up(cache.code.used, FUNCTION_ALIGNMENT);
+    }
     struct fragment *const fragment =
         (struct fragment *)(cache.fragments.base + cache.fragments.used);
     *fragment = (struct fragment){

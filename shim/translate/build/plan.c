@@ -4,11 +4,14 @@
 #include "shim/translate/cache/code_map.h"
 #include "shim/translate/cache/constants.h"
 #include "shim/translate/cache/diversions.h"
+#include "shim/translate/cache/keys.h"
+#include "shim/translate/cache/pages.h"
 #include "shim/translate/thread.h"
 #include "shim/x86/emit.h"
 
 #include <linux/rseq.h>
 #include <string.h>
+#include <sys/mman.h>
 
 enum {
     KINDS_ENDING_FRAGMENT = KINDS_NO_FALL_THROUGH | KINDS_EMULATED | 1 << INSTRUCTION_HALT,
@@ -70,10 +73,11 @@ static bool arms_sequence(const struct plan *plan, const struct step *step)
         return false;
     const uintptr_t descriptor = decode_operand_address(&load->shape, plan->bytes + load->offset,
                                                         plan->start + load->offset);
-    return descriptor % _Alignof(struct rseq_cs) == 0 &&
-           system_is_readable(descriptor, sizeof(struct rseq_cs)) &&
-           ((const struct rseq_cs *)descriptor)->start_ip ==
-               plan->start + plan->size + step->shape.length;
+    struct rseq_cs sequence;
+    if (descriptor % _Alignof(struct rseq_cs) || !pages_are_resident(descriptor))
+        return false;
+    keys_read(&sequence, descriptor, sizeof sequence);
+    return sequence.start_ip == plan->start + plan->size + step->shape.length;
 }
 
 /* Where a branch through a read-only slot leads, or 0. */
@@ -84,28 +88,33 @@ static uintptr_t bound_target(const struct shape *shape, const uint8_t *bytes, u
         memchr(bytes, PREFIX_ADDRESS_SIZE, shape->encoding_at))
         return 0;
     const uintptr_t slot = decode_operand_address(shape, bytes, pc);
-    if (slot % sizeof slot || code_map_is_shared(slot) ||
+    if (slot % sizeof slot || !code_map_is_constant(slot) ||
         !constants_rely_on(slot, sizeof slot, user))
         return 0;
-    return is_canonical(*(const uintptr_t *)slot) ? *(const uintptr_t *)slot : 0;
+    uintptr_t target = 0;
+    keys_read(&target, slot, sizeof target);
+    return is_canonical(target) ? target : 0;
 }
 
 /* An import's stub is a jump through a slot, perhaps after endbr64. */
 static void skip_import_stub(struct step *call, uintptr_t pc)
 {
     enum { STUB_SIZE = 16 };
-    const uint8_t *bytes = (const uint8_t *)call->target;
+    uint8_t stub[STUB_SIZE];
     size_t available = STUB_SIZE;
     struct shape shape;
     if (call->target % (STUB_SIZE / 2) || !translate_is_counted(call->target) ||
-        !code_map_is_stable(call->target, available))
+        !(code_map_access(call->target).protection & PROT_EXEC) ||
+        !code_map_is_constant(call->target) || !code_map_is_constant(call->target + STUB_SIZE - 1))
         return;
+    const uint8_t *bytes = keys_read(stub, call->target, STUB_SIZE);
     for (uint8_t count = 1; count <= 2 && decode(bytes, available, &shape) == DECODE_DONE;
          count++) {
-        const uintptr_t target = shape.kind == INSTRUCTION_INDIRECT_JUMP
-                                     ? bound_target(&shape, bytes, (uintptr_t)bytes, pc)
-                                     : 0;
-        if (target && diversions_next(call->target).address != call->target &&
+        const uintptr_t target =
+            shape.kind == INSTRUCTION_INDIRECT_JUMP
+                ? bound_target(&shape, bytes, call->target + STUB_SIZE - available, pc)
+                : 0;
+        if (target && diversions_next(call->target) != call->target &&
             constants_rely_on(call->target, STUB_SIZE - available + shape.length, pc)) {
             call->target = target;
             call->skipped = count;
@@ -161,13 +170,30 @@ static bool logs_fall_through(uintptr_t pc, uintptr_t target)
         .log;
 }
 
+static enum obstacle obstacle_of(enum code_kind kind)
+{
+    return kind == CODE_NONE         ? OBSTACLE_NOT_CODE
+           : kind == CODE_UNREADABLE ? OBSTACLE_UNREADABLE
+                                     : OBSTACLE_PAGE_AWAY;
+}
+
+/* For an instruction that goes on at `address`. Only the first is sure to be needed. */
+static enum obstacle obstacle_at(struct plan *plan, uintptr_t address)
+{
+    size_t size = 1;
+    plan->away = address;
+    return plan->step_count ? OBSTACLE_PAGE_AWAY : obstacle_of(code_map_look_up(address, &size));
+}
+
 static enum obstacle decode_step(struct plan *plan, size_t available)
 {
     struct step *const step = &plan->steps[plan->step_count];
     const enum decode_result result =
         decode(plan->bytes + plan->size, available - plan->size, &step->shape);
     if (result != DECODE_DONE)
-        return result == DECODE_CUT_SHORT ? OBSTACLE_NOT_CODE : OBSTACLE_UNKNOWN_INSTRUCTION;
+        return result == DECODE_CUT_SHORT  ? obstacle_at(plan, plan->start + available)
+               : result == DECODE_TOO_LONG ? OBSTACLE_NOT_CODE
+                                           : OBSTACLE_UNKNOWN_INSTRUCTION;
     step->indirect = shape_is_in(&step->shape, KINDS_INDIRECT);
     if (step->shape.kind == INSTRUCTION_UNSUPPORTED ||
         (step->indirect && step->shape.uses_gs && step->shape.used & STOLEN_REGISTERS))
@@ -210,24 +236,27 @@ enum obstacle plan_fragment(struct plan *plan, uintptr_t pc)
     plan->start = pc;
     plan->size = plan->step_count = 0;
     plan->changeable = false;
+    plan->guarding_keys = 0;
     plan->counted = translate_is_counted(pc);
-    const struct diversion diversion = diversions_next(pc);
-    plan->continuation = diversion.address == pc ? diversion.destination
-                         : plan->counted         ? pc
-                                                 : translate_client->redirect(pc);
+    plan->away = pc;
+    size_t available = FRAGMENT_MOST_BYTES;
+    const enum code_kind kind = code_map_look_up(pc, &available);
+    if (!code_is_readable(kind))
+        return obstacle_of(kind);
+    keys_read(plan->bytes, pc, available);
+
+    const uintptr_t detour = diversions_find(pc, plan->bytes, available);
+    plan->continuation = detour ? detour : plan->counted ? pc : translate_client->redirect(pc);
     plan->logs_continuation = plan->continuation != pc && logs_fall_through(pc, plan->continuation);
     if (plan->continuation != pc || pc == translate_client->served_function)
         return OBSTACLE_NONE;
 
-    size_t available = FRAGMENT_MOST_BYTES;
-    const enum code_kind kind = code_map_look_up(pc, &available);
-    if (!code_is_readable(kind))
-        return kind == CODE_NONE ? OBSTACLE_NOT_CODE : OBSTACLE_UNREADABLE;
     plan->changeable = kind == CODE_CHANGEABLE;
-    memcpy(plan->bytes, (const void *)pc, available);
+    plan->guarding_keys = plan->changeable ? keys_guarding(pc, available) : 0;
+    const uintptr_t diverted = diversions_next(pc + 1);
     const uintptr_t boundary = probe_clients_boundary(pc);
     const enum obstacle obstacle =
-        take_steps(plan, available, diversion.address < boundary ? diversion.address : boundary);
+        take_steps(plan, available, diverted < boundary ? diverted : boundary);
     plan->continuation = pc + plan->size;
     if (plan->continuation == boundary)
         plan->logs_continuation = logs_fall_through(pc, boundary);

@@ -33,7 +33,9 @@ struct plan {
     size_t size;
     size_t step_count;
     bool counted;
-    bool changeable; /* each block must first check that its bytes are still the same */
+    bool changeable;        /* each block must first check that its bytes are still the same */
+    uint32_t guarding_keys; /* of changeable code; see keys_guarding */
+    uintptr_t away;         /* for OBSTACLE_PAGE_AWAY */
     struct step steps[FRAGMENT_MOST_STEPS];
     uint8_t bytes[FRAGMENT_MOST_BYTES + LONGEST_INSTRUCTION + 1];
 };
@@ -41,7 +43,8 @@ struct plan {
 /* Why there is no fragment for an address. */
 enum obstacle {
     OBSTACLE_NONE,
-    OBSTACLE_NOT_CODE,
+    OBSTACLE_PAGE_AWAY, /* bring it in, and try again */
+    OBSTACLE_NOT_CODE,  /* the CPU is sure to fault there */
     OBSTACLE_UNREADABLE,
     OBSTACLE_UNKNOWN_INSTRUCTION,
     OBSTACLE_UNSUPPORTED_INSTRUCTION,

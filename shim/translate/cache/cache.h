@@ -30,13 +30,14 @@ enum {
 /* What is left to do for a branch that has been taken, if a signal interrupts its translation. */
 enum __attribute__((packed)) repair {
     REPAIR_NONE,
-    REPAIR_CALLED,     /* store r10, the return address, on top of the stack */
-    REPAIR_RETURNED,   /* store r10 back in the slot that was popped */
-    REPAIR_TAKEN,      /* the pc is the target of the next exit */
-    REPAIR_JUMPING,    /* the pc is in r10 */
-    REPAIR_CALLING,    /* the pc is in r10, and rcx goes on top of the stack */
-    REPAIR_RETURNING,  /* the pc is in r10, and its slot is yet to be restored and popped */
-    REPAIR_CODE_IN_R10 /* the thread is about to jump to the cache address in r10 */
+    REPAIR_CALLED,       /* store r10, the return address, on top of the stack */
+    REPAIR_RETURNED,     /* store r10 back in the slot that was popped */
+    REPAIR_TAKEN,        /* the pc is the target of the next exit */
+    REPAIR_JUMPING,      /* the pc is in r10 */
+    REPAIR_CALLING,      /* the pc is in r10, and rcx goes on top of the stack */
+    REPAIR_RETURNING,    /* the pc is in r10, and its slot is yet to be restored and popped */
+    REPAIR_READING_KEYS, /* no branch: rax and rdx are in their spill slots too */
+    REPAIR_CODE_IN_R10   /* the thread is about to jump to the cache address in r10 */
 };
 
 /* A recovery point: the program's state throughout a few bytes of translated code. */
@@ -83,6 +84,7 @@ enum exit_kind {
     EXIT_BRANCH,
     EXIT_CALL,
     EXIT_CHANGED,     /* the code at the target is no longer what was translated */
+    EXIT_KEY_CLOSED,  /* it cannot be read to find out; if it is the same, go on at the site */
     EXIT_SYSTEM_CALL, /* in its usual two bytes */
     EXIT_INSTRUCTION, /* the dispatcher is to carry out the instruction at the target */
     /* Probes, which come back to the exit's site. */

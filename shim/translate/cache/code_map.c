@@ -5,15 +5,15 @@
 #include "shim/common/system.h"
 #include "shim/translate/cache/cache.h"
 #include "shim/translate/cache/constants.h"
-#include "shim/translate/cache/diversions.h"
+#include "shim/translate/cache/pages.h"
 
 #include <string.h>
 #include <sys/mman.h>
 
 enum { MOST_RANGES = 1 << 20 };
 
-/* Only executable and shared mappings are kept: a shared one may be made executable later. A range
- * that is missing is looked up in the kernel's list when something jumps there. */
+/* Only executable, read-only and shared mappings are kept: a shared one may be made executable
+ * later. A range that is missing is looked up in the kernel's list when something jumps there. */
 struct range {
     uintptr_t start;
     uintptr_t end;
@@ -22,8 +22,6 @@ struct range {
 };
 
 static struct area storage; /* sorted, and no two overlap */
-
-static uintptr_t pages_with_contents[512];
 
 static struct range *ranges_end(void)
 {
@@ -72,7 +70,7 @@ static void store(struct range wanted)
         pieces[count] = *first;
         pieces[count++].end = wanted.start;
     }
-    if (wanted.shared || wanted.protection & PROT_EXEC)
+    if (wanted.shared || wanted.protection & PROT_EXEC || wanted.protection == PROT_READ)
         pieces[count++] = wanted;
     if (after > first && after[-1].end > wanted.end) {
         pieces[count] = after[-1];
@@ -123,17 +121,15 @@ void code_map_start(void)
     code_map_reload();
 }
 
-void code_map_replace(uintptr_t start, size_t size, int32_t protection, bool shared)
+void code_map_replace(uintptr_t start, size_t size, struct code_access access)
 {
     const uintptr_t end = end_of_pages(start, size);
     if (end <= start)
         return;
     drop_translations(start, end, CODE_NONE);
     constants_withdraw(start, end);
-    diversions_remove(start, end);
-    if (protection & PROT_EXEC)
-        memset(pages_with_contents, 0, sizeof pages_with_contents);
-    store((struct range){start, end, protection, shared});
+    pages_forget(start, end);
+    store((struct range){start, end, access.protection, access.shared});
 }
 
 void code_map_protect(uintptr_t start, size_t size, int32_t protection)
@@ -154,12 +150,9 @@ void code_map_protect(uintptr_t start, size_t size, int32_t protection)
     }
 }
 
-void code_map_move(uintptr_t old_start, size_t old_size, uintptr_t start, size_t size)
+void code_map_drop_all_kinds(uintptr_t start, size_t size)
 {
-    const struct range *const found = range_at(old_start);
-    const struct range old = found ? *found : (struct range){0};
-    code_map_replace(old_start, old_size, PROT_NONE, false);
-    code_map_replace(start, size, old.protection, old.shared);
+    drop_translations(start, end_of_pages(start, size), CODE_NONE);
 }
 
 void code_map_discard_contents(uintptr_t start, size_t size)
@@ -168,55 +161,52 @@ void code_map_discard_contents(uintptr_t start, size_t size)
     drop_translations(start, end_of_pages(start, size), CODE_CHANGEABLE);
 }
 
+struct code_access code_map_access(uintptr_t address)
+{
+    const struct range *const range = range_at(address);
+    return range ? (struct code_access){range->protection, range->shared} : (struct code_access){0};
+}
+
+bool code_map_overlaps(uintptr_t start, size_t size)
+{
+    const struct range *const range = first_ending_after(start);
+    return size && range < ranges_end() && range->start < start + size;
+}
+
+bool code_map_is_constant(uintptr_t address)
+{
+    const struct code_access access = code_map_access(address);
+    return !access.shared && (access.protection & (PROT_READ | PROT_WRITE)) == PROT_READ &&
+           pages_are_resident(address);
+}
+
 /* Without the kernel's list, whatever can be read is taken for code that may change. */
 static enum code_kind discover(uintptr_t address)
 {
-    const enum code_kind known = kind_of(range_at(address));
-    if (known != CODE_NONE)
-        return known;
+    if (pages_are_changing(address))
+        return CODE_AWAY;
     const uintptr_t page = address & -memory_page_size;
-    if (!code_map_reload() && system_is_readable(page, 1))
+    if (kind_of(range_at(address)) == CODE_NONE && !code_map_reload()) {
+        if (!pages_are_at_hand(address))
+            return CODE_AWAY;
         store((struct range){page, page + memory_page_size, PROT_READ | PROT_WRITE | PROT_EXEC,
                              false});
-    return kind_of(range_at(address));
+    }
+    const enum code_kind kind = kind_of(range_at(address));
+    return code_is_readable(kind) && !pages_are_at_hand(address) ? CODE_AWAY : kind;
 }
 
-/* A mapping can reach past the end of its file, where reading is a bus error. */
-static bool has_contents(uintptr_t address)
-{
-    const uintptr_t page = address / memory_page_size;
-    uintptr_t *const known = &pages_with_contents[page % ARRAY_LENGTH(pages_with_contents)];
-    if (*known != page && system_is_readable(address, 1))
-        *known = page;
-    return *known == page;
-}
-
-bool code_map_is_stable(uintptr_t address, size_t size)
-{
-    const struct range *const range = range_at(address);
-    return kind_of(range) == CODE_STABLE && address + size <= range->end && has_contents(address) &&
-           has_contents(address + size - 1);
-}
-
-bool code_map_is_shared(uintptr_t address)
-{
-    const struct range *const range = range_at(address);
-    return range && range->shared;
-}
-
+/* The next page is not brought in: the program may never get there. */
 enum code_kind code_map_look_up(uintptr_t address, size_t *size)
 {
-    enum code_kind kind = discover(address);
-    if (code_is_readable(kind) && !has_contents(address))
-        return CODE_NONE;
+    const enum code_kind kind = discover(address);
     const uintptr_t next_page = (address | (memory_page_size - 1)) + 1;
     if (!code_is_readable(kind) || address + *size <= next_page)
         return kind;
-    const bool straddles = next_page - address < LONGEST_INSTRUCTION;
-    const enum code_kind next = straddles ? discover(next_page) : kind_of(range_at(next_page));
-    if (!code_is_readable(next) || !has_contents(next_page))
-        *size = next_page - address;
-    else if (next == CODE_CHANGEABLE)
-        kind = next;
+    const struct range *const next = range_at(next_page);
+    if (code_is_readable(kind_of(next)) &&
+        (next->shared ? pages_are_at_hand(next_page) : pages_are_resident(next_page)))
+        return kind_of(next) == CODE_CHANGEABLE ? CODE_CHANGEABLE : kind;
+    *size = next_page - address;
     return kind;
 }

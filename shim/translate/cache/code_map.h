@@ -10,18 +10,26 @@
 enum code_kind {
     CODE_NONE,       /* executing it faults */
     CODE_UNREADABLE, /* execute-only */
+    CODE_AWAY,       /* not known yet: its page must be brought in; see pages.h */
     CODE_STABLE,
     CODE_CHANGEABLE, /* writable, or shared and so perhaps writable elsewhere */
 };
 
 void code_map_start(void);
 
-/* Cuts `size` down to the bytes from `address` that can be read as code. */
+/* Cuts `size` down to the bytes from `address` that can be read as code at once. */
 enum code_kind code_map_look_up(uintptr_t address, size_t *size);
 
-/* By what is known already, with no look at the kernel's list. */
-bool code_map_is_stable(uintptr_t address, size_t size);
-bool code_map_is_shared(uintptr_t address);
+struct code_access {
+    int32_t protection;
+    bool shared;
+};
+
+/* These go by what is known already, with no look at the kernel's list. */
+struct code_access code_map_access(uintptr_t address);
+bool code_map_overlaps(uintptr_t start, size_t size);
+/* Whether it can be read at once, and only a system call can change it. */
+bool code_map_is_constant(uintptr_t address);
 
 static inline bool code_is_readable(enum code_kind kind)
 {
@@ -29,10 +37,10 @@ static inline bool code_is_readable(enum code_kind kind)
 }
 
 /* Each of these also drops the translations that the change makes wrong. */
-void code_map_replace(uintptr_t start, size_t size, int32_t protection, bool shared);
+void code_map_replace(uintptr_t start, size_t size, struct code_access access);
 void code_map_protect(uintptr_t start, size_t size, int32_t protection);
-void code_map_move(uintptr_t old_start, size_t old_size, uintptr_t start, size_t size);
 void code_map_discard_contents(uintptr_t start, size_t size);
+void code_map_drop_all_kinds(uintptr_t start, size_t size);
 
 /* Asks the kernel, after a change whose extent is not known. */
 bool code_map_reload(void);

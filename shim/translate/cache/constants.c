@@ -1,11 +1,7 @@
 #include "shim/translate/cache/constants.h"
 
 #include "shim/base/sorted.h"
-#include "shim/common/system.h"
 #include "shim/translate/cache/cache.h"
-
-#include <errno.h>
-#include <linux/futex.h>
 
 struct constant_page {
     uintptr_t page;
@@ -15,22 +11,12 @@ struct constant_page {
 
 static struct sorted pages = SORTED_OF(struct constant_page);
 
-/* Asks the kernel to add zero to a word there, atomically, which fails if the page is read-only. */
-static bool is_write_protected(uintptr_t page)
-{
-    static uint32_t nobody_waits;
-    return SYSTEM_CALL(SYS_futex, &nobody_waits, FUTEX_WAKE_OP_PRIVATE, 0, 0, page,
-                       FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_LT, -2048)) == -EFAULT;
-}
-
 bool constants_rely_on(uintptr_t address, size_t size, uintptr_t user)
 {
     const uintptr_t page = address & -memory_page_size;
     if (address + size > page + memory_page_size)
         return false;
-    struct constant_page *known = sorted_find(&pages, page);
-    if (!known && is_write_protected(page) && system_is_readable(page, 1))
-        known = sorted_put(&pages, page);
+    struct constant_page *const known = sorted_put(&pages, page);
     if (!known)
         return false;
     if (!known->highest_user || user < known->lowest_user)

@@ -7,8 +7,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Whether the bytes, which are not in a shared mapping, cannot change without a system call. If so,
- * the translation of the instruction at `user` is dropped when one is made. */
+/* For bytes that only a system call can change: the translation of the instruction at `user` is
+ * dropped when one does. False if that cannot be arranged. */
 bool constants_rely_on(uintptr_t address, size_t size, uintptr_t user);
 
 /* That memory is about to change, or may from now on. */

@@ -2,16 +2,13 @@
 #ifndef SHIM_TRANSLATE_CACHE_DIVERSIONS_H
 #define SHIM_TRANSLATE_CACHE_DIVERSIONS_H
 
+#include <stddef.h>
 #include <stdint.h>
 
-struct diversion {
-    uintptr_t address;
-    uintptr_t destination;
-};
+/* The lowest diverted address from this one on, or UINTPTR_MAX. */
+uintptr_t diversions_next(uintptr_t address);
 
-/* The first at or above the address. Its address is UINTPTR_MAX if there is none. */
-struct diversion diversions_next(uintptr_t address);
-
-void diversions_remove(uintptr_t start, uintptr_t end);
+/* Where the address is diverted to, or 0. `code` is what it now holds. */
+uintptr_t diversions_find(uintptr_t address, const uint8_t *code, size_t size);
 
 #endif

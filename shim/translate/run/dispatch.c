@@ -6,9 +6,12 @@
 #include "shim/common/system.h"
 #include "shim/translate/build/fragment.h"
 #include "shim/translate/cache/code_map.h"
+#include "shim/translate/cache/keys.h"
+#include "shim/translate/cache/pages.h"
 #include "shim/translate/cache/targets.h"
 #include "shim/translate/run/probe_state.h"
 
+#include <string.h>
 #include <sys/mman.h>
 
 enum { STACK_SIZE = 512 << 10 };
@@ -147,16 +150,43 @@ static void lock_to_resume(struct translated_thread *thread)
     lock_take(&translate_lock);
 }
 
+/* The kernel cannot read a page past the end of its file, nor one that userfaultfd supplies to user
+ * mode only. The thread's own load tells them apart, by a fault that is the program's. */
+static bool bring_in(struct translated_thread *thread, uintptr_t address)
+{
+    if (pages_bring_in(address))
+        return true;
+    if (!(code_map_access(address).protection & PROT_EXEC))
+        return false;
+    lock_release(&translate_lock);
+    thread->detail = address;
+    routine_touch();
+}
+
+/* Under the lock. False if the instruction at the pc cannot be read at once. */
+static bool decode_at_pc(const struct translated_thread *thread, uint8_t *bytes,
+                         struct shape *shape)
+{
+    size_t size = LONGEST_INSTRUCTION;
+    return code_is_readable(code_map_look_up(thread->pc, &size)) &&
+           decode(keys_read(bytes, thread->pc, size), size, shape) == DECODE_DONE;
+}
+
 /* If the code cannot be translated, this releases the lock and does not return. */
 static struct entry find_or_translate(struct translated_thread *thread, enum entry_kind kind,
                                       int8_t ahead)
 {
     static struct plan plan;
-    const struct entry entry = cache_find(thread->pc, kind, ahead);
-    if (entry.code)
-        return entry;
-    const enum obstacle obstacle =
-        cache_has_room() || cache_flush() ? plan_fragment(&plan, thread->pc) : OBSTACLE_NO_ROOM;
+    enum obstacle obstacle = OBSTACLE_PAGE_AWAY;
+    while (obstacle == OBSTACLE_PAGE_AWAY) {
+        const struct entry entry = cache_find(thread->pc, kind, ahead);
+        if (entry.code)
+            return entry;
+        obstacle =
+            cache_has_room() || cache_flush() ? plan_fragment(&plan, thread->pc) : OBSTACLE_NO_ROOM;
+        if (obstacle == OBSTACLE_PAGE_AWAY && !bring_in(thread, plan.away))
+            obstacle = OBSTACLE_NOT_CODE;
+    }
     if (obstacle != OBSTACLE_NONE) {
         lock_release(&translate_lock);
         meet_obstacle(thread, obstacle);
@@ -203,10 +233,9 @@ void dispatch_continue(struct translated_thread *thread)
 _Noreturn static void follow_instruction(struct translated_thread *thread, bool counted)
 {
     struct shape shape;
-    const uint8_t *const bytes = (const uint8_t *)thread->pc;
-    /* The trie reads only as far as the instruction goes, and this one is in the trie. */
-    const bool still_there = decode(bytes, LONGEST_INSTRUCTION, &shape) == DECODE_DONE &&
-                             shape_is_in(&shape, KINDS_EMULATED);
+    uint8_t bytes[LONGEST_INSTRUCTION];
+    const bool still_there =
+        decode_at_pc(thread, bytes, &shape) && shape_is_in(&shape, KINDS_EMULATED);
     if (!still_there)
         cache_drop_range(thread->pc, thread->pc + 1);
     lock_release(&translate_lock);
@@ -230,6 +259,20 @@ _Noreturn static void follow_probe(struct translated_thread *thread,
     lock_release(&translate_lock);
     probes_take_back(thread);
     dispatch_continue(thread);
+}
+
+/* The check that the block could not make for itself. If it fails, the fragment goes. */
+static void check_under_key(struct translated_thread *thread, const struct fragment_exit *taken)
+{
+    struct fragment *const fragment = cache_fragment(taken->fragment);
+    const size_t size = fragment->start + fragment->size - taken->target;
+    uint8_t now[FRAGMENT_MOST_BYTES];
+    if (!fragment->dropped && pages_are_resident(taken->target) &&
+        pages_are_resident(taken->target + size - 1) &&
+        !memcmp(keys_read(now, taken->target, size), cache.code.base + fragment->code - size, size))
+        enter(thread, (struct entry){cache.code.base + taken->site, fragment, taken->ahead},
+              ENTRY_PLAIN);
+    cache_drop(fragment);
 }
 
 static struct probe_effects effects_at_exit(const struct fragment_exit *taken)
@@ -258,6 +301,8 @@ _Noreturn static void follow_exit(struct translated_thread *thread)
     lock_to_resume(thread);
     if (taken.kind == EXIT_INSTRUCTION)
         follow_instruction(thread, counted);
+    if (taken.kind == EXIT_KEY_CLOSED && generation == cache.generation)
+        check_under_key(thread, &taken);
     /* A fragment that only adjusts the count is left unlinked when the code that it led to is
      * dropped. It goes too, or two such fragments could be linked in a circle. */
     if (generation == cache.generation &&
@@ -276,6 +321,7 @@ COLD _Noreturn static void fault_at_branch(struct translated_thread *thread)
 {
     const struct fragment *fragment = NULL;
     struct shape shape = {0};
+    uint8_t bytes[LONGEST_INSTRUCTION];
     translated_thread_lock(thread);
     thread->destination = thread->pc;
     if (thread->miss_site < cache.code.used) {
@@ -283,13 +329,14 @@ COLD _Noreturn static void fault_at_branch(struct translated_thread *thread)
         thread->pc = fragment->start + point.offset;
         thread->base.counter.count -= fragment->counted;
         thread->pending = probes_effects_at(fragment, point);
-        decode((const uint8_t *)thread->pc, LONGEST_INSTRUCTION, &shape);
+        pages_are_resident(thread->pc);
+        decode_at_pc(thread, bytes, &shape);
     }
     lock_release(&translate_lock);
     if (shape.kind == INSTRUCTION_INDIRECT_CALL)
         thread->registers[RSP] += sizeof(uintptr_t);
     if (shape.kind == INSTRUCTION_RETURN)
-        thread->registers[RSP] -= decode_bytes_popped(&shape, (const uint8_t *)thread->pc);
+        thread->registers[RSP] -= decode_bytes_popped(&shape, bytes);
     routine_resume();
 }
 

@@ -21,6 +21,8 @@ _Noreturn void emulate_instruction(struct translated_thread *thread, const struc
                                    const uint8_t *bytes, bool counted);
 
 _Noreturn void system_calls_make(struct translated_thread *thread, uint8_t length, bool counted);
+/* Makes the program's call from here, where a signal is put off until it has ended. */
+int64_t system_calls_ask_kernel(const struct translate_system_call *call);
 /* Moves the thread's state past the system call in thread->call, which has its result. */
 void system_calls_complete(struct translated_thread *thread);
 

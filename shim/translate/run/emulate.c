@@ -120,11 +120,11 @@ static bool carry_out(struct translated_thread *thread, const struct shape *shap
     const uint64_t value = truncated(*operand, shape->operand_size);
     switch (shape->kind) {
     case INSTRUCTION_READ_GS_BASE:
-        if (gs_base_has_instructions())
+        if (segment_base_has_instructions())
             store_result(operand, thread->gs_base, shape->operand_size);
-        return gs_base_has_instructions();
+        return segment_base_has_instructions();
     case INSTRUCTION_WRITE_GS_BASE:
-        if (!gs_base_has_instructions() || !is_canonical(value))
+        if (!segment_base_has_instructions() || !is_canonical(value))
             return false;
         thread->gs_base = value;
         return true;

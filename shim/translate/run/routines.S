@@ -142,6 +142,15 @@ label range_saved_start
         jmp *%gs:THREAD_DESTINATION
 label range_saved_end
 
+function routine_touch
+        mov %gs:THREAD_RSP, %rsp
+label range_touch_start
+        release_signals
+        mov %gs:THREAD_DETAIL, %rax
+        movzbl (%rax), %eax
+label range_touch_end
+        jmp routine_dispatch
+
 function routine_system_call
         mov $0, %ecx
         mov %gs:THREAD_RSP, %rsp

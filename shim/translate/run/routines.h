@@ -17,6 +17,8 @@ void routine_serve(void);
 _Noreturn void routine_resume(void);
 /* Makes `call` on the program's stack, with signals free to arrive, then dispatches. */
 _Noreturn void routine_system_call(void);
+/* Loads the byte at `detail` in the same way, so that a fault there is the program's. */
+_Noreturn void routine_touch(void);
 /* Dispatches afresh, dropping whatever is on the private stack. */
 _Noreturn void routine_dispatch(void);
 /* rt_sigreturn with the frame that lies at the given stack pointer. */
@@ -36,6 +38,7 @@ _Noreturn void routine_exit_thread(uint32_t *use, uint64_t status);
  * and the thread may not pass through the dispatcher again. */
 extern const uint8_t range_saved_start[], range_saved_end[];
 extern const uint8_t range_system_call_start[], range_system_call_done[];
+extern const uint8_t range_touch_start[], range_touch_end[];
 extern const uint8_t range_returning_start[], range_returning_end[];
 extern const uint8_t range_jumping_start[], range_jumping_end[];
 

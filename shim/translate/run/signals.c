@@ -77,6 +77,10 @@ static void recover(struct translated_thread *thread, uint64_t *frame, struct po
     frame[REG_RIP] = repair(frame, point.repair, pc);
     if (point.spilled)
         frame[place_in_frame[point.spilled]] = thread->registers[point.spilled];
+    if (point.repair == REPAIR_READING_KEYS) {
+        frame[REG_RAX] = thread->registers[RAX];
+        frame[REG_RDX] = thread->registers[RDX];
+    }
     if (!point.r10_live)
         frame[REG_R10] = thread->registers[R10];
     if (!point.r11_live)
@@ -124,6 +128,7 @@ static bool recover_state(struct translated_thread *thread, uint64_t *frame)
         system_calls_complete(thread);
         store_state(thread, frame);
     } else if (is_within(pc, range_saved_start, range_saved_end) ||
+               is_within(pc, range_touch_start, range_touch_end) ||
                is_within(pc, range_system_call_start, range_system_call_done) ||
                (thread->faulting && pc == thread->pc)) {
         /* A call that the kernel has rewound, to restart it, has clobbered these two already. */

@@ -3,61 +3,18 @@
 #include "shim/translate/run/dispatch.h"
 
 #include "shim/common/system.h"
-#include "shim/translate/cache/code_map.h"
 #include "shim/translate/run/probe_state.h"
+#include "shim/translate/run/remapping.h"
 
 #include <asm/prctl.h>
 #include <errno.h>
-#include <linux/magic.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/statfs.h>
 
-static int64_t call_kernel(const struct translate_system_call *call)
+int64_t system_calls_ask_kernel(const struct translate_system_call *call)
 {
     struct system_request request = {.number = (int64_t)call->number};
     memcpy(request.arguments, call->arguments, sizeof request.arguments);
     return system_call_as_is(&request);
-}
-
-static void note_mapping_change(const struct translate_system_call *call, int64_t result)
-{
-    const uint64_t *const argument = call->arguments;
-    const int32_t protection = (int32_t)argument[2];
-    switch (call->number) {
-    case SYS_mmap:
-        code_map_replace((uintptr_t)result, argument[1], protection, argument[3] & MAP_SHARED);
-        break;
-    case SYS_munmap:
-        code_map_replace(argument[0], argument[1], PROT_NONE, false);
-        break;
-    case SYS_mremap:
-        code_map_move(argument[0], argument[1], (uintptr_t)result, argument[2]);
-        break;
-    case SYS_madvise:
-        code_map_discard_contents(argument[0], argument[1]);
-        break;
-    case SYS_mprotect:
-    case SYS_pkey_mprotect:
-        code_map_protect(argument[0], argument[1], protection);
-        break;
-    default:
-        code_map_reload();
-    }
-}
-
-/* Under the lock, so that no thread translates from a mapping as it goes away. */
-static int64_t change_mappings(struct translated_thread *thread)
-{
-    const struct translate_system_call *const call = &thread->call;
-    translated_thread_lock(thread);
-    const int64_t result = call_kernel(call);
-    if (!system_failed(result))
-        note_mapping_change(call, result);
-    else if (call->number == SYS_mprotect && result == -ENOMEM)
-        code_map_reload(); /* it stops at a hole, with the part before it changed */
-    lock_release(&translate_lock);
-    return result;
 }
 
 static int64_t change_signal_action(struct translated_thread *thread)
@@ -71,6 +28,9 @@ static int64_t change_signal_action(struct translated_thread *thread)
             return -EFAULT;
         wanted = *(const struct kernel_action *)argument[1];
     }
+    /* This brings in the page for the old action, which must not happen under the lock. */
+    if (argument[2])
+        SYSTEM_CALL(SYS_rt_sigaction, argument[0], 0, argument[2], argument[3]);
     translated_thread_lock(thread);
     const int64_t result =
         signal_change_action(thread->actions, (int32_t)argument[0], argument[1] ? &wanted : NULL,
@@ -87,7 +47,7 @@ static bool access_gs_base(struct translated_thread *thread)
         return false;
     signal_hold_all(&thread->base.signals);
     gs_base_write(thread->gs_base);
-    thread->call.result = call_kernel(&thread->call);
+    thread->call.result = system_calls_ask_kernel(&thread->call);
     thread->gs_base = gs_base_read();
     gs_base_write((uintptr_t)thread);
     return true;
@@ -98,18 +58,6 @@ static bool make_here(struct translated_thread *thread)
 {
     struct translate_system_call *const call = &thread->call;
     switch (call->number) {
-    case SYS_madvise:
-        if (call->arguments[2] != MADV_DONTNEED)
-            return false;
-        __attribute__((fallthrough));
-    case SYS_mmap:
-    case SYS_munmap:
-    case SYS_mremap:
-    case SYS_mprotect:
-    case SYS_pkey_mprotect:
-    case SYS_shmat:
-        call->result = change_mappings(thread);
-        return true;
     case SYS_rt_sigaction:
         call->result = change_signal_action(thread);
         return true;
@@ -126,21 +74,8 @@ static bool make_here(struct translated_thread *thread)
     case SYS_exit:
         tasks_exit(thread);
     default:
-        return false;
+        return remapping_make(thread);
     }
-}
-
-/* Writes to /proc/self/mem get past page protections. There the file offset is the address. */
-static void notice_write_to_own_memory(struct translated_thread *thread, uint64_t offset)
-{
-    const uint64_t *const argument = thread->call.arguments;
-    struct statfs file_system = {0};
-    if (!system_is_readable(offset, 1) || SYSTEM_CALL(SYS_fstatfs, argument[0], &file_system) < 0 ||
-        file_system.f_type != PROC_SUPER_MAGIC)
-        return;
-    translated_thread_lock(thread);
-    code_map_discard_contents(offset, argument[2]);
-    lock_release(&translate_lock);
 }
 
 /* The client sees a count that includes the call's own instruction. */
@@ -155,14 +90,8 @@ static void tell_client(struct translated_thread *thread,
 
 static void report(struct translated_thread *thread)
 {
-    const struct translate_system_call *const call = &thread->call;
     thread->call_unreported = false;
-    if (call->number == SYS_pwrite64 && call->result > 0)
-        notice_write_to_own_memory(thread, call->arguments[3]);
-    if (call->number == SYS_write && call->result > 0 && thread->seek_offset)
-        notice_write_to_own_memory(thread, thread->seek_offset);
-    if (call->number == SYS_lseek || call->number == SYS_write)
-        thread->seek_offset = call->number == SYS_lseek ? (uint64_t)call->result : 0;
+    remapping_notice_write(thread);
     tell_client(thread, translate_client->after_system_call);
 }
 

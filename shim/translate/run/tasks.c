@@ -2,6 +2,8 @@
 #include "shim/translate/run/dispatch.h"
 
 #include "shim/common/system.h"
+#include "shim/translate/cache/code_map.h"
+#include "shim/translate/cache/pages.h"
 #include "shim/translate/cache/targets.h"
 #include "shim/translate/run/probe_state.h"
 
@@ -57,6 +59,8 @@ static void start_task(struct translated_thread *thread, uintptr_t stack_pointer
     translated_thread_install(thread);
     if (thread->task == TRANSLATE_FORK) {
         translate_after_fork();
+        if (pages_drop_claims())
+            code_map_reload();
         thread->vfork_child = false;
         thread->base.signals.backlog_length = 0;
     }
