@@ -69,6 +69,11 @@ static bool make_here(struct translated_thread *thread)
     case SYS_vfork:
         call->result = tasks_create(thread);
         return true;
+    case SYS_exit_group:
+        /* The client has ended the process, so no handler may run any more. */
+        signal_hold_all(&thread->base.signals);
+        call->result = system_calls_ask_kernel(call);
+        return true;
     case SYS_rt_sigreturn:
         signals_return(thread);
     case SYS_exit:
