@@ -1,5 +1,5 @@
-/* Makes libc, the loader and libstdc++ keep blocks for themselves. With an argument it also leaks
- * one block from each of several functions of theirs that hand blocks out. */
+/* Makes libc, the loader and libstdc++ keep blocks for themselves. With the argument `leak` it also
+ * leaks one block from each of several functions of theirs that hand blocks out. */
 #include <clocale>
 #include <cstdio>
 #include <cstdlib>
@@ -46,9 +46,9 @@ __attribute__((noinline)) static void leak()
     sink = nullptr;
 }
 
-int main(int argc, char **)
+int main(int argc, char **argv)
 {
     use_the_runtimes();
-    if (argc > 1)
+    if (argc > 1 && strcmp(argv[1], "leak") == 0)
         leak();
 }
