@@ -157,6 +157,9 @@ gate() {
     gate 1 'many allocations were not seen' plain missing heap.leaked=0
     record unhooked DETSHIM_HOOKS=none "$PROGRAMS/runtime-blocks" >/dev/null
     gate 1 'were not recorded' unhooked unhooked heap.leaked=0
+    record shallow DETSHIM_STACK=0 "$PROGRAMS/runtime-blocks" >/dev/null
+    record leaky "$PROGRAMS/runtime-blocks" leak >/dev/null
+    gate 1 'with the same --stack' shallow leaky heap.leaked=0
 }
 
 @test "an allocator that is linked in under a prefix is recorded, and its namesakes are not" {

@@ -226,6 +226,10 @@ static const char *find_heap_refusal(const struct limit *limit, const struct dif
     if (diff->heap[HEAP_CALLS].ranges[SIDE_NEW][MEASURE_COUNT].max == 0 &&
         !filter_is_set(&new->first->filter))
         return "no allocator calls were seen on the new side";
+    if (claim_to(limit, diff, &diff->heap[HEAP_LEAKED]) != CLAIM_NONE &&
+        strcmp(run_fact(base->runs[0], TRACE_FACT_STACK),
+               run_fact(new->runs[0], TRACE_FACT_STACK)) != 0)
+        return "leaks are told by their stacks; record both sides with the same --stack";
     if (claim_to(limit, diff, &diff->heap[HEAP_PEAK]) != CLAIM_NONE &&
         !(base->peak_exact && new->peak_exact))
         return "heap.peak is an estimate, since several threads allocate; record both sides with "

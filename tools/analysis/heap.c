@@ -164,8 +164,8 @@ void heap_finish(struct heap *heap, struct peak_shares *highest)
     heap_catch_up(heap);
     const bool is_highest = heap->peak_bytes > highest->peak_bytes;
     if (is_highest) {
-        free(highest->items);
-        *highest = (struct peak_shares){.peak_bytes = heap->peak_bytes};
+        highest->peak_bytes = heap->peak_bytes;
+        highest->count = 0;
     }
     for (struct heap_owner *owner = heap->owners; owner; owner = owner->next) {
         struct heap_use left = {.unfreed = owner->live};
