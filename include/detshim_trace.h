@@ -155,7 +155,8 @@ enum trace_tag {
     TRACE_INTERVAL_NOTE = 0x84,
     /* stamp, which holds for the records that follow; 0 before the first. Stamps rise within a
      * thread. Merging threads by stamp keeps the true order of the calls on any one address, with
-     * one exception: another thread may be given a block before the resize that released it. */
+     * one exception: another thread may be given a block before the resize that released it. With
+     * the defusal `schedule` that order holds among all addresses. */
     TRACE_ORDER = 0x85,
     /* frame id, text of the reason. The thread left the translator at that instruction. */
     TRACE_UNTRANSLATED = 0x86,

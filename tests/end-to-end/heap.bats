@@ -50,6 +50,17 @@ by_site() {
         awk '{ sum += $NF } END { print sum }')" 570
 }
 
+@test "when threads take turns, the peak is the one that the program itself finds" {
+    local seed peak
+    require_translator
+    for seed in 0 1; do
+        peak=$(record_soft "$seed" DETSHIM_DEFUSE=+schedule DETSHIM_SEED="$seed" "$PROGRAMS/shared-peak")
+        assert_json report "$seed" '[.heap.peak_exact,
+            ([.sites[] | select(.stack[0].function == "churn") | .peak_bytes] | add)]' "[true,$peak]"
+    done
+    run -0 "$DETSHIM" diff 0 0 --fail-above heap.peak=0
+}
+
 @test "a row's stack is its heaviest in the order of the rows" {
     local order
     write run "$STACKS" 'repeat 9 malloc 0 50 0x100 1 1; free 0 1 0x100' \

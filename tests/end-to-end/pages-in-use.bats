@@ -135,6 +135,26 @@ END
     } | assert_browsing
 }
 
+@test "a profile's functions and lines lead to their frames" {
+    require_translator
+    record_soft run DETSHIM_PROFILE=paths "$PROGRAMS/shared-peak" >/dev/null
+    "$DETSHIM" report run --html run.html >/dev/null
+    assert_browsing <<END
+open run.html
+click "#flame-graph button|Bytes"
+type "#functions input" churn
+click "#functions button|churn"
+focused
+> churn
+text "#flame-graph [aria-pressed=true]|All"
+> All instructions
+type "#lines input" '"main"'
+click "#lines button|main"
+focused
+> main
+END
+}
+
 @test "a search's sum includes the frames that the page leaves out, or gives its bounds" {
     local inner
     inner=$(for number in {1..100}; do

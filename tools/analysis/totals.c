@@ -1,6 +1,7 @@
 #include "tools/analysis/totals.h"
 
 #include "tools/analysis/audit.h"
+#include "tools/analysis/lists.h"
 #include "tools/analysis/oversights.h"
 #include "tools/analysis/walk.h"
 #include "tools/base/numbers.h"
@@ -141,7 +142,10 @@ static void end_image(void *context, const struct image *image, const struct tra
     builder->allocator_used |= allocator_users > 0;
     if (totals->thread_count == earlier_threads)
         return;
-    process.heap = (struct heap_totals){heap->use, heap->peak, allocator_users <= 1,
+    /* Under the schedule the stamps order all the calls, and not just those on one address. */
+    const bool is_ordered =
+        allocator_users <= 1 || list_has(image_fact(image, TRACE_FACT_DEFUSE), "schedule");
+    process.heap = (struct heap_totals){heap->use, heap->peak, is_ordered,
                                         misses_allocations(heap, &totals->filter)};
     tally_add(&totals->total, &process.tally);
     add_heap(totals, &process.heap, heap);

@@ -114,16 +114,22 @@ static void add_row(struct table *table, const struct diff *diff, const struct c
     end_row(table, change);
 }
 
-/* Rows that did not change come last. Text and Markdown leave them out, except for the total. */
+/* Rows that did not change come last. */
+static size_t changed_rows(struct changes changes)
+{
+    size_t count = 0;
+    while (count < changes.count && change_is_visible(&changes.items[count]))
+        count++;
+    return count;
+}
+
+/* Text and Markdown leave out those that did not change, except for the total. */
 static size_t shown_rows(const struct document *document, const struct diff *diff,
                          struct changes changes)
 {
     if (changes.items == &diff->total || document->format & (OUTPUT_HTML | OUTPUT_JSON))
         return changes.count;
-    size_t count = 0;
-    while (count < changes.count && change_is_visible(&changes.items[count]))
-        count++;
-    return count;
+    return changed_rows(changes);
 }
 
 static void add_changes(const struct document *document, const struct diff *diff,
@@ -267,8 +273,9 @@ static void add_leaks(const struct document *document, const struct diff *diff)
                                      COUNT_COLUMNS,
                                      {"Blocks", COLUMN_EXTRA, "blocks"},
                                      NOTE_COLUMN};
-    struct table table =
-        TABLE_IN(document, "Leaks", "leaks", columns, shown_rows(document, diff, diff->leaks));
+    const size_t count =
+        document->format == OUTPUT_JSON ? diff->leaks.count : changed_rows(diff->leaks);
+    struct table table = TABLE_IN(document, "Leaks", "leaks", columns, count);
     for (size_t index = 0; index < table.rows_wanted; index++) {
         const struct change *const change = &diff->leaks.items[index];
         table_add(&table, change->name);

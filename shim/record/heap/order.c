@@ -1,5 +1,7 @@
 #include "shim/record/heap/order.h"
 
+#include "shim/common/settings.h"
+
 #include <sys/mman.h>
 
 enum { CACHE_LINE = 64 };
@@ -27,6 +29,7 @@ static void restart(void)
     if (heap_order.granules)
         spare_granules = heap_order.granules;
     heap_order.granules = NULL;
+    heap_order.granule_mask = settings.defuse & DEFUSE_SCHEDULE ? 0 : ORDER_GRANULES - 1;
 }
 
 static void reset_thread(struct thread *thread)

@@ -3,7 +3,10 @@
  * Each 64 KiB granule of the address space remembers the highest stamp that has touched it. A
  * thread that finds a higher one than its own takes a fresh stamp, so calls on one address are
  * stamped in their true order. Threads that keep to their own memory only ever read. See
- * TRACE_ORDER. */
+ * TRACE_ORDER.
+ *
+ * Threads that take turns cannot contend, so they share one granule, and all their calls are
+ * ordered. */
 #ifndef SHIM_RECORD_HEAP_ORDER_H
 #define SHIM_RECORD_HEAP_ORDER_H
 
@@ -14,6 +17,7 @@ enum { ORDER_GRANULE_SHIFT = 16, ORDER_GRANULES = 1 << 16 };
 
 struct heap_order {
     uint64_t *granules; /* NULL while there has been only one thread */
+    uintptr_t granule_mask;
     /* Rises when a thread starts or ends. Every thread then takes a fresh stamp, which keeps
      * unrelated calls roughly in order of time, for the estimate of the peak. */
     uint64_t milestone;
@@ -30,7 +34,7 @@ static inline void heap_order_touch(struct thread *thread, uintptr_t address)
     uint64_t *const granules = __atomic_load_n(&heap_order.granules, __ATOMIC_ACQUIRE);
     if (!granules || !address)
         return;
-    uint64_t *const granule = &granules[(address >> ORDER_GRANULE_SHIFT) % ORDER_GRANULES];
+    uint64_t *const granule = &granules[(address >> ORDER_GRANULE_SHIFT) & heap_order.granule_mask];
     if (UNLIKELY(__atomic_load_n(granule, __ATOMIC_RELAXED) != thread->order_stamp ||
                  __atomic_load_n(&heap_order.milestone, __ATOMIC_RELAXED) !=
                      thread->order_milestone))
