@@ -5,12 +5,12 @@
 #include <fnmatch.h>
 
 /* clang-format off */
-/* Each list holds globs. Those of functions leave out any leading underscores. */
-static const char *const loaders[] = {"ld-linux*", "ld-2.*", NULL};
-static const char *const c_libraries[] = {
-    "libc.so*", "libc-2.*", "libpthread*", "libdl*", "ld-musl*", NULL};
-static const char *const language_libraries[] = {
-    "libstdc++*", "libc++*", "libgcc_s*", "libstd-*", NULL};
+/* The starts of modules' names. */
+static const char *const loaders[] = {"ld-linux", "ld-2.", "ld-musl", NULL};
+static const char *const c_libraries[] = {"libc.so", "libc-2.", "libpthread", NULL};
+static const char *const language_libraries[] = {"libstdc++", "libc++", "libgcc_s", "libstd-", NULL};
+
+/* The other lists hold globs of functions, without any leading underscores. */
 
 /* The parts of a runtime that may be linked into the program. */
 static const char *const linked_runtime[] = {
@@ -65,11 +65,17 @@ static bool matches_any(const char *text, const char *const *globs)
     return false;
 }
 
+static bool is_among(const struct module *module, const char *const *starts)
+{
+    while (*starts && !string_after(module->name, *starts))
+        starts++;
+    return *starts;
+}
+
 bool module_is_runtime(const struct module *module)
 {
-    return *module->name == 'l' &&
-           (matches_any(module->name, c_libraries) || matches_any(module->name, loaders) ||
-            matches_any(module->name, language_libraries));
+    return is_among(module, c_libraries) || is_among(module, loaders) ||
+           is_among(module, language_libraries);
 }
 
 /* Only the frames up to the program's first are looked at. The loader among them is allocating for
@@ -79,7 +85,7 @@ bool runtime_keeps_blocks_of(const struct stack *stack)
     bool entered_unnamed_libc = false;
     for (uint32_t depth = 0; depth < stack->depth; depth++) {
         const struct module *const module = stack->frames[depth]->key.module;
-        if (matches_any(module->name, loaders))
+        if (is_among(module, loaders))
             return true;
         const char *const symbol = frame_function(stack->frames[depth]);
         const char *const function = symbol ? symbol + strspn(symbol, "_") : NULL;
@@ -91,7 +97,7 @@ bool runtime_keeps_blocks_of(const struct stack *stack)
             return entered_unnamed_libc && depth > DEEPEST_UNNAMED_GIFT;
         if (matches_any(function, keepers))
             return true;
-        entered_unnamed_libc = !function && matches_any(module->name, c_libraries);
+        entered_unnamed_libc = !function && is_among(module, c_libraries);
     }
     return false;
 }
