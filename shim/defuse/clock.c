@@ -18,7 +18,6 @@
 #define FIRST_DATE (2100000000 * SECOND)
 #define DATE_STEP (100000000 * SECOND)
 #define MONOTONIC_START (1000 * SECOND)
-#define LATEST_TIME (8000000000 * SECOND)
 #define TICK MICROSECOND
 #define TICK_OF_TIMES (SECOND / 100)
 
@@ -68,7 +67,7 @@ static void raise_to(int64_t *place, int64_t time)
 
 void clock_advance_to(int64_t time)
 {
-    raise_to(elapsed, time < LATEST_TIME / 2 ? time : LATEST_TIME / 2);
+    raise_to(elapsed, time < LONGEST_ELAPSED ? time : LONGEST_ELAPSED);
 }
 
 int64_t clock_origin(int32_t clock)
@@ -139,7 +138,7 @@ int64_t clock_load_time(uintptr_t address, int64_t unit)
     if (!system_is_readable(address, 2 * sizeof *parts) || parts[0] < 0 || parts[1] < 0 ||
         parts[1] >= SECOND / unit)
         return TIME_INVALID;
-    return parts[0] > LATEST_TIME / 2 / SECOND ? TIME_NEVER : parts[0] * SECOND + parts[1] * unit;
+    return parts[0] > LONGEST_ELAPSED / SECOND ? TIME_NEVER : parts[0] * SECOND + parts[1] * unit;
 }
 
 struct timespec clock_timespec(int64_t time)

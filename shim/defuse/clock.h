@@ -58,6 +58,7 @@ extern void (*clock_before_reading)(void);
 /* A timespec, or with a unit of 1000 a timeval, in the program's memory, as nanoseconds. */
 enum { TIME_INVALID = -1 };
 #define TIME_NEVER INT64_MAX
+#define LONGEST_ELAPSED INT64_C(4000000000000000000)
 int64_t clock_load_time(uintptr_t address, int64_t unit);
 
 struct timespec clock_timespec(int64_t time);

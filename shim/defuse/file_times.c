@@ -222,6 +222,12 @@ static void after_open(struct thread *thread, struct syscall_request *request)
         return;
     if (request->kept[0])
         note_change_of_folder(name_in(request, 0));
+    else if (flags & O_CREAT &&
+             span_glob_matches(span_of("*/s-*-*.lock"), name_in(request, 0).path))
+        trace_warn(
+            "incremental rustc names its session by the defused clock, and an earlier run has "
+            "left one of that name, so it may fail; remove its incremental folder before "
+            "each run, as with --prepare 'rm -rf target/debug/incremental'");
     if (request->kept[0] || flags & O_TRUNC || (flags & O_TMPFILE) == O_TMPFILE)
         note_change_of((struct name_at){(int32_t)request->result, ""});
 }

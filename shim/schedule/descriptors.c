@@ -7,7 +7,6 @@
 #include <fcntl.h>
 #include <linux/major.h>
 #include <netinet/in.h>
-#include <string.h>
 #include <sys/stat.h>
 
 union address {
@@ -47,14 +46,14 @@ static enum reach reach_of_socket(int32_t number)
                     &(socklen_t){sizeof credentials});
         return ids_is_of_the_run(credentials.pid) ? REACH_INSIDE : REACH_EITHER;
     }
+    if (!is_of_internet(&own))
+        return own.any.ss_family == AF_NETLINK ? REACH_EITHER : REACH_OUTSIDE;
     const uint16_t port = peer.four.sin_port;
-    peer.four.sin_port = own.four.sin_port;
+    const bool local = own.any.ss_family == AF_INET
+                           ? own.four.sin_addr.s_addr == peer.four.sin_addr.s_addr
+                           : IN6_ARE_ADDR_EQUAL(&own.six.sin6_addr, &peer.six.sin6_addr);
     /* The kernel may deliver over the loopback later, or after a timer of its own. */
-    return is_of_internet(&own) && !memcmp(&own, &peer, sizeof own) &&
-                   schedule->ports[port / 8] >> port % 8 & 1
-               ? REACH_EITHER
-           : own.any.ss_family == AF_NETLINK ? REACH_EITHER
-                                             : REACH_OUTSIDE;
+    return local && schedule->ports[port / 8] >> port % 8 & 1 ? REACH_EITHER : REACH_OUTSIDE;
 }
 
 static bool is_inherited(uint64_t inode)

@@ -63,6 +63,22 @@ void polling_poll(struct wait *wait)
     wait_store_time_left(wait, timespec ? argument[2] : 0, 1);
 }
 
+typedef uint64_t descriptor_sets[SETS][MOST_SELECTED / WORD_BITS];
+
+/* The kernel writes its answer over the sets, so it gets copies. */
+static int64_t try_select(struct wait *wait, descriptor_sets copies, uint32_t count, size_t size)
+{
+    for (size_t set = 0; set < SETS; set++) {
+        memset(copies[set], 0, size);
+        if (wait->arguments[1 + set])
+            memcpy(copies[set], (const void *)wait->arguments[1 + set], size);
+    }
+    for (uint32_t i = 0; !wait->begun && i < count; i++)
+        if ((copies[0][i / WORD_BITS] | copies[1][i / WORD_BITS]) >> i % WORD_BITS & 1)
+            note_reach(wait, (int32_t)i);
+    return SYSTEM_CALL(SYS_pselect6, count, copies[0], copies[1], copies[2], &wait->patience);
+}
+
 void polling_select(struct wait *wait)
 {
     const uint64_t *const argument = wait->arguments;
@@ -70,7 +86,7 @@ void polling_select(struct wait *wait)
     const uint64_t *const mask = timespec ? (const uint64_t *)argument[5] : NULL;
     const uint32_t count = (uint32_t)argument[0];
     const size_t size = round_up(count, WORD_BITS) / 8;
-    uint64_t copies[SETS][MOST_SELECTED / WORD_BITS];
+    descriptor_sets copies;
     if (count > MOST_SELECTED || (mask && !system_is_readable(argument[5], 2 * sizeof *mask)) ||
         !set_mask(wait, mask ? mask[0] : 0, mask ? mask[1] : 0) ||
         !wait_set_timeout(wait, argument[4], timespec ? 1 : MICROSECOND, false))
@@ -79,17 +95,8 @@ void polling_select(struct wait *wait)
         if (argument[1 + set] && !system_is_readable(argument[1 + set], size))
             return;
     int64_t result = 0;
-    do {
-        for (size_t set = 0; set < SETS; set++) {
-            memset(copies[set], 0, size);
-            if (argument[1 + set])
-                memcpy(copies[set], (const void *)argument[1 + set], size);
-        }
-        for (uint32_t i = 0; !wait->begun && i < count; i++)
-            if ((copies[0][i / WORD_BITS] | copies[1][i / WORD_BITS]) >> i % WORD_BITS & 1)
-                note_reach(wait, (int32_t)i);
-        result = SYSTEM_CALL(SYS_pselect6, count, copies[0], copies[1], copies[2], &wait->patience);
-    } while (!is_final(result) && wait_again(wait));
+    while (!is_final(result = try_select(wait, copies, count, size)) && wait_again(wait))
+        continue;
     if (is_final(result))
         wait_answer(wait, result);
     if (wait->call->answered && !wait->call->repeat && wait->call->result >= 0)

@@ -8,10 +8,12 @@
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <poll.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
 #include <sys/uio.h>
+#include <termios.h>
 
 static int32_t ready_events(int32_t descriptor, int16_t events, struct timespec patience)
 {
@@ -67,19 +69,48 @@ static bool prepare(struct wait *wait, int32_t number, struct descriptor descrip
     return true;
 }
 
+/* An empty pipe with no writer is at its end, which tee shows without taking a byte. */
+static bool has_had_writer(int32_t descriptor, struct timespec patience)
+{
+    int32_t ends[2] = {0};
+    if (ready_events(descriptor, POLLIN, patience) || SYSTEM_CALL(SYS_pipe2, ends, O_CLOEXEC) < 0)
+        return true;
+    const int64_t result = SYSTEM_CALL(SYS_tee, descriptor, ends[1], 1, SPLICE_F_NONBLOCK);
+    SYSTEM_CALL(SYS_close, ends[0]);
+    SYSTEM_CALL(SYS_close, ends[1]);
+    return result != 0;
+}
+
+/* A terminal may be set to end a read that finds nothing, which polling does not show. */
+static bool waits_for_input(int32_t number)
+{
+    struct termios terminal = {0};
+    return SYSTEM_CALL(SYS_ioctl, number, TCGETS, &terminal) < 0 || terminal.c_lflag & ICANON ||
+           terminal.c_cc[VMIN];
+}
+
+/* Nor does it show the end of a FIFO that has never had a writer. */
+static bool can_read(const struct wait *wait, int32_t number, struct descriptor descriptor)
+{
+    if (!wait->listening)
+        return descriptor.reach != REACH_OUTSIDE && ready_events(number, POLLIN, wait->patience);
+    return ready_events(number, POLLIN, wait->patience) ||
+           (descriptor.channel && !has_had_writer(number, (struct timespec){0}));
+}
+
 /* Input from outside is not even looked for until nothing else can run. */
 static bool await_input(struct wait *wait, int32_t number, struct descriptor descriptor)
 {
     const bool outside = descriptor.reach == REACH_OUTSIDE;
-    if (!outside && ready_events(number, POLLIN, wait->patience))
+    if (can_read(wait, number, descriptor))
         return true;
-    if (!prepare(wait, number, descriptor, false)) {
+    if (!prepare(wait, number, descriptor, false) || (outside && !waits_for_input(number))) {
         if (outside)
             account_outside(wait->thread, wait->name);
         return true;
     }
     while (wait_again(wait))
-        if ((!outside || wait->listening) && ready_events(number, POLLIN, wait->patience))
+        if (can_read(wait, number, descriptor))
             return true;
     return false;
 }
@@ -126,7 +157,7 @@ void transfer_in(struct wait *wait)
         receive_all(wait, number, descriptor);
 }
 
-/* The flag belongs to all who share the open file, but none of them runs meanwhile. */
+/* The flag belongs to all who share the open file, but none of the run does anything meanwhile. */
 static int64_t call_without_blocking(int32_t descriptor, int64_t number, const uint64_t *argument)
 {
     const int64_t flags = flags_of(descriptor);
@@ -157,6 +188,23 @@ static struct iovec rest_of(const struct wait *wait, uint64_t done)
                  : (struct iovec){0};
 }
 
+/* Where the kernel can be asked not to wait, the flag is left alone, for the sake of outsiders. */
+static int64_t send_some(const struct wait *wait, struct descriptor descriptor, uint64_t done)
+{
+    const int32_t number = (int32_t)wait->arguments[0];
+    if (!done && wait->call->number != SYS_write)
+        return call_without_blocking(number, (int64_t)wait->call->number, wait->arguments);
+    const struct iovec rest = rest_of(wait, done);
+    if (done && !rest.iov_len)
+        return 0;
+    if (descriptor.socket)
+        return SYSTEM_CALL(SYS_sendto, number, rest.iov_base, rest.iov_len,
+                           message_flags(wait) | MSG_DONTWAIT);
+    const uint64_t plain[6] = {(uint64_t)number, (uintptr_t)rest.iov_base, rest.iov_len};
+    const int64_t result = SYSTEM_CALL(SYS_pwritev2, number, &rest, 1, -1, 0, RWF_NOWAIT);
+    return result == -EOPNOTSUPP ? call_without_blocking(number, SYS_write, plain) : result;
+}
+
 /* Output to the outside blocks with the turn held, so its reader's speed changes nothing. */
 void transfer_out(struct wait *wait)
 {
@@ -173,14 +221,7 @@ void transfer_out(struct wait *wait)
     uint64_t done = 0;
     int64_t result = 0;
     for (;;) {
-        const struct iovec rest = done ? rest_of(wait, done) : (struct iovec){0};
-        const uint64_t further[6] = {(uint64_t)number, (uintptr_t)rest.iov_base, rest.iov_len,
-                                     message_flags(wait)};
-        if (done && !rest.iov_len)
-            break;
-        result = done ? call_without_blocking(number, descriptor.socket ? SYS_sendto : SYS_write,
-                                              further)
-                      : call_without_blocking(number, (int64_t)wait->call->number, wait->arguments);
+        result = send_some(wait, descriptor, done);
         if (result >= 0)
             tasks_raise(EVENT_DATA, descriptor.channel);
         if (result > 0)
@@ -241,18 +282,6 @@ void transfer_connect(struct wait *wait)
         result = call_without_blocking(number, SYS_connect, wait->arguments);
     }
     wait_answer(wait, result);
-}
-
-/* An empty pipe with no writer is at its end, which tee shows without taking a byte. */
-static bool has_had_writer(int32_t descriptor, struct timespec patience)
-{
-    int32_t ends[2] = {0};
-    if (ready_events(descriptor, POLLIN, patience) || SYSTEM_CALL(SYS_pipe2, ends, O_CLOEXEC) < 0)
-        return true;
-    const int64_t result = SYSTEM_CALL(SYS_tee, descriptor, ends[1], 1, SPLICE_F_NONBLOCK);
-    SYSTEM_CALL(SYS_close, ends[0]);
-    SYSTEM_CALL(SYS_close, ends[1]);
-    return result != 0;
 }
 
 /* Opening one end of a FIFO waits for the other. A pipe that is reached through /proc does not. */

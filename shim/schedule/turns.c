@@ -9,6 +9,8 @@
 
 /* A run that is never idle lets the outside in at this interval of its own clock. */
 #define ADMISSION_INTERVAL (100 * MILLISECOND)
+/* A deadline further off than this means never, and the clock does not jump to it. */
+#define FOR_EVER (SECOND * 3600 * 24 * 365)
 /* The rest are real times. A parked task wakes now and then, to look at the holder. */
 #define FIRST_NAP (8 * MILLISECOND)
 #define LONGEST_NAP (128 * MILLISECOND)
@@ -76,6 +78,8 @@ static struct survey take_survey(void)
             survey.deadline = timer->deadline;
         }
     }
+    if (survey.deadline - clock_elapsed() > FOR_EVER || survey.deadline > LONGEST_ELAPSED)
+        survey.deadline = TIME_NEVER;
     return survey;
 }
 

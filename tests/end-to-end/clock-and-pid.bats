@@ -4,7 +4,7 @@
 load helpers
 
 defused() {
-    record_soft "$BATS_TEST_TMPDIR/run$((++runs))" DETSHIM_DEFUSE=+clock,+pid "$@"
+    record_soft "$(mktemp -d "$BATS_TEST_TMPDIR/runXXXXXX")" DETSHIM_DEFUSE=+clock,+pid "$@"
 }
 
 @test "time passes with work, but an early reading does not depend on it" {
@@ -76,4 +76,14 @@ defused() {
     assert_equal "$(defused "$PYTHON" -c 'import module')" 1
     assert_equal "$(stat -c %y __pycache__/*)" "$before"
     assert_equal "$(defused sh -c "echo 'print(2)' >module.py; $PYTHON -c 'import module'")" 2
+}
+
+@test "incremental rustc is told why its sessions collide" {
+    require_translator
+    require_command rustc
+    echo 'pub fn f() {}' >a.rs
+    compile=(DETSHIM_HOOKS=none "$(rustc --print sysroot)/bin/rustc" --crate-type lib --emit=metadata
+        -C incremental=sessions a.rs)
+    assert_equal "$(defused "${compile[@]}" 2>&1)" ''
+    assert_contains "$(for _ in 2 3; do defused "${compile[@]}" 2>&1; done)" --prepare
 }

@@ -170,6 +170,20 @@ thread.join()' 2>messages &
     assert_contains "$said" 'is in read'
 }
 
+@test "a read that polling calls unready still ends as it does plainly" {
+    mkfifo fifo
+    assert_equal "$(scheduled run "$PYTHON" -S -c '
+import os, termios
+fifo = os.open("fifo", os.O_NONBLOCK)
+os.set_blocking(fifo, True)
+terminal = os.openpty()[1]
+modes = termios.tcgetattr(terminal)
+modes[3] &= ~termios.ICANON
+modes[6][termios.VMIN] = modes[6][termios.VTIME] = 0
+termios.tcsetattr(terminal, termios.TCSANOW, modes)
+print(os.read(fifo, 1), os.read(terminal, 1))')" "b'' b''"
+}
+
 @test "a schedule that must be given up says from where, and the program goes on" {
     run -0 scheduled run sh -c "sleep 0.2 | cat & $HOSTS/trap-flag_x86_64; wait"
     assert_contains "$output" 'the schedule is given up'

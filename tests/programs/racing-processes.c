@@ -160,11 +160,12 @@ static void *keep_busy(void *unused)
 static pid_t start_pestering(int pipe_end)
 {
     const pid_t child = fork();
-    for (int32_t round = 0; !child; round++) {
+    if (child)
+        return child;
+    for (int32_t round = 0;; round++) {
         CHECK(!usleep(5000) && !kill(getppid(), SIGUSR1));
         CHECK(round != 3 || pipe_end < 0 || write(pipe_end, "", 1) == 1);
     }
-    return child;
 }
 
 static void stop_pestering(pid_t child)

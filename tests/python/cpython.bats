@@ -21,3 +21,8 @@ passes_with() {
 @test "test_posix" { passes_with +clock,+pid; }
 @test "test_time" { passes_with +clock,+pid; }
 @test "test_subprocess" { passes_with +clock,+pid; }
+
+@test "test_os, taking turns" { passes_with +schedule; }
+@test "test_posix, taking turns" { passes_with +schedule; }
+@test "test_time, taking turns" { passes_with +schedule; }
+@test "test_subprocess, taking turns" { passes_with +schedule; }
