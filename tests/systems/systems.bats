@@ -30,7 +30,8 @@ old_cc() {
     record_soft old ./program
     record_soft new "$PROGRAMS/known-allocations"
     grep -aq libc-2.28.so old/* || grep -aq "$SYSROOT/lib64/libc.so.6" old/*
-    local own='[.sites[] | [.calls, (.stack | map(.function) | .[:index("main") + 1])]] | sort'
+    # allocate_stack is inlined in libc, so it shows only where libc has debug information.
+    local own='[.sites[] | [.calls, (.stack | map(.function) - ["allocate_stack"] | .[:index("main") + 1])]] | sort'
     assert_query report old '.exact and .complete and .warnings == [] and any(.sites[]; .stack | length > 2)'
     assert_equal "$(query report old "$own")" "$(query report new "$own")"
 }
