@@ -107,9 +107,9 @@ stacks_below() {
 @test "paths are the real ones, and leave out stubs and the lazy resolver" {
     require_translator
     record run DETSHIM_PROFILE=paths "$PROGRAMS/call-paths"
-    paths_of run "$PROGRAMS/call-paths" >all
     for region in tail-calls cold recursion signals coroutines; do
-        paths_of run "$PROGRAMS/call-paths" --region $region | sed 's/ .*measure[^;]*;/ /' >$region
+        paths_of run "$PROGRAMS/call-paths" --region $region >paths
+        sed 's/ .*measure[^;]*;/ /' paths >$region
     done
     grep -qx '1 tail_calls;indirect_tail_caller;tail_caller;tail_callee;leaf' tail-calls
     assert_equal "$(grep -E '^1 tail_calls;(stub|ld|libc)' tail-calls | grep -v ';ld;')" \

@@ -6,7 +6,7 @@
 #include <csignal>
 #include <ucontext.h>
 
-#define FUNCTION extern "C" __attribute__((noipa)) void
+#define FUNCTION extern "C" __attribute__((noinline)) void
 
 enum { STACK_SIZE = 1 << 18 };
 
@@ -47,7 +47,7 @@ FUNCTION tail_calls()
     sink = static_cast<int>(getpgrp());
 }
 
-extern "C" __attribute__((noipa, cold)) void rarely()
+extern "C" __attribute__((noinline, cold)) void rarely()
 {
     leaf();
     sink = 3;

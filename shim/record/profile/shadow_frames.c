@@ -55,7 +55,7 @@ void shadow_frames_switch_to(struct shadow_frames *frames, struct parked_frame *
     if (old_top + count >= frames->capacity)
         count = frames->capacity - 1 - old_top;
     /* They wait above the present frames, whose parking may overwrite them. */
-    for (size_t index = count; index > 0; index--, parked = parked->beneath) {
+    for (size_t index = count; index > 0 && parked; index--, parked = parked->beneath) {
         frames->items[old_top + index] = parked->frame;
         parked->parking = 0;
     }

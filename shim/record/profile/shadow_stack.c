@@ -133,32 +133,37 @@ static void remember(struct shadow_stack *stack, const struct node *from, uintpt
         (struct shortcut){from, key | flags, stack->current, stack->current->row};
 }
 
+/* A function that is new to the path is in no chain of tail calls, so the same jump from the same
+ * node always leads to the same node. */
+static void enter_by_jump(struct shadow_stack *stack, struct profiled_function *function,
+                          uintptr_t target, bool is_sibling)
+{
+    const struct shadow_frame top = *shadow_frames_top(&stack->frames);
+    struct node *const from = stack->current;
+    struct node *const parent = is_sibling ? in_scope(stack, top.caller) : from;
+    if (!is_sibling)
+        shadow_frames_push(&stack->frames, top.slot, from, 0, top.tail + 1);
+    const struct node *const to = stack->current = call_tree_enter(
+        &stack->tree, parent, function, is_sibling ? top.tail : from->parent != NULL);
+    const bool is_new = function->hidden || (to->parent == parent && !to->repeats);
+    const bool is_call = target == function->entry && !function->hidden;
+    if (is_new && is_sibling == from->function->forwards && (!is_sibling || parent == from->parent))
+        remember(stack, from, shortcut_key(target, true),
+                 (is_call ? SHORTCUT_CALLS : 0) | (is_sibling ? SHORTCUT_SIBLING : 0));
+}
+
 /* A stub and the lazy resolver are left out of the path of the function that they lead to. A stub
  * goes to the resolver with two words pushed. */
 static void tail_call(struct shadow_stack *stack, struct profiled_function *function,
                       const struct transfer *jump)
 {
     const struct shadow_frame top = *shadow_frames_top(&stack->frames);
-    struct node *const from = stack->current;
-    const bool forwarded = from->function->forwards && stack->frames.top;
-    const bool is_call = jump->target == function->entry && !function->hidden;
+    const bool forwarded = stack->current->function->forwards && stack->frames.top;
     if (forwarded && jump->stack_pointer + 2 * sizeof(uintptr_t) == top.slot)
         function->forwards = true;
-    if (!jump_back(stack, function) && (forwarded || !function->hidden)) {
-        const bool is_sibling = forwarded || top.tail == MOST_TAIL_CALLS;
-        struct node *const parent = is_sibling ? in_scope(stack, top.caller) : from;
-        if (!is_sibling)
-            shadow_frames_push(&stack->frames, top.slot, from, 0, top.tail + 1);
-        struct node *const to = stack->current = call_tree_enter(
-            &stack->tree, parent, function, is_sibling ? top.tail : from->parent != NULL);
-        /* A function that is new to the path is in no chain of tail calls, so the same jump leads
-         * to the same node again. */
-        if (is_sibling == from->function->forwards && (!is_sibling || parent == from->parent) &&
-            (function->hidden || (to->parent == parent && !to->repeats)))
-            remember(stack, from, shortcut_key(jump->target, true),
-                     (is_call ? SHORTCUT_CALLS : 0) | (is_sibling ? SHORTCUT_SIBLING : 0));
-    }
-    stack->current->row->calls += is_call;
+    if (!jump_back(stack, function) && (forwarded || !function->hidden))
+        enter_by_jump(stack, function, jump->target, forwarded || top.tail == MOST_TAIL_CALLS);
+    stack->current->row->calls += jump->target == function->entry && !function->hidden;
 }
 
 /* Code without an unwind entry is taken for one function as long as it is only jumped around in. */
