@@ -38,6 +38,7 @@
 #include "shim/record/profile/profile.h"
 #include "shim/record/regions/marked_calls.h"
 #include "shim/record/regions/marking.h"
+#include "shim/sandbox/memory_locks.h"
 #include "shim/sandbox/seccomp.h"
 #include "shim/sandbox/user_dispatch.h"
 #include "shim/schedule/account.h"
@@ -50,13 +51,11 @@
 
 /* In the order in which they are told. */
 const struct lifecycle *const lifecycles[] = {
-    &marker_events_lifecycle, &heap_lifecycle,
-    &heap_order_lifecycle,    &marked_calls_lifecycle,
-    &inputs_lifecycle,        &random_lifecycle,
-    &profile_lifecycle,       &clock_lifecycle,
-    &pid_lifecycle,           &account_lifecycle,
-    &user_dispatch_lifecycle, &inheritance_lifecycle,
-    &perf_map_lifecycle,      NULL,
+    &marker_events_lifecycle, &heap_lifecycle,          &heap_order_lifecycle,
+    &marked_calls_lifecycle,  &inputs_lifecycle,        &random_lifecycle,
+    &profile_lifecycle,       &clock_lifecycle,         &pid_lifecycle,
+    &account_lifecycle,       &user_dispatch_lifecycle, &memory_locks_lifecycle,
+    &inheritance_lifecycle,   &perf_map_lifecycle,      NULL,
 };
 
 /* See addresses_start. */
@@ -96,6 +95,7 @@ static void record(char **arguments, char **environment)
         return;
     random_start(thread->identity.key);
     seccomp_start();
+    memory_locks_start();
     user_dispatch_start();
     sanitizers_start();
     jemalloc_start(environment);

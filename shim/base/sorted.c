@@ -24,13 +24,53 @@ void *sorted_find(const struct sorted *sorted, uintptr_t address)
     return record != sorted_end(sorted) && *record == address ? record : NULL;
 }
 
+static bool has_room(struct sorted *sorted)
+{
+    if (!sorted->area.base)
+        area_open(&sorted->area, MOST_RECORDS * sorted->record_size, PROT_READ | PROT_WRITE);
+    return area_has_room(&sorted->area, sorted->record_size);
+}
+
+void *sorted_append(struct sorted *sorted)
+{
+    return has_room(sorted) ? area_take(&sorted->area, sorted->record_size) : NULL;
+}
+
+static uintptr_t *record_at(const struct sorted *sorted, size_t index)
+{
+    return (uintptr_t *)(sorted->area.base + index * sorted->record_size);
+}
+
+static bool precedes(const uintptr_t *one, const uintptr_t *other)
+{
+    return one[0] != other[0] ? one[0] < other[0] : one[1] < other[1];
+}
+
+/* Shell's sort, since it needs no memory. */
+void sorted_settle(struct sorted *sorted)
+{
+    const size_t count = sorted->area.used / sorted->record_size;
+    for (size_t gap = count; gap > 1;) {
+        gap = gap / 3 | 1;
+        for (size_t next = gap; next < count; next++) {
+            for (size_t at = next;
+                 at >= gap && precedes(record_at(sorted, at), record_at(sorted, at - gap));
+                 at -= gap) {
+                for (size_t word = 0; word < sorted->record_size / sizeof(uintptr_t); word++) {
+                    const uintptr_t moved = record_at(sorted, at)[word];
+                    record_at(sorted, at)[word] = record_at(sorted, at - gap)[word];
+                    record_at(sorted, at - gap)[word] = moved;
+                }
+            }
+        }
+    }
+}
+
 void *sorted_put(struct sorted *sorted, uintptr_t address)
 {
     const size_t size = sorted->record_size;
-    if (!sorted->area.base)
-        area_open(&sorted->area, MOST_RECORDS * size, PROT_READ | PROT_WRITE);
     uint8_t *record = sorted_find(sorted, address);
-    if (record || !area_has_room(&sorted->area, size))
+    if (record || !has_room(sorted))
         return record;
     record = sorted_from(sorted, address);
     memmove(record + size, record, (size_t)((uint8_t *)sorted_end(sorted) - record));

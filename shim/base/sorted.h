@@ -29,6 +29,11 @@ void *sorted_find(const struct sorted *sorted, uintptr_t address);
 /* Finds the record, or adds one that is zeroed but for the address. NULL without memory. */
 void *sorted_put(struct sorted *sorted, uintptr_t address);
 
+/* For many records in no order: this adds one at the end, and sorted_settle then sorts them all by
+ * their first two words. Nothing else may be done in between. */
+void *sorted_append(struct sorted *sorted);
+void sorted_settle(struct sorted *sorted);
+
 void sorted_remove(struct sorted *sorted, uintptr_t start, uintptr_t end);
 
 #endif

@@ -29,6 +29,14 @@ __asm__(".pushsection .text; .globl system_call_as_is, system_call_site\n"
 
 int64_t (*system_call_guard)(const struct system_request *request);
 
+void system_add_guard(__typeof__(system_call_guard) guard, __typeof__(system_call_guard) *next)
+{
+    if (*next)
+        return;
+    *next = system_call_guard ? system_call_guard : system_call_as_is;
+    __atomic_store_n(&system_call_guard, guard, __ATOMIC_RELEASE);
+}
+
 /* Most calls have no sixth argument, or one of 32 bits. Those listed have a wider one. */
 static enum tagged_argument place_for_tag(int64_t number)
 {

@@ -41,6 +41,10 @@ int64_t system_call_as_is(const struct system_request *request);
 /* If set, each of the shim's own calls goes through this, with its tag. */
 extern int64_t (*system_call_guard)(const struct system_request *request);
 
+/* Puts a guard in front of the others, unless `next` shows that it is there already. `next` gets
+ * the function that it is to pass calls on to. */
+void system_add_guard(__typeof__(system_call_guard) guard, __typeof__(system_call_guard) *next);
+
 int64_t system_call6(int64_t number, uint64_t first, uint64_t second, uint64_t third,
                      uint64_t fourth, uint64_t fifth, uint64_t sixth);
 

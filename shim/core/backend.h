@@ -10,10 +10,18 @@
 #define SHIM_CORE_BACKEND_H
 
 #include <stdbool.h>
+#include <stdint.h>
 
 struct function;
 struct hook;
+struct name;
 struct thread;
+
+enum mark_kind {
+    MARK_FUNCTION,
+    MARK_GO_FUNCTION,       /* its stack may move while it runs */
+    MARK_CHOICE_OF_LANDING, /* _Unwind_SetIP, which is told where an exception goes on */
+};
 
 struct backend {
     /* It sees every system call, and not just those that pass through a hooked function. */
@@ -32,6 +40,9 @@ struct backend {
     void (*after_fork)(struct thread *survivor);
 
     /* The rest may be NULL. */
+    /* Makes regions of a function's calls, with no change to its code or stack. False without
+     * memory. */
+    bool (*mark)(uintptr_t address, enum mark_kind kind, struct name *name);
     /* Before the first thread object is made. */
     void (*prepare)(void);
     /* On the thread itself, as it starts. */

@@ -10,7 +10,7 @@
 
 enum {
     POOL_SIZE = 256 << 10,
-    MOST_POOLS = 48,
+    MOST_POOLS = 1024,
     LARGEST_PAGE = 64 << 10,
     CODE = PROT_READ | PROT_EXEC
 };
@@ -41,7 +41,8 @@ static bool map_code(uintptr_t address, size_t size)
                        0) == (int64_t)address;
 }
 
-/* Below the code, since an executable's heap grows upwards from it. */
+/* Below the code, since an executable's heap grows upwards from it. There is little room below one
+ * that is not position-independent, so then it is as far above as will serve its neighbours too. */
 static uintptr_t map_pool(uintptr_t near, size_t reach)
 {
     static bool own_pool_is_used;
@@ -53,6 +54,10 @@ static uintptr_t map_pool(uintptr_t near, size_t reach)
     }
     for (uintptr_t start = near & -(uintptr_t)POOL_SIZE;
          start > POOL_SIZE && is_within_reach(start -= POOL_SIZE, near, reach);)
+        if (map_code(start, POOL_SIZE))
+            return start;
+    for (uintptr_t start = (near + reach / 4 * 3) & -(uintptr_t)POOL_SIZE; start > near;
+         start -= POOL_SIZE)
         if (map_code(start, POOL_SIZE))
             return start;
     return 0;

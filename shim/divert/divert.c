@@ -29,20 +29,26 @@ const char *divert_function(const struct function *function, struct hook *hook,
     return process.backend->divert(function, hook);
 }
 
+const char *divert_copy_quietly(const struct function *function, const struct hook *model,
+                                enum hook_entry entry, struct hook **copy)
+{
+    struct hook *const hook = *copy = memory_keep(sizeof *hook);
+    if (!hook)
+        return "there is no memory";
+    *hook = *model;
+    hook->real_start = function->object->l_addr;
+    hook->real_end = function->object->l_ld ? (uintptr_t)function->object->l_ld : UINTPTR_MAX;
+    return divert_function(function, hook, entry);
+}
+
 struct hook *divert_with_copy(const struct function *function, const struct hook *model,
                               enum hook_entry entry)
 {
     /* One cause, such as a ban on writable code, tends to stop them all. */
     static const char *last_problem;
-    struct hook *const hook = memory_keep(sizeof *hook);
-    const char *problem = "there is no memory";
-    if (hook) {
-        *hook = *model;
-        hook->real_start = function->object->l_addr;
-        hook->real_end = function->object->l_ld ? (uintptr_t)function->object->l_ld : UINTPTR_MAX;
-        problem = divert_function(function, hook, entry);
-    }
-    if (problem && (problem != last_problem || model->name))
+    struct hook *hook = NULL;
+    const char *const problem = divert_copy_quietly(function, model, entry, &hook);
+    if (problem && problem != last_problem)
         trace_warn("calls of %s are not seen: %s", model->symbol, problem);
     last_problem = problem ? problem : last_problem;
     return problem ? NULL : hook;

@@ -19,7 +19,11 @@ struct function {
 const char *divert_function(const struct function *function, struct hook *hook,
                             enum hook_entry entry);
 
-/* The same with a new copy of `model`. Warns on failure. */
+/* The same with a new copy of `model`. */
+const char *divert_copy_quietly(const struct function *function, const struct hook *model,
+                                enum hook_entry entry, struct hook **copy);
+
+/* Likewise, but it returns the copy, or warns and returns NULL. */
 struct hook *divert_with_copy(const struct function *function, const struct hook *model,
                               enum hook_entry entry);
 

@@ -38,15 +38,6 @@ static int64_t guard_against_filter(const struct system_request *request)
     return next_guard(request);
 }
 
-static void start_guarding(const struct filter *filter)
-{
-    unyielding = filter;
-    if (next_guard)
-        return;
-    next_guard = system_call_guard ? system_call_guard : system_call_as_is;
-    system_call_guard = guard_against_filter;
-}
-
 /* Strict mode kills the thread with SIGKILL, which no filter can do. */
 static void on_violation(int signal, siginfo_t *info, void *context)
 {
@@ -154,8 +145,10 @@ static void after_either(struct thread *thread, struct syscall_request *request)
     const int32_t result = (int32_t)request->result;
     if (!filter || result < 0 || (result > 0 && !(flags & SECCOMP_FILTER_FLAG_NEW_LISTENER)))
         return;
-    if (!filter->has_exception)
-        start_guarding(filter);
+    if (!filter->has_exception) {
+        unyielding = filter;
+        system_add_guard(guard_against_filter, &next_guard);
+    }
     thread->filter = filter;
     for (struct thread *other = thread_first(); other && flags & SECCOMP_FILTER_FLAG_TSYNC;
          other = thread_next(other))

@@ -31,10 +31,7 @@ static uintptr_t selector_for_kernel(const struct thread *thread, uintptr_t sele
     static __thread char always_blocking = SYSCALL_DISPATCH_FILTER_BLOCK;
     if (thread->backend->sees_system_calls)
         return (uintptr_t)&always_allowing;
-    if (!next_guard) {
-        next_guard = system_call_guard ? system_call_guard : system_call_as_is;
-        system_call_guard = guard_against_dispatch;
-    }
+    system_add_guard(guard_against_dispatch, &next_guard);
     if (selector && !system_is_readable(selector, 1))
         return selector;
     selectors[1] = selector ? (volatile char *)selector : &always_blocking;

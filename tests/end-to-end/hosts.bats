@@ -68,6 +68,7 @@ passes() {
 @test "impossible-and-empty-sizes" { passes; }
 @test "interrupted-system-calls" { passes; }
 @test "load-and-unload-among-threads" { passes; }
+@test "lock-all-memory" { passes; }
 @test "main-thread-exits-first" { passes; }
 @test "many-short-threads" { passes; }
 @test "minimum-thread-stack" { passes; }

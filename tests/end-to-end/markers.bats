@@ -121,3 +121,37 @@ shim.detshim_begin(b"never ended")'
         done
     done
 }
+
+@test "under the translator a marked function sees its own return address" {
+    require_translator
+    cc -O1 -x c -o program - <<<'__attribute__((noipa)) char *where(void) { return __builtin_return_address(0); }
+        int main(void) { return (unsigned long)(where() - (char *)main) > 64; }'
+    record_soft run DETSHIM_MARKERS=where ./program
+    assert_query report run '[.regions[].calls] == [1]'
+}
+
+@test "Go's functions are marked by their whole names under the translator, and refused elsewhere" {
+    require_command go
+    GOCACHE=$BUILD/tests/go-cache GOFLAGS='' GOPROXY=off go build -o program "$WORKLOADS/goroutines.go"
+    for counter in "${COUNTERS[@]}"; do
+        run -0 --separate-stderr record "$counter" DETSHIM_COUNTER="$counter" \
+            DETSHIM_MARKERS=main.main,main.work,main.descend ./program
+        assert_equal "$output" "[40200 40200 40200]"
+        # shellcheck disable=SC2154 # run sets it
+        [ "$counter" != zero ] || assert_one_line "$stderr" "3 marked functions are not seen, such as main."
+    done
+    [ "$counter" = zero ] || assert_query report "$counter" '(INDEX(.regions[]; .name) | map_values(.calls)) ==
+        {"main.main": 1, "main.work": 6, "main.descend": 1206}'
+}
+
+@test "40,000 functions of a program that is not position-independent can be marked" {
+    require_translator
+    awk 'BEGIN { for (i = 0; i < 40000; i++)
+            printf ".type many_%d, @function; many_%d: mov $0, %%eax; ret; .size many_%d, 6\n", i, i, i
+        print ".globl main; main: call many_0; call many_20000; call many_39999; ret"
+        print ".section .note.GNU-stack, \"\", @progbits" }' | cc -no-pie -x assembler -o program -
+    for counter in "${COUNTERS[@]}"; do
+        assert_equal "$(record "$counter" DETSHIM_COUNTER="$counter" DETSHIM_MARKERS='many_*' ./program 2>&1)" ""
+        assert_query report "$counter" '[.regions[].calls | select(. > 0)] == [1, 1, 1]'
+    done
+}

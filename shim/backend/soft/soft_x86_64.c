@@ -3,6 +3,7 @@
 #include "shim/backend/native/handlers.h"
 #include "shim/backend/native/native.h"
 #include "shim/backend/native/thread_life.h"
+#include "shim/backend/soft/marks.h"
 #include "shim/backend/soft/queries.h"
 #include "shim/backend/soft/running.h"
 #include "shim/base/auxiliary.h"
@@ -149,6 +150,8 @@ static void before_system_call(void *object, struct translate_system_call *call)
     switch (call->number) {
     case SYS_munmap:
         modules_note_unmapping(call->arguments[0], call->arguments[1]);
+        if (address_is_in_loader(call->pc))
+            marks_remove(call->arguments[0], call->arguments[1]);
         break;
     case SYS_execve:
     case SYS_execveat:
@@ -389,6 +392,7 @@ static void attach(struct thread *first)
 static void run(struct thread *first)
 {
     const char *const problem = soft_prepare();
+    marks_start();
     profile_start();
     profile_begin_thread(first);
     if (!problem)
@@ -418,6 +422,7 @@ const struct backend soft_backend = {
     .sees_system_calls = true,
     .prepare = prepare,
     .divert = divert,
+    .mark = marks_add,
     .attach = attach,
     .run = run,
     .after_fork = after_fork,

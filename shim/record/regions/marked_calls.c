@@ -1,5 +1,6 @@
 #include "shim/record/regions/marked_calls.h"
 
+#include "shim/core/process.h"
 #include "shim/divert/divert.h"
 #include "shim/hook/hooks.h"
 #include "shim/record/regions/markers.h"
@@ -15,6 +16,8 @@ enum { MOST_OPEN_REGIONS = 1 << 24 };
 struct open_region {
     uintptr_t stack_pointer; /* the caller's, at the call */
     struct name *name;
+    uintptr_t return_address; /* as the function finds it on its stack */
+    bool stack_moves;
     uintptr_t delayed_thunk; /* not yet in the place of the return address */
 };
 
@@ -30,7 +33,7 @@ static void close_innermost(struct thread *thread)
     thread->open_regions.used -= sizeof(struct open_region);
 }
 
-static void close_while_at_most(struct thread *thread, uintptr_t stack_pointer)
+void marked_calls_unwind(struct thread *thread, uintptr_t stack_pointer)
 {
     while (innermost(thread) && innermost(thread)->stack_pointer <= stack_pointer)
         close_innermost(thread);
@@ -38,7 +41,7 @@ static void close_while_at_most(struct thread *thread, uintptr_t stack_pointer)
 
 static void close_all(struct thread *thread)
 {
-    close_while_at_most(thread, UINTPTR_MAX);
+    marked_calls_unwind(thread, UINTPTR_MAX);
 }
 
 const struct lifecycle marked_calls_lifecycle = {.thread_finishing = close_all};
@@ -53,30 +56,47 @@ static void warn_of_missed_call(const struct call *call)
                    call->hook->symbol);
 }
 
-void marked_call_enter(struct thread *thread, struct call *call)
+/* An open region at this same depth has ended unseen, unless its function has just made a tail call
+ * to this one. A jump from the function itself is a loop, or a part that the compiler split off. */
+static bool begin(struct thread *thread, struct open_region region, bool by_jump)
 {
-    const struct open_region region = {(uintptr_t)(call + 1), call->hook->name, 0};
-    const bool by_jump = is_thunk(call->return_address);
-    /* An open region at this same depth has ended unseen, unless its function has just made a tail
-     * call to this one. A jump from the function itself is a loop, or a part that the compiler
-     * split off. */
     while (innermost(thread) && innermost(thread)->stack_pointer == region.stack_pointer &&
            !by_jump)
         close_innermost(thread);
     if (by_jump && innermost(thread) && innermost(thread)->name == region.name)
-        return;
+        return true;
     if (!thread->open_regions.base)
         area_open(&thread->open_regions, MOST_OPEN_REGIONS * sizeof region, PROT_READ | PROT_WRITE);
-    const uintptr_t thunk = by_jump ? call->return_address : thunk_for(call->return_address);
-    struct open_region *const opened =
-        thunk ? area_take(&thread->open_regions, sizeof region) : NULL;
-    if (!opened) {
-        warn_of_missed_call(call);
-        return;
-    }
+    struct open_region *const opened = area_take(&thread->open_regions, sizeof region);
+    if (!opened)
+        return false;
     *opened = region;
-    call->return_address = thunk;
     markers_record(thread, TRACE_BEGIN, region.name);
+    return true;
+}
+
+/* Goroutines take turns on a thread, and one may be given the stack that another had. Go makes no
+ * tail calls but in wrappers. */
+bool marked_calls_begin(struct thread *thread, struct name *name, uintptr_t return_address,
+                        uintptr_t stack_pointer, bool stack_moves)
+{
+    const struct open_region *const outer = innermost(thread);
+    return begin(thread, (struct open_region){stack_pointer, name, return_address, stack_moves, 0},
+                 outer && !stack_moves && outer->stack_pointer == stack_pointer &&
+                     outer->return_address == return_address);
+}
+
+void marked_call_enter(struct thread *thread, struct call *call)
+{
+    const bool by_jump = is_thunk(call->return_address);
+    const uintptr_t thunk = by_jump ? call->return_address : thunk_for(call->return_address);
+    if (thunk &&
+        begin(thread,
+              (struct open_region){(uintptr_t)(call + 1), call->hook->name, thunk, false, 0},
+              by_jump))
+        call->return_address = thunk;
+    else
+        warn_of_missed_call(call);
 }
 
 /* dlopen and dlsym take their return address to say which module is calling, so it is the program's
@@ -106,13 +126,20 @@ static void enter_error_catcher(struct thread *thread, struct call *call)
     }
 }
 
+/* `pc` is 0 if it is not known. */
+static bool returns_to(const struct open_region *region, uintptr_t pc, uintptr_t stack_pointer)
+{
+    return (!pc || region->return_address == pc) &&
+           (region->stack_moves || region->stack_pointer == stack_pointer);
+}
+
 /* A return that matches no open region is a second one from setjmp, or a coroutine's whose region
  * has ended with an outer one. */
-static void enter_returning(struct thread *thread, struct call *call)
+void marked_calls_return(struct thread *thread, uintptr_t pc, uintptr_t stack_pointer)
 {
     const struct open_region *const outermost = (struct open_region *)thread->open_regions.base;
     const struct open_region *region = innermost(thread);
-    while (region && region->stack_pointer != (uintptr_t)(call + 1))
+    while (region && !returns_to(region, pc, stack_pointer))
         region = region == outermost ? NULL : region - 1;
     while (region && region != outermost && region[-1].stack_pointer == region->stack_pointer)
         region--;
@@ -120,11 +147,16 @@ static void enter_returning(struct thread *thread, struct call *call)
         close_innermost(thread);
 }
 
+static void enter_returning(struct thread *thread, struct call *call)
+{
+    marked_calls_return(thread, 0, (uintptr_t)(call + 1));
+}
+
 /* The personality routine of the thunks: an exception is passing a marked function's return. */
 static void leave_unwinding(struct thread *thread, struct call *call)
 {
     if (call->arguments[1] & _UA_CLEANUP_PHASE && innermost(thread))
-        close_while_at_most(thread, innermost(thread)->stack_pointer);
+        marked_calls_unwind(thread, innermost(thread)->stack_pointer);
     call->result = _URC_CONTINUE_UNWIND;
 }
 
@@ -133,7 +165,7 @@ CALLBACK_HOOK(unwinding, .leave = leave_unwinding);
 
 static void enter_longjmp(struct thread *thread, struct call *call)
 {
-    close_while_at_most(thread, thunks_stack_pointer_of_jump((const void *)call->arguments[0]));
+    marked_calls_unwind(thread, thunks_stack_pointer_of_jump((const void *)call->arguments[0]));
 }
 
 static void watch(const struct link_map *object, const char *symbol, hook_handler *enter)
@@ -152,6 +184,8 @@ void marked_calls_start(const struct link_map *loader)
     /* The other names of longjmp are aliases. */
     watch(libc, "longjmp", enter_longjmp);
     watch(libc, "__longjmp_chk", enter_longjmp);
+    if (process.backend->mark)
+        return;
     for (size_t i = 0; i < ARRAY_LENGTH(loader_functions); i++)
         divert_in_libc(
             &(struct hook){.symbol = loader_functions[i], .enter = enter_loader_function});

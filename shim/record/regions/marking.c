@@ -2,6 +2,7 @@
 
 #include "shim/base/sorted.h"
 #include "shim/common/settings.h"
+#include "shim/core/process.h"
 #include "shim/divert/symbols.h"
 #include "shim/hook/hooks.h"
 #include "shim/record/regions/marked_calls.h"
@@ -14,6 +15,8 @@
 enum { MOST_OBJECTS = 1 << 16, MOST_TWINS_NAMED = 3 };
 
 struct match {
+    uintptr_t address;
+    size_t arrival;
     struct function function;
     struct name *name;
 };
@@ -26,15 +29,52 @@ struct seen_object {
 /* All this runs at the start or under the loader's own lock. */
 static size_t pattern_count;
 static struct sorted matches = SORTED_OF(struct match); /* of one object */
+static struct {
+    uintptr_t start;
+    uintptr_t end;
+} go_code; /* likewise */
 static struct area seen_objects;
 static const struct r_debug *loader_state;
 
-/* Aliases share an address, and the first name is kept. */
+static bool is_landmark(const char *symbol)
+{
+    return !strcmp(symbol, "runtime.text") || !strcmp(symbol, "runtime.etext") ||
+           !strcmp(symbol, "_Unwind_SetIP");
+}
+
+static void note_landmark(const char *symbol, const struct function *function, void *unused)
+{
+    (void)unused;
+    if (!strcmp(symbol, "runtime.text"))
+        go_code.start = function->address;
+    else if (!strcmp(symbol, "runtime.etext"))
+        go_code.end = function->address;
+    else if (process.backend->mark)
+        process.backend->mark(function->address, MARK_CHOICE_OF_LANDING, NULL);
+}
+
+static bool is_go(const struct function *function)
+{
+    return function->address >= go_code.start && function->address < go_code.end;
+}
+
 static void add_match(const struct function *function, struct name *name)
 {
-    struct match *const match = sorted_put(&matches, function->address);
-    if (match && !match->name)
-        *match = (struct match){*function, name};
+    struct match *const match = sorted_append(&matches);
+    if (match)
+        *match = (struct match){function->address, matches.area.used, *function, name};
+}
+
+/* Aliases share an address, and the first name is kept. */
+static void settle_matches(void)
+{
+    struct match *const all = (struct match *)matches.area.base;
+    size_t kept = 0;
+    sorted_settle(&matches);
+    for (size_t i = 0; i < matches.area.used / sizeof *all; i++)
+        if (!kept || all[i].address != all[kept - 1].address)
+            all[kept++] = all[i];
+    matches.area.used = kept * sizeof *all;
 }
 
 /* Some symbols are reached with no return address on top of the stack: the parts that gcc, clang
@@ -57,6 +97,7 @@ static void consider(const char *symbol, const struct function *function, void *
     (void)unused;
     struct function_names names;
     names.symbol = symbol;
+    names.of_go = is_go(function);
     function_names_derive(&names);
     for (size_t i = 0; i < pattern_count; i++) {
         struct name *const name =
@@ -83,6 +124,7 @@ static void note_twin(const char *symbol, const struct function *function, void 
         return;
     struct function_names names;
     names.symbol = symbol;
+    names.of_go = is_go(function);
     function_names_derive(&names);
     if (strcmp(names.plain, name_text(match->name)) != 0 && ++*count <= MOST_TWINS_NAMED)
         trace_warn("the region %s also counts the calls of %s, which shares its code. If the "
@@ -103,22 +145,61 @@ static void warn_of_twins(const struct link_map *object)
         trace_warn("%zu more functions share the code of a marked one", count - MOST_TWINS_NAMED);
 }
 
-/* From the top down, since the jump in a very short function may depend on the bytes after it. */
+/* Returns NULL, or why it cannot be done. */
+static const char *mark(const struct match *match)
+{
+    const struct function *const function = &match->function;
+    if (process.backend->mark)
+        return process.backend->mark(function->address,
+                                     is_go(function) ? MARK_GO_FUNCTION : MARK_FUNCTION,
+                                     match->name)
+                   ? NULL
+                   : "there is no memory";
+    if (is_go(function))
+        return "Go cannot walk a stack with the shim's return address; use instructions:soft";
+    if (string_after(name_text(match->name), "Builtins_"))
+        return "V8 copies its built-in functions and walks their stack; use instructions:soft";
+    const struct hook model = {
+        .symbol = name_text(match->name), .name = match->name, .enter = marked_call_enter};
+    return divert_copy_quietly(function, &model, HOOK_BEFORE, &(struct hook *){NULL});
+}
+
+/* Patching goes from the top down, since the jump in a very short function may depend on the bytes
+ * after it. A back end that marks keeps a sorted list, which grows best from the bottom up. */
+static void mark_matches(void)
+{
+    const struct match *const all = (const struct match *)matches.area.base;
+    const size_t count = matches.area.used / sizeof *all;
+    const struct match *example = NULL;
+    const char *problem = NULL;
+    size_t failures = 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct match *const match = &all[process.backend->mark ? i : count - 1 - i];
+        const char *const found = mark(match);
+        if (found && !failures++) {
+            example = match;
+            problem = found;
+        }
+    }
+    if (failures == 1)
+        trace_warn("calls of %s are not seen: %s", name_text(example->name), problem);
+    else if (failures)
+        trace_warn("calls of %zu marked functions are not seen, such as %s: %s", failures,
+                   name_text(example->name), problem);
+}
+
 static void mark_object(const struct link_map *object)
 {
     if (address_is_in_shim((uintptr_t)object->l_ld) ||
         address_is_in_loader((uintptr_t)object->l_ld))
         return;
     matches.area.used = 0;
+    go_code.start = go_code.end = UINTPTR_MAX;
+    symbols_visit(object, is_landmark, note_landmark, NULL);
     symbols_visit(object, is_candidate, consider, NULL);
+    settle_matches();
     warn_of_twins(object);
-    for (const struct match *match = sorted_end(&matches);
-         (const uint8_t *)match-- != matches.area.base;)
-        divert_with_copy(&match->function,
-                         &(struct hook){.symbol = name_text(match->name),
-                                        .name = match->name,
-                                        .enter = marked_call_enter},
-                         HOOK_BEFORE);
+    mark_matches();
 }
 
 /* The loader adds to the end of its list and reports after each change. So the objects that were

@@ -153,7 +153,8 @@ static void derive(void *argument)
     char mangled[FUNCTION_NAME_SIZE];
     struct text text = text_in(mangled, sizeof mangled);
     const char *end = names->symbol;
-    while (*end && *end != '@' && (*end != '.' || end[1] == '.' || end == names->symbol))
+    while (*end && (names->of_go ||
+                    (*end != '@' && (*end != '.' || end[1] == '.' || end == names->symbol))))
         end += end[0] == '.' && end[1] == '.' ? 2 : 1;
     text_append_span(&text, (struct span){names->symbol, (size_t)(end - names->symbol)});
     demangle(mangled, 0, names->plain);

@@ -17,11 +17,12 @@ bool patterns_might_match(const char *symbol);
 /* A function under each of its names. */
 struct function_names {
     const char *symbol;
+    bool of_go;                     /* then the symbol is the name, dots and all */
     char plain[FUNCTION_NAME_SIZE]; /* demangled, without parameters, hash or a clone's suffix */
     char full[FUNCTION_NAME_SIZE];  /* with parameters */
 };
 
-/* Fills in the other names from `symbol`. */
+/* Fills in the other names from `symbol` and `of_go`. */
 void function_names_derive(struct function_names *names);
 
 bool pattern_matches(size_t index, const struct function_names *names);
