@@ -339,6 +339,8 @@ static inline bool trace_began_before(const struct trace_header *header, uint64_
 #define TRACE_FACT_HOOKS "hooks"
 #define TRACE_FACT_STACK "stack"
 #define TRACE_FACT_PROFILE "profile" /* "lines" or "paths"; absent without a profile */
+/* "1" once a thread has gone on in the middle of a stack whose outer calls it did not know. */
+#define TRACE_FACT_CALLERS_LOST "callers_lost"
 #define TRACE_FACT_MARKERS "markers"
 #define TRACE_FACT_SEED "seed"
 #define TRACE_FACT_DEFUSE "defuse"

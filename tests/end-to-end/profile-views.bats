@@ -236,3 +236,11 @@ $(json 'named("odd") | [.function, .file, .module, .self, .calls, .total] | @csv
     assert_equal "$("$DETSHIM" export -f csv --table lines base | grep '/main.c"')" "$(json '.lines[] | select(.file | endswith("/main.c")) | [.file, .line, .function, .self] | @csv' report base)"
     assert_equal "$("$DETSHIM" export -f csv --table modules base | tail -n +2)" "$(json '.modules[] | [.module, .self] | @csv' report base)"
 }
+
+@test "totals are marked once a coroutine has changed threads, and not before" {
+    record_soft moved DETSHIM_PROFILE=paths "$HOSTS/coroutines-change-threads"
+    assert_query report moved 'all(.functions[]; .total_exact == false) and
+        any(.warnings[]; test("totals may be too low"))'
+    record_soft stayed DETSHIM_PROFILE=paths "$PROGRAMS/call-paths"
+    assert_query report stayed 'all(.functions[]; has("total_exact") | not)'
+}

@@ -232,6 +232,9 @@ struct profile profile_build(const struct run *run, const struct filter *filter)
         scopes_visit(run, filter, add_scope, &builder);
     if (builder.profile.pruned && builder.under_module > builder.profile.total)
         add_remainder(&builder, run->catalog);
+    for (size_t index = 0; index < run->image_count; index++)
+        builder.profile.callers_lost |= filter_takes_image(filter, run->images[index]) &&
+                                        *image_fact(run->images[index], TRACE_FACT_CALLERS_LOST);
     finish(&builder.profile);
     number_map_free(&builder.functions);
     ids_free(&builder.lines);
@@ -249,7 +252,8 @@ void profile_free(struct profile *profile)
 
 bool profile_is_whole(const struct profile *profile, const struct filter *filter, uint64_t counted)
 {
-    return filter->module ? !profile->module_is_partial : profile->total == counted;
+    return filter->module ? !profile->module_is_partial && !profile->callers_lost
+                          : profile->total == counted;
 }
 
 void profile_add_warnings(const struct profile *profile, const struct filter *filter,
@@ -258,6 +262,10 @@ void profile_add_warnings(const struct profile *profile, const struct filter *fi
     size_t doubtful = 0;
     for (size_t index = 0; index < profile->function_count; index++)
         doubtful += profile->functions[index].total_is_bound;
+    if (profile->callers_lost)
+        warnings_add(warnings,
+                     "a coroutine went on in another thread, or its stack was moved, so its call "
+                     "path starts afresh there. Self counts are exact, but totals may be too low");
     if (profile->pruned)
         warnings_add(warnings,
                      "the tree of call paths reached its bound, so its smallest paths are merged "

@@ -51,6 +51,7 @@ struct arc {
 struct profile {
     enum profile_kind kind;
     bool pruned;            /* some call tree reached its bound */
+    bool callers_lost;      /* in some process, so that any total may be too low */
     bool module_is_partial; /* and lost a path on which the filter's module was entered */
     uint64_t total; /* what the functions' self counts add up to, as do the lines' and modules' */
     /* Each from the largest self count. */

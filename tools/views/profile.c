@@ -103,14 +103,15 @@ void profile_add_functions(const struct document *document, const struct totals 
         table_add_pair(&table, CELL_SHARE, row->self, profile->total);
         table_add_number(&table, row->calls);
         table_add_number(&table, row->total);
-        if (row->total_is_bound)
+        const bool total_is_exact = !row->total_is_bound && !profile->callers_lost;
+        if (!total_is_exact)
             table_reword_last(&table, catalog_format(totals->run->catalog, "~%s",
                                                      number_grouped(row->total).text));
         table_add_pair(&table, CELL_SHARE, row->total, MAX(profile->total, row->total));
         json_t *const details = table_row_details(&table);
         if (details)
             json_set_function(details, row->function);
-        if (details && row->total_is_bound)
+        if (details && !total_is_exact)
             json_set_flag(details, "total_exact", false);
     }
     table_finish(&table);

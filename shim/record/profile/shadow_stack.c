@@ -202,6 +202,15 @@ static bool is_on_new_stack(const struct shadow_stack *stack, const struct trans
     return is_return || !(function->extent.is_function ? jump->target == function->entry : stays);
 }
 
+/* A new coroutine starts at its function's entry. One that starts elsewhere has run before, on
+ * another thread or at another address, so the functions that it is inside are not known. */
+static void note_lost_callers(void)
+{
+    static uint32_t noted_in_file;
+    if (__atomic_exchange_n(&noted_in_file, definitions_file, __ATOMIC_RELAXED) != definitions_file)
+        define_fact(TRACE_FACT_CALLERS_LOST, "1");
+}
+
 /* For a return or a jump of any kind. */
 static void follow_jump(struct shadow_stack *stack, const struct transfer *jump)
 {
@@ -217,6 +226,8 @@ static void follow_jump(struct shadow_stack *stack, const struct transfer *jump)
     const enum resumption resumption =
         searched ? resume(stack, slot, jump->target, function->hidden) : RESUMED_NOWHERE;
     if (searched && resumption == RESUMED_NOWHERE && is_on_new_stack(stack, jump, function)) {
+        if (stack->frames.top && jump->target != function->entry)
+            note_lost_callers();
         shadow_frames_park(&stack->frames, 0);
         start_path(stack, function, jump->target);
     } else if (resumption == RESUMED_ELSEWHERE && !function->extent.is_function &&
