@@ -204,8 +204,9 @@ gate() {
 @test "marking the allocator's functions changes none of its costs" {
     local costs='[.total, .in_allocator, .allocator, .heap.temporary_count]' markers
     require_translator
-    record_soft plain DETSHIM_MARKERS=main "$PROGRAMS/promised" 100 alone
-    for markers in malloc,free '*'; do
+    # The settings are of one length, since the environment's size moves the stack.
+    record_soft plain DETSHIM_MARKERS='main       ' "$PROGRAMS/promised" 100 alone
+    for markers in malloc,free '*          '; do
         record_soft "$markers" DETSHIM_MARKERS="$markers" "$PROGRAMS/promised" 100 alone
         assert_equal "$(query report "$markers" "$costs")" "$(query report plain "$costs")"
         assert_query report "$markers" 'any(.regions[]; .name | test("malloc"))'

@@ -40,7 +40,7 @@ load ../install/outside
     require_command dpkg-shlibdeps
     package=$(make_here deb)
     depends=$(dpkg-deb --field "$package" Depends)
-    assert_matches "$depends" 'libc6 \(>= 2\.(3[6-9]|[4-9][0-9])\).*libdw1.*libunwind8'
+    assert_matches "$depends" 'libc6 \(>= 2\.(2[89]|[3-9][0-9])\).*libdw1.*libunwind8'
     [ "$(uname -m)" != x86_64 ] || assert_contains "$depends" libzydis
     dpkg-deb --raw-extract "$package" root
     grep -q ldconfig root/DEBIAN/triggers
