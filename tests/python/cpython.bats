@@ -11,7 +11,7 @@ passes_with() {
     # test_time sets the machine's clock if it may.
     local unprivileged=()
     [ "$EUID" -ne 0 ] || unprivileged=(setpriv --bounding-set -sys_time --inh-caps -sys_time)
-    run record_soft "$BATS_TEST_TMPDIR/run" DETSHIM_HOOKS=none DETSHIM_DEFUSE="$1" \
+    run record_soft "$BATS_TEST_TMPDIR/run" DETSHIM_HOOKS=none DETSHIM_DEFUSE="$1" TMPDIR="$PWD" \
         "${unprivileged[@]}" "$PYTHON" -m test -W "${BATS_TEST_DESCRIPTION%%,*}" </dev/null
     assert_contains "$output" 'Tests result: SUCCESS'
     assert_equal "$status" 0

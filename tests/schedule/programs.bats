@@ -9,6 +9,7 @@ setup() {
     common_setup
     require_translator
     unset MAKEFLAGS MAKELEVEL
+    export TMPDIR=$PWD
     loads=()
     for _ in $(seq "${BUSY_CORES:-$(nproc)}"); do
         timeout 3600 sh -c 'while :; do :; done' >&- 2>&- 3>&- &
@@ -146,6 +147,6 @@ crate() {
 
 @test "Go" {
     require_command go
-    go build -ldflags=-linkmode=external -o channels "$PARALLEL/channels.go"
+    go build -o channels "$PARALLEL/channels.go"
     repeats ./channels
 }
