@@ -2,6 +2,7 @@
 
 #include "shim/base/auxiliary.h"
 #include "shim/base/mappings.h"
+#include "shim/common/settings.h"
 #include "shim/core/process.h"
 #include "shim/hook/hooks.h"
 #include "shim/syscalls/rules.h"
@@ -52,7 +53,8 @@ static void after_open(struct thread *thread, struct syscall_request *request)
     const uintptr_t path = request->arguments[request->rule->index];
     const int32_t opened = (int32_t)request->result;
     struct rlimit limit = {0};
-    if (opened < 0 || !is_constant_of_libc(path) ||
+    const bool by_libc = opened >= 0 && is_constant_of_libc(path);
+    if (opened < 0 || !(by_libc || settings.defuse & DEFUSE_ENVIRONMENT) ||
         strcmp((const char *)path, "/proc/self/maps") != 0)
         return;
     /* Writing the copy past a limit on file size would raise a signal. */
@@ -60,7 +62,7 @@ static void after_open(struct thread *thread, struct syscall_request *request)
         limit.rlim_cur != RLIM_INFINITY)
         return;
     struct copy copy = {.file = SYSTEM_CALL(SYS_memfd_create, "maps", MFD_CLOEXEC),
-                        .stack = process.launched ? auxiliary_value(AT_RANDOM) : 0};
+                        .stack = by_libc && process.launched ? auxiliary_value(AT_RANDOM) : 0};
     if (copy.file < 0)
         return;
     if (mappings_visit(copy_line, &copy) && !copy.failed)

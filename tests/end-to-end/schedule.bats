@@ -192,6 +192,14 @@ print(os.read(fifo, 1), os.read(terminal, 1))')" "b'' b''"
         '^a thread has left the translator, in thread .* after [0-9]+ instructions$'
 }
 
+@test "with all defused, a reader of its own mappings does not see where the run is written" {
+    for folder in short a-much-longer-name; do
+        record "runs/$folder" DETSHIM_DEFUSE=all cat /proc/self/maps >"$folder"
+    done
+    assert_contains "$(<short)" /cat
+    diff short a-much-longer-name
+}
+
 @test "it implies clock and pid, and needs the translator" {
     scheduled run true
     assert_query report run '.facts.defuse | test("clock,pid,schedule")'

@@ -225,8 +225,9 @@ static void deaths(void)
     LATER(__builtin_trap());
     CHECK(wait(&status) > 0 && WIFSIGNALED(status));
     const pid_t spinner = fork();
-    while (!spinner)
-        signals++;
+    if (!spinner)
+        for (;;)
+            signals++;
     CHECK(!usleep(3000) && !kill(spinner, SIGKILL) && wait_for(spinner) == SIGKILL);
 }
 
