@@ -18,6 +18,7 @@ struct copy {
     int64_t file;
     uint64_t size;
     uintptr_t stack; /* an address in a launched program's; otherwise 0 */
+    bool by_libc;
     bool failed;
 };
 
@@ -28,11 +29,14 @@ static void copy_line(const struct mapping *mapping, void *argument)
         return;
     /* libc looks for the stack and the mapping below it. Of a launched program it gets just those,
      * without the columns that name files. */
+    const bool brief = copy->stack && copy->by_libc;
     char buffer[64];
     struct text text = text_in(buffer, sizeof buffer);
     text_format(&text, "%lx-%lx rw-p\n", mapping->start, mapping->end);
-    const struct span line = copy->stack ? (struct span){buffer, text.length} : mapping->line;
-    if (copy->stack && (mapping->start > copy->stack || copy->stack - mapping->start > STACK_REACH))
+    const struct span line = brief ? (struct span){buffer, text.length} : mapping->line;
+    /* What lies above that stack is the launcher's. */
+    if ((copy->stack && mapping->start > copy->stack) ||
+        (brief && copy->stack - mapping->start > STACK_REACH))
         return;
     copy->failed |= SYSTEM_CALL(SYS_pwrite64, copy->file, line.data, line.length, copy->size) !=
                     (int64_t)line.length;
@@ -62,7 +66,8 @@ static void after_open(struct thread *thread, struct syscall_request *request)
         limit.rlim_cur != RLIM_INFINITY)
         return;
     struct copy copy = {.file = SYSTEM_CALL(SYS_memfd_create, "maps", MFD_CLOEXEC),
-                        .stack = by_libc && process.launched ? auxiliary_value(AT_RANDOM) : 0};
+                        .by_libc = by_libc,
+                        .stack = process.launched ? auxiliary_value(AT_RANDOM) : 0};
     if (copy.file < 0)
         return;
     if (mappings_visit(copy_line, &copy) && !copy.failed)

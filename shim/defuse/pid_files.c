@@ -77,7 +77,9 @@ static void before_path(struct thread *thread, struct syscall_request *request)
     text_append_span(&text, (struct span){path, (size_t)(rest - path)});
     convert_ids(&text, (struct span){rest, length_with_ids(rest)}, ids_real);
     text_append(&text, rest + length_with_ids(rest));
-    *argument = (uintptr_t)real;
+    /* Another rule knows libc's own paths by their address. */
+    if (strcmp(real, path) != 0)
+        *argument = (uintptr_t)real;
 }
 
 static void deliver(struct syscall_request *request, size_t index, const struct text *text)

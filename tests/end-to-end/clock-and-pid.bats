@@ -87,3 +87,13 @@ defused() {
     assert_equal "$(defused "${compile[@]}" 2>&1)" ''
     assert_contains "$(for _ in 2 3; do defused "${compile[@]}" 2>&1; done)" --prepare
 }
+
+@test "libc's reading of the process's mappings does not depend on the run's path" {
+    require_translator
+    echo 'int main(void) { pthread_attr_t a; return pthread_getattr_np(pthread_self(), &a); }' |
+        cc -D_GNU_SOURCE -include pthread.h -pthread -x c - -o program
+    for folder in short a-much-longer-name; do
+        record_soft "runs/$folder" DETSHIM_DEFUSE=+pid ./program
+    done
+    assert_no_noise runs
+}

@@ -197,6 +197,7 @@ print(os.read(fifo, 1), os.read(terminal, 1))')" "b'' b''"
         record "runs/$folder" DETSHIM_DEFUSE=all cat /proc/self/maps >"$folder"
     done
     assert_contains "$(<short)" /cat
+    assert_lacks "$(<short)" libdetshim
     diff short a-much-longer-name
 }
 
