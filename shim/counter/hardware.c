@@ -369,9 +369,12 @@ static bool read_stopped(const struct counter_thread *thread, uint64_t *count)
 
 /* A page holds the whole count only while its thread is off the CPU. A thread that is running is
  * therefore confined for a moment to the caller's CPU, where it has to wait. */
-static bool hardware_read_other(const struct counter_thread *thread, uint64_t *count)
+static bool hardware_read_other(const struct counter_thread *owner, uint64_t *count)
 {
-    if (thread->state->register_id == 0)
+    /* The owner may not have opened its counter yet, and its object may be cleared for reuse. */
+    const struct counter_thread copy = *(const volatile struct counter_thread *)owner;
+    const struct counter_thread *const thread = &copy;
+    if (!thread->state || !thread->choice || thread->state->register_id == 0)
         return false;
     if (read_stopped(thread, count))
         return true;
@@ -382,7 +385,8 @@ static bool hardware_read_other(const struct counter_thread *thread, uint64_t *c
     bool done = false;
     for (uint32_t attempt = 0; attempt < STOP_ATTEMPTS && !done; attempt++) {
         cpu_set_share_with_caller(thread->thread_id);
-        done = read_stopped(thread, count);
+        done = read_stopped(thread, count) && owner->resumed_at == copy.resumed_at &&
+               owner->count == copy.count;
     }
     cpu_set_apply(thread->thread_id, &allowed);
     cpu_set_apply(0, &own);

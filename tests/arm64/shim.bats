@@ -36,9 +36,10 @@ functions_of() {
 }
 
 @test "the random device, raw getrandom, the clock and the process id are defused" {
-    assert_matches "$(cat "$GUEST/shim/noise1.txt")" '^[0-9a-f]{16} [0-9a-f]{16} [0-9]+ [0-9]+$'
-    assert_equal "$(cat "$GUEST/shim/noise1.txt")" "$(cat "$GUEST/shim/noise2.txt")"
-    assert_different "$(cat "$GUEST/shim/noise1.txt")" "$(cat "$GUEST/shim/noise-plain.txt")"
+    local noise=$BUILD/arm64/results/max/noise
+    assert_matches "$(cat "$noise/noise1.txt")" '^[0-9a-f]{16} [0-9a-f]{16} [0-9]+ [0-9]+$'
+    assert_equal "$(cat "$noise/noise1.txt")" "$(cat "$noise/noise2.txt")"
+    assert_different "$(cat "$noise/noise1.txt")" "$(cat "$noise/noise-plain.txt")"
 }
 
 @test "a thread that is still running at exit keeps its count" {

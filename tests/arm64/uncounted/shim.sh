@@ -10,10 +10,5 @@ env LD_PRELOAD="$SHIM" DETSHIM_DIR=marked DETSHIM_COUNTER=zero DETSHIM_MARKERS='
     "$PROGRAMS/marked-functions" "$PROGRAMS/marked-functions.so" >marked.txt 2>&1
 env LD_PRELOAD="$SHIM" DETSHIM_DIR=built-in DETSHIM_COUNTER=zero \
     "$PROGRAMS/built-in-allocator" "$PROGRAMS/built-in-allocator.so" >built-in.txt
-for run in 1 2; do
-    env LD_PRELOAD="$SHIM" DETSHIM_DIR=/tmp/noise$run DETSHIM_COUNTER=zero \
-        DETSHIM_DEFUSE=+clock,+pid "$ARM64_PROGRAMS/noise" >noise$run.txt 2>&1
-done
-"$ARM64_PROGRAMS/noise" >noise-plain.txt
 "$DETSHIM" run --counter zero -o reported -- "$PROGRAMS/counted" allocations 1 5 2>reported.txt
 grep -o -w paca /proc/cpuinfo | head -n 1 >signing
