@@ -14,6 +14,7 @@
 #include "shim/defuse/clock_waits.h"
 #include "shim/defuse/cpu_count.h"
 #include "shim/defuse/entropy.h"
+#include "shim/defuse/file_numbers.h"
 #include "shim/defuse/file_times.h"
 #include "shim/defuse/jemalloc.h"
 #include "shim/defuse/maps.h"
@@ -109,6 +110,7 @@ static void record(char **arguments, char **environment)
     clock_waits_start();
     pid_start();
     file_times_start();
+    file_numbers_start();
     if (process.standalone) {
         own_executable_start();
         standalone_watch_objects();

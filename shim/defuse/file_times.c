@@ -348,6 +348,8 @@ static void defuse(struct status *status, bool empty)
         status->modified = start.defused;
     if (file && file->accessed.real == status->accessed)
         status->accessed = file->accessed.defused;
+    else if (!file && settings.defuse & DEFUSE_ENVIRONMENT)
+        status->accessed = status->modified; /* or a run that is first to read it would differ */
     else if (file ? status->accessed >= start.real - SECOND : is_of_the_run(status->accessed))
         status->accessed = file ? file->changed : start.defused;
     if (file || status->changed >= start.real)

@@ -80,3 +80,24 @@ fixed() {
     run -125 record refused DETSHIM_COUNTER=zero DETSHIM_DEFUSE=+cpu true
     assert_one_line "$output" "cannot defuse cpu"
 }
+
+@test "a file system without a device looks like a disk, by stat and statx alike" {
+    require_translator
+    assert_equal "$(stat -c %Hd /proc/self)" 0
+    run -0 fixed instructions:soft sh -c 'stat -c "%Hd %s" /proc/sys; "$0" -c "import os
+print(os.major(os.stat(\"/proc/sys\").st_dev), all(e.inode() == e.stat(follow_symlinks=False).st_ino
+    for e in os.scandir(\"/sys/class\")))"' "$PYTHON"
+    assert_equal "$output" $'60 4096\n60 True'
+}
+
+@test "diff names what still differs, and not what is defused" {
+    require_translator
+    mkdir here there
+    (cd here && record ../base DETSHIM_DEFUSE=all HOME=/a sort /dev/null)
+    (cd here && record ../same DETSHIM_DEFUSE=all HOME=/a ADDED=1 sort /dev/null)
+    (cd there && record ../moved DETSHIM_DEFUSE=all HOME=/b sort /dev/null)
+    assert_equal "$("$DETSHIM" diff --json base same | jq -c .warnings)" '[]'
+    run -0 "$DETSHIM" diff base moved
+    assert_contains "$output" "working directory"
+    assert_contains "$output" HOME
+}

@@ -65,6 +65,13 @@ assert_one_total() {
     assert_one_total "$PYTHON" seeded.py
 }
 
+@test "Python, in the first run that reads a file and in the next" {
+    local workload=("$PYTHON" -I -S -c 'import posix; open("fresh").read(); posix.stat("fresh")')
+    echo text >fresh
+    first=$(total_with --)
+    assert_equal "$(total_with --)" "$first"
+}
+
 @test "Perl" {
     echo 'my %h = map { $_ => [$_] } 1 .. 2000; print join(",", keys %h), rand, time, $$' >script.pl
     assert_one_total perl script.pl

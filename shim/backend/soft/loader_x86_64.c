@@ -6,18 +6,23 @@
 #include "shim/backend/soft/queries.h"
 #include "shim/syscalls/rules.h"
 
-/* The second copy of the shim ends this with a getpid that has such an argument. */
+#include <asm/prctl.h>
+
+/* The second copy of the shim ends this with a getpid that has such an argument, and a place to
+ * jump to. The translator's own way out is iretq, which older QEMUs get wrong in user mode. */
 static const uint64_t end_mark = UINT64_C(0x6465747368696d21);
 
 static void before_system_call(void *thread, struct translate_system_call *call)
 {
     static const uint64_t never_by_loader[] = {SYS_clone, SYS_clone3,       SYS_fork,
                                                SYS_vfork, SYS_rt_sigaction, SYS_exit};
-    bool ends = call->number == SYS_getpid && call->arguments[1] == end_mark;
+    if (call->number == SYS_getpid && call->arguments[1] == end_mark) {
+        SYSTEM_CALL(SYS_arch_prctl, ARCH_SET_GS, 0);
+        __builtin_longjmp((void **)call->arguments[2], 1);
+    }
     for (size_t i = 0; i < ARRAY_LENGTH(never_by_loader); i++)
-        ends |= call->number == never_by_loader[i];
-    call->needs_own_address = ends;
-    if (ends)
+        call->needs_own_address |= call->number == never_by_loader[i];
+    if (call->needs_own_address)
         return;
     struct syscall_request request = {.arguments = call->arguments};
     syscall_rules_before(thread, call->number, &request);
@@ -72,5 +77,7 @@ bool soft_translate_loader(void)
 
 void soft_end_loader(void)
 {
-    SYSTEM_CALL(SYS_getpid, 0, end_mark);
+    void *place[5];
+    if (!__builtin_setjmp(place))
+        SYSTEM_CALL(SYS_getpid, 0, end_mark, place);
 }

@@ -14,10 +14,10 @@ enum { MOST_WATCHED_CALLS = 4096 };
 static const uint64_t first_time_stamp = UINT64_C(1) << 40;
 
 static struct input inputs[] = {
-    [QUERY_CPUID] = {"cpuid", DEFUSE_CPU},
+    [QUERY_CPUID] = {"cpuid", .defusal = DEFUSE_CPU},
     [QUERY_RDTSC] = {"rdtsc", DEFUSE_CPU, .differs_every_run = true},
     [QUERY_RDTSCP] = {"rdtscp", DEFUSE_CPU, .differs_every_run = true},
-    [QUERY_XGETBV] = {"xgetbv", DEFUSE_CPU},
+    [QUERY_XGETBV] = {"xgetbv", .defusal = DEFUSE_CPU},
     [QUERY_RDPID] = {"rdpid", DEFUSE_CPU, .differs_every_run = true},
 };
 
