@@ -67,14 +67,14 @@ struct setting {
     const char *flag;  /* without the dashes */
     const char *value; /* what the help calls the flag's value; NULL if it takes none */
     const char *help;
-    char letter; /* of the short flag, or 0 */
+    char letter;    /* of the short flag, or 0 */
+    bool takes_all; /* a set that may be given as `all` */
 
     enum setting_type type;
     size_t offset;       /* in struct settings */
     const char *initial; /* the default, as a user would write it; NULL for empty or 0 */
     const char *const *words;
-    bool takes_all; /* a set that may be given as `all` */
-    uint64_t minimum;
+        uint64_t minimum;
     uint64_t maximum;
     const char *expected; /* completes "give ...", for a value that is refused */
     const char *fact;     /* its key in the trace, if it can change a count */

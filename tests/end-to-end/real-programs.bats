@@ -3,7 +3,7 @@
 
 load helpers
 
-# behaves COMMAND...: with LIBRARIES, if set, as LD_PRELOAD. Each run gets a new folder.
+# behaves COMMAND...: with PRELOADS, if set, as LD_PRELOAD. Each run gets a new folder.
 behaves() {
     local counter expected
     require_command "$1"
@@ -13,7 +13,7 @@ behaves() {
     for counter in "${COUNTERS[@]}"; do
         mkdir "${counter#*:}"
         assert_equal "$(cd "${counter#*:}" && record "../$counter.run" DETSHIM_COUNTER="$counter" \
-            LD_PRELOAD="${LIBRARIES:-$SHIM}" "$@" 2>&1 || echo "status $?")" "$expected"
+            LD_PRELOAD="${PRELOADS:-$SHIM}" "$@" 2>&1 || echo "status $?")" "$expected"
         # A run's alignment with itself tells the same as its report, without listing every stack.
         "$DETSHIM" aggregate --json "$counter.run" "$counter.run" >summary
         jq -e '.complete and .exact == (.counter != "zero") and .intervals > 100' summary ||
@@ -27,15 +27,15 @@ behaves_with_allocator() {
     local allocator
     allocator=$(library_path "$1")
     [ -n "$allocator" ] || skip "$1 is not installed"
-    for LIBRARIES in "$allocator $SHIM" "$SHIM $allocator"; do
+    for PRELOADS in "$allocator $SHIM" "$SHIM $allocator"; do
         EXPECTED='^3000$' behaves "$PYTHON" -c 'import concurrent.futures as f, os
 os.fork() or os._exit(0)
 os.wait()
 print(sum(f.ThreadPoolExecutor(3).map(lambda n: len([bytes(999) for _ in range(n)]), [1000] * 3)))'
         rm -rf run
-        record run LD_PRELOAD="$LIBRARIES" "$PROGRAMS/known-allocations"
+        record run LD_PRELOAD="$PRELOADS" "$PROGRAMS/known-allocations"
         assert_query report run '[.sites[].bytes] | contains([7007, 3000000, 5050, 7040])'
-        record run2 LD_PRELOAD="$LIBRARIES" "$HOSTS/exceptions-and-cancellation"
+        record run2 LD_PRELOAD="$PRELOADS" "$HOSTS/exceptions-and-cancellation"
     done
 }
 

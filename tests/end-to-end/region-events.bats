@@ -155,8 +155,10 @@ assert_pipeline_shares() {
     require_model
     record_scene pipeline topdown,cycles:u on_model sapphire-rapids --log log --
     assert_pipeline_shares
+    # 8,000 locked instructions are 80% memory bound, and the rest, the marker's own too, 6%.
     assert_json report.json 'region("locked").topdown |
-        (.memory_bound | near(0.43; 0.02)) and (.core_bound | near(0.1; 0.02))'
+        .memory_bound - (0.06 + 800000 * (0.8 - 0.06) / .slots) | near(0; 0.01)'
+    assert_json report.json 'region("locked").topdown.core_bound | near(0.1; 0.02)'
     assert_json report.json 'region("switched") | .events[0].dropped == 0 and (.topdown |
         .stretches == 2 and .dropped == 1 and (.slots | between(400000; 600000)))'
     assert_json report.json 'region("tiny").topdown.too_short'

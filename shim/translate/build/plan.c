@@ -194,6 +194,9 @@ static enum obstacle decode_step(struct plan *plan, size_t available)
         return result == DECODE_CUT_SHORT  ? obstacle_at(plan, plan->start + available)
                : result == DECODE_TOO_LONG ? OBSTACLE_NOT_CODE
                                            : OBSTACLE_UNKNOWN_INSTRUCTION;
+    /* The vDSO's own rdtsc is no question of the program's. */
+    if (!plan->counted && shape_is_in(&step->shape, KINDS_QUERY))
+        step->shape.kind = INSTRUCTION_PLAIN;
     step->indirect = shape_is_in(&step->shape, KINDS_INDIRECT);
     if (step->shape.kind == INSTRUCTION_UNSUPPORTED ||
         (step->indirect && step->shape.uses_gs && step->shape.used & STOLEN_REGISTERS))

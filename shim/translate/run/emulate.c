@@ -73,6 +73,7 @@ static void draw(struct translated_thread *thread, const struct shape *shape, ui
     thread->flags = (thread->flags & ~(uint64_t)FLAGS_ARITHMETIC) | (ready ? FLAG_CARRY : 0);
 }
 
+/* NOLINTNEXTLINE(readability-non-const-parameter): the instructions write through it. */
 static void ask_cpu(enum query_kind kind, uint32_t *values)
 {
     if (kind == QUERY_CPUID)
