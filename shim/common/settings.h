@@ -74,7 +74,7 @@ struct setting {
     size_t offset;       /* in struct settings */
     const char *initial; /* the default, as a user would write it; NULL for empty or 0 */
     const char *const *words;
-        uint64_t minimum;
+    uint64_t minimum;
     uint64_t maximum;
     const char *expected; /* completes "give ...", for a value that is refused */
     const char *fact;     /* its key in the trace, if it can change a count */

@@ -120,7 +120,8 @@ KILLS_CHILDREN='.complete and all(.causes[]; .kind == "cut-off" and .process != 
 
 @test "new-file-is-from-now" { passes '.exact and .complete' DETSHIM_DEFUSE=+clock; }
 @test "spawned-id-is-childs-getpid" {
-    passes
+    # It kills a child that may not yet have reached its last system call.
+    passes '.complete and all(.causes[]; .kind == "cut-off")'
     require_translator
     rm -r instructions:soft
     run_host "$HOSTS/spawned-id-is-childs-getpid" instructions:soft DETSHIM_DEFUSE=+pid

@@ -57,7 +57,7 @@ sys.exit(3)'
 @test "bash pipelines" {
     EXPECTED='trapped.*141.*status 4' behaves bash -c 'trap "echo trapped" USR1; kill -USR1 $$
         seq 2000 | grep 7 | sed s/7/x/ | awk "{ n += length } END { print n }" | cat - <(echo "$(echo a)")
-        env --default-signal yes | head -n 1; echo "${PIPESTATUS[@]}"; sleep 100 & kill $!; wait; exit 4'
+        env --default-signal yes | head -n 1; echo "${PIPESTATUS[@]}"; sh -c "kill \$\$" & wait; exit 4'
 }
 
 @test "sqlite3" {

@@ -46,7 +46,7 @@ script() {
 }
 
 @test "a child that is killed in a system call and waited for is exact, and nothing is said" {
-    script run 'sh -c "kill -9 \$\$"; yes | head -c 100000 >/dev/null; sh -c true' 2>errors
+    script run 'sh -c "kill -9 \$\$"; env --default-signal yes | head -c 100000 >/dev/null; sh -c true' 2>errors
     assert_query report run '.exact and .complete and .warnings == [] and
         ([.processes[] | select(.ending == "abrupt")] | length == 2)'
 }

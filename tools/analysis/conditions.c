@@ -252,17 +252,17 @@ void conditions_compare(struct condition_changes *changes, const struct run *fir
 }
 
 /* The catalog keeps each text once, so equal build ids have equal addresses. */
-static bool has_builds_of(const struct run *run, const struct run *other)
+static bool has_builds_of(const struct run *holder, const struct run *wanted)
 {
     struct number_map builds = {0};
     bool found = true;
-    for (size_t index = 0; index < run->image_count; index++)
-        for (size_t module = 1; module < run->images[index]->module_count; module++)
-            number_map_insert(&builds,
-                              (uintptr_t)run->images[index]->modules[module].module->key.build_id);
-    for (size_t index = 0; index < other->image_count; index++) {
-        for (size_t module = 1; module < other->images[index]->module_count; module++) {
-            const char *const id = other->images[index]->modules[module].module->key.build_id;
+    for (size_t index = 0; index < holder->image_count; index++)
+        for (size_t module = 1; module < holder->images[index]->module_count; module++)
+            number_map_insert(
+                &builds, (uintptr_t)holder->images[index]->modules[module].module->key.build_id);
+    for (size_t index = 0; index < wanted->image_count; index++) {
+        for (size_t module = 1; module < wanted->images[index]->module_count; module++) {
+            const char *const id = wanted->images[index]->modules[module].module->key.build_id;
             found &= *id && number_map_find(&builds, (uintptr_t)id);
         }
     }
