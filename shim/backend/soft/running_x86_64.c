@@ -1,7 +1,9 @@
 #include "shim/backend/soft/running.h"
 
 #include "shim/common/duration.h"
+#include "shim/core/process.h"
 
+#include <errno.h>
 #include <linux/futex.h>
 #include <time.h>
 
@@ -34,10 +36,12 @@ void running_resume(struct thread *thread)
     chunk->final_flags |= TRACE_FLAG_CUT_OFF;
 }
 
+/* A sandbox may have killed a thread in mid-run, and that one will never stop. */
 static bool is_any_running(void)
 {
     for (const struct thread *thread = thread_first(); thread; thread = thread_next(thread))
-        if (__atomic_load_n(&thread->running, __ATOMIC_SEQ_CST) && ends_with_process(thread))
+        if (__atomic_load_n(&thread->running, __ATOMIC_SEQ_CST) && ends_with_process(thread) &&
+            SYSTEM_CALL(SYS_tgkill, process.id, thread->base.id, 0) != -ESRCH)
             return true;
     return false;
 }
