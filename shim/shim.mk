@@ -28,7 +28,7 @@ $(BUILD)/shim-objects/%.o: % | check-build-packages
 
 SHIM_LINK_FLAGS := -shared -nostartfiles -Wl,-soname,libdetshim.so \
 	$(if $(filter x86_64,$(ARCHITECTURE)),-e entry_point) \
-	-Wl,-z,initfirst,-z,now,-z,defs,-z,nodelete,-z,noexecstack,-Bsymbolic \
+	-Wl,-z,initfirst,-z,now,-z,defs,-z,nodelete,-z,noexecstack,-Bsymbolic,--build-id \
 	-Wl,--version-script=shim/exports.map -Wl,--exclude-libs,ALL -liberty
 
 $(BUILD)/libdetshim.so: $(SHIM_OBJECTS) shim/exports.map

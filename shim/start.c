@@ -30,6 +30,7 @@
 #include "shim/launch/restart.h"
 #include "shim/launch/sanitizers.h"
 #include "shim/launch/standalone.h"
+#include "shim/launch/translations.h"
 #include "shim/record/events/marker_events.h"
 #include "shim/record/heap/calls.h"
 #include "shim/record/heap/order.h"
@@ -52,20 +53,22 @@
 
 /* In the order in which they are told. */
 const struct lifecycle *const lifecycles[] = {
-    &marker_events_lifecycle, &heap_lifecycle,          &heap_order_lifecycle,
-    &marked_calls_lifecycle,  &inputs_lifecycle,        &random_lifecycle,
-    &profile_lifecycle,       &clock_lifecycle,         &pid_lifecycle,
-    &account_lifecycle,       &user_dispatch_lifecycle, &memory_locks_lifecycle,
-    &inheritance_lifecycle,   &perf_map_lifecycle,      NULL,
+    &marker_events_lifecycle, &heap_lifecycle,
+    &heap_order_lifecycle,    &marked_calls_lifecycle,
+    &inputs_lifecycle,        &random_lifecycle,
+    &profile_lifecycle,       &clock_lifecycle,
+    &pid_lifecycle,           &account_lifecycle,
+    &user_dispatch_lifecycle, &memory_locks_lifecycle,
+    &inheritance_lifecycle,   &perf_map_lifecycle,
+    &translations_lifecycle,  NULL,
 };
 
 /* See addresses_start. */
 static uintptr_t next_mapping;
 
-static const char *describe_aslr(void)
+static bool are_addresses_repeatable(void)
 {
-    const bool fixed = (settings.defuse & DEFUSALS_OF_LAUNCHER) == DEFUSALS_OF_LAUNCHER;
-    return fixed || !aslr_is_on() ? "off" : settings.defuse & DEFUSE_ASLR ? "forbidden" : "on";
+    return (settings.defuse & DEFUSALS_OF_LAUNCHER) == DEFUSALS_OF_LAUNCHER || !aslr_is_on();
 }
 
 /* Everything up to the point where the program's thread is handed back. */
@@ -76,12 +79,18 @@ static struct thread *prepare(char **arguments, char **environment)
     process.choice = image.inheritance.choice;
     process.counter = counter_activate(&process.choice);
     process.backend = process.counter->translated ? &soft_backend : &native_backend;
+    process.first = image.first || image.inheritance.in_first_process;
     image_announce();
+    const bool repeatable = are_addresses_repeatable();
+    translations_start(image.first, repeatable);
 
     modules_start();
     for (struct hook *const *hook = hooks_begin; hook < hooks_end; hook++)
         hook_resolve(*hook);
-    facts_gather(image.program, arguments, environment, describe_aslr());
+    facts_gather(image.program, arguments, environment,
+                 repeatable                      ? "off"
+                 : settings.defuse & DEFUSE_ASLR ? "forbidden"
+                                                 : "on");
     inheritance_start(environment);
     struct thread *const thread = recording_start(image.inheritance.identity);
     image_give_warnings();

@@ -10,6 +10,9 @@
  * shim removes it, so that every run has the same environment. */
 #define SERIES_COUNTER_VARIABLE "DETSHIM_SERIES_COUNTER"
 
+/* In a run's folder, while the run lasts; see shim/launch/translations.h. */
+#define TRANSLATIONS_ENTRY ".translations"
+
 enum hook_family { HOOKS_ALLOC = 1 << 0, HOOKS_RANDOM = 1 << 1, HOOKS_MARKER = 1 << 2 };
 
 enum defusal {
@@ -46,6 +49,7 @@ struct settings {
     const char *random_from;
     const char *events;
     uint64_t code_cache_size;
+    const char *translations; /* empty to share them within the run */
     const char *serialize;
     const char *irq_event;
     uint64_t quiet;

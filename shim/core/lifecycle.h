@@ -12,7 +12,7 @@ struct lifecycle {
     /* An image or a forked child has a new trace file, which has no threads yet. */
     void (*file_started)(void);
     /* The image is about to exit or exec. An exec may fail, so this may come again. */
-    void (*image_ending)(void);
+    void (*image_ending)(enum trace_ending ending);
     /* The thread object is about to serve a new thread, or the only thread of a forked child. */
     void (*thread_reset)(struct thread *thread);
     /* A fork has left the thread behind in the parent. */

@@ -14,6 +14,7 @@ struct process {
     /* See shim/launch/launcher.h. A standalone shim has no glibc beside it. */
     bool launched;
     bool standalone;
+    bool first; /* the process that began the run, in any of its images */
     bool exit_handlers_ran;
     int32_t id; /* the kernel's */
     struct trace_identity identity;

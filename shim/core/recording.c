@@ -56,7 +56,7 @@ void recording_restart(struct thread *thread, struct trace_identity identity)
     start_file(identity);
     threads_restart(thread, process.identity);
     notice_withdraw(identity.key);
-    process.exit_handlers_ran = false;
+    process.exit_handlers_ran = process.first = false;
     *wiped_by_fork = true;
 }
 
@@ -69,7 +69,7 @@ void recording_end(struct thread *thread, enum trace_ending ending, uint64_t sta
 {
     threads_cut_off(thread);
     thread_finish(thread);
-    LIFECYCLE_NOTIFY(image_ending);
+    LIFECYCLE_NOTIFY(image_ending, ending);
     plugin_files_save_deleted();
     definitions_seal();
     trace_header->exit_status = (uint8_t)status;

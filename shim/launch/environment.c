@@ -21,11 +21,18 @@ struct copy {
 static char *carried_settings[MOST_SETTINGS + 1];
 static const char *shim_path = "";
 
+/* These differ between runs that must agree, so the program does not get to see them. */
+static bool is_for_first_image(const char *entry)
+{
+    return string_after(entry, "DETSHIM_DIR=") || string_after(entry, "DETSHIM_TRANSLATIONS=") ||
+           string_after(entry, SERIES_COUNTER_VARIABLE "=");
+}
+
 void environment_start(char *const *environment, const char *path_of_shim)
 {
     size_t count = 0;
     for (; *environment && count < MOST_SETTINGS; environment++)
-        if (setting_of_entry(*environment) && !string_after(*environment, "DETSHIM_DIR="))
+        if (setting_of_entry(*environment) && !is_for_first_image(*environment))
             carried_settings[count++] = memory_keep_string(*environment, strlen(*environment));
     shim_path = path_of_shim;
 }
@@ -265,8 +272,7 @@ char **environment_extend(char *const *environment, const struct inheritance *in
     if (!copy.entries)
         return NULL;
     for (; *environment; environment++)
-        if (!restarting || !(string_after(*environment, "DETSHIM_DIR=") ||
-                             string_after(*environment, SERIES_COUNTER_VARIABLE "=")))
+        if (!restarting || !is_for_first_image(*environment))
             copy.entries[copy.count++] = *environment;
     copy.entries[copy.count] = NULL;
     /* An exec that names a folder of its own starts a new run, with settings of its own. */

@@ -1,8 +1,8 @@
 #include "shim/launch/folder.h"
 
+#include "shim/common/listing.h"
 #include "shim/common/system.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -44,22 +44,17 @@ static int64_t make_with_parents(char *path)
 /* The highest number that follows the stem in a name there. */
 static uint64_t last_number(const char *parent, const char *stem)
 {
-    const int64_t folder =
-        SYSTEM_CALL(SYS_openat, AT_FDCWD, parent, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    struct folder_listing folder;
     uint64_t highest = 0;
-    uint64_t buffer[1024] = {0};
-    for (int64_t got = 0; (got = SYSTEM_CALL(SYS_getdents64, folder, buffer, sizeof buffer)) > 0;) {
-        for (int64_t at = 0; at < got;) {
-            const struct dirent64 *const entry = (const struct dirent64 *)((char *)buffer + at);
-            const char *const digits = string_after(entry->d_name, stem);
-            uint64_t number = 0;
-            if (digits && span_to_number_in_base(span_of(digits), 10, &number) &&
-                number > highest && number < UINT32_MAX)
-                highest = number;
-            at += entry->d_reclen;
-        }
+    listing_open(&folder, parent);
+    for (const char *name; (name = listing_next(&folder));) {
+        const char *const digits = string_after(name, stem);
+        uint64_t number = 0;
+        if (digits && span_to_number_in_base(span_of(digits), 10, &number) && number > highest &&
+            number < UINT32_MAX)
+            highest = number;
     }
-    SYSTEM_CALL(SYS_close, folder);
+    listing_close(&folder);
     return highest;
 }
 

@@ -8,6 +8,7 @@
 #include "shim/launch/folder.h"
 #include "shim/launch/needs.h"
 #include "shim/launch/restart.h"
+#include "shim/launch/translations.h"
 #include "shim/record/events/marker_events.h"
 #include "shim/stack/rules.h"
 #include "shim/trace/file.h"
@@ -74,6 +75,12 @@ void image_announce(void)
                       predictable ? " is predictable, keys included" : "");
 }
 
+static struct text folder_of_run(void)
+{
+    char *const folder = image.inheritance.folder;
+    return (struct text){folder, PATH_MAX, strlen(folder), false};
+}
+
 /* Chooses the counter and makes the folder, for this image and all that follow. */
 static void begin_run(const char *(*prepare_translator)(void))
 {
@@ -91,7 +98,7 @@ static void begin_run(const char *(*prepare_translator)(void))
     if (!needs_check_defusals(&inheritance->choice, &report))
         message_refuse(report.data);
     inheritance->run_id = new_run_id();
-    struct text folder = {inheritance->folder, PATH_MAX, strlen(inheritance->folder), false};
+    struct text folder = folder_of_run();
     const int64_t result = folder_create(&folder, image.program);
     if (result < 0) {
         message_print("warning: the program runs unrecorded: cannot write in %s: %s; name another "
@@ -163,6 +170,15 @@ static void check_inherited_defusals(void)
     needs_check_defusals(&image.inheritance.choice, &report);
 }
 
+/* A link needs the run's folder now. If that cannot be made, begin_run will say so. */
+static void link_translations(void)
+{
+    struct text folder = folder_of_run();
+    if (*settings.translations && folder_create(&folder, image.program) < 0 && !*settings.folder)
+        folder.data[0] = '\0';
+    translations_link(folder.data);
+}
+
 void image_join_run(const char *(*prepare_translator)(void))
 {
     const bool valid = read_settings();
@@ -170,6 +186,8 @@ void image_join_run(const char *(*prepare_translator)(void))
     image.first = !image.inheritance.run_id;
     if (image.first && !valid)
         message_refuse(image.settings_problem);
+    if (image.first && !restarted)
+        link_translations();
     if (image.first && !restarted && settings.defuse & DEFUSE_ENVIRONMENT)
         variables_keep_chosen(image.environment);
     if (!restarted && (image.first || (settings.defuse & DEFUSE_ASLR && aslr_is_on())))

@@ -79,7 +79,8 @@ void inheritance_for_child(struct inheritance *inheritance, struct trace_identit
     inheritance->elapsed = (uint64_t)clock_elapsed();
     struct text folder = text_in(inheritance->folder, PATH_MAX);
     text_append(&folder, trace_run.folder);
-    inheritance->event_count = (uint16_t)known_events.count;
+    inheritance->event_count = (uint8_t)known_events.count;
+    inheritance->in_first_process = process.first && identity.origin == TRACE_ORIGIN_EXEC;
     memcpy(inheritance->folder + events_offset(inheritance), known_events.events,
            known_events.count * sizeof(struct event_spec));
 }

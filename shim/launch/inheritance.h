@@ -19,8 +19,9 @@
 enum { PROCESS_NAME_SIZE = 16 };
 
 struct inheritance {
-    uint16_t size;        /* of what comes before the folder: it tells another version's apart */
-    uint16_t event_count; /* of known_events, which follow the folder's name and its padding */
+    uint16_t size;       /* of what comes before the folder: it tells another version's apart */
+    uint8_t event_count; /* of known_events, which follow the folder's name and its padding */
+    uint8_t in_first_process;
     int32_t restarted_id; /* the process that has re-executed itself, or 0 */
     uint64_t run_id;      /* 0 before the run has started */
     struct trace_identity identity;

@@ -23,8 +23,9 @@ static void copy(const char *path, size_t size)
     SYSTEM_CALL(SYS_close, map);
 }
 
-static void save(void)
+static void save(enum trace_ending ending)
 {
+    (void)ending;
     char path[64];
     struct text name = text_in(path, sizeof path);
     const int32_t id = ids_defused(process.id);

@@ -1,62 +1,18 @@
 #include "shim/pmu/devices.h"
 
+#include "shim/common/listing.h"
 #include "shim/common/system.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <string.h>
 
 enum { PATH_SIZE = 512 };
 
-/* opendir would use the program's heap. */
-struct listing {
-    int64_t descriptor;
-    size_t at;
-    size_t length;
-    _Alignas(uint64_t) char entries[1024];
-};
-
-static void listing_open(struct listing *folder, const char *path)
-{
-    *folder = (struct listing){
-        .descriptor = SYSTEM_CALL(SYS_openat, AT_FDCWD, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC),
-    };
-}
-
-/* Skips names that start with a dot. NULL at the end, and if the folder could not be opened. */
-static const char *listing_next(struct listing *folder)
-{
-    while (folder->descriptor >= 0) {
-        if (folder->at == folder->length) {
-            const int64_t got = SYSTEM_CALL(SYS_getdents64, folder->descriptor, folder->entries,
-                                            sizeof folder->entries);
-            if (got <= 0)
-                break;
-            folder->at = 0;
-            folder->length = (size_t)got;
-        }
-        const char *const entry = folder->entries + folder->at;
-        uint16_t size;
-        memcpy(&size, entry + offsetof(struct dirent64, d_reclen), sizeof size);
-        folder->at += size;
-        const char *const name = entry + offsetof(struct dirent64, d_name);
-        if (*name != '.')
-            return name;
-    }
-    return NULL;
-}
-
-static void listing_close(struct listing *folder)
-{
-    if (folder->descriptor >= 0)
-        SYSTEM_CALL(SYS_close, folder->descriptor);
-}
-
 /* Extends a path by the entry that has the name in any letter case. Since only listed entries
  * match, no name leads out of the folder. */
 static bool descend(struct text *path, struct span name)
 {
-    struct listing folder;
+    struct folder_listing folder;
     listing_open(&folder, path->data);
     const char *entry;
     while ((entry = listing_next(&folder)) && !span_equals_ignoring_case(name, entry))
@@ -92,7 +48,7 @@ struct span pmu_read(const struct pmu_device *device, const char *folder, struct
 void pmu_list_fields(const struct pmu_device *device, struct text *names)
 {
     char path[PATH_SIZE];
-    struct listing folder;
+    struct folder_listing folder;
     listing_open(&folder, path_in(device, "format", path).data);
     for (const char *name; (name = listing_next(&folder));)
         text_format(names, " %s,", name);
@@ -126,7 +82,7 @@ bool pmu_find(const char *root, struct span name, struct pmu_device *device)
 size_t pmu_find_cores(const char *root, struct pmu_device cores[PMU_MAX_CORE_TYPES])
 {
     size_t count = 0;
-    struct listing folder;
+    struct folder_listing folder;
     listing_open(&folder, root ? root : PERF_DEVICES);
     for (const char *name; count < PMU_MAX_CORE_TYPES && (name = listing_next(&folder));) {
         struct pmu_device device;
@@ -153,7 +109,7 @@ bool pmu_find_defining(const char *root, struct span event, bool with_cores,
             return true;
     }
     bool found = false;
-    struct listing folder;
+    struct folder_listing folder;
     listing_open(&folder, root ? root : PERF_DEVICES);
     for (const char *name; !found && (name = listing_next(&folder));)
         found = describe_device(root, name, device) && !device->is_core &&

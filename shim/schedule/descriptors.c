@@ -1,9 +1,9 @@
 #include "shim/schedule/descriptors.h"
 
+#include "shim/common/listing.h"
 #include "shim/defuse/ids.h"
 #include "shim/schedule/tasks.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <linux/major.h>
 #include <netinet/in.h>
@@ -88,19 +88,14 @@ struct descriptor descriptor_examine(int32_t number)
 
 void descriptors_note_inherited(void)
 {
-    const int64_t folder =
-        SYSTEM_CALL(SYS_openat, AT_FDCWD, "/proc/self/fd", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    uint64_t buffer[512] = {0};
+    struct folder_listing folder;
     size_t count = 0;
-    for (int64_t got = 0; (got = SYSTEM_CALL(SYS_getdents64, folder, buffer, sizeof buffer)) > 0;) {
-        for (int64_t at = 0; at < got && count < MOST_INHERITED;) {
-            const struct dirent64 *const entry = (const struct dirent64 *)((char *)buffer + at);
-            struct stat facts = {0};
-            SYSTEM_CALL(SYS_newfstatat, folder, entry->d_name, &facts, 0);
-            if (S_ISFIFO(facts.st_mode) || S_ISSOCK(facts.st_mode))
-                schedule->inherited[count++] = facts.st_ino;
-            at += entry->d_reclen;
-        }
+    listing_open(&folder, "/proc/self/fd");
+    for (const char *name; count < MOST_INHERITED && (name = listing_next(&folder));) {
+        struct stat facts = {0};
+        SYSTEM_CALL(SYS_newfstatat, folder.descriptor, name, &facts, 0);
+        if (S_ISFIFO(facts.st_mode) || S_ISSOCK(facts.st_mode))
+            schedule->inherited[count++] = facts.st_ino;
     }
-    SYSTEM_CALL(SYS_close, folder);
+    listing_close(&folder);
 }

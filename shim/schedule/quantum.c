@@ -198,8 +198,10 @@ static bool has_rival(const struct task *own)
 
 void quantum_add_probes_if_needed(struct task *task, bool translating)
 {
-    static const struct probe_client probes = {
-        .at_branch = at_branch, .reach_deadline = reach_deadline, .reach_pause = reach_pause};
+    static const struct probe_client probes = {.allows_sharing = true,
+                                               .at_branch = at_branch,
+                                               .reach_deadline = reach_deadline,
+                                               .reach_pause = reach_pause};
     static bool added;
     if (!added && !schedule_is_given_up() && has_rival(task)) {
         added = true;

@@ -13,6 +13,14 @@ void probes_add_client(const struct probe_client *client)
     probe_clients[probe_client_count++] = client;
 }
 
+bool probe_clients_allow_sharing(void)
+{
+    for (size_t i = 0; i < probe_client_count; i++)
+        if (!probe_clients[i]->allows_sharing)
+            return false;
+    return true;
+}
+
 struct block_probes probe_clients_at_block(const struct basic_block *block)
 {
     struct block_probes all = {0};

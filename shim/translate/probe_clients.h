@@ -14,6 +14,7 @@ extern size_t probe_client_count;
                 probe_clients[each]->callback(__VA_ARGS__);                                        \
     } while (0)
 
+bool probe_clients_allow_sharing(void);
 struct block_probes probe_clients_at_block(const struct basic_block *block);
 struct branch_probes probe_clients_at_branch(const struct branch_site *site);
 uintptr_t probe_clients_boundary(uintptr_t pc);

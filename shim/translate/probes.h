@@ -101,6 +101,9 @@ static inline enum transfer_kind transfer_kind(const struct transfer *transfer)
  * also told of stops and transfers that only another wanted. Only one may use counters, and only
  * one the deadline. */
 struct probe_client {
+    /* Another process can use what was translated for this one: the client needs to see no block,
+     * its answers follow from the code alone, and it stops only at boundaries. */
+    bool allows_sharing;
     /* These three run while code is translated, one thread at a time. */
     struct block_probes (*at_block)(const struct basic_block *block);
     struct branch_probes (*at_branch)(const struct branch_site *site);

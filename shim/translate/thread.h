@@ -17,6 +17,13 @@ struct probe_effects {
     bool logged;
 };
 
+/* See cache/known_targets.h. */
+struct known_targets_progress {
+    uint32_t era;    /* the rest is of an older list if this differs */
+    uint32_t taken;  /* how many of them the thread's tables have been offered */
+    uint32_t misses; /* since then */
+};
+
 struct translated_thread {
     union {
         struct thread_base base; /* its count is r11's spill slot */
@@ -63,6 +70,7 @@ struct translated_thread {
     struct probe_effects pending;
     uintptr_t skipped_stop; /* the next stop is at this address, and was made already; or 0 */
     size_t counters_size;
+    struct known_targets_progress known;
     enum translate_task task;
     struct signal_actions *actions;
     struct signal_actions own_actions;

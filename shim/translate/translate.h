@@ -109,6 +109,24 @@ struct translate_client {
  * translation cannot work here. */
 const char *translate_prepare(size_t cache_size);
 
+/* Processes that run the same program at the same addresses can share their translations, through
+ * snapshots in a folder. Each fragment is checked against the program's code before it is used. */
+struct translate_sharing {
+    const char *folder;
+    /* Otherwise a snapshot is saved only by a program's second process, since most have none. */
+    bool outlasts_run;
+    /* Of the translator and its clients. Neither may differ between processes that share. */
+    const void *build_id;
+    size_t build_id_size;
+    uint64_t options;
+};
+
+/* Before translate_start. */
+void translate_share(const struct translate_sharing *sharing);
+
+/* From a system call's callback, when the image is about to end: leaves a snapshot for the next. */
+void translate_save(void);
+
 /* Leaves code out of the counts. Call it before the code first runs. False if there are too many
  * such ranges. */
 bool translate_exclude(uintptr_t start, uintptr_t end);

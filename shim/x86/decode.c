@@ -318,6 +318,11 @@ void decode_as_plain(enum instruction_kind kind)
             known[i].kind = INSTRUCTION_PLAIN;
 }
 
+uint32_t decode_plain_kinds(void)
+{
+    return plain_kinds;
+}
+
 static int32_t read_signed(const uint8_t *bytes, size_t size)
 {
     int32_t value = 0;

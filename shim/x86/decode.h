@@ -84,6 +84,8 @@ const char *decode_start(void);
 
 /* From now on, instructions of this kind are decoded as plain ones. */
 void decode_as_plain(enum instruction_kind kind);
+/* The set of such kinds. */
+uint32_t decode_plain_kinds(void);
 
 /* Reads no more than `available` bytes. Not for two threads at once. */
 enum decode_result decode(const uint8_t *bytes, size_t available, struct shape *shape);

@@ -104,6 +104,7 @@ static bool run_into(struct recording *recording, const char *folder, enum run_k
                                             .words = recording->plan.words,
                                             .environment = recording->plan.environment->variables,
                                             .input = recording->input.descriptor});
+    folder_remove_scratch(string_format("%s/" TRANSLATIONS_ENTRY, folder)); /* left by a kill */
     const bool traced = run_folder_count_traces(folder) > earlier_traces;
     if (outcome.started)
         explain_outcome(recording, outcome, traced, launcher != NULL);
@@ -183,11 +184,16 @@ static bool record_series(struct recording *recording, const char *parent)
     return going;
 }
 
+static bool has_several_runs(const struct recording_plan *plan)
+{
+    return plan->warmup_count + MAX(plan->run_count, 1) > 1;
+}
+
 /* Returns whether every run of the plan was recorded. */
 static bool record_into(struct recording *recording, const char *folder)
 {
     const struct recording_plan *const plan = &recording->plan;
-    if (plan->warmup_count + MAX(plan->run_count, 1) > 1 && !input_open(&recording->input))
+    if (has_several_runs(plan) && !input_open(&recording->input))
         return stop_with(recording, STATUS_CANNOT_START);
     choose_seed(recording, 0);
     if (!warm_up(recording, folder))
@@ -197,6 +203,20 @@ static bool record_into(struct recording *recording, const char *folder)
     if (plan->run_count > 0)
         return record_series(recording, folder);
     return prepare(recording) && run_into(recording, folder, RUN_KEPT);
+}
+
+/* Unless the user has a folder for them, the translations last as long as the plan. */
+static bool record_sharing_translations(struct recording *recording, const char *folder)
+{
+    static const char variable[] = "DETSHIM_TRANSLATIONS";
+    if (*settings.translations || !has_several_runs(&recording->plan))
+        return record_into(recording, folder);
+    char *const translations = string_format("%s/" TRANSLATIONS_ENTRY "-of-series", folder);
+    environment_set(recording->plan.environment, variable, translations);
+    const bool finished = record_into(recording, folder);
+    environment_set(recording->plan.environment, variable, "");
+    folder_remove_scratch(translations);
+    return finished;
 }
 
 /* The mark is set beforehand, so that it stands even if this process is killed. */
@@ -244,7 +264,7 @@ static void record(struct recording *recording)
     }
     if (plan->run_count > 0)
         mark_unfinished(folder, true);
-    const bool finished = record_into(recording, folder);
+    const bool finished = record_sharing_translations(recording, folder);
     if (!finished)
         explain_stop(recording, folder, had_runs);
     if (finished || !folder_holds_runs(folder))

@@ -18,7 +18,7 @@ struct mark {
     bool is_landing; /* an exception has been sent here */
 };
 
-/* Both under translate_lock. What follows a call starts a block anyway, and needs no boundary. */
+/* Both under translate_lock.  */
 static struct sorted marks = SORTED_OF(struct mark);
 static struct sorted return_addresses = SORTED_OF(uintptr_t);
 
@@ -28,10 +28,17 @@ static struct block_probes at_block(const struct basic_block *block)
                                          sorted_find(&return_addresses, block->start)};
 }
 
+static uintptr_t next_stop(const struct sorted *stops, uintptr_t pc)
+{
+    const uintptr_t *const next = sorted_from(stops, pc + 1);
+    return next != sorted_end(stops) ? *next : UINTPTR_MAX;
+}
+
 static uintptr_t boundary(uintptr_t pc)
 {
-    const struct mark *const next = sorted_from(&marks, pc + 1);
-    return next != sorted_end(&marks) ? next->address : UINTPTR_MAX;
+    const uintptr_t mark = next_stop(&marks, pc);
+    const uintptr_t return_address = next_stop(&return_addresses, pc);
+    return mark < return_address ? mark : return_address;
 }
 
 /* What was translated without the stop is dropped. NULL without memory. */
@@ -74,7 +81,7 @@ static void stop(void *object, uintptr_t pc, uintptr_t stack_pointer)
 void marks_start(void)
 {
     static const struct probe_client client = {
-        .at_block = at_block, .boundary = boundary, .stop = stop};
+        .allows_sharing = true, .at_block = at_block, .boundary = boundary, .stop = stop};
     if (settings.hooks & HOOKS_MARKER && *settings.markers)
         probes_add_client(&client);
 }

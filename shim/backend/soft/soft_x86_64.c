@@ -7,6 +7,7 @@
 #include "shim/backend/soft/queries.h"
 #include "shim/backend/soft/running.h"
 #include "shim/base/auxiliary.h"
+#include "shim/base/elf.h"
 #include "shim/common/settings.h"
 #include "shim/core/process.h"
 #include "shim/core/recording.h"
@@ -18,6 +19,7 @@
 #include "shim/hook/hooks.h"
 #include "shim/launch/children.h"
 #include "shim/launch/static_exec.h"
+#include "shim/launch/translations.h"
 #include "shim/record/profile/profile.h"
 #include "shim/sandbox/seccomp.h"
 #include "shim/sandbox/user_dispatch.h"
@@ -103,6 +105,7 @@ static void exit_process(struct thread *thread, uint64_t status)
         return;
     }
     running_stop_others();
+    translate_save();
     /* Without glibc beside the shim, exit cannot be told from _exit. */
     const bool orderly = process.exit_handlers_ran || process.standalone;
     recording_end(thread, orderly ? TRACE_ENDING_EXIT : TRACE_ENDING_IMMEDIATE_EXIT, status);
@@ -155,8 +158,10 @@ static void before_system_call(void *object, struct translate_system_call *call)
         break;
     case SYS_execve:
     case SYS_execveat:
-        if (!is_vfork_child(thread))
+        if (!is_vfork_child(thread)) {
             running_stop_others();
+            translate_save();
+        }
         prepare_exec(thread, call);
         break;
     case SYS_exit:
@@ -389,6 +394,20 @@ static void attach(struct thread *first)
     divert_listed_hooks();
 }
 
+static void share_translations(void)
+{
+    const struct span build_id =
+        elf_build_id((const Elf64_Ehdr *)shim_start, (uintptr_t)shim_start);
+    if (translations_folder() && build_id.length)
+        translate_share(&(struct translate_sharing){
+            .folder = translations_folder(),
+            .outlasts_run = translations_outlast_run(),
+            .build_id = build_id.data,
+            .build_id_size = build_id.length,
+            .options = settings.hooks << 32 | settings.defuse,
+        });
+}
+
 static void run(struct thread *first)
 {
     const char *const problem = soft_prepare();
@@ -397,6 +416,7 @@ static void run(struct thread *first)
     profile_begin_thread(first);
     if (!problem)
         schedule_start(first);
+    share_translations();
     client.served_function = (uintptr_t)switch_to_shim;
     if (!problem && translate_exclude((uintptr_t)shim_start, (uintptr_t)shim_code_end) &&
         translate_start(&client, first))

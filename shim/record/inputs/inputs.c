@@ -35,8 +35,9 @@ static void forget(void)
         read_so_far->calls = 0;
 }
 
-static void define_calls(void)
+static void define_calls(enum trace_ending ending)
 {
+    (void)ending;
     for (const struct input *input = __atomic_load_n(&read_so_far, __ATOMIC_ACQUIRE); input;
          input = input->next)
         DEFINE(TRACE_INPUT_CALLS, TEXT(input->function),

@@ -46,7 +46,7 @@ uint32_t builder_add_exit(struct builder *builder, enum exit_kind kind, uintptr_
     *added = (struct fragment_exit){
         .target = target,
         .site = (uint32_t)(builder->code - cache.code.base),
-        .fragment = (uint32_t)(builder->fragment - cache_fragment(0)),
+        .fragment = cache_number_of(builder->fragment),
         .kind = (uint8_t)kind,
         .ahead = (int8_t)(kind == EXIT_CALL ? 0 : builder->state.ahead),
     };
@@ -58,9 +58,9 @@ void builder_spill(struct builder *builder, enum machine_register name)
 {
     if (builder->state.spilled == name)
         return;
-    ASSERT(name != RAX && !builder->state.spilled);
+    ASSERT(name != RAX && name < R8 && !builder->state.spilled);
     emit_store_in_thread(&builder->code, name, THREAD_REGISTER(name));
-    builder->state.spilled = name;
+    builder->state.spilled = name % R8;
     builder_mark(builder);
 }
 

@@ -126,22 +126,6 @@ static void emit_fragment(struct builder *builder, enum entry_kind kind)
     branches_emit_outlined(builder);
 }
 
-static void link_exits(const struct fragment *fragment)
-{
-    const uint32_t end = fragment->first_exit + fragment->exit_count;
-    for (uint32_t number = fragment->first_exit; number < end; number++) {
-        const struct fragment_exit *const branch = cache_exit(number);
-        if (!exit_is_linkable(branch->kind))
-            continue;
-        const struct entry entry = cache_find(
-            branch->target, branch->kind == EXIT_CALL ? ENTRY_CALL : ENTRY_PLAIN, branch->ahead);
-        if (entry.code)
-            cache_link(number, entry);
-        else
-            cache_unlink(number);
-    }
-}
-
 struct fragment *fragment_build(const struct plan *plan, enum entry_kind kind, int8_t ahead)
 {
     ASSERT(translate_lock.state != LOCK_FREE && plan->size <= FRAGMENT_MOST_BYTES);
@@ -173,6 +157,6 @@ struct fragment *fragment_build(const struct plan *plan, enum entry_kind kind, i
     builder_close_point(&builder);
     cache.code.used = (size_t)(builder.code - cache.code.base);
     cache_add(fragment);
-    link_exits(fragment);
+    cache_link_exits(fragment);
     return fragment;
 }

@@ -2,7 +2,6 @@
 
 #include "shim/common/system.h"
 #include "shim/translate/cache/code_map.h"
-#include "shim/translate/cache/constants.h"
 #include "shim/translate/cache/diversions.h"
 #include "shim/translate/cache/keys.h"
 #include "shim/translate/cache/pages.h"
@@ -80,53 +79,57 @@ static bool arms_sequence(const struct plan *plan, const struct step *step)
     return sequence.start_ip == plan->start + plan->size + step->shape.length;
 }
 
+/* False if the word at that address might change without the fragment being dropped. */
+static bool rely_on(struct plan *plan, uintptr_t address)
+{
+    struct constant *const constant = &plan->constants[plan->constant_count];
+    constant->address = address;
+    if (!code_map_read_constant(address, plan->start, &constant->value))
+        return false;
+    plan->constant_count++;
+    return true;
+}
+
 /* Where a branch through a read-only slot leads, or 0. */
-static uintptr_t bound_target(const struct shape *shape, const uint8_t *bytes, uintptr_t pc,
-                              uintptr_t user)
+static uintptr_t bound_target(struct plan *plan, const struct shape *shape, const uint8_t *bytes,
+                              uintptr_t pc)
 {
     if (!shape->rip_relative || memchr(bytes, PREFIX_FS, shape->encoding_at) ||
-        memchr(bytes, PREFIX_ADDRESS_SIZE, shape->encoding_at))
+        memchr(bytes, PREFIX_ADDRESS_SIZE, shape->encoding_at) ||
+        !rely_on(plan, decode_operand_address(shape, bytes, pc)))
         return 0;
-    const uintptr_t slot = decode_operand_address(shape, bytes, pc);
-    if (slot % sizeof slot || !code_map_is_constant(slot) ||
-        !constants_rely_on(slot, sizeof slot, user))
-        return 0;
-    uintptr_t target = 0;
-    keys_read(&target, slot, sizeof target);
+    const uintptr_t target = plan->constants[plan->constant_count - 1].value;
     return is_canonical(target) ? target : 0;
 }
 
 /* An import's stub is a jump through a slot, perhaps after endbr64. */
-static void skip_import_stub(struct step *call, uintptr_t pc)
+static void skip_import_stub(struct plan *plan, struct step *call)
 {
-    enum { STUB_SIZE = 16 };
+    enum { STUB_SIZE = 16, HALF = STUB_SIZE / 2 };
+    const uintptr_t start = call->target;
     uint8_t stub[STUB_SIZE];
-    size_t available = STUB_SIZE;
     struct shape shape;
-    if (call->target % (STUB_SIZE / 2) || !translate_is_counted(call->target) ||
-        !(code_map_access(call->target).protection & PROT_EXEC) ||
-        !code_map_is_constant(call->target) || !code_map_is_constant(call->target + STUB_SIZE - 1))
+    if (start % HALF || start + STUB_SIZE > code_map_constant_code(start).end ||
+        !code_map_is_constant(start) || !code_map_is_constant(start + HALF))
         return;
-    const uint8_t *bytes = keys_read(stub, call->target, STUB_SIZE);
-    for (uint8_t count = 1; count <= 2 && decode(bytes, available, &shape) == DECODE_DONE;
-         count++) {
-        const uintptr_t target =
-            shape.kind == INSTRUCTION_INDIRECT_JUMP
-                ? bound_target(&shape, bytes, call->target + STUB_SIZE - available, pc)
-                : 0;
-        if (target && diversions_next(call->target) != call->target &&
-            constants_rely_on(call->target, STUB_SIZE - available + shape.length, pc)) {
+    keys_read(stub, start, STUB_SIZE);
+    for (uint8_t count = 1, at = 0;
+         count <= 2 && decode(stub + at, STUB_SIZE - at, &shape) == DECODE_DONE;
+         count++, at += shape.length) {
+        const uintptr_t target = shape.kind == INSTRUCTION_INDIRECT_JUMP
+                                     ? bound_target(plan, &shape, stub + at, start + at)
+                                     : 0;
+        if (target && translate_is_counted(start) && diversions_next(start) != start &&
+            rely_on(plan, start) && (at + shape.length <= HALF || rely_on(plan, start + HALF))) {
             call->target = target;
             call->skipped = count;
         }
         if (shape.kind != INSTRUCTION_NOTHING)
             return;
-        bytes += shape.length;
-        available -= shape.length;
     }
 }
 
-static void find_target(const struct plan *plan, struct step *step)
+static void find_target(struct plan *plan, struct step *step)
 {
     const uint8_t *const bytes = plan->bytes + step->offset;
     const uintptr_t pc = plan->start + step->offset;
@@ -137,9 +140,9 @@ static void find_target(const struct plan *plan, struct step *step)
         step->target = decode_branch_target(&step->shape, bytes, pc);
     /* A client of probes must be shown the stub as a block of its own. */
     if (kind == INSTRUCTION_CALL && plan->counted && !probe_client_count)
-        skip_import_stub(step, pc);
+        skip_import_stub(plan, step);
     if (shape_is_in(&step->shape, KINDS_INDIRECT) &&
-        (step->target = bound_target(&step->shape, bytes, pc, pc)))
+        (step->target = bound_target(plan, &step->shape, bytes, pc)))
         step->shape.kind = kind == INSTRUCTION_INDIRECT_CALL ? INSTRUCTION_CALL : INSTRUCTION_JUMP;
 }
 
@@ -237,7 +240,7 @@ static enum obstacle take_steps(struct plan *plan, size_t available, uintptr_t b
 enum obstacle plan_fragment(struct plan *plan, uintptr_t pc)
 {
     plan->start = pc;
-    plan->size = plan->step_count = 0;
+    plan->size = plan->step_count = plan->constant_count = 0;
     plan->changeable = false;
     plan->guarding_keys = 0;
     plan->counted = translate_is_counted(pc);

@@ -24,6 +24,14 @@ struct step {
     bool indirect; /* the program's instruction is, even if the shape is now that of a direct one */
 };
 
+/* A word of read-only memory whose value a translation has built in. */
+struct constant {
+    uintptr_t address;
+    uint64_t value;
+};
+
+enum { STEP_MOST_CONSTANTS = 3 }; /* an import's stub in two words, and its slot */
+
 struct plan {
     uintptr_t start;
     /* Where control goes after the last step, unless that step says otherwise. With no steps at
@@ -36,7 +44,9 @@ struct plan {
     bool changeable;        /* each block must first check that its bytes are still the same */
     uint32_t guarding_keys; /* of changeable code; see keys_guarding */
     uintptr_t away;         /* for OBSTACLE_PAGE_AWAY */
+    size_t constant_count;
     struct step steps[FRAGMENT_MOST_STEPS];
+    struct constant constants[FRAGMENT_MOST_STEPS * STEP_MOST_CONSTANTS];
     uint8_t bytes[FRAGMENT_MOST_BYTES + LONGEST_INSTRUCTION + 1];
 };
 

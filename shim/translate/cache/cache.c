@@ -55,13 +55,21 @@ static uint8_t *stub_tail(enum exit_kind kind)
 }
 
 /* Exit 0 and listing 0 stand for none. */
-static bool empty(void)
+bool cache_reset(void)
 {
-    cache.code.used = cache.fragments.used = cache.points.used = 0;
+    cache.code.used = cache.fragments.used = cache.points.used = cache.known_targets.used = 0;
     cache.stubs.used = cache.exits.used = cache.listings.used = 0;
-    return area_take(&cache.stubs, (size_t)RESERVED_EXITS * STUB_SIZE) &&
-           area_take(&cache.exits, RESERVED_EXITS * sizeof(struct fragment_exit)) &&
-           area_take(&cache.listings, sizeof(struct listing));
+    cache.recalled = false;
+    if (!area_take(&cache.stubs, (size_t)RESERVED_EXITS * STUB_SIZE) ||
+        !area_take(&cache.exits, RESERVED_EXITS * sizeof(struct fragment_exit)) ||
+        !area_take(&cache.listings, sizeof(struct listing)))
+        return false;
+    for (uint32_t number = 0; number < RESERVED_EXITS; number++)
+        *cache_exit(number) = (struct fragment_exit){0};
+    uint8_t *code = stub_tail(EXIT_CHANGED);
+    emit_load_from_thread(&code, RCX, THREAD_RCX);
+    emit_jump_through_thread(&code, THREAD_EXIT_ROUTINE);
+    return cache_has_room();
 }
 
 bool cache_start(size_t size)
@@ -74,13 +82,9 @@ bool cache_start(size_t size)
     area_open(&cache.points, size, data);
     area_open(&cache.exits, size, data);
     area_open(&cache.listings, size, data);
+    area_open(&cache.known_targets, size, data);
     buckets = memory_map(BUCKET_COUNT * sizeof *buckets, data);
-    if (!buckets || !empty())
-        return false;
-    uint8_t *code = stub_tail(EXIT_CHANGED);
-    emit_load_from_thread(&code, RCX, THREAD_RCX);
-    emit_jump_through_thread(&code, THREAD_EXIT_ROUTINE);
-    return cache_has_room();
+    return buckets && cache_reset();
 }
 
 bool cache_has_room(void)
@@ -111,7 +115,7 @@ static void unlink_all(void)
     for (uint32_t number = RESERVED_EXITS; number < exits; number++)
         if (cache_exit(number)->linked)
             cache_unlink(number);
-    for (size_t number = 0; number < cache.fragments.used / sizeof(struct fragment); number++)
+    for (size_t number = 0; number < cache_fragment_count(); number++)
         cache_fragment(number)->incoming = 0;
 }
 
@@ -119,6 +123,7 @@ void translate_recall_threads(void)
 {
     lock_take(&translate_lock);
     unlink_all();
+    cache.recalled = true;
     for (struct translated_thread *thread = translated_thread_first(); thread;
          thread = translated_thread_next(thread))
         if (__atomic_load_n(&thread->in_cache, __ATOMIC_ACQUIRE))
@@ -129,7 +134,7 @@ void translate_recall_threads(void)
 bool cache_flush(void)
 {
     unlink_all();
-    for (size_t number = 0; number < cache.fragments.used / sizeof(struct fragment); number++)
+    for (size_t number = 0; number < cache_fragment_count(); number++)
         cache_fragment(number)->dropped = true;
     for (struct translated_thread *thread = translated_thread_first(); thread;
          thread = translated_thread_next(thread))
@@ -144,16 +149,12 @@ bool cache_flush(void)
         SYSTEM_CALL(SYS_nanosleep, &(struct timespec){.tv_nsec = FLUSH_PAUSE_NANOSECONDS}, 0);
     }
     cache.generation++;
-    return empty() && cache_has_room();
+    return cache_reset();
 }
 
-void cache_add(struct fragment *fragment)
+static void list(const struct fragment *fragment)
 {
-    const uint32_t number = (uint32_t)(fragment - cache_fragment(0));
-    ASSERT(cache.code.used <= cache.code.mapped && cache.points.used <= cache.points.mapped);
-    ASSERT(cache.code.used - fragment->code <= (size_t)(FRAGMENT_MOST_STEPS + 1) * STEP_MOST_CODE);
-    ASSERT(fragment->point_count <= (FRAGMENT_MOST_STEPS + 1) * STEP_MOST_POINTS);
-    ASSERT(fragment->exit_count <= (FRAGMENT_MOST_STEPS + 1) * STEP_MOST_EXITS);
+    const uint32_t number = cache_number_of(fragment);
     /* The end counts too: the entry for a return from a last call lies there. */
     for (uintptr_t granule = fragment->start >> GRANULE_SHIFT;
          granule <= (fragment->start + fragment->size) >> GRANULE_SHIFT; granule++) {
@@ -163,6 +164,31 @@ void cache_add(struct fragment *fragment)
             (struct listing){fragment->start & (UINT64_MAX >> 16), fragment->size, *bucket, number};
         *bucket = (uint32_t)(listing - listing_at(0));
     }
+}
+
+static void unlink_incoming(const struct fragment *fragment)
+{
+    for (uint32_t number = fragment->incoming; number; number = cache_exit(number)->next_incoming)
+        cache_unlink(number);
+}
+
+void cache_revive(struct fragment *fragment, bool valid)
+{
+    fragment->dropped =
+        !valid || !area_has_room(&cache.listings, GRANULES_PER_FRAGMENT * sizeof(struct listing));
+    if (fragment->dropped)
+        unlink_incoming(fragment);
+    else
+        list(fragment);
+}
+
+void cache_add(struct fragment *fragment)
+{
+    ASSERT(cache.code.used <= cache.code.mapped && cache.points.used <= cache.points.mapped);
+    ASSERT(cache.code.used - fragment->code <= (size_t)(FRAGMENT_MOST_STEPS + 1) * STEP_MOST_CODE);
+    ASSERT(fragment->point_count <= (FRAGMENT_MOST_STEPS + 1) * STEP_MOST_POINTS);
+    ASSERT(fragment->exit_count <= (FRAGMENT_MOST_STEPS + 1) * STEP_MOST_EXITS);
+    list(fragment);
     cache.stubs.used = cache.exits.used / sizeof(struct fragment_exit) * STUB_SIZE;
     __atomic_store_n(&cache.fragments.used, cache.fragments.used + sizeof *fragment,
                      __ATOMIC_RELEASE);
@@ -172,14 +198,14 @@ void cache_add(struct fragment *fragment)
 static struct entry find_in_fragment(struct fragment *fragment, uintptr_t offset,
                                      enum entry_kind kind, int32_t ahead)
 {
-    const struct point *point = cache_points(fragment);
+    struct point *point = cache_points(fragment);
     const struct point *const end = point + fragment->point_count;
     uint8_t *code = cache.code.base + fragment->code;
     struct entry found = {0};
     for (; point < end && point->offset <= offset; code += point++->length)
         if (point->offset == offset && point->entry && point->repair == (enum repair)kind &&
             (ahead == ANY_AHEAD || point->ahead == ahead))
-            found = (struct entry){code, fragment, point->ahead};
+            found = (struct entry){code, fragment, point->ahead, point};
     return found;
 }
 
@@ -272,6 +298,22 @@ void cache_unlink(uint32_t exit_number)
     emit_retarget(cache.code.base + branch->site, cache_write_stub(exit_number));
 }
 
+void cache_link_exits(const struct fragment *fragment)
+{
+    const uint32_t end = fragment->first_exit + fragment->exit_count;
+    for (uint32_t number = fragment->first_exit; number < end; number++) {
+        const struct fragment_exit *const branch = cache_exit(number);
+        if (!exit_is_linkable(branch->kind) || branch->linked)
+            continue;
+        const struct entry entry = cache_find(
+            branch->target, branch->kind == EXIT_CALL ? ENTRY_CALL : ENTRY_PLAIN, branch->ahead);
+        if (entry.code)
+            cache_link(number, entry);
+        else
+            cache_unlink(number);
+    }
+}
+
 /* The code stays where it is until the next flush: a thread may still be running it. */
 void cache_drop(struct fragment *fragment)
 {
@@ -279,8 +321,7 @@ void cache_drop(struct fragment *fragment)
     if (fragment->dropped)
         return;
     fragment->dropped = true;
-    for (uint32_t number = fragment->incoming; number; number = cache_exit(number)->next_incoming)
-        cache_unlink(number);
+    unlink_incoming(fragment);
     const struct point *const points = cache_points(fragment);
     for (size_t i = 0; fragment->in_tables && i < fragment->point_count; i++)
         if (points[i].entry && !points[i].ahead)

@@ -46,7 +46,8 @@ struct __attribute__((packed, aligned(2))) point {
     int8_t ahead;    /* r11 less the true count */
     uint8_t length;  /* of the code that it covers; the next point starts there */
     enum repair repair : 4;
-    enum machine_register spilled : 4; /* one whose value is in its spill slot; RAX for none */
+    uint8_t spilled : 3;   /* a register below R8 whose value is in its spill slot; RAX for none */
+    bool known_target : 1; /* the entry is listed in known_targets.h */
     /* The register has the program's value, and its spill slot may not. If r11 does, the count is
      * in r10, or in memory if both do. */
     bool r10_live : 1;
@@ -112,6 +113,7 @@ struct entry {
     uint8_t *code; /* NULL if there is none */
     struct fragment *fragment;
     int32_t ahead;
+    struct point *point;
 };
 
 struct cache {
@@ -121,6 +123,8 @@ struct cache {
     struct area points;
     struct area exits;
     struct area listings;
+    struct area known_targets;
+    bool recalled;       /* exits whose targets are translated may be without a link */
     uint32_t generation; /* rises at each flush, after which no number or pointer into the cache is
                             valid */
 };
@@ -128,6 +132,9 @@ struct cache {
 extern struct cache cache;
 
 bool cache_start(size_t size);
+
+/* Empties a cache in which no thread has run since it was last empty, whatever its areas hold. */
+bool cache_reset(void);
 
 /* Whether the largest fragment would fit. */
 bool cache_has_room(void);
@@ -140,18 +147,32 @@ static inline struct fragment *cache_fragment(size_t number)
     return (struct fragment *)cache.fragments.base + number;
 }
 
+static inline uint32_t cache_fragment_count(void)
+{
+    return (uint32_t)(cache.fragments.used / sizeof(struct fragment));
+}
+
+static inline uint32_t cache_number_of(const struct fragment *fragment)
+{
+    return (uint32_t)(fragment - cache_fragment(0));
+}
+
 static inline struct fragment_exit *cache_exit(size_t number)
 {
     return (struct fragment_exit *)cache.exits.base + number;
 }
 
-static inline const struct point *cache_points(const struct fragment *fragment)
+static inline struct point *cache_points(const struct fragment *fragment)
 {
-    return (const struct point *)cache.points.base + fragment->first_point;
+    return (struct point *)cache.points.base + fragment->first_point;
 }
 
 /* Makes a finished fragment known. It lies at the end of cache.fragments. */
 void cache_add(struct fragment *fragment);
+
+/* For a fragment that counts as dropped, but whose links are intact: lets searches find it again if
+ * it is `valid` and there is memory, and otherwise cuts the links to it. */
+void cache_revive(struct fragment *fragment, bool valid);
 
 struct entry cache_find(uintptr_t pc, enum entry_kind kind, int32_t ahead);
 
@@ -168,6 +189,8 @@ struct point cache_find_point(const uint8_t *code, const struct fragment **fragm
 
 void cache_link(uint32_t exit_number, struct entry entry);
 void cache_unlink(uint32_t exit_number);
+/* Links those of its exits that are not linked and whose targets are translated. */
+void cache_link_exits(const struct fragment *fragment);
 /* The stub that an exit goes to while it is not linked. */
 uint8_t *cache_write_stub(uint32_t exit_number);
 

@@ -5,6 +5,7 @@
 #include "shim/common/system.h"
 #include "shim/translate/cache/cache.h"
 #include "shim/translate/cache/constants.h"
+#include "shim/translate/cache/keys.h"
 #include "shim/translate/cache/pages.h"
 
 #include <string.h>
@@ -173,11 +174,47 @@ bool code_map_overlaps(uintptr_t start, size_t size)
     return size && range < ranges_end() && range->start < start + size;
 }
 
+static bool is_private_and_read_only(const struct range *range)
+{
+    return range && !range->shared && (range->protection & (PROT_READ | PROT_WRITE)) == PROT_READ;
+}
+
+/* Such a range is mostly part of a file, of which a program needs page after page. */
+static bool is_constant_at(const struct range *range, uintptr_t address)
+{
+    return is_private_and_read_only(range) &&
+           (pages_are_at_hand(address) || pages_find_resident(address, range->start, range->end) ||
+            pages_are_resident(address));
+}
+
 bool code_map_is_constant(uintptr_t address)
 {
-    const struct code_access access = code_map_access(address);
-    return !access.shared && (access.protection & (PROT_READ | PROT_WRITE)) == PROT_READ &&
-           pages_are_resident(address);
+    return is_constant_at(range_at(address), address);
+}
+
+bool code_map_read_constant(uintptr_t address, uintptr_t user, uint64_t *value)
+{
+    if (address % sizeof *value || !code_map_is_constant(address) ||
+        !constants_rely_on(address, user))
+        return false;
+    keys_read(value, address, sizeof *value);
+    return true;
+}
+
+void code_map_visit(void (*visit)(struct code_extent extent, void *argument), void *argument)
+{
+    for (const struct range *range = (const struct range *)storage.base; range < ranges_end();
+         range++)
+        if (range->protection & PROT_EXEC)
+            visit((struct code_extent){range->start, range->end}, argument);
+}
+
+struct code_extent code_map_constant_code(uintptr_t address)
+{
+    const struct range *const range = range_at(address);
+    return is_private_and_read_only(range) && range->protection & PROT_EXEC
+               ? (struct code_extent){range->start, range->end}
+               : (struct code_extent){0};
 }
 
 /* Without the kernel's list, whatever can be read is taken for code that may change. */
@@ -192,8 +229,11 @@ static enum code_kind discover(uintptr_t address)
         store((struct range){page, page + memory_page_size, PROT_READ | PROT_WRITE | PROT_EXEC,
                              false});
     }
-    const enum code_kind kind = kind_of(range_at(address));
-    return code_is_readable(kind) && !pages_are_at_hand(address) ? CODE_AWAY : kind;
+    const struct range *const range = range_at(address);
+    const enum code_kind kind = kind_of(range);
+    return !code_is_readable(kind) || pages_are_at_hand(address) || is_constant_at(range, address)
+               ? kind
+               : CODE_AWAY;
 }
 
 /* The next page is not brought in: the program may never get there. */
@@ -205,7 +245,8 @@ enum code_kind code_map_look_up(uintptr_t address, size_t *size)
         return kind;
     const struct range *const next = range_at(next_page);
     if (code_is_readable(kind_of(next)) &&
-        (next->shared ? pages_are_at_hand(next_page) : pages_are_resident(next_page)))
+        (next->shared ? pages_are_at_hand(next_page)
+                      : is_constant_at(next, next_page) || pages_are_resident(next_page)))
         return kind_of(next) == CODE_CHANGEABLE ? CODE_CHANGEABLE : kind;
     *size = next_page - address;
     return kind;

@@ -31,6 +31,18 @@ bool code_map_overlaps(uintptr_t start, size_t size);
 /* Whether it can be read at once, and only a system call can change it. */
 bool code_map_is_constant(uintptr_t address);
 
+/* Reads such a word for the translation of the code at `user`, which is dropped when the word may
+ * change. False if it is not aligned or not constant. */
+bool code_map_read_constant(uintptr_t address, uintptr_t user, uint64_t *value);
+
+struct code_extent {
+    uintptr_t start;
+    uintptr_t end;
+};
+
+/* The mapping around the address, if it is code that only a system call can change; or nothing. */
+struct code_extent code_map_constant_code(uintptr_t address);
+
 static inline bool code_is_readable(enum code_kind kind)
 {
     return kind == CODE_STABLE || kind == CODE_CHANGEABLE;
@@ -41,6 +53,9 @@ void code_map_replace(uintptr_t start, size_t size, struct code_access access);
 void code_map_protect(uintptr_t start, size_t size, int32_t protection);
 void code_map_discard_contents(uintptr_t start, size_t size);
 void code_map_drop_all_kinds(uintptr_t start, size_t size);
+
+/* Visits the executable mappings that are known, in order. */
+void code_map_visit(void (*visit)(struct code_extent extent, void *argument), void *argument);
 
 /* Asks the kernel, after a change whose extent is not known. */
 bool code_map_reload(void);

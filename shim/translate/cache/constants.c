@@ -11,11 +11,9 @@ struct constant_page {
 
 static struct sorted pages = SORTED_OF(struct constant_page);
 
-bool constants_rely_on(uintptr_t address, size_t size, uintptr_t user)
+bool constants_rely_on(uintptr_t address, uintptr_t user)
 {
     const uintptr_t page = address & -memory_page_size;
-    if (address + size > page + memory_page_size)
-        return false;
     struct constant_page *const known = sorted_put(&pages, page);
     if (!known)
         return false;

@@ -7,9 +7,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* For bytes that only a system call can change: the translation of the instruction at `user` is
- * dropped when one does. False if that cannot be arranged. */
-bool constants_rely_on(uintptr_t address, size_t size, uintptr_t user);
+/* For an aligned word that only a system call can change: the translation of the instruction at
+ * `user` is dropped when one does. False if that cannot be arranged. */
+bool constants_rely_on(uintptr_t address, uintptr_t user);
 
 /* That memory is about to change, or may from now on. */
 void constants_withdraw(uintptr_t start, uintptr_t end);

@@ -7,24 +7,57 @@
 
 #include <time.h>
 
-enum { PAUSE_NANOSECONDS = 20000 };
+enum {
+    PAUSE_NANOSECONDS = 20000,
+    PAGE_SHIFT = 12,
+    WINDOW_PAGES = 16, /* as many as the kernel maps for one fault in a file */
+    WINDOW_SIZE = WINDOW_PAGES << PAGE_SHIFT,
+};
+
+struct window {
+    uint64_t number : 48;
+    uint64_t at_hand : WINDOW_PAGES; /* a bit for each page */
+};
 
 static struct page_claim *claims;
-/* Page numbers, each in the place of its remainder. Page 0 is never code, and stands for none. */
-static uintptr_t at_hand[1024];
+/* Each is in the place of its number's remainder. */
+static struct window windows[2048];
 
-static uintptr_t *place_of(uintptr_t page)
+static struct window *place_of(uintptr_t number)
 {
-    return &at_hand[page % ARRAY_LENGTH(at_hand)];
+    return &windows[number % ARRAY_LENGTH(windows)];
+}
+
+/* The bits of the window's pages that lie in the range, which starts and ends on pages. */
+static uint16_t pages_within(uintptr_t number, uintptr_t start, uintptr_t end)
+{
+    const uintptr_t base = number * WINDOW_SIZE;
+    if (end <= base || start >= base + WINDOW_SIZE)
+        return 0;
+    const uintptr_t first = start > base ? (start - base) >> PAGE_SHIFT : 0;
+    const uintptr_t after = end < base + WINDOW_SIZE ? (end - base) >> PAGE_SHIFT : WINDOW_PAGES;
+    return (uint16_t)((1U << after) - (1U << first));
+}
+
+/* The range lies in one window. */
+static void note_at_hand(uintptr_t start, uintptr_t end)
+{
+    const uintptr_t number = start / WINDOW_SIZE;
+    struct window *const window = place_of(number);
+    if (window->number != number)
+        *window = (struct window){.number = number & (UINT64_MAX >> WINDOW_PAGES)};
+    window->at_hand |= pages_within(number, start, end);
 }
 
 void pages_forget(uintptr_t start, uintptr_t end)
 {
-    const uintptr_t first = start / memory_page_size;
-    const uintptr_t count = (end - start) / memory_page_size;
-    for (uintptr_t step = 0; step < count && step < ARRAY_LENGTH(at_hand); step++)
-        if (*place_of(first + step) - first < count)
-            *place_of(first + step) = 0;
+    const uintptr_t first = start / WINDOW_SIZE;
+    for (uintptr_t number = first;
+         number * WINDOW_SIZE < end && number - first < ARRAY_LENGTH(windows); number++) {
+        struct window *const window = place_of(number);
+        if (window->at_hand)
+            window->at_hand &= (uint16_t)~pages_within(window->number, start, end);
+    }
 }
 
 void pages_claim(struct page_claim *claim, uintptr_t start, size_t size, bool changes)
@@ -63,40 +96,66 @@ bool pages_drop_claims(void)
     return changing;
 }
 
-bool pages_are_changing(uintptr_t address)
+static bool is_changing(uintptr_t start, uintptr_t end)
 {
     for (const struct page_claim *claim = claims; claim; claim = claim->next)
-        if (claim->changes && address >= claim->start && address < claim->end)
+        if (claim->changes && claim->start < end && start < claim->end)
             return true;
     return false;
 }
 
-bool pages_are_at_hand(uintptr_t address)
+bool pages_are_changing(uintptr_t address)
 {
-    const uintptr_t page = address / memory_page_size;
-    return page && *place_of(page) == page;
+    return is_changing(address, address + 1);
 }
 
-/* A mapping can reach past the end of its file, where reading is a bus error. */
-static bool is_readable(uintptr_t address)
+bool pages_are_at_hand(uintptr_t address)
+{
+    const struct window window = *place_of(address / WINDOW_SIZE);
+    return window.number == address / WINDOW_SIZE &&
+           window.at_hand >> (address >> PAGE_SHIFT) % WINDOW_PAGES & 1;
+}
+
+/* A mapping can reach past the end of its file, where reading is a bus error. Kernels before 5.14
+ * must be asked about each page. */
+static bool is_readable(uintptr_t start, size_t size)
 {
     const uint32_t rights = keys_open();
-    const bool readable = system_is_readable(address, 1);
+    const bool readable = (size > memory_page_size &&
+                           SYSTEM_CALL(SYS_madvise, start, size, MADV_POPULATE_READ) == 0) ||
+                          system_is_readable(start, size);
     keys_restore(rights);
     return readable;
 }
 
+bool pages_find_resident(uintptr_t address, uintptr_t lowest, uintptr_t limit)
+{
+    const uintptr_t window = address & -(uintptr_t)WINDOW_SIZE;
+    const uintptr_t page = address & -memory_page_size;
+    uint8_t resident[WINDOW_PAGES] = {0};
+    lowest = lowest > window ? lowest : window;
+    limit = limit < window + WINDOW_SIZE ? limit : window + WINDOW_SIZE;
+    if (is_changing(lowest, limit) ||
+        SYSTEM_CALL(SYS_mincore, lowest, limit - lowest, resident) < 0 ||
+        !(resident[(page - lowest) >> PAGE_SHIFT] & 1))
+        return false;
+    uintptr_t start = page;
+    uintptr_t end = page + memory_page_size;
+    while (start > lowest && resident[((start - lowest) >> PAGE_SHIFT) - 1] & 1)
+        start -= memory_page_size;
+    while (end < limit && resident[(end - lowest) >> PAGE_SHIFT] & 1)
+        end += memory_page_size;
+    if (!is_readable(start, end - start))
+        return false;
+    note_at_hand(start, end);
+    return true;
+}
+
 bool pages_are_resident(uintptr_t address)
 {
-    uint8_t resident = 0;
-    if (pages_are_at_hand(address))
-        return true;
-    if (pages_are_changing(address) ||
-        SYSTEM_CALL(SYS_mincore, address & -memory_page_size, 1, &resident) < 0 ||
-        !(resident & 1) || !is_readable(address))
-        return false;
-    *place_of(address / memory_page_size) = address / memory_page_size;
-    return true;
+    const uintptr_t page = address & -memory_page_size;
+    return pages_are_at_hand(address) ||
+           pages_find_resident(address, page, page + memory_page_size);
 }
 
 bool pages_bring_in(uintptr_t address)
@@ -107,10 +166,10 @@ bool pages_bring_in(uintptr_t address)
     lock_release(&translate_lock);
     if (changing)
         SYSTEM_CALL(SYS_nanosleep, &(struct timespec){.tv_nsec = PAUSE_NANOSECONDS}, 0);
-    const bool readable = !changing && is_readable(address);
+    const bool readable = !changing && is_readable(address, 1);
     lock_take(&translate_lock);
     pages_release(&claim);
     if (readable && !claim.contested)
-        *place_of(address / memory_page_size) = address / memory_page_size;
+        note_at_hand(claim.start, claim.end);
     return readable || claim.contested;
 }

@@ -40,6 +40,10 @@ bool pages_are_at_hand(uintptr_t address);
 /* The same, or it can be read without a fault. For private pages that the program may never use. */
 bool pages_are_resident(uintptr_t address);
 
+/* The same for a page that is not at hand. Its neighbours within those bounds, which must be
+ * readable pages too, are looked at with the same two system calls. */
+bool pages_find_resident(uintptr_t address, uintptr_t lowest, uintptr_t limit);
+
 /* Releases the lock while it has the kernel read the page, or waits a little for a change to end.
  * False if the kernel cannot read it. After true, ask again whether it is at hand. */
 bool pages_bring_in(uintptr_t address);

@@ -30,6 +30,13 @@ static void clear_key(uint64_t *first, volatile uint64_t *key)
     *key = key == first || key == second_entry(first, 0);
 }
 
+/* A write that changes nothing, so that a new page faults once and not twice. Every writer holds
+ * the lock, so it need not be atomic. */
+static void touch(uint64_t *word) /* NOLINT(*-non-const-parameter) */
+{
+    __asm__ volatile("orq $0, %0" : "+m"(*word));
+}
+
 void targets_start(struct translated_thread *thread)
 {
     uint64_t *const tables[] = {first_table(thread, TARGETS_OF_RETURNS),
@@ -46,8 +53,7 @@ void targets_add(struct translated_thread *thread, enum target_table table, uint
     uint64_t *const first = first_table(thread, table);
     uint64_t *const entry = first + (uint16_t)address;
     ASSERT(translate_lock.state != LOCK_FREE);
-    /* A write comes first, so that a new page faults once and not twice. */
-    __atomic_fetch_or(entry, 0, __ATOMIC_RELAXED);
+    touch(entry);
     for (uint64_t *rival = entry == first ? entry : entry - 1; rival <= entry + 1; rival++) {
         if (!is_key(*rival))
             continue;
@@ -59,6 +65,24 @@ void targets_add(struct translated_thread *thread, enum target_table table, uint
     /* The number varies, so that a loop of the program does not always promote the same target. */
     if (!thread->misses_left)
         thread->misses_left = LEAST_MISSES + thread->base.counter.count % LEAST_MISSES;
+    entry[0] = -address;
+    entry[1] = (uintptr_t)code;
+}
+
+void targets_offer(struct translated_thread *thread, enum target_table table, uintptr_t address,
+                   const uint8_t *code)
+{
+    uint64_t *const first = first_table(thread, table);
+    uint64_t *entry = first + (uint16_t)address;
+    touch(entry);
+    if (entry[0] == -address)
+        return;
+    if (is_key(entry[0]) || is_key(entry[1]) || (entry != first && is_key(entry[-1]))) {
+        entry = second_entry(first, address);
+        touch(entry);
+        if (is_key(entry[0]))
+            return;
+    }
     entry[0] = -address;
     entry[1] = (uintptr_t)code;
 }

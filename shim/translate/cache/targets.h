@@ -15,6 +15,10 @@ void targets_start(struct translated_thread *thread);
 void targets_add(struct translated_thread *thread, enum target_table table, uintptr_t address,
                  const uint8_t *code);
 
+/* The same, but only into a place that is free. */
+void targets_offer(struct translated_thread *thread, enum target_table table, uintptr_t address,
+                   const uint8_t *code);
+
 /* NULL if it is not in the first table. Needs no lock while the thread is `in_cache`. */
 const uint8_t *targets_find(struct translated_thread *thread, enum target_table table,
                             uintptr_t address);

@@ -7,9 +7,10 @@
 #include "shim/translate/build/fragment.h"
 #include "shim/translate/cache/code_map.h"
 #include "shim/translate/cache/keys.h"
+#include "shim/translate/cache/known_targets.h"
 #include "shim/translate/cache/pages.h"
-#include "shim/translate/cache/targets.h"
 #include "shim/translate/run/probe_state.h"
+#include "shim/translate/share/sharing.h"
 
 #include <string.h>
 #include <sys/mman.h>
@@ -65,6 +66,7 @@ bool dispatch_prepare_first(const struct translate_client *client, struct transl
     translate_client = client;
     exclude_vdso();
     code_map_start();
+    sharing_load();
     signals_start();
     thread->gs_base = gs_base_read();
     translated_thread_install(thread);
@@ -74,8 +76,10 @@ bool dispatch_prepare_first(const struct translate_client *client, struct transl
 void probes_add_client_late(const struct probe_client *client)
 {
     translated_thread_lock(translated_thread_current());
+    sharing_save();
     probes_add_client(client);
-    cache_flush();
+    if (cache_flush())
+        sharing_load();
     lock_release(&translate_lock);
 }
 
@@ -182,6 +186,8 @@ static struct entry find_or_translate(struct translated_thread *thread, enum ent
         const struct entry entry = cache_find(thread->pc, kind, ahead);
         if (entry.code)
             return entry;
+        if (sharing_wake(thread->pc))
+            continue;
         obstacle =
             cache_has_room() || cache_flush() ? plan_fragment(&plan, thread->pc) : OBSTACLE_NO_ROOM;
         if (obstacle == OBSTACLE_PAGE_AWAY && !bring_in(thread, plan.away))
@@ -192,7 +198,9 @@ static struct entry find_or_translate(struct translated_thread *thread, enum ent
         meet_obstacle(thread, obstacle);
     }
     struct fragment *const fragment = fragment_build(&plan, kind, ahead);
-    return (struct entry){cache.code.base + fragment->code, fragment, ahead};
+    sharing_note(&plan, fragment);
+    return (struct entry){cache.code.base + fragment->code, fragment, ahead,
+                          cache_points(fragment)};
 }
 
 /* The dispatcher has made the store that an entry for a call or return starts with. */
@@ -212,9 +220,7 @@ _Noreturn static void follow_indirect(struct translated_thread *thread, enum ent
 {
     lock_to_resume(thread);
     const struct entry entry = find_or_translate(thread, kind, 0);
-    entry.fragment->in_tables = true;
-    targets_add(thread, kind == ENTRY_RETURN ? TARGETS_OF_RETURNS : TARGETS_OF_JUMPS, thread->pc,
-                entry.code);
+    known_targets_add(thread, kind == ENTRY_RETURN ? TARGETS_OF_RETURNS : TARGETS_OF_JUMPS, entry);
     enter(thread, entry, kind);
 }
 
@@ -254,7 +260,7 @@ _Noreturn static void follow_probe(struct translated_thread *thread,
     lock_to_resume(thread);
     struct fragment *const fragment = cache_fragment(taken->fragment);
     if (generation == cache.generation && !fragment->dropped)
-        enter(thread, (struct entry){cache.code.base + taken->site, fragment, taken->ahead},
+        enter(thread, (struct entry){cache.code.base + taken->site, fragment, taken->ahead, NULL},
               ENTRY_PLAIN);
     lock_release(&translate_lock);
     probes_take_back(thread);
@@ -270,7 +276,7 @@ static void check_under_key(struct translated_thread *thread, const struct fragm
     if (!fragment->dropped && pages_are_resident(taken->target) &&
         pages_are_resident(taken->target + size - 1) &&
         !memcmp(keys_read(now, taken->target, size), cache.code.base + fragment->code - size, size))
-        enter(thread, (struct entry){cache.code.base + taken->site, fragment, taken->ahead},
+        enter(thread, (struct entry){cache.code.base + taken->site, fragment, taken->ahead, NULL},
               ENTRY_PLAIN);
     cache_drop(fragment);
 }

@@ -6,6 +6,7 @@
 #include "shim/translate/cache/pages.h"
 #include "shim/translate/cache/targets.h"
 #include "shim/translate/run/probe_state.h"
+#include "shim/translate/share/sharing.h"
 
 #include <errno.h>
 #include <sched.h>
@@ -52,6 +53,7 @@ void translate_after_fork(void)
          thread = translated_thread_next(thread))
         thread->in_cache = false;
     lock_reset(&translate_lock);
+    sharing_stop_saving();
 }
 
 static void start_task(struct translated_thread *thread, uintptr_t stack_pointer)
