@@ -67,6 +67,16 @@ static uint64_t settled_value(const struct samples *samples)
     return settled;
 }
 
+/* A disturbed value may come up three times first, so a lower one calls for more trials. */
+static bool is_beyond_doubt(const struct samples *samples)
+{
+    const uint64_t settled = settled_value(samples);
+    for (uint32_t at = 0; at < samples->count; at++)
+        if (samples->values[at] < settled)
+            return false;
+    return settled;
+}
+
 /* Nothing but one call instruction may lie between two trials. */
 static void run_round(void)
 {
@@ -83,10 +93,10 @@ static uint64_t measure_between(enum detour detour)
     trials.between_calls.count = trials.within_call.count = 0;
     for (uint32_t round = 0; round < MOST_ROUNDS; round++) {
         run_round();
-        if (settled_value(&trials.between_calls) && settled_value(&trials.within_call))
-            return settled_value(&trials.between_calls);
+        if (is_beyond_doubt(&trials.between_calls) && is_beyond_doubt(&trials.within_call))
+            break;
     }
-    return 0;
+    return settled_value(&trials.within_call) ? settled_value(&trials.between_calls) : 0;
 }
 
 static bool measure(struct switch_overhead *overhead)
