@@ -150,7 +150,7 @@ void schedule_start(struct thread *first)
     }
     clock_share(&schedule->elapsed);
     clock_waits_are_real = &schedule->given_up;
-    decode_tells_pause = true;
+    decode_as_special(INSTRUCTION_PAUSE);
     life_join(first);
     if (first->task)
         quantum_add_probes_if_needed(first->task, false);

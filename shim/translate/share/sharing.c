@@ -55,7 +55,6 @@ static uint64_t make_key(void)
         cache.code.capacity,
         translate_client->served_function,
         emit_loop_is_fast(),
-        decode_tells_pause,
         decode_plain_kinds(),
     };
     const uint64_t build = XXH64(request.build_id, request.build_id_size, 0);
