@@ -24,7 +24,8 @@ LIBRARY_FOLDER ?= $(dir $(realpath $(shell $(CC) -print-file-name=libunwind-$(AR
 
 $(BUILD)/shim-objects/%.o: % | check-build-packages
 	@mkdir -p $(@D)
-	$(CC) $(COMMON_FLAGS) $(CPPFLAGS) $(CFLAGS) $(SHIM_FLAGS) -MMD -MP -c $< -o $@
+	$(call brief,compile) $(CC) $(COMMON_FLAGS) $(CPPFLAGS) $(CFLAGS) $(SHIM_FLAGS) \
+		$(DEPENDENCY_FLAGS) -c $< -o $@
 
 SHIM_LINK_FLAGS := -shared -nostartfiles -Wl,-soname,libdetshim.so \
 	$(if $(filter x86_64,$(ARCHITECTURE)),-e entry_point) \
@@ -32,7 +33,7 @@ SHIM_LINK_FLAGS := -shared -nostartfiles -Wl,-soname,libdetshim.so \
 	-Wl,--version-script=shim/exports.map -Wl,--exclude-libs,ALL -liberty
 
 $(BUILD)/libdetshim.so: $(SHIM_OBJECTS) shim/exports.map
-	$(CC) $(CFLAGS) $(LDFLAGS) $(SHIM_OBJECTS) $(SHIM_LINK_FLAGS) -o $@
+	$(call brief,link) $(CC) $(CFLAGS) $(LDFLAGS) $(SHIM_OBJECTS) $(SHIM_LINK_FLAGS) -o $@
 
 .PHONY: check-build-packages
 -include $(SHIM_OBJECTS:.o=.d)

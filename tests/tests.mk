@@ -33,26 +33,28 @@ TEST_INPUTS := $(call built_from,$(PROGRAM_SOURCES)) \
 	$(addsuffix .so,$(call built_from,$(PLUGIN_SOURCES)))
 
 # Test programs ignore CFLAGS: what the tests expect of them depends on how they were compiled.
-PROGRAM_FLAGS = -O1 -g -pthread -U_FORTIFY_SOURCE -MMD -MP -MF $@.d
+PROGRAM_FLAGS = -O1 -g -pthread -U_FORTIFY_SOURCE $(DEPENDENCY_FLAGS) -MF $@.d
 COMMON_CXX_FLAGS := -std=gnu++17 \
 	$(filter-out -std=% -Wstrict-prototypes -Wmissing-prototypes,$(COMMON_FLAGS))
 
 $(BUILD)/unit-objects/%.o: % | check-test-packages
 	@mkdir -p $(@D)
-	$(CC) $(COMMON_FLAGS) $(CPPFLAGS) $(CFLAGS) $(UNIT_FLAGS) -MMD -MP -c $< -o $@
+	$(call brief,compile) $(CC) $(COMMON_FLAGS) $(CPPFLAGS) $(CFLAGS) $(UNIT_FLAGS) \
+		$(DEPENDENCY_FLAGS) -c $< -o $@
 
 $(call built_from,$(UNIT_SOURCES)): $(UNIT)/%: $(call unit_objects,tests/unit/%.c)
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) $(filter %.o,$^) $(UNIT_LIBRARIES) -lcmocka -o $@
+	$(call brief,link) $(CC) $(CFLAGS) $(LDFLAGS) $(filter %.o,$^) $(UNIT_LIBRARIES) -lcmocka -o $@
 
 # $(call build_program,COMPILER AND FLAGS)
 define build_program
 @mkdir -p $(@D)
-$(1) $(PROGRAM_FLAGS) $< $(filter %.o,$^) $(PROGRAM_LIBRARIES) -ldl -lm -o $@
+$(call brief,build) $(1) $(PROGRAM_FLAGS) $< $(filter %.o,$^) $(PROGRAM_LIBRARIES) -ldl -lm -o $@
 endef
 
 # $(call link_altered_shim,SOURCE): the library, with that copy in place of the file of its name.
-link_altered_shim = $(CC) -I$(@D) $(COMMON_FLAGS) $(CPPFLAGS) $(CFLAGS) $(SHIM_FLAGS) $(LDFLAGS) $(1) \
+link_altered_shim = $(call brief,build) $(CC) -I$(@D) $(COMMON_FLAGS) $(CPPFLAGS) $(CFLAGS) \
+	$(SHIM_FLAGS) $(LDFLAGS) $(1) \
 	$(filter-out %/$(notdir $(1)).o,$(SHIM_OBJECTS)) $(SHIM_LINK_FLAGS) -o $@
 
 $(BUILD)/tests/%: tests/%.c | check-test-packages

@@ -10,12 +10,13 @@ TOOL_LIBRARIES := -ldw -lelf -liberty -lz -lzstd -ljansson -lpfm -lm
 
 $(BUILD)/tool-objects/%.o: % | check-build-packages
 	@mkdir -p $(@D)
-	$(CC) $(COMMON_FLAGS) $(CPPFLAGS) $(CFLAGS) $(TOOL_FLAGS) -MMD -MP -c $< -o $@
+	$(call brief,compile) $(CC) $(COMMON_FLAGS) $(CPPFLAGS) $(CFLAGS) $(TOOL_FLAGS) \
+		$(DEPENDENCY_FLAGS) -c $< -o $@
 
 # The assembler embeds these, which the compiler's list of prerequisites misses.
 $(BUILD)/tool-objects/tools/page/html.c.o: $(wildcard tools/page/*.css tools/page/*.js)
 
 $(BUILD)/detshim: $(TOOL_OBJECTS)
-	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(TOOL_LIBRARIES) -o $@
+	$(call brief,link) $(CC) $(CFLAGS) $(LDFLAGS) $^ $(TOOL_LIBRARIES) -o $@
 
 -include $(TOOL_OBJECTS:.o=.d)

@@ -39,4 +39,4 @@ endif
 
 $(BUILD)/tests/differential/%.o: tests/differential/%.c | check-test-packages
 	@mkdir -p $(@D)
-	$(CC) $(COMMON_FLAGS) $(PROGRAM_FLAGS) -c $< -o $@
+	$(call brief,compile) $(CC) $(COMMON_FLAGS) $(PROGRAM_FLAGS) -c $< -o $@

@@ -12,17 +12,18 @@ FUZZ_RUNTIME := $(wildcard $(shell $(FUZZ_CC) --print-runtime-dir 2>/dev/null)/l
 
 $(BUILD)/fuzz/objects/%.o: %
 	@mkdir -p $(@D)
-	$(FUZZ_CC) $(COMMON_FLAGS) $(TOOL_FLAGS) $(FUZZ_FLAGS) -fsanitize=fuzzer-no-link -MMD -MP -c $< -o $@
+	$(call brief,compile) $(FUZZ_CC) $(COMMON_FLAGS) $(TOOL_FLAGS) $(FUZZ_FLAGS) -fsanitize=fuzzer-no-link \
+		$(DEPENDENCY_FLAGS) -c $< -o $@
 
 $(BUILD)/lint/tests/fuzz/readers.c.passed: LINT_FLAGS += $(TOOL_FLAGS)
 
 # Whatever else those need comes from the ordinary build.
 $(BUILD)/fuzz/rest.a: $(TOOL_OBJECTS)
 	@mkdir -p $(@D) && rm -f $@
-	$(AR) rcs $@ $^
+	$(call brief,link) $(AR) rcs $@ $^
 
 $(FUZZER): $(FUZZ_OBJECTS) $(BUILD)/fuzz/rest.a
-	$(FUZZ_CC) $(FUZZ_FLAGS) -fsanitize=fuzzer $^ $(TOOL_LIBRARIES) -o $@
+	$(call brief,link) $(FUZZ_CC) $(FUZZ_FLAGS) -fsanitize=fuzzer $^ $(TOOL_LIBRARIES) -o $@
 
 .PHONY: fuzz
 fuzz: $(FUZZER) $(PROGRAMS)/write-trace $(BUILD)/detshim

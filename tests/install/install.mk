@@ -9,5 +9,5 @@ test-install: all test-inputs
 .PHONY: lint-examples
 lint: lint-examples
 lint-examples: | check-lint-packages
-	@$(CLANG_FORMAT) --dry-run --Werror docs/examples/*.c docs/examples/*.cc
+	@$(CLANG_FORMAT) --dry-run --Werror docs/examples/*.c docs/examples/*.cc docs/examples/*/*.c
 	@pyflakes3 docs/examples/*.py

@@ -15,8 +15,7 @@ MANAGE_PACKAGES = CC='$(CC)' CPPFLAGS='$(CPPFLAGS)' CFLAGS='$(CFLAGS)' tests/pac
 
 # The makefiles ask the compiler questions while they are read, and it may be among the missing.
 # Installing as the recipe of an included file makes make read them again before any other work.
-DRY_RUN := $(findstring n,$(firstword -$(MAKEFLAGS)))
-ifeq ($(filter deps,$(MAKECMDGOALS))$(MAKE_RESTARTS)$(DRY_RUN),deps)
+ifeq ($(filter deps,$(MAKECMDGOALS))$(MAKE_RESTARTS)$(call has_flag,n),deps)
 include $(BUILD)/packages-installed.mk
 $(BUILD)/packages-installed.mk: install-packages
 	@mkdir -p $(@D) && touch $@

@@ -10,7 +10,7 @@ bench: $(MODEL_PMU) $(PROGRAMS)/counted
 
 $(MODEL_PMU): $(call unit_objects,$(wildcard tests/pmu/*.c))
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) $^ -o $@
+	$(call brief,link) $(CC) $(CFLAGS) $(LDFLAGS) $^ -o $@
 
 $(FAULTY): $(BUILD)/%/libdetshim.so: %.sed $(SHIM_OBJECTS)
 	@mkdir -p $(@D)/shim/counter $(@D)/shim/pmu
