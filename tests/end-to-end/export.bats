@@ -164,6 +164,48 @@ known-allocations.c:$line|7"
     assert_equal "$(awk '{ sum += $NF } END { print NR, sum }' stacks)" '128 400'
 }
 
+@test "dashboards get the total and each region, in their own shapes" {
+    write run 'fact hooks alloc,marker' \
+        'begin 1 b; malloc 2 4 0x10 100; begin 8 a; free 16 32 0x10; end 64 a; end 128 b' \
+        'last 256'
+    assert_equal "$(exported bencher run | jq -c 'to_entries[] | [.key, .value]')" "\
+"'["total",{"instructions":{"value":511},"allocator-calls":{"value":2},"allocated-bytes":{"value":100}}]
+["a",{"instructions":{"value":112},"allocator-calls":{"value":1},"allocated-bytes":{"value":0}}]
+["b",{"instructions":{"value":254},"allocator-calls":{"value":2},"allocated-bytes":{"value":100}}]'
+    assert_equal "$(exported github-benchmark run | jq -c '.[] | del(.extra)')" "\
+"'{"name":"total","unit":"instructions","value":511}
+{"name":"a","unit":"instructions","value":112}
+{"name":"b","unit":"instructions","value":254}'
+    assert_matches "$(exported github-benchmark run | jq -r '.[1].extra')" \
+        $', exact\n1 allocator call for 0 bytes$'
+    assert_equal "$(exported bencher run --region a | jq -c 'map_values(.instructions.value)')" \
+        '{"total":112,"a":112}'
+}
+
+@test "dashboards get no figure that was not recorded, and no run that lost work" {
+    record run DETSHIM_HOOKS=none DETSHIM_COUNTER=zero true
+    assert_equal "$(exported bencher run | jq '.total | length')" 1
+    assert_lacks "$(exported github-benchmark run)" allocator
+    write lossy 'last 5; losses 1'
+    refuses 1 'not fit for a dashboard' export --format bencher -o out lossy
+    refuses 1 'not fit for a dashboard' export --format github-benchmark -o out lossy
+    [ ! -e out ]
+}
+
+@test "a dashboard's names are distinct, valid and short enough" {
+    local long name regions=()
+    long=$(printf '%%C3%%A9%.0s' {1..600})
+    for name in total "${long}1" "${long}2" %FF '\xff'; do
+        regions+=("begin 1 $name; end 2 $name")
+    done
+    write run "${regions[@]}"
+    exported bencher run >bencher.json
+    jq -e 'length == 6 and .total.instructions.value == 15 and
+        all(keys[]; utf8bytelength <= 1024 and (contains("\ufffd") | not))' bencher.json
+    assert_equal "$(exported github-benchmark run | jq -c 'map(.name)')" \
+        "$(jq -c keys_unsorted bencher.json)"
+}
+
 @test "a pack exports as its run does, and lost records are announced" {
     record_known
     "$DETSHIM" pack -o run.pack run >/dev/null
@@ -177,7 +219,7 @@ known-allocations.c:$line|7"
     write run 'last 5'
     echo earlier >out
     refuses 2 'needs --format' export -o out run
-    refuses 2 "pprof, callgrind, folded, chrome or csv, not 'svg'" export --format svg -o out run
+    refuses 2 "pprof, callgrind, folded, chrome, csv, bencher or github-benchmark, not 'svg'" export --format svg -o out run
     refuses 2 "not 'size'" export --format folded --weight size -o out run
     refuses 2 'for --format folded' export --format csv --weight bytes -o out run
     refuses 2 'for --format csv' export --format pprof --table sites -o out run

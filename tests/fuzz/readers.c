@@ -41,6 +41,8 @@ static void export_everything(const struct totals *totals, FILE *sink)
     export_callgrind(&request);
     export_folded(&request);
     export_chrome(&request);
+    export_bencher(&request);
+    export_github_benchmark(&request);
     for (request.table = CSV_RECORDS; request.table < CSV_TABLES; request.table++)
         export_csv(&request);
 }

@@ -4,15 +4,15 @@
 
 #include <unistd.h>
 
-enum format { FORMAT_PPROF, FORMAT_CALLGRIND, FORMAT_FOLDED, FORMAT_CHROME, FORMAT_CSV, FORMATS };
+enum format { FORMAT_PPROF, FORMAT_CALLGRIND, FORMAT_FOLDED, FORMAT_CHROME, FORMAT_CSV, FORMAT_BENCHER, FORMAT_GITHUB_BENCHMARK, FORMATS };
 
 /* In the order of enum format, enum weight and enum csv_table. */
-#define FORMAT_CHOICES "pprof|callgrind|folded|chrome|csv"
+#define FORMAT_CHOICES "pprof|callgrind|folded|chrome|csv|bencher|github-benchmark"
 #define WEIGHT_CHOICES "count|allocator|calls|bytes|unfreed|leaked|peak|temporary|entries"
 #define TABLE_CHOICES "records|regions|allocator|sites|functions|lines|modules"
 
 static void (*const writers[FORMATS])(const struct export_request *) = {
-    export_pprof, export_callgrind, export_folded, export_chrome, export_csv};
+    export_pprof, export_callgrind, export_folded, export_chrome, export_csv, export_bencher, export_github_benchmark};
 
 static const char *path_wanted(const struct arguments *arguments)
 {
@@ -45,6 +45,18 @@ static bool check_profile(const struct export_request *request)
     return request->totals->profile.kind >= needed;
 }
 
+/* A dashboard keeps the number and not the warning, and would show lost work as an improvement. */
+static bool check_whole(enum format format, const struct totals *totals)
+{
+    const char *const obstacle = format == FORMAT_BENCHER || format == FORMAT_GITHUB_BENCHMARK
+                                     ? causes_first_obstacle(&totals->causes, totals->run->catalog)
+                                     : NULL;
+    if (obstacle)
+        message_error("%s is not fit for a dashboard, since work may have gone uncounted: %s",
+                      totals->run->path, obstacle);
+    return !obstacle;
+}
+
 static bool write_export(enum format format, struct export_request request, const char *path)
 {
     struct output_file file;
@@ -75,7 +87,7 @@ static int32_t run_export(const struct arguments *arguments)
         struct totals *const totals = totals_build(run, shared_filter(arguments), parts);
         request.totals = totals;
         done = check_profile(&request) && shared_check_filter(&totals->filter, totals->matched) &&
-               write_export(format, request, path_wanted(arguments));
+               check_whole(format, totals) && write_export(format, request, path_wanted(arguments));
         totals_free(totals);
     }
     run_list_free(&list);
@@ -86,7 +98,7 @@ static const struct command export_command = {
     .name = "export",
     .position = 60,
     .operands = "--format FORMAT [-o FILE] [RUN]",
-    .summary = "Write a run for pprof, KCachegrind, flame graphs, Perfetto or SQL",
+    .summary = "Write a run for pprof, KCachegrind, flame graphs, SQL or dashboards",
     .description =
         "Without a profile only hooked calls have stacks, and the rest counts for the innermost\n"
         "region. Every format adds up to the total of `detshim report`. Warnings go to stderr.\n",
@@ -94,7 +106,8 @@ static const struct command export_command = {
                 "detshim export --format callgrind -o callgrind.out base\n"
                 "detshim export --format folded --weight bytes | flamegraph.pl > bytes.svg\n"
                 "detshim export --format chrome -o regions.json --thread main\n"
-                "detshim export --format csv --table regions\n",
+                "detshim export --format csv --table regions\n"
+                "detshim export --format bencher -o results.json\n",
     .options =
         (const struct command_option[]){
             {"format", 'f', FORMAT_CHOICES, "the format to write"},

@@ -31,5 +31,7 @@ void export_callgrind(const struct export_request *request);
 void export_folded(const struct export_request *request);
 void export_chrome(const struct export_request *request);
 void export_csv(const struct export_request *request);
+void export_bencher(const struct export_request *request);
+void export_github_benchmark(const struct export_request *request);
 
 #endif
