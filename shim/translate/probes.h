@@ -12,7 +12,8 @@
  * A probe runs before the instructions that it stands for, and a signal or a fault may come in
  * between. The translator then takes the probe back: the transfer is removed from the log, and
  * `block_cut` tells which part of a counted block did not run. A stop is not made a second time
- * when the handler returns. So each probe takes effect exactly once, wherever signals arrive.
+ * when the program comes back to it, by whatever way. So each probe takes effect exactly once,
+ * wherever signals arrive.
  *
  * Blocks may overlap, and where one starts depends on what was translated before. Only a `boundary`
  * is sure to start one. */

@@ -15,8 +15,8 @@ ifeq ($(ARCHITECTURE),x86_64)
 DIFFERENTIAL := $(BUILD)/tests/differential
 OTHER_VENDOR := $(DIFFERENTIAL)/other-vendor
 ALTERED_LIBRARIES := $(patsubst %,$(DIFFERENTIAL)/%/libdetshim.so,other-vendor probed miscounting)
-TEST_INPUTS += $(addprefix $(DIFFERENTIAL)/,generate_x86_64 run_x86_64.o answered-calls_x86_64) \
-	$(ALTERED_LIBRARIES)
+TEST_INPUTS += $(addprefix $(DIFFERENTIAL)/,generate_x86_64 run_x86_64.o answered-calls_x86_64 \
+	overtaken-stops_x86_64) $(ALTERED_LIBRARIES)
 test-libraries: $(ALTERED_LIBRARIES)
 
 $(DIFFERENTIAL)/probed/libdetshim.so: tests/differential/probe_client_x86_64.c $(SHIM_OBJECTS)

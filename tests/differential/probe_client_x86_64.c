@@ -38,7 +38,10 @@ static struct tally tally;
 static uint64_t count_at_begin;
 static uint64_t last_logged_count;
 static uint64_t last_stop_count = UINT64_MAX;
+static const void *first_thread;
 static uint32_t attempts;
+static uintptr_t watched_pc;
+static int64_t stops_at_watched_pc;
 static struct translate_client shim;
 
 static uint64_t count_of(const struct thread_base *thread)
@@ -84,7 +87,8 @@ static void block_cut(void *thread, uint32_t counter, uint32_t offset)
 
 static void take_log(void *thread, const struct transfer *transfers, size_t count)
 {
-    (void)thread;
+    if (thread != first_thread)
+        return;
     for (const struct transfer *transfer = transfers; transfer < transfers + count; transfer++) {
         ASSERT(transfer->count >= last_logged_count);
         last_logged_count = transfer->count;
@@ -118,6 +122,8 @@ static void stop(void *thread, uintptr_t pc, uintptr_t stack_pointer)
     (void)thread, (void)stack_pointer;
     ASSERT(pc % STOP_ALIGNMENT == 0);
     tally.stops++;
+    if (pc == watched_pc && !stops_at_watched_pc++)
+        SYSTEM_CALL(SYS_tkill, SYSTEM_CALL(SYS_gettid), SIGUSR1);
 }
 
 static void collect_counters(void *thread)
@@ -163,6 +169,12 @@ static void before_system_call(void *thread, struct translate_system_call *call)
     } else if (asks_for(call, PLEASE_ANSWER)) {
         call->result = ANSWER;
         call->answered = true;
+    } else if (asks_for(call, PLEASE_SIGNAL)) {
+        watched_pc = call->arguments[0];
+        stops_at_watched_pc = 0;
+    } else if (asks_for(call, PLEASE_COUNT)) {
+        call->result = stops_at_watched_pc;
+        call->answered = true;
     }
 }
 
@@ -192,6 +204,7 @@ bool start_probed(const struct translate_client *client, void *thread)
         .reach_deadline = reach_deadline,
     };
     static struct translate_client wrapped;
+    first_thread = thread;
     wrapped = shim = *client;
     wrapped.before_system_call = before_system_call;
     wrapped.after_system_call = after_system_call;

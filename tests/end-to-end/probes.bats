@@ -72,6 +72,12 @@ assert_signals_add_up() {
     assert_signals_add_up calm one storm "$signals"
 }
 
+@test "a stop is made once, however the program comes back from a signal that overtook it" {
+    require_translator
+    assert_equal "$(probed "$BUILD/tests/differential/overtaken-stops_x86_64")" \
+        "return 2 inject 2 setcontext 2 migrate 2 fault-retried 2 fault-abandoned 2"
+}
+
 @test "a failed assertion fails a host" {
     require_translator
     run -1 env LIBRARIES="$LIBRARIES/tests/differential/miscounting" \

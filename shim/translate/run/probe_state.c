@@ -1,12 +1,19 @@
 #include "shim/translate/run/probe_state.h"
 
 #include "shim/base/assert.h"
+#include "shim/base/pair_map.h"
 
 #include <string.h>
 
 _Static_assert(THREAD_LOG_SIZE % sizeof(struct transfer) == 0, "the log fills exactly");
 
 static size_t counters_size; /* under translate_lock */
+
+/* Stops that were made just before a signal, by their pc and stack pointer; under translate_lock.
+ * The handler may send the program elsewhere first, and any thread may bring it back by any branch:
+ * Go preempts a goroutine so. */
+static struct pair_map overtaken_stops;
+static size_t overtaken_count;
 
 static bool map_counters(struct translated_thread *thread, size_t size)
 {
@@ -109,23 +116,56 @@ void probes_log(struct translated_thread *thread, enum transfer_kind kind, uintp
     thread->log_offset += (int64_t)sizeof(struct transfer);
 }
 
+static void note_overtaken_stop(struct translated_thread *thread, uintptr_t pc,
+                                uintptr_t stack_pointer)
+{
+    translated_thread_lock(thread);
+    struct pair_entry *const entry = pair_map_put(&overtaken_stops, pair_key(pc), stack_pointer);
+    if (entry && !entry->number) {
+        entry->number = 1;
+        __atomic_add_fetch(&overtaken_count, 1, __ATOMIC_RELAXED);
+    }
+    lock_release(&translate_lock);
+}
+
+/* True only once for each time that it was. */
+static bool stop_was_overtaken(struct translated_thread *thread)
+{
+    if (!__atomic_load_n(&overtaken_count, __ATOMIC_RELAXED))
+        return false;
+    translated_thread_lock(thread);
+    struct pair_entry *const entry =
+        pair_map_slot(&overtaken_stops, pair_key(thread->pc), thread->registers[RSP]);
+    const bool found = entry->number;
+    entry->number = 0;
+    if (found && !__atomic_sub_fetch(&overtaken_count, 1, __ATOMIC_RELAXED))
+        pair_map_clear(&overtaken_stops);
+    lock_release(&translate_lock);
+    return found;
+}
+
 void probes_serve_exit(struct translated_thread *thread, enum exit_kind kind)
 {
     ASSERT(!thread->pending.logged && (kind != EXIT_LOG_FULL || !thread->log_offset));
     probes_hand_over_log(thread);
     if (kind == EXIT_DEADLINE)
         PROBE_CLIENTS_NOTIFY(reach_deadline, thread, thread->pc);
-    if (kind == EXIT_STOP && thread->skipped_stop != thread->pc)
+    if (kind == EXIT_STOP && thread->skipped_stop != thread->pc && !stop_was_overtaken(thread))
         PROBE_CLIENTS_NOTIFY(stop, thread, thread->pc, thread->registers[RSP]);
     thread->skipped_stop = 0;
 }
 
-/* Handlers nest, so the stop to skip waits in a word of the frame that the kernel does not use. */
+/* An instruction that faulted has had its turn, unless the handler returns to it. Handlers nest, so
+ * its stop waits in a word of the frame that the kernel does not use. */
 void probes_enter_handler(struct translated_thread *thread, ucontext_t *frame)
 {
     if (!probe_client_count)
         return;
-    frame->uc_mcontext.__reserved1[0] = thread->skipped_stop;
+    const bool faulted = signal_is_fault((const siginfo_t *)thread->registers[RSI]);
+    frame->uc_mcontext.__reserved1[0] = faulted ? thread->skipped_stop : 0;
+    if (thread->skipped_stop && !faulted)
+        note_overtaken_stop(thread, thread->skipped_stop,
+                            (uintptr_t)frame->uc_mcontext.gregs[REG_RSP]);
     thread->skipped_stop = 0;
     probes_log(thread, TRANSFER_SIGNAL, (uintptr_t)frame);
 }
