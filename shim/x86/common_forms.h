@@ -1,7 +1,7 @@
-/* Decoding the instructions that compilers use most, by table.
+/* A table of the instructions that compilers use most, which tells just enough to translate them.
  *
- * A call of Zydis takes a hundred times as long as this, and a short run would spend a fifth of its
- * time there. The tests compare the two on every encoding that the table accepts. */
+ * A short run translates half a million instructions, and Zydis would take longer over them than
+ * the program does. The tests compare the two on every encoding that the table accepts. */
 #ifndef SHIM_X86_COMMON_FORMS_H
 #define SHIM_X86_COMMON_FORMS_H
 
@@ -9,7 +9,11 @@
 
 enum { COMMON_FORM_BYTES_READ = 8 };
 
-/* False if the instruction is not among them. It may be longer than the bytes that are read. */
-bool common_forms_decode(const uint8_t bytes[COMMON_FORM_BYTES_READ], struct shape *shape);
+void common_forms_start(void);
+
+/* Accepts direct branches, plain returns, and instructions that run the same anywhere and name
+ * neither r10 nor r11. Of their shape it fills in only the length, the kind, the immediate and
+ * `writes_memory`. An instruction may be longer than the bytes that are read. */
+bool common_forms_skim(const uint8_t bytes[COMMON_FORM_BYTES_READ], struct shape *shape);
 
 #endif

@@ -1,12 +1,11 @@
 #include "shim/x86/decode.h"
 
-#include "shim/common/system.h"
 #include "shim/x86/common_forms.h"
 #include "shim/x86/zydis.h"
 
 #include <string.h>
 
-/* Zydis sees each uncommon shape once. A trie over the bytes before the displacement and immediate
+/* Zydis sees each shape once. A trie over the bytes before the displacement and immediate
  * remembers it. Its edges are hashed, and a node is named by the place of the edge that leads to
  * it.
  */
@@ -33,6 +32,7 @@ static uint32_t plain_kinds = 1U << INSTRUCTION_PAUSE;
 
 const char *decode_start(void)
 {
+    common_forms_start();
     return zydis_load();
 }
 
@@ -81,8 +81,7 @@ static bool recall(const uint8_t *bytes, size_t available, struct shape *shape)
     return false;
 }
 
-COLD static enum decode_result decode_uncommon(const uint8_t *bytes, size_t available,
-                                               struct shape *shape)
+enum decode_result decode(const uint8_t *bytes, size_t available, struct shape *shape)
 {
     if (!recall(bytes, available, shape)) {
         /* A copy, so that what is remembered is what was decoded, whatever other threads write. */
@@ -100,13 +99,6 @@ COLD static enum decode_result decode_uncommon(const uint8_t *bytes, size_t avai
     if (shape_is_in(shape, plain_kinds))
         shape->kind = INSTRUCTION_PLAIN;
     return shape->length <= available ? DECODE_DONE : DECODE_CUT_SHORT;
-}
-
-enum decode_result decode(const uint8_t *bytes, size_t available, struct shape *shape)
-{
-    if (LIKELY(available >= LONGEST_INSTRUCTION && common_forms_decode(bytes, shape)))
-        return DECODE_DONE;
-    return decode_uncommon(bytes, available, shape);
 }
 
 void decode_as_plain(enum instruction_kind kind)

@@ -1,4 +1,4 @@
-/* From bytes to shapes, by a table of the common forms or else by Zydis. */
+/* From bytes to whole shapes. For the common instructions, see also common_forms.h. */
 #ifndef SHIM_X86_DECODE_H
 #define SHIM_X86_DECODE_H
 

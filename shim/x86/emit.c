@@ -319,6 +319,11 @@ void emit_retarget(uint8_t *end, const uint8_t *target)
     ((volatile unaligned_32 *)end)[-1] = (uint32_t)(target - end);
 }
 
+uint8_t *emit_target_of(uint8_t *end)
+{
+    return end + (int32_t)((const unaligned_32 *)end)[-1];
+}
+
 static uint8_t *emit_short_branch(uint8_t **code, uint32_t opcode)
 {
     emit_byte(code, opcode);

@@ -90,6 +90,7 @@ void emit_open_call(uint8_t **code);
 void emit_open_branch(uint8_t **code, uint32_t condition);
 /* `end` is where the branch ends. */
 void emit_retarget(uint8_t *end, const uint8_t *target);
+uint8_t *emit_target_of(uint8_t *end);
 
 /* Short forward branches. Each returns its end, for emit_land to point at the present place. */
 uint8_t *emit_skip(uint8_t **code);

@@ -1,6 +1,7 @@
 /* The table of common instructions, against Zydis. */
 #include "shim/base/library.h"
 #include "shim/x86/common_forms.h"
+#include "shim/x86/registers.h"
 #include "shim/x86/zydis.h"
 
 #include <dlfcn.h>
@@ -29,43 +30,44 @@ void library_call(void (*function)(void *argument), void *argument)
     function(argument);
 }
 
-#define MEMBERS(shape)                                                                             \
-    {                                                                                              \
-        (shape).length, (shape).kind, (shape).encoding, (shape).encoding_at, (shape).modrm_at,     \
-            (shape).immediate_at, (shape).immediate_size, (shape).operand_size, (shape).used,      \
-            (shape).written, (shape).rip_relative, (shape).uses_gs, (shape).high_byte,             \
-            (shape).writes_memory, (shape).loads_address                                           \
-    }
-
 static uint64_t accepted;
 
-/* Returns the offset of the ModRM byte if the table takes the instruction, and otherwise 0. */
-static size_t compare(const uint8_t bytes[LONGEST_INSTRUCTION])
+static bool agree(const struct shape *ours, const struct shape *theirs)
 {
-    struct shape shape;
-    if (!common_forms_decode(bytes, &shape))
-        return 0;
-    struct decoding decoding = {.bytes = bytes, .available = LONGEST_INSTRUCTION};
-    zydis_decode(&decoding);
-    const uint32_t ours[] = MEMBERS(shape);
-    const uint32_t theirs[] = MEMBERS(decoding.shape);
-    for (size_t i = 0; i < sizeof ours / sizeof *ours; i++)
-        if (decoding.result != DECODE_DONE || ours[i] != theirs[i])
-            fail_msg("%02x %02x %02x %02x %02x %02x: member %zu is %#x, and %#x by Zydis", bytes[0],
-                     bytes[1], bytes[2], bytes[3], bytes[4], bytes[5], i, ours[i], theirs[i]);
-    accepted++;
-    return shape.modrm_at;
+    return ours->length == theirs->length && ours->kind == theirs->kind &&
+           ours->immediate_size == theirs->immediate_size &&
+           (!ours->immediate_size || ours->immediate_at == theirs->immediate_at) &&
+           ours->writes_memory == theirs->writes_memory && !theirs->rip_relative &&
+           !theirs->uses_gs && !(theirs->used & (1 << R10 | 1 << R11));
 }
 
-/* Every ModRM byte, and every SIB byte but for its scale, which the table does not look at. */
+/* Returns whether the table takes the instruction and it has a ModRM byte. `lea` of a register is
+ * invalid, and its copy faults just the same. */
+static bool compare(const uint8_t bytes[LONGEST_INSTRUCTION], size_t modrm_at)
+{
+    struct shape shape;
+    if (!common_forms_skim(bytes, &shape) ||
+        (bytes[modrm_at - 1] == 0x8d && shape.kind == INSTRUCTION_PLAIN && bytes[modrm_at] >= 0xc0))
+        return false;
+    struct decoding decoding = {.bytes = bytes, .available = LONGEST_INSTRUCTION};
+    zydis_decode(&decoding);
+    if (decoding.result != DECODE_DONE || !agree(&shape, &decoding.shape))
+        fail_msg("they differ on %02x %02x %02x %02x %02x %02x", bytes[0], bytes[1], bytes[2],
+                 bytes[3], bytes[4], bytes[5]);
+    accepted++;
+    return decoding.shape.modrm_at;
+}
+
+/* Every ModRM byte, and every SIB byte but for its scale, which takes turns. */
 static void compare_operands(uint8_t bytes[LONGEST_INSTRUCTION], size_t at)
 {
     for (uint32_t modrm = 0; modrm <= UINT8_MAX; modrm++) {
         bytes[at] = (uint8_t)modrm;
-        const bool has_sib = compare(bytes) == at && modrm < 0xc0 && modrm % 8 == 4;
+        bytes[at + 1] = 0;
+        const bool has_sib = compare(bytes, at) && modrm < 0xc0 && modrm % 8 == 4;
         for (uint32_t sib = 0; has_sib && sib < 64; sib++) {
             bytes[at + 1] = (uint8_t)(sib | (sib + modrm / 8) % 4 << 6);
-            compare(bytes);
+            compare(bytes, at);
         }
     }
 }
@@ -74,6 +76,7 @@ static void agrees_with_zydis_on_all_that_it_accepts(void **state)
 {
     static const uint8_t prefixes[] = {0, 0x66, 0x64, 0xf2, 0xf3};
     (void)state;
+    common_forms_start();
     assert_null(zydis_load());
     for (size_t prefix = 0; prefix < sizeof prefixes; prefix++) {
         for (uint8_t rex = 0x3f; rex <= 0x4f; rex++) {

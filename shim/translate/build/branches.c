@@ -16,10 +16,11 @@ static uint32_t tag_of(const struct builder *builder, const struct step *step)
     return transfer_tag(step->indirect ? TRANSFER_INDIRECT_JUMP : TRANSFER_JUMP, 0);
 }
 
-static void emit_direct_jump(struct builder *builder, uintptr_t target)
+/* `step` is NULL unless the jump may lead straight to a block of this fragment. */
+static void emit_direct_jump(struct builder *builder, const struct step *step, uintptr_t target)
 {
     emit_open_jump(&builder->code);
-    builder_add_exit(builder, EXIT_BRANCH, target);
+    builder_add_branch(builder, step, target);
 }
 
 static void mark_next_instruction(struct builder *builder, const struct step *step)
@@ -40,7 +41,7 @@ static void emit_loop(struct builder *builder, const struct step *step, const ui
     uint8_t *const not_taken = emit_skip(code);
     emit_land(code, taken);
     builder_mark_repair(builder, REPAIR_TAKEN);
-    emit_direct_jump(builder, target);
+    emit_direct_jump(builder, NULL, target); /* a signal finds the target in its exit */
     emit_land(code, not_taken);
     builder->state.repair = REPAIR_NONE;
 }
@@ -249,7 +250,7 @@ static void emit_jump_step(struct builder *builder, const struct step *step)
     if (step->probes.log)
         probe_code_emit_direct_log(builder, tag_of(builder, step), step->target);
     builder_advance(builder, step);
-    emit_direct_jump(builder, step->target);
+    emit_direct_jump(builder, step->probes.log ? NULL : step, step->target);
 }
 
 static void emit_call_lookup(struct builder *builder)
@@ -284,7 +285,7 @@ static void emit_conditional_branch(struct builder *builder, const struct step *
         outline(builder, step);
     builder_advance(builder, step);
     if (!step->probes.log)
-        builder_add_exit(builder, EXIT_BRANCH, step->target);
+        builder_add_branch(builder, step, step->target);
 }
 
 void branches_emit(struct builder *builder, const struct step *step)
@@ -311,7 +312,7 @@ void branches_emit(struct builder *builder, const struct step *step)
             probe_code_emit_direct_log(builder, tag_of(builder, step), step->target);
         emit_load_constant(code, R10, next);
         emit_open_call(code);
-        builder_add_exit(builder, EXIT_CALL, step->target);
+        builder_add_call(builder, step->target);
         emit_after_call(builder, step);
         break;
     case INSTRUCTION_INDIRECT_CALL:

@@ -12,16 +12,58 @@ void builder_close_point(struct builder *builder)
     builder->last_point->length = (uint8_t)(builder->code - builder->last_point_code);
 }
 
+/* A point that covers no code says something only as an entry, or of the code before it. */
+static bool replaces(const struct point *point, const struct point *empty)
+{
+    return !empty->follows_counter &&
+           (!empty->entry || (point->entry && point->offset == empty->offset &&
+                              point->ahead == empty->ahead && point->repair == empty->repair));
+}
+
 void builder_mark(struct builder *builder)
 {
     ASSERT(!builder->state.entry || (!builder->state.spilled && !builder_is_swapped_in(builder)));
-    builder_close_point(builder);
-    builder->last_point = (struct point *)(cache.points.base + cache.points.used);
-    builder->last_point_code = builder->code;
+    if (!builder->last_point || builder->code != builder->last_point_code ||
+        !replaces(&builder->state, builder->last_point)) {
+        builder_close_point(builder);
+        builder->last_point = (struct point *)(cache.points.base + cache.points.used);
+        builder->last_point_code = builder->code;
+        cache.points.used += sizeof(struct point);
+    }
     *builder->last_point = builder->state;
-    cache.points.used += sizeof(struct point);
-    builder->fragment->point_count++;
     builder->state.entry = builder->state.follows_counter = false;
+}
+
+const struct step *builder_copy_verbatim(struct builder *builder, const struct step *step,
+                                         const struct step *end)
+{
+    const uint8_t *const bytes = builder->plan->bytes;
+    const bool counted = builder->plan->counted;
+    struct point *point = builder->last_point;
+    uint8_t *code = builder->code;
+    int8_t ahead = builder->state.ahead;
+    struct point later = builder->state;
+    later.entry = builder_may_enter(builder);
+    later.stopped = false;
+    for (;;) {
+        /* Whole words are quicker, and both buffers have room to spare. */
+        __builtin_memcpy(code, bytes + step->offset, LONGEST_INSTRUCTION + 1);
+        if (step + 1 == end || !step[1].verbatim)
+            break;
+        point->length = step->shape.length;
+        code += step++->shape.length;
+        ahead = (int8_t)(ahead - counted);
+        *++point = later;
+        point->offset = step->offset;
+        point->ahead = ahead;
+    }
+    cache.points.used = (size_t)((uint8_t *)(point + 1) - cache.points.base);
+    builder->last_point = point;
+    builder->last_point_code = code;
+    builder->code = code + step->shape.length;
+    builder->state.ahead = ahead;
+    builder_advance(builder, step);
+    return step + 1;
 }
 
 void builder_mark_repair(struct builder *builder, enum repair repair)
@@ -52,6 +94,63 @@ uint32_t builder_add_exit(struct builder *builder, enum exit_kind kind, uintptr_
     };
     builder->fragment->exit_count++;
     return (uint32_t)(added - cache_exit(0));
+}
+
+static bool leads_forward(const struct builder *builder, const struct step *step)
+{
+    return step && step->target_step != NO_STEP && step->target_step > step - builder->plan->steps;
+}
+
+struct entry builder_find(struct builder *builder, const struct step *step, uintptr_t target)
+{
+    if (step && step->target_step != NO_STEP) {
+        const struct label *const label = &builder->labels[step->target_step];
+        return (struct entry){label->code, builder->fragment, label->ahead, NULL};
+    }
+    if (builder->sought != target)
+        builder->found = cache_find_instruction(target);
+    builder->sought = target;
+    return builder->found;
+}
+
+static void link_or_stub(uint32_t exit_number, struct entry entry)
+{
+    if (entry.code)
+        cache_link(exit_number, entry);
+    else
+        cache_unlink(exit_number);
+}
+
+/* A branch forward within the fragment needs no exit: a thread that takes it leaves no later than
+ * one that does not. */
+void builder_add_branch(struct builder *builder, const struct step *step, uintptr_t target)
+{
+    const int8_t ahead = builder->state.ahead;
+    struct entry entry = builder_find(builder, step, target);
+    if (leads_forward(builder, step) && (!entry.code || entry.ahead == ahead)) {
+        emit_retarget(builder->code, entry.code ? entry.code : builder->code);
+        builder->labels[step->target_step] = (struct label){builder->code, ahead};
+        return;
+    }
+    if (entry.code && entry.ahead != ahead)
+        entry = cache_find(target, ENTRY_PLAIN, ahead);
+    link_or_stub(builder_add_exit(builder, EXIT_BRANCH, target), entry);
+}
+
+void builder_add_call(struct builder *builder, uintptr_t target)
+{
+    link_or_stub(builder_add_exit(builder, EXIT_CALL, target), cache_find(target, ENTRY_CALL, 0));
+}
+
+void builder_land(struct builder *builder, const struct step *first)
+{
+    struct label *const label = &builder->labels[first - builder->plan->steps];
+    ASSERT(!label->code || label->ahead == builder->state.ahead);
+    for (uint8_t *end = label->code, *earlier = NULL; end; end = earlier == end ? NULL : earlier) {
+        earlier = emit_target_of(end);
+        emit_retarget(end, builder->code);
+    }
+    *label = (struct label){builder->code, builder->state.ahead};
 }
 
 void builder_spill(struct builder *builder, enum machine_register name)

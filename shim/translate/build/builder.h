@@ -12,6 +12,14 @@ struct outlined_branch {
     struct point state;
 };
 
+/* Where the fragment's own branches enter a block. */
+struct label {
+    /* Once the block is emitted, its entry. Before, the end of the last branch that waits for it,
+     * or NULL; each such branch leads to the end of the one before, and the first to its own. */
+    uint8_t *code;
+    int8_t ahead;
+};
+
 struct builder {
     const struct plan *plan;
     struct fragment *fragment;
@@ -21,7 +29,10 @@ struct builder {
     struct point *last_point;
     uint8_t *last_point_code;
     const struct step *last_of_block;
-    int8_t ahead_at_step[FRAGMENT_MOST_STEPS]; /* for the entries of the blocks so far */
+    struct label labels[FRAGMENT_MOST_STEPS];
+    /* The last answer of builder_find, which the branch's exit needs again. */
+    uintptr_t sought;
+    struct entry found;
     struct outlined_branch outlined[FRAGMENT_MOST_STEPS];
     size_t outlined_count;
 };
@@ -34,6 +45,14 @@ void builder_close_point(struct builder *builder);
 void builder_enter(struct builder *builder, enum entry_kind kind);
 /* Records an exit whose branch has just been emitted. */
 uint32_t builder_add_exit(struct builder *builder, enum exit_kind kind, uintptr_t target);
+/* The same for a direct branch, which is linked if its target has been translated. */
+void builder_add_branch(struct builder *builder, const struct step *step, uintptr_t target);
+void builder_add_call(struct builder *builder, uintptr_t target);
+/* An entry for the target of a jump, however far ahead. `step` is the jump, or NULL at the
+ * fragment's end. For a later block of the fragment, `code` says only if a branch waits there. */
+struct entry builder_find(struct builder *builder, const struct step *step, uintptr_t target);
+/* Points the branches that wait for the block at the present place. */
+void builder_land(struct builder *builder, const struct step *first);
 /* Moves the state past the step. */
 void builder_advance(struct builder *builder, const struct step *step);
 
@@ -50,6 +69,18 @@ static inline bool builder_is_swapped_in(const struct builder *builder)
 {
     return builder->state.r10_live || builder->state.r11_live;
 }
+
+/* A branch may enter at any step, unless that would take it past a check or a counter. */
+static inline bool builder_may_enter(const struct builder *builder)
+{
+    return !builder->plan->changeable && !builder_is_swapped_in(builder) &&
+           !builder->state.block_counted;
+}
+
+/* Emits a step that has just been marked, and the verbatim ones after it up to `end`, each with a
+ * point of its own. Returns the next step. */
+const struct step *builder_copy_verbatim(struct builder *builder, const struct step *step,
+                                         const struct step *end);
 
 /* `address` is what a RIP-relative operand means. */
 void builder_copy(struct builder *builder, const struct instruction *instruction,

@@ -25,32 +25,23 @@ static int32_t ahead_at_earlier_exit(const struct builder *builder, uintptr_t ta
 
 void counting_meet_branches(struct builder *builder, const struct step *first)
 {
-    const struct plan *const plan = builder->plan;
-    const int32_t ahead = ahead_at_earlier_exit(builder, plan->start + first->offset);
-    if (ahead != UNDECIDED && ahead != builder->state.ahead) {
+    const struct label *const label = &builder->labels[first - builder->plan->steps];
+    if (label->code && label->ahead != builder->state.ahead) {
         builder_mark(builder);
-        counting_set(builder, ahead);
+        counting_set(builder, label->ahead);
     }
-    builder->ahead_at_step[first - plan->steps] = builder->state.ahead;
+    builder_land(builder, first);
 }
 
 /* Branches to one untranslated place outside the fragment are not made to agree. They are mostly
  * checks for errors that never happen, so an addition before each would be wasted. */
-static int32_t ahead_at_target(const struct builder *builder, const struct step *branch)
+static int32_t ahead_at_target(struct builder *builder, const struct step *branch)
 {
-    const struct plan *const plan = builder->plan;
-    const uintptr_t offset = branch->target - plan->start;
-    if (offset >= plan->size) {
-        const struct entry entry = cache_find_instruction(branch->target);
-        return entry.code ? entry.ahead : UNDECIDED;
-    }
-    for (const struct step *step = branch; offset <= step->offset; step--)
-        if (step->offset == offset)
-            return builder->ahead_at_step[step - plan->steps];
-    return ahead_at_earlier_exit(builder, branch->target);
+    const struct entry entry = builder_find(builder, branch, branch->target);
+    return entry.code ? entry.ahead : UNDECIDED;
 }
 
-static int32_t ahead_after(const struct builder *builder, const struct step *last)
+static int32_t ahead_after(struct builder *builder, const struct step *last)
 {
     switch (last->shape.kind) {
     case INSTRUCTION_BRANCH:
@@ -88,14 +79,15 @@ void counting_start_block(struct builder *builder, const struct step *first,
     counting_set(builder, after + length);
     /* Later branches go past the addition, unless that would take them past a check. */
     if (!builder->plan->changeable)
-        builder->ahead_at_step[first - builder->plan->steps] = builder->state.ahead;
+        builder->labels[first - builder->plan->steps] =
+            (struct label){builder->code, builder->state.ahead};
 }
 
 /* A fragment without steps jumps to an untranslated continuation with the true count. The
  * dispatcher drops such a fragment if its exit is taken unlinked with any other. */
 void counting_end_fragment(struct builder *builder)
 {
-    const struct entry entry = cache_find_instruction(builder->plan->continuation);
+    const struct entry entry = builder_find(builder, NULL, builder->plan->continuation);
     const int32_t earlier = ahead_at_earlier_exit(builder, builder->plan->continuation);
     if (entry.code || !builder->plan->step_count)
         counting_set(builder, entry.ahead);

@@ -71,18 +71,19 @@ static void emit_block(struct builder *builder, const struct step *first, const 
     if (plan->changeable)
         changes_emit_check(builder, first->offset, last->offset + (size_t)last->shape.length);
     counting_start_block(builder, first, last);
-    const struct swap swap = find_swap(first, end);
+    const struct swap swap = plan->names_stolen_register ? find_swap(first, end) : (struct swap){0};
     const struct block_probes probes =
         probe_client_count ? probe_code_for_block(plan, first, last) : (struct block_probes){0};
     builder->last_of_block = last;
-    /* A branch may enter at any step, unless that would take it past a check or a counter. */
-    for (const struct step *step = first; step < end; step++) {
-        builder->state.entry =
-            !plan->changeable && !builder_is_swapped_in(builder) && !builder->state.block_counted;
+    for (const struct step *step = first; step < end;) {
+        builder->state.entry = builder_may_enter(builder);
         builder_mark(builder);
         if (step == first && probe_client_count)
             probe_code_emit_block(builder, probes);
-        emit_step(builder, step, &swap);
+        if (step->verbatim)
+            step = builder_copy_verbatim(builder, step, end);
+        else
+            emit_step(builder, step++, &swap);
     }
 }
 
@@ -99,7 +100,7 @@ static void emit_continuation(struct builder *builder)
     }
     counting_end_fragment(builder);
     emit_open_jump(&builder->code);
-    builder_add_exit(builder, EXIT_BRANCH, builder->plan->continuation);
+    builder_add_branch(builder, NULL, builder->plan->continuation);
 }
 
 static void emit_fragment(struct builder *builder, enum entry_kind kind)
@@ -153,10 +154,12 @@ struct fragment *fragment_build(const struct plan *plan, enum entry_kind kind, i
     builder.state = (struct point){.ahead = ahead};
     builder.last_point = NULL;
     builder.outlined_count = 0;
+    builder.sought = UINTPTR_MAX;
+    memset(builder.labels, 0, plan->step_count * sizeof *builder.labels);
     emit_fragment(&builder, kind);
     builder_close_point(&builder);
     cache.code.used = (size_t)(builder.code - cache.code.base);
+    fragment->point_count = (uint16_t)(builder.last_point + 1 - cache_points(fragment));
     cache_add(fragment);
-    cache_link_exits(fragment);
     return fragment;
 }

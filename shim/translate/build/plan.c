@@ -6,6 +6,7 @@
 #include "shim/translate/cache/keys.h"
 #include "shim/translate/cache/pages.h"
 #include "shim/translate/thread.h"
+#include "shim/x86/common_forms.h"
 #include "shim/x86/emit.h"
 
 #include <linux/rseq.h>
@@ -41,34 +42,59 @@ bool translate_is_counted(uintptr_t pc)
     return true;
 }
 
-static void start_block_at(struct plan *plan, uintptr_t offset)
+/* What is needed only while a plan is made. */
+struct planner {
+    struct plan *plan;
+    size_t available; /* bytes of the program's from the start */
+    size_t copied;    /* of those, to the plan */
+    bool ends_block;  /* the last step does */
+    size_t jump_count;
+    uint8_t jumps[FRAGMENT_MOST_STEPS]; /* the steps that are direct jumps */
+};
+
+static uint8_t step_at(const struct plan *plan, uintptr_t offset)
 {
-    for (size_t i = 0; i < plan->step_count && plan->steps[i].offset <= offset; i++)
-        plan->steps[i].starts_block |= plan->steps[i].offset == offset;
+    size_t index = 0;
+    for (size_t left = plan->step_count; left > 1; left -= left / 2)
+        index += plan->steps[index + left / 2].offset <= offset ? left / 2 : 0;
+    return plan->steps[index].offset == offset ? (uint8_t)index : NO_STEP;
 }
 
-/* In changeable code a store may rewrite the very next instruction, so it ends its block. */
-static void divide_into_blocks(struct plan *plan)
+static void start_blocks_at_targets(const struct planner *planner)
 {
-    for (size_t i = 0; i < plan->step_count; i++) {
-        struct step *const step = &plan->steps[i];
-        const struct shape *const before = i ? &step[-1].shape : NULL;
-        step->starts_block |= !before || shape_is_in(before, KINDS_ENDING_BLOCK) ||
-                              (plan->changeable && before->writes_memory);
-        if (shape_is_in(&step->shape, KINDS_DIRECT_JUMP) && step->target - plan->start < plan->size)
-            start_block_at(plan, step->target - plan->start);
+    struct plan *const plan = planner->plan;
+    for (size_t i = 0; i < planner->jump_count; i++) {
+        struct step *const jump = &plan->steps[planner->jumps[i]];
+        if (jump->target - plan->start < plan->size)
+            jump->target_step = step_at(plan, jump->target - plan->start);
+        if (jump->target_step != NO_STEP)
+            plan->steps[jump->target_step].starts_block = true;
     }
+}
+
+/* A piece at a time, since most fragments are short and the code is not in the CPU's caches. */
+static void copy_more_bytes(struct planner *planner)
+{
+    enum { PIECE = 64 };
+    struct plan *const plan = planner->plan;
+    const size_t left = planner->available - planner->copied;
+    const size_t size = left < PIECE ? left : PIECE;
+    keys_read(plan->bytes + planner->copied, plan->start + planner->copied, size);
+    planner->copied += size;
 }
 
 /* A restartable sequence begins by storing the address of its descriptor, which names the very next
  * instruction as the start. */
+static bool may_arm_sequence(const struct plan *plan, const struct step *step)
+{
+    return plan->step_count && step[-1].shape.rip_relative && step[-1].shape.loads_address &&
+           step->shape.writes_memory;
+}
+
 static bool arms_sequence(const struct plan *plan, const struct step *step)
 {
-    if (!plan->step_count || !step->shape.writes_memory)
-        return false;
     const struct step *const load = step - 1;
-    if (!load->shape.loads_address || !load->shape.rip_relative ||
-        !(load->shape.written & step->shape.used))
+    if (!may_arm_sequence(plan, step) || !(load->shape.written & step->shape.used))
         return false;
     const uintptr_t descriptor = decode_operand_address(&load->shape, plan->bytes + load->offset,
                                                         plan->start + load->offset);
@@ -134,8 +160,6 @@ static void find_target(struct plan *plan, struct step *step)
     const uint8_t *const bytes = plan->bytes + step->offset;
     const uintptr_t pc = plan->start + step->offset;
     const enum instruction_kind kind = step->shape.kind;
-    step->skipped = 0;
-    step->target = 0;
     if (shape_is_in(&step->shape, KINDS_DIRECT_JUMP) || kind == INSTRUCTION_CALL)
         step->target = decode_branch_target(&step->shape, bytes, pc);
     /* A client of probes must be shown the stub as a block of its own. */
@@ -188,13 +212,13 @@ static enum obstacle obstacle_at(struct plan *plan, uintptr_t address)
     return plan->step_count ? OBSTACLE_PAGE_AWAY : obstacle_of(code_map_look_up(address, &size));
 }
 
-static enum obstacle decode_step(struct plan *plan, size_t available)
+static enum obstacle decode_in_full(const struct planner *planner, struct step *step)
 {
-    struct step *const step = &plan->steps[plan->step_count];
+    struct plan *const plan = planner->plan;
     const enum decode_result result =
-        decode(plan->bytes + plan->size, available - plan->size, &step->shape);
+        decode(plan->bytes + plan->size, planner->copied - plan->size, &step->shape);
     if (result != DECODE_DONE)
-        return result == DECODE_CUT_SHORT  ? obstacle_at(plan, plan->start + available)
+        return result == DECODE_CUT_SHORT  ? obstacle_at(plan, plan->start + planner->available)
                : result == DECODE_TOO_LONG ? OBSTACLE_NOT_CODE
                                            : OBSTACLE_UNKNOWN_INSTRUCTION;
     /* The vDSO's own rdtsc is no question of the program's. */
@@ -208,19 +232,50 @@ static enum obstacle decode_step(struct plan *plan, size_t available)
         plan->size = plan->steps[--plan->step_count].offset;
         return OBSTACLE_RESTARTABLE_SEQUENCE;
     }
-    step->offset = (uint16_t)plan->size;
-    step->starts_block = false;
-    find_target(plan, step);
-    step->probes = probes_of(plan, step);
+    const bool names_stolen_register = step->shape.used & STOLEN_REGISTERS;
+    plan->names_stolen_register |= names_stolen_register;
+    step->verbatim = step->shape.kind == INSTRUCTION_PLAIN && !names_stolen_register &&
+                     !step->shape.rip_relative && !step->shape.uses_gs;
+    return OBSTACLE_NONE;
+}
+
+/* In changeable code a store may rewrite the very next instruction, so it ends its block. */
+static enum obstacle take_step(struct planner *planner)
+{
+    struct plan *const plan = planner->plan;
+    struct step *const step = &plan->steps[plan->step_count];
+    if (planner->copied - plan->size < LONGEST_INSTRUCTION)
+        copy_more_bytes(planner);
+    *step = (struct step){.offset = (uint16_t)plan->size,
+                          .target_step = NO_STEP,
+                          .starts_block = planner->ends_block};
+    if (LIKELY(planner->copied - plan->size >= LONGEST_INSTRUCTION &&
+               common_forms_skim(plan->bytes + plan->size, &step->shape) &&
+               !may_arm_sequence(plan, step))) {
+        step->verbatim = step->shape.kind == INSTRUCTION_PLAIN;
+    } else {
+        const enum obstacle obstacle = decode_in_full(planner, step);
+        if (obstacle != OBSTACLE_NONE)
+            return obstacle;
+    }
+    planner->ends_block = plan->changeable && step->shape.writes_memory;
+    if (!step->verbatim) {
+        find_target(plan, step);
+        step->probes = probes_of(plan, step);
+        planner->ends_block |= shape_is_in(&step->shape, KINDS_ENDING_BLOCK);
+        planner->jumps[planner->jump_count] = (uint8_t)plan->step_count;
+        planner->jump_count += shape_is_in(&step->shape, KINDS_DIRECT_JUMP);
+    }
     plan->size += step->shape.length;
     plan->step_count++;
     return OBSTACLE_NONE;
 }
 
 /* An obstacle further on only ends the fragment: the program may never get there. */
-static enum obstacle take_steps(struct plan *plan, size_t available, uintptr_t boundary)
+static enum obstacle take_steps(struct planner *planner, uintptr_t boundary)
 {
-    const uintptr_t end = plan->start + available;
+    struct plan *const plan = planner->plan;
+    const uintptr_t end = plan->start + planner->available;
     bool covered = false;
     const size_t limit =
         cache_next_start(plan->start, end < boundary ? end : boundary, &covered) - plan->start;
@@ -228,7 +283,7 @@ static enum obstacle take_steps(struct plan *plan, size_t available, uintptr_t b
     while (plan->size < limit && plan->step_count < most_steps) {
         if (covered && cache_find_instruction(plan->start + plan->size).code)
             break;
-        const enum obstacle obstacle = decode_step(plan, available);
+        const enum obstacle obstacle = take_step(planner);
         if (obstacle != OBSTACLE_NONE)
             return plan->step_count ? OBSTACLE_NONE : obstacle;
         if (shape_is_in(&plan->steps[plan->step_count - 1].shape, KINDS_ENDING_FRAGMENT))
@@ -241,7 +296,7 @@ enum obstacle plan_fragment(struct plan *plan, uintptr_t pc)
 {
     plan->start = pc;
     plan->size = plan->step_count = plan->constant_count = 0;
-    plan->changeable = false;
+    plan->changeable = plan->names_stolen_register = false;
     plan->guarding_keys = 0;
     plan->counted = translate_is_counted(pc);
     plan->away = pc;
@@ -249,9 +304,14 @@ enum obstacle plan_fragment(struct plan *plan, uintptr_t pc)
     const enum code_kind kind = code_map_look_up(pc, &available);
     if (!code_is_readable(kind))
         return obstacle_of(kind);
-    keys_read(plan->bytes, pc, available);
+    struct planner planner;
+    planner.plan = plan;
+    planner.available = available;
+    planner.copied = planner.jump_count = 0;
+    planner.ends_block = true;
+    copy_more_bytes(&planner);
 
-    const uintptr_t detour = diversions_find(pc, plan->bytes, available);
+    const uintptr_t detour = diversions_find(pc, plan->bytes, planner.copied);
     plan->continuation = detour ? detour : plan->counted ? pc : translate_client->redirect(pc);
     plan->logs_continuation = plan->continuation != pc && logs_fall_through(pc, plan->continuation);
     if (plan->continuation != pc || pc == translate_client->served_function)
@@ -261,11 +321,10 @@ enum obstacle plan_fragment(struct plan *plan, uintptr_t pc)
     plan->guarding_keys = plan->changeable ? keys_guarding(pc, available) : 0;
     const uintptr_t diverted = diversions_next(pc + 1);
     const uintptr_t boundary = probe_clients_boundary(pc);
-    const enum obstacle obstacle =
-        take_steps(plan, available, diverted < boundary ? diverted : boundary);
+    const enum obstacle obstacle = take_steps(&planner, diverted < boundary ? diverted : boundary);
     plan->continuation = pc + plan->size;
     if (plan->continuation == boundary)
         plan->logs_continuation = logs_fall_through(pc, boundary);
-    divide_into_blocks(plan);
+    start_blocks_at_targets(&planner);
     return obstacle;
 }

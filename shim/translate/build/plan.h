@@ -13,14 +13,19 @@ enum {
                    1 << INSTRUCTION_HALT,
 };
 
-/* One instruction of the program. */
+enum { NO_STEP = UINT8_MAX };
+
+/* One instruction of the program. Its shape may be only what common_forms_skim tells. */
 struct step {
     struct shape shape;
     uintptr_t target; /* of a direct branch */
     struct branch_probes probes;
     uint16_t offset;
     uint8_t skipped; /* instructions of an import's stub that a call goes straight past */
+    /* For a direct jump to a step of the same plan, that step's index; otherwise NO_STEP. */
+    uint8_t target_step;
     bool starts_block;
+    bool verbatim; /* its bytes are its translation */
     bool indirect; /* the program's instruction is, even if the shape is now that of a direct one */
 };
 
@@ -41,6 +46,7 @@ struct plan {
     size_t size;
     size_t step_count;
     bool counted;
+    bool names_stolen_register;
     bool changeable;        /* each block must first check that its bytes are still the same */
     uint32_t guarding_keys; /* of changeable code; see keys_guarding */
     uintptr_t away;         /* for OBSTACLE_PAGE_AWAY */

@@ -202,6 +202,8 @@ static struct entry find_in_fragment(struct fragment *fragment, uintptr_t offset
     const struct point *const end = point + fragment->point_count;
     uint8_t *code = cache.code.base + fragment->code;
     struct entry found = {0};
+    for (; point < end && point->offset < offset; code += point++->length)
+        continue;
     for (; point < end && point->offset <= offset; code += point++->length)
         if (point->offset == offset && point->entry && point->repair == (enum repair)kind &&
             (ahead == ANY_AHEAD || point->ahead == ahead))
