@@ -1,5 +1,6 @@
 # `make bench` measures everything, which takes half an hour. BENCH chooses a part:
 #     make bench BENCH="--sections counting further --workloads perl awk --no-cachegrind --repeats 1"
+#     make bench BENCH="--sections speed --targets builds processes --no-cachegrind"
 
 .PHONY: bench rustc-noise
 bench: all $(BUILD)/tests/bench/cost $(BUILD)/tests/bench/threads | check-bench-packages

@@ -1,30 +1,15 @@
 """Measures detshim beside the plain run, Valgrind and heaptrack. `make bench` calls this."""
 import argparse
-import json
 import platform
 import subprocess
 import sys
 from argparse import Namespace
 from pathlib import Path
 from statistics import geometric_mean
-from typing import Any, Iterator
 
-from measuring import BUILD, DETSHIM, SCRATCH, SOFT, Command, Table, interleave
-from workloads import COSTLY, COUNTING, FURTHER, PARALLEL, TRACING, Workloads
-
-
-def chosen(options: Namespace, workloads: Workloads) -> Iterator[tuple[str, Command]]:
-    for name, prepare in workloads.items():
-        if not options.workloads or name in options.workloads:
-            yield name, prepare()
-
-
-def checked_report(folder: str) -> dict[str, Any]:
-    """A run that lost records or left the translator would look faster than it is."""
-    report = json.loads(subprocess.check_output([DETSHIM, "report", "--json", SCRATCH / folder]))
-    if not report["complete"] or (report["counter"] == SOFT and not report["exact"]):
-        sys.exit(f"the run in {SCRATCH / folder} is incomplete or not exact")
-    return report
+from measuring import BUILD, DETSHIM, SCRATCH, SOFT, Command, Table, checked_report, interleave
+from speed import TARGETS, speed
+from workloads import COUNTING, EVERY, FURTHER, PARALLEL, TRACING, Workloads, chosen
 
 
 def size_of(folder: str) -> int:
@@ -50,15 +35,11 @@ def compare_counting(options: Namespace, workloads: Workloads, target: str) -> N
 
 
 def counting(options: Namespace) -> None:
-    compare_counting(options, COUNTING, "CPU at most 1.5 as a geometric mean, and none above 2.2")
+    compare_counting(options, COUNTING, "CPU at most 1.3 as a geometric mean, and none above 2.2")
 
 
 def further(options: Namespace) -> None:
     compare_counting(options, FURTHER, "the same, on other programs")
-
-
-def costly(options: Namespace) -> None:
-    compare_counting(options, COSTLY, "none: short runs and generated code are the worst cases")
 
 
 def packed_size(folder: str) -> int:
@@ -113,7 +94,7 @@ def schedule(options: Namespace) -> None:
 
 def tracing(options: Namespace) -> None:
     table = Table("Hooks with default stacks: CPU time, then peak memory, as ratios to the plain run",
-                  "`zero` adds at most 0.5 of what heaptrack adds; `soft` is no slower than heaptrack",
+                  "`zero` adds at most 0.15 of what heaptrack adds; `soft` is no slower than heaptrack",
                   "", "plain s", "zero", "soft", "heaptrack", "zero's share",
                   "zero peak", "soft peak", "heaptrack peak")
     reading = []
@@ -187,7 +168,7 @@ def reads(_options: Namespace) -> None:
         table.row(name, float(subprocess.check_output([script, BUILD, counter])))
 
 
-SECTIONS = {"counting": counting, "further": further, "costly": costly, "profiles": profiles,
+SECTIONS = {"speed": speed, "counting": counting, "further": further, "profiles": profiles,
             "schedule": schedule, "tracing": tracing,
             "start-up": start_up, "threads": threads, "scaling": scaling, "reads": reads}
 
@@ -201,10 +182,12 @@ def describe_machine() -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sections", nargs="+", choices=SECTIONS, default=SECTIONS)
-    parser.add_argument("--workloads", nargs="+",
-                        choices={**COUNTING, **FURTHER, **COSTLY, **PARALLEL, **TRACING})
+    parser.add_argument("--targets", nargs="+", choices=TARGETS, default=TARGETS,
+                        help="the tables of the section `speed`")
+    parser.add_argument("--workloads", nargs="+", choices=EVERY)
     parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--no-cachegrind", action="store_true")
+    parser.add_argument("--no-cachegrind", action="store_true", help="leave out Cachegrind and Callgrind")
+    parser.add_argument("--no-release", action="store_true", help="leave out the earlier release")
     options = parser.parse_args()
     SCRATCH.mkdir(exist_ok=True)
     print(f"{describe_machine()}, Linux {platform.release()}; medians of {options.repeats}")

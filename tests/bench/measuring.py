@@ -1,4 +1,5 @@
 """Running commands in turn, and printing what they cost."""
+import json
 import os
 import shutil
 import statistics
@@ -6,7 +7,7 @@ import subprocess
 import sys
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple, Optional, Sequence, Union
+from typing import Any, NamedTuple, Optional, Sequence, Union
 
 BUILD = Path(os.environ.get("BUILD", "build")).resolve()
 SCRATCH = BUILD / "bench"
@@ -28,12 +29,17 @@ class Command:
     variables: Sequence[str] = field(default_factory=list)
     output: Optional[Path] = None  # a folder, emptied before each run
 
-    def under_shim(self, output: str, **settings: str) -> "Command":
+    def under_shim(self, output: str, build: Path = BUILD, **settings: str) -> "Command":
         folder = SCRATCH / output
         settings = {"quiet": "1", "dir": str(folder), **settings}
         added = [f"DETSHIM_{name.upper()}={value}" for name, value in settings.items()]
-        preload = f"LD_PRELOAD={BUILD / 'libdetshim.so'}"
+        preload = f"LD_PRELOAD={build / 'libdetshim.so'}"
         return Command(self.words, [*self.variables, preload, *added], folder)
+
+    def in_series(self, output: str, runs: int, build: Path = BUILD) -> "Command":
+        folder = SCRATCH / output
+        options: Words = ["-n", str(runs), "-o", folder, "--no-report", "--counter", SOFT, "--hooks", "none"]
+        return Command([build / "detshim", "run", *options, "--", *self.words], self.variables, folder)
 
     def under_heaptrack(self) -> "Command":
         folder = SCRATCH / "heaptrack"
@@ -67,6 +73,14 @@ def interleave(repeats: int, *commands: Command) -> list[Cost]:
     """Each command's medians. They take turns, so that a slow spell of the machine hits all."""
     rounds = [[command.run() for command in commands] for _ in range(repeats)]
     return [Cost(*map(statistics.median, zip(*costs))) for costs in zip(*rounds)]
+
+
+def checked_report(folder: str) -> dict[str, Any]:
+    """A run that lost records or left the translator would look faster than it is."""
+    report: dict[str, Any] = json.loads(subprocess.check_output([DETSHIM, "report", "--json", SCRATCH / folder]))
+    if not report["complete"] or (report["counter"] == SOFT and not report["exact"]):
+        sys.exit(f"the run in {SCRATCH / folder} is incomplete or not exact")
+    return report
 
 
 class Table:

@@ -1,7 +1,8 @@
 """The programs that are measured. Each function prepares its input and gives the command."""
 import subprocess
+from argparse import Namespace
 from pathlib import Path
-from typing import Callable
+from typing import Callable, Iterator
 
 from measuring import SCRATCH, Command
 
@@ -10,6 +11,12 @@ SOURCES = Path(__file__).resolve().parent.parent / "workloads"
 PYTHON = "/usr/bin/python3"
 
 Workloads = dict[str, Callable[[], Command]]
+
+
+def chosen(options: Namespace, workloads: Workloads) -> Iterator[tuple[str, Command]]:
+    for name, prepare in workloads.items():
+        if not options.workloads or name in options.workloads:
+            yield name, prepare()
 
 
 def sqlite() -> Command:
@@ -53,6 +60,46 @@ def crate() -> Command:
     return Command(["sh", "-c", "cd crate && rm -rf target && cargo build --offline --quiet"])
 
 
+def write(name: str, text: str) -> str:
+    (SCRATCH / name).parent.mkdir(parents=True, exist_ok=True)
+    (SCRATCH / name).write_text(text)
+    return name
+
+
+def rust_tool(name: str) -> Path:
+    """The one on PATH is often rustup, which would be measured too."""
+    return Path(subprocess.check_output(["rustc", "--print", "sysroot"], text=True).strip()) / "bin" / name
+
+
+def c_source(number: int) -> str:
+    return ("#include <string.h>\n"
+            f"int count{number}(const char *s) {{ int n = 0; while ((s = strchr(s, {number + 48}))) n++, s++; return n; }}\n")
+
+
+def rust_source(number: int) -> str:
+    return f"pub fn sum(items: &[u32]) -> u32 {{ items.iter().map(|item| item * {number}).sum() }}\n"
+
+
+def small_files() -> Command:
+    objects = [write(f"files/file{number}.c", c_source(number)).replace(".c", ".o") for number in range(40)]
+    return Command(["make", "-s", "-B", "CC=gcc", "CFLAGS=-O2", *objects], ["MAKEFLAGS="])
+
+
+def small_crates() -> Command:
+    for number in range(20):
+        write(f"crates/crate{number}/src/lib.rs", rust_source(number))
+        write(f"crates/crate{number}/Cargo.toml",
+              f'[package]\nname = "crate{number}"\nversion = "1.0.0"\nedition = "2021"\n')
+    write("crates/Cargo.toml", '[workspace]\nresolver = "2"\nmembers = ["crate*"]\n')
+    check = f"cd crates && rm -rf target && '{rust_tool('cargo')}' check --offline --quiet"
+    return Command(["sh", "-c", check], [f"RUSTC={rust_tool('rustc')}", "MAKEFLAGS="])
+
+
+def java(kernel: str) -> Command:
+    subprocess.run(["javac", "-d", SCRATCH, SOURCES / "Kernels.java"], check=True)
+    return Command(["java", "Kernels", kernel])
+
+
 COUNTING: Workloads = {
     "python": lambda: Command([PYTHON, SOURCES / "dicts.py"]),
     "sqlite": sqlite,
@@ -66,11 +113,23 @@ FURTHER: Workloads = {
     "bash": lambda: Command(["bash", SOURCES / "loops.bash"]),
     "python-calls": lambda: Command([PYTHON, SOURCES / "calls.py"]),
 }
-COSTLY: Workloads = {
-    "short-compile": lambda: Command(["gcc", "-O2", "-c", SOURCES.parent / "bench/cost.c"]),
-    "python-start": lambda: Command([PYTHON, "-c", "import argparse, json, subprocess"]),
-    "processes": lambda: Command(["bash", "-c", "for _ in {1..200}; do /bin/true; done"]),
-    "node": lambda: Command(["node", SOURCES / "tree.js"]),
+SHORT: Workloads = {
+    "gcc-short": lambda: Command(["gcc", "-O2", "-c", write("short.c", c_source(1))]),
+    "rustc-short": lambda: Command([rust_tool("rustc"), "--crate-type=lib", "--emit=metadata",
+                                    write("short.rs", rust_source(3))]),
+    "python-short": lambda: Command([PYTHON, "-c", "import argparse, json, subprocess"]),
+}
+BUILDS: Workloads = {"make-40": small_files, "cargo-check-20": small_crates}
+PROCESSES: Workloads = {
+    "true-200": lambda: Command(["bash", "-c", "for _ in {1..200}; do /bin/true; done"]),
+}
+GENERATED: Workloads = {
+    "node-allocation": lambda: Command(["node", SOURCES / "tree.js"]),
+    "node-numeric": lambda: Command(["node", SOURCES / "kernels.js", "numeric"]),
+    "node-calls": lambda: Command(["node", SOURCES / "kernels.js", "calls"]),
+    "java-allocation": lambda: java("allocation"),
+    "java-numeric": lambda: java("numeric"),
+    "java-calls": lambda: java("calls"),
 }
 PARALLEL: Workloads = {
     "zstd-T2": lambda: Command(["zstd", "-T2", "-B2M", "-7", "-c", lines()]),
@@ -88,3 +147,4 @@ TRACING: Workloads = {
     "python": lambda: Command([PYTHON, SOURCES / "dicts.py"], ["PYTHONMALLOC=malloc"]),
     "sqlite": sqlite,
 }
+EVERY = {**COUNTING, **FURTHER, **SHORT, **BUILDS, **PROCESSES, **GENERATED, **PARALLEL, **TRACING}
