@@ -36,34 +36,40 @@ void *sorted_append(struct sorted *sorted)
     return has_room(sorted) ? area_take(&sorted->area, sorted->record_size) : NULL;
 }
 
-static uintptr_t *record_at(const struct sorted *sorted, size_t index)
+static void swap(uint8_t *one, uint8_t *other, size_t size)
 {
-    return (uintptr_t *)(sorted->area.base + index * sorted->record_size);
+    for (size_t at = 0; at < size; at += sizeof(uint64_t)) {
+        uint64_t moved;
+        memcpy(&moved, one + at, sizeof moved);
+        memcpy(one + at, other + at, sizeof moved);
+        memcpy(other + at, &moved, sizeof moved);
+    }
 }
 
-static bool precedes(const uintptr_t *one, const uintptr_t *other)
+void sort_records(void *records, size_t count, size_t size,
+                  bool (*precedes)(const void *one, const void *other))
 {
+    uint8_t *const base = records;
+    for (size_t gap = count; gap > 1;) {
+        gap = gap / 3 | 1;
+        for (size_t next = gap; next < count; next++)
+            for (size_t at = next;
+                 at >= gap && precedes(base + at * size, base + (at - gap) * size); at -= gap)
+                swap(base + at * size, base + (at - gap) * size, size);
+    }
+}
+
+static bool has_lower_words(const void *one_record, const void *other_record)
+{
+    const uintptr_t *const one = one_record;
+    const uintptr_t *const other = other_record;
     return one[0] != other[0] ? one[0] < other[0] : one[1] < other[1];
 }
 
-/* Shell's sort, since it needs no memory. */
 void sorted_settle(struct sorted *sorted)
 {
-    const size_t count = sorted->area.used / sorted->record_size;
-    for (size_t gap = count; gap > 1;) {
-        gap = gap / 3 | 1;
-        for (size_t next = gap; next < count; next++) {
-            for (size_t at = next;
-                 at >= gap && precedes(record_at(sorted, at), record_at(sorted, at - gap));
-                 at -= gap) {
-                for (size_t word = 0; word < sorted->record_size / sizeof(uintptr_t); word++) {
-                    const uintptr_t moved = record_at(sorted, at)[word];
-                    record_at(sorted, at)[word] = record_at(sorted, at - gap)[word];
-                    record_at(sorted, at - gap)[word] = moved;
-                }
-            }
-        }
-    }
+    sort_records(sorted->area.base, sorted->area.used / sorted->record_size, sorted->record_size,
+                 has_lower_words);
 }
 
 void *sorted_put(struct sorted *sorted, uintptr_t address)

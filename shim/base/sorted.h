@@ -36,4 +36,9 @@ void sorted_settle(struct sorted *sorted);
 
 void sorted_remove(struct sorted *sorted, uintptr_t start, uintptr_t end);
 
+/* Sorts any array whose records' size is a multiple of 8. It is Shell's sort, which needs no
+ * memory. */
+void sort_records(void *records, size_t count, size_t size,
+                  bool (*precedes)(const void *one, const void *other));
+
 #endif

@@ -1,6 +1,6 @@
 #include "shim/stack/unwind_index.h"
 
-#include "shim/base/memory.h"
+#include "shim/base/sorted.h"
 #include "shim/common/system.h"
 
 #include <elf.h>
@@ -61,20 +61,9 @@ static uint32_t list_functions(const Elf64_Shdr *section, struct unwind_index *i
     return count;
 }
 
-/* Shell's sort, which needs no memory. */
-static void sort(struct pair *pairs, uint32_t count)
+static bool starts_earlier(const void *one, const void *other)
 {
-    for (uint32_t gap = count / 3 + 1;; gap = gap / 3 + 1) {
-        for (uint32_t i = gap; i < count; i++) {
-            const struct pair pair = pairs[i];
-            uint32_t place = i;
-            for (; place >= gap && pairs[place - gap].function > pair.function; place -= gap)
-                pairs[place] = pairs[place - gap];
-            pairs[place] = pair;
-        }
-        if (gap == 1)
-            return;
-    }
+    return ((const struct pair *)one)->function < ((const struct pair *)other)->function;
 }
 
 const struct unwind_index *unwind_index_build(const char *path, uintptr_t start, uintptr_t end)
@@ -92,6 +81,6 @@ const struct unwind_index *unwind_index_build(const char *path, uintptr_t start,
     *index = (struct unwind_index){1, ENCODED_UNSIGNED_32, ENCODED_UNSIGNED_32,
                                    ENCODED_SIGNED_32_FROM_INDEX, .count = count};
     list_functions(&section, index);
-    sort((struct pair *)index->table, count);
+    sort_records(index->table, count, sizeof(struct pair), starts_earlier);
     return index;
 }
