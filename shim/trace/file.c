@@ -23,8 +23,11 @@
 enum {
     /* Left free for the program's own writes; half of a disk that is smaller than twice this. */
     DISK_RESERVE = 64 << 20,
-    /* The first process may take this much regardless, so that the run can say what it lost. */
+    /* The header, and a page each for the definitions and the first thread. A file starts with
+     * these, and the first process may take them regardless, so that the run can say what it lost.
+     */
     ESSENTIAL_PAGES = 3,
+    OWNER_ONLY = S_IRUSR | S_IWUSR,
 };
 
 static struct trace_header stand_in;
@@ -44,7 +47,9 @@ static char path[PATH_MAX];
 static struct stat created;
 static bool growing;
 /* A mapping of the page just past the end of the file, from which the next chunk is extended. */
-static void *anchor;
+static uint8_t *anchor;
+/* How much of the file is allocated and mapped along with the header. */
+static uint64_t ready_size;
 /* The nearest ancestor's header that a fork has left mapped, for a child with no file to tell. */
 static struct trace_header *inherited_header;
 static bool warned;
@@ -99,23 +104,27 @@ static bool disk_has_room(size_t growth)
 }
 
 /* Growing past RLIMIT_FSIZE raises a signal, so the limit is looked at first. */
-static int64_t lengthen(uint64_t end, size_t growth, enum trace_origin origin)
+static int64_t check_growth(uint64_t end, size_t growth, enum trace_origin origin)
 {
-    struct stat now = {0};
     struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
-    const int64_t result = SYSTEM_CALL(SYS_newfstatat, AT_FDCWD, path, &now, AT_SYMLINK_NOFOLLOW);
-    if (result < 0)
-        return result;
-    if (now.st_dev != created.st_dev || now.st_ino != created.st_ino)
-        return -ESTALE;
     SYSTEM_CALL(SYS_prlimit64, 0, RLIMIT_FSIZE, 0, &limit);
     if (end + growth > limit.rlim_cur)
         return -EFBIG;
     const bool essential =
         origin == TRACE_ORIGIN_FIRST && end + growth <= ESSENTIAL_PAGES * memory_page_size;
-    if (!essential && !disk_has_room(growth))
-        return -ENOSPC;
-    return SYSTEM_CALL(SYS_truncate, path, end + growth);
+    return essential || disk_has_room(growth) ? 0 : -ENOSPC;
+}
+
+static int64_t lengthen(uint64_t end, size_t growth)
+{
+    struct stat now = {0};
+    int64_t result = SYSTEM_CALL(SYS_newfstatat, AT_FDCWD, path, &now, AT_SYMLINK_NOFOLLOW);
+    if (result < 0)
+        return result;
+    if (now.st_dev != created.st_dev || now.st_ino != created.st_ino)
+        return -ESTALE;
+    result = check_growth(end, growth, trace_header->identity.origin);
+    return result < 0 ? result : SYSTEM_CALL(SYS_truncate, path, end + growth);
 }
 
 /* Kernels before 5.14 cannot populate, but when they store into a page that has no block they too
@@ -180,6 +189,27 @@ static void *place_in_mirror(uint64_t end)
     return mirror.base + wanted;
 }
 
+static struct trace_chunk *publish_chunk(void *place, size_t size, const struct trace_chunk *start)
+{
+    struct trace_chunk *const chunk = place;
+    *chunk = *start;
+    chunk->size = (uint32_t)size;
+    __atomic_store_n(&trace_header->file_size, trace_header->file_size + size, __ATOMIC_RELEASE);
+    return chunk;
+}
+
+struct trace_chunk *trace_file_take_ready_chunk(size_t size, const struct trace_chunk *start)
+{
+    struct trace_chunk *chunk = NULL;
+    lock_take(&lock);
+    if (growing && trace_header->file_size + size <= ready_size) {
+        chunk = publish_chunk(anchor, size, start);
+        anchor += size;
+    }
+    lock_release(&lock);
+    return chunk;
+}
+
 struct trace_chunk *trace_file_add_chunk(void *window, size_t size, const struct trace_chunk *start)
 {
     struct trace_chunk *chunk = NULL;
@@ -188,15 +218,13 @@ struct trace_chunk *trace_file_add_chunk(void *window, size_t size, const struct
         const uint64_t end = trace_header->file_size;
         const bool mirrored = !window;
         window = mirrored ? place_in_mirror(end) : window;
-        int64_t result = window ? lengthen(end, size, trace_header->identity.origin) : -ENOMEM;
+        ready_size = 0;
+        int64_t result = window ? lengthen(end, size) : -ENOMEM;
         if (result == 0 && (result = map_next(window, size)) < 0)
             SYSTEM_CALL(SYS_truncate, path, end);
         if (result == 0) {
             mirror.end += mirrored ? size : 0;
-            chunk = window;
-            *chunk = *start;
-            chunk->size = (uint32_t)size;
-            __atomic_store_n(&trace_header->file_size, end + size, __ATOMIC_RELEASE);
+            chunk = publish_chunk(window, size, start);
         } else {
             stop(result);
         }
@@ -214,32 +242,43 @@ static int64_t create_exclusively(struct trace_identity *identity)
         const int64_t file = name.overflowed
                                  ? -ENAMETOOLONG
                                  : SYSTEM_CALL(SYS_openat, AT_FDCWD, path,
-                                               O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+                                               O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, OWNER_ONLY);
         if (file != -EEXIST)
             return file;
         *identity = identity_of_child(identity->creator_key, arrival, TRACE_ORIGIN_UNSEEN);
     }
 }
 
+/* With room for fewer pages, even the header alone can tell of the loss. */
+static int64_t allocate_start(int64_t file, uint8_t *pages, enum trace_origin origin)
+{
+    int64_t result = 0;
+    for (ready_size = ESSENTIAL_PAGES * memory_page_size; ready_size;
+         ready_size -= memory_page_size) {
+        if ((result = check_growth(0, ready_size, origin)) == 0 &&
+            (result = SYSTEM_CALL(SYS_ftruncate, file, ready_size)) == 0 &&
+            (result = allocate_blocks(pages, ready_size)) == 0)
+            return 0;
+    }
+    SYSTEM_CALL(SYS_ftruncate, file, 0);
+    return result;
+}
+
 static int64_t map_header(int64_t file, enum trace_origin origin, struct trace_header **header)
 {
-    uint8_t *const pages = memory_map(2 * memory_page_size, PROT_NONE);
+    const size_t size = (ESSENTIAL_PAGES + 1) * memory_page_size;
+    uint8_t *const pages = memory_map(size, PROT_NONE);
     if (!pages)
         return -ENOMEM;
-    /* The program's umask must not take away the owner's right to lengthen it. */
-    SYSTEM_CALL(SYS_fchmod, file, 0600);
     SYSTEM_CALL(SYS_fstat, file, &created);
-    int64_t result = lengthen(0, memory_page_size, origin);
-    if (result == 0)
-        result = SYSTEM_CALL(SYS_mmap, pages, 2 * memory_page_size, PROT_READ | PROT_WRITE,
-                             MAP_SHARED | MAP_FIXED, file, 0);
-    if (!system_failed(result))
-        result = allocate_blocks(pages, memory_page_size);
-    if (result < 0)
-        SYSTEM_CALL(SYS_ftruncate, file, 0);
+    /* The program's umask must not take away the owner's right to lengthen it. */
+    if ((created.st_mode & OWNER_ONLY) != OWNER_ONLY)
+        SYSTEM_CALL(SYS_fchmod, file, OWNER_ONLY);
+    const int64_t result =
+        SYSTEM_CALL(SYS_mmap, pages, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file, 0);
     anchor = pages + memory_page_size;
     *header = (struct trace_header *)pages;
-    return result;
+    return system_failed(result) ? result : allocate_start(file, pages, origin);
 }
 
 void trace_file_create(struct trace_identity *identity)

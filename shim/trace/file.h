@@ -22,6 +22,10 @@ extern struct trace_header *trace_header;
  * is recorded. */
 void trace_file_create(struct trace_identity *identity);
 
+/* Appends a chunk in the few pages that a file starts with, which costs no system call. NULL if it
+ * does not fit there. */
+struct trace_chunk *trace_file_take_ready_chunk(size_t size, const struct trace_chunk *start);
+
 /* Address space for trace_file_add_chunk to map into; NULL if there are too many already. */
 void *trace_file_reserve_window(void);
 

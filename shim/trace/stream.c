@@ -33,6 +33,19 @@ static void release_pages(const struct trace_chunk *chunk)
         SYSTEM_CALL(SYS_madvise, start, (uintptr_t)chunk + chunk->size - start, MADV_DONTNEED);
 }
 
+static struct trace_chunk *add_chunk(struct stream *stream, size_t size,
+                                     const struct trace_chunk *start)
+{
+    struct trace_chunk *const ready = trace_file_take_ready_chunk(size, start);
+    if (ready)
+        return ready;
+    if (!stream->window)
+        stream->window = trace_file_reserve_window();
+    if (!stream->window)
+        release_pages(stream->chunk);
+    return trace_file_add_chunk(stream->window, size, start);
+}
+
 /* Chunks double in size, so that a thread that does little takes little of the file. */
 COLD uint8_t *stream_next_chunk(struct stream *stream, size_t size)
 {
@@ -47,11 +60,7 @@ COLD uint8_t *stream_next_chunk(struct stream *stream, size_t size)
         size = round_up(2 * (size_t)start.size, memory_page_size);
     if (size > TRACE_WINDOW_SIZE)
         size = TRACE_WINDOW_SIZE;
-    if (!stream->window)
-        stream->window = trace_file_reserve_window();
-    if (!stream->window)
-        release_pages(stream->chunk);
-    struct trace_chunk *const chunk = trace_file_add_chunk(stream->window, size, &start);
+    struct trace_chunk *const chunk = add_chunk(stream, size, &start);
     if (!chunk) {
         stream->stopped = true;
         stream->limit = stream->cursor;

@@ -27,7 +27,8 @@ load helpers
 }
 
 @test "a filter from before the run is named as the cause of the loss" {
-    run --separate-stderr "$PROGRAMS/deny-truncate" env LD_PRELOAD="$SHIM" DETSHIM_QUIET=1 DETSHIM_DIR=run true
+    run --separate-stderr "$PROGRAMS/deny-truncate" env LD_PRELOAD="$SHIM" DETSHIM_QUIET=1 DETSHIM_DIR=run \
+        bash -c 'for _ in {1..5000}; do :; done' # enough calls to outgrow the file's first pages
     assert_equal "$status" 0
     # shellcheck disable=SC2154 # run sets it
     assert_one_line "$stderr" "a seccomp filter that the shim did not see being installed"
