@@ -20,6 +20,7 @@
 #include "shim/defuse/maps.h"
 #include "shim/defuse/pid.h"
 #include "shim/defuse/random.h"
+#include "shim/divert/code_space.h"
 #include "shim/hook/hooks.h"
 #include "shim/launch/entry.h"
 #include "shim/launch/environment.h"
@@ -103,6 +104,7 @@ static void record(char **arguments, char **environment)
     struct thread *const thread = prepare(arguments, environment);
     if (!thread)
         return;
+    code_begin_batch();
     random_start(thread->identity.key);
     seccomp_start();
     memory_locks_start();
@@ -126,6 +128,7 @@ static void record(char **arguments, char **environment)
     }
     inputs_watch();
     process.backend->attach(thread);
+    code_end_batch();
     marking_start();
     process.backend->run(thread);
 }

@@ -191,22 +191,42 @@ static void relocate_packed(const struct elf_object *library)
     }
 }
 
-/* Writable segments are read into anonymous pages, which also provide their zeroed tails. */
-static int64_t map_segment(uintptr_t bias, const Elf64_Phdr *segment, int64_t file)
+/* Segments that are never written, and lie in memory as they do in the file, take one mapping. */
+static bool can_join(const Elf64_Phdr *segment, const Elf64_Phdr *next)
 {
-    const size_t lead = segment->p_vaddr % memory_page_size;
-    const uintptr_t start = bias + segment->p_vaddr - lead;
-    const int32_t protection = elf_segment_protection(segment);
-    if (!(protection & PROT_WRITE))
-        return SYSTEM_CALL(SYS_mmap, start, lead + segment->p_memsz, protection,
-                           MAP_PRIVATE | MAP_FIXED, file, segment->p_offset - lead);
-    const int64_t result = SYSTEM_CALL(SYS_mprotect, start, lead + segment->p_memsz, protection);
-    return result < 0
-               ? result
-               : SYSTEM_CALL(SYS_pread64, file, start + lead, segment->p_filesz, segment->p_offset);
+    return next->p_type == PT_LOAD && !((segment->p_flags | next->p_flags) & PF_W) &&
+           segment->p_vaddr - segment->p_offset == next->p_vaddr - next->p_offset;
 }
 
-static int32_t map_library(struct elf_object *library, int64_t file)
+static int64_t map_segments(struct library *library, const Elf64_Ehdr *header, int64_t file)
+{
+    const Elf64_Phdr *const end = elf_segments(header) + header->e_phnum;
+    for (const Elf64_Phdr *first = elf_segments(header), *last; first < end; first = last + 1) {
+        int32_t protection = elf_segment_protection(last = first);
+        if (first->p_type != PT_LOAD)
+            continue;
+        while (last + 1 < end && can_join(last, last + 1))
+            protection |= elf_segment_protection(++last);
+        const size_t lead = first->p_vaddr % memory_page_size;
+        const uintptr_t start = library->object.bias + first->p_vaddr - lead;
+        const uintptr_t stop = library->object.bias + last->p_vaddr + last->p_filesz;
+        const int64_t result =
+            stop == start ? 0
+                          : SYSTEM_CALL(SYS_mmap, start, stop - start, protection,
+                                        MAP_PRIVATE | MAP_FIXED, file, first->p_offset - lead);
+        if (system_failed(result))
+            return result;
+        if (last->p_memsz == last->p_filesz)
+            continue;
+        if (library->zeroed_data || !(protection & PROT_WRITE))
+            return -ENOEXEC;
+        library->zeroed_data = stop;
+    }
+    return 0;
+}
+
+/* A page past the end of the file could be mapped, but not touched. */
+static int64_t map_file(struct library *library, int64_t file)
 {
     uint64_t start_of_file[256] = {0};
     const Elf64_Ehdr *const header = (const Elf64_Ehdr *)start_of_file;
@@ -214,23 +234,22 @@ static int32_t map_library(struct elf_object *library, int64_t file)
     if (got < 0 || !elf_header_is_valid(header, (size_t)got) || header->e_machine != OWN_MACHINE ||
         !elf_find_segment(header, PT_DYNAMIC))
         return -ENOEXEC;
-    const Elf64_Phdr *const segments = elf_segments(header);
+    const uint64_t file_size = (uint64_t)SYSTEM_CALL(SYS_lseek, file, 0, SEEK_END);
     size_t size = 0;
-    for (uint32_t i = 0; i < header->e_phnum; i++)
-        if (segments[i].p_type == PT_LOAD)
-            size = segments[i].p_vaddr + segments[i].p_memsz;
-    const uintptr_t bias = (uintptr_t)memory_map(size, PROT_NONE);
+    for (uint32_t i = 0; i < header->e_phnum; i++) {
+        const Elf64_Phdr *const segment = &elf_segments(header)[i];
+        if (segment->p_type != PT_LOAD)
+            continue;
+        if (segment->p_offset + segment->p_filesz > file_size)
+            return -ENOEXEC;
+        size = segment->p_vaddr + segment->p_memsz;
+    }
+    const uintptr_t bias = (uintptr_t)memory_map(size, PROT_READ | PROT_WRITE);
     if (!bias)
         return -ENOMEM;
-    for (uint32_t i = 0; i < header->e_phnum; i++) {
-        const int64_t result =
-            segments[i].p_type == PT_LOAD ? map_segment(bias, &segments[i], file) : 0;
-        if (system_failed(result))
-            return (int32_t)result;
-    }
-    library->bias = bias;
-    library->dynamic = (const Elf64_Dyn *)(bias + elf_find_segment(header, PT_DYNAMIC)->p_vaddr);
-    return 0;
+    library->object = (struct elf_object){
+        bias, (const Elf64_Dyn *)(bias + elf_find_segment(header, PT_DYNAMIC)->p_vaddr)};
+    return map_segments(library, header, file);
 }
 
 static int64_t open_library(const char *file_name)
@@ -260,27 +279,43 @@ void library_relocate(const struct elf_object *library, const struct library_nee
     relocate(library, DT_JMPREL, DT_PLTRELSZ, needs, problem);
 }
 
-const char *library_load(struct elf_object *library, const char *file_name,
-                         const struct library_needs *needs)
+static const char *refusal(const struct library *library, const char *reason, const char *remedy)
 {
     static char message[256];
+    struct text text = text_in(message, sizeof message);
+    text_format(&text, "%s cannot be loaded: %s; install %s", library->file_name, reason, remedy);
+    return message;
+}
+
+const char *library_map(struct library *library, const char *file_name)
+{
+    *library = (struct library){.file_name = file_name};
+    const int64_t file = open_library(file_name);
+    if (file < 0)
+        return refusal(library, system_error_text(file), "it");
+    const int64_t result = map_file(library, file);
+    SYSTEM_CALL(SYS_close, file);
+    return result < 0 ? refusal(library, system_error_text(result), "another build of it") : NULL;
+}
+
+const char *library_link(const struct library *library, const struct library_needs *needs)
+{
     char buffer[160];
     struct text problem = text_in(buffer, sizeof buffer);
-    const int64_t file = open_library(file_name);
-    const int64_t result = file < 0 ? file : map_library(library, file);
-    if (file >= 0)
-        SYSTEM_CALL(SYS_close, file);
-    if (result < 0) {
-        text_append(&problem, system_error_text(result));
-    } else if (has_other_relocations(library)) {
+    if (library->zeroed_data)
+        memset((void *)library->zeroed_data, 0, -library->zeroed_data % memory_page_size);
+    if (has_other_relocations(&library->object))
         text_append(&problem, "it has relocations in its code, or in a table of an unknown kind");
-    } else {
-        library_relocate(library, needs, &problem);
-    }
-    if (!problem.length)
-        return NULL;
-    struct text text = text_in(message, sizeof message);
-    text_format(&text, "%s cannot be loaded: %s; install %s", file_name, buffer,
-                file < 0 ? "it" : "another build of it");
-    return message;
+    else
+        library_relocate(&library->object, needs, &problem);
+    return problem.length ? refusal(library, buffer, "another build of it") : NULL;
+}
+
+const char *library_load(struct elf_object *object, const char *file_name,
+                         const struct library_needs *needs)
+{
+    struct library library;
+    const char *const problem = library_map(&library, file_name);
+    *object = library.object;
+    return problem ? problem : library_link(&library, needs);
 }

@@ -29,13 +29,28 @@ struct library_needs {
     bool has_unused_tls; /* its thread-local variables are never reached */
 };
 
+struct library {
+    struct elf_object object;
+    const char *file_name;
+    uintptr_t zeroed_data; /* where the data that is not in the file starts, or 0 */
+};
+
+/* These return NULL, or why the library is refused. The text lasts until the next call. */
+
 /* Looks for a name without a slash in the folder that the build found it in, then in the system's.
- * Returns NULL, or why the library is refused: any import or relocation that is not known would
- * leave it to fail inside the program. The text lasts until the next call. */
-const char *library_load(struct elf_object *library, const char *file_name,
+ * It touches none of the library's pages. */
+const char *library_map(struct library *library, const char *file_name);
+
+/* Makes a mapped library ready to call. It makes no system call, so it can wait until the library
+ * is needed, whatever the program has done to its root or its rights by then. Any import or
+ * relocation that is not known is refused, since the library would fail inside the program. */
+const char *library_link(const struct library *library, const struct library_needs *needs);
+
+/* Both at once. */
+const char *library_load(struct elf_object *object, const char *file_name,
                          const struct library_needs *needs);
 
-/* The last step of that, for an object that is mapped already. It can relocate the shim itself:
+/* The last step of linking, for an object that is mapped already. It can relocate the shim itself:
  * linkers put the relative relocations first, and those need no data. */
 void library_relocate(const struct elf_object *library, const struct library_needs *needs,
                       struct text *problem);

@@ -25,6 +25,13 @@ void (*code_space_on_new_pool)(uintptr_t start, uintptr_t end);
 static struct pool pools[MOST_POOLS];
 static size_t pool_count;
 
+/* The pages of the latest write, while they are writable. */
+static struct {
+    uintptr_t start;
+    size_t length;
+    bool in_batch;
+} written;
+
 /* The shim lies among the libraries, so they are served with no new mapping to move the program's.
  */
 static uint8_t own_pool[POOL_SIZE + LARGEST_PAGE];
@@ -103,19 +110,43 @@ bool code_space_take_at(uintptr_t address, size_t size)
     return true;
 }
 
+static void protect_written(void)
+{
+    if (written.length)
+        SYSTEM_CALL(SYS_mprotect, written.start, written.length, CODE);
+    written.length = 0;
+}
+
 bool code_write(uintptr_t address, const void *bytes, size_t size)
 {
     uintptr_t start = address & -memory_page_size;
-    size_t length = address + size - start;
+    size_t length = round_up(address + size - start, memory_page_size);
     /* The kernel does not let the vDSO's mapping be split. */
     if (address_is_in_vdso(address)) {
         start = auxiliary_value(AT_SYSINFO_EHDR);
         length = vdso_size();
     }
-    if (SYSTEM_CALL(SYS_mprotect, start, length, CODE | PROT_WRITE) < 0)
-        return false;
+    if (start != written.start || length != written.length) {
+        protect_written();
+        if (SYSTEM_CALL(SYS_mprotect, start, length, CODE | PROT_WRITE) < 0)
+            return false;
+        written.start = start;
+        written.length = length;
+    }
     memcpy((void *)address, bytes, size);
     __builtin___clear_cache((char *)address, (char *)address + size);
-    SYSTEM_CALL(SYS_mprotect, start, length, CODE);
+    if (!written.in_batch)
+        protect_written();
     return true;
+}
+
+void code_begin_batch(void)
+{
+    written.in_batch = true;
+}
+
+void code_end_batch(void)
+{
+    written.in_batch = false;
+    protect_written();
 }

@@ -20,4 +20,9 @@ bool code_space_take_at(uintptr_t address, size_t size);
 /* The pages stay executable throughout, and are left read-only. */
 bool code_write(uintptr_t address, const void *bytes, size_t size);
 
+/* Between these, writes to the same pages share one change of protection. The program must not run
+ * meanwhile. */
+void code_begin_batch(void);
+void code_end_batch(void);
+
 #endif

@@ -125,7 +125,9 @@ void image_give_warnings(void)
             !string_after(*entry, SERIES_COUNTER_VARIABLE "="))
             trace_warn("%.*s is not a setting, and is ignored; `detshim run --help` lists them",
                        (int)(strchr(*entry, '=') - *entry), *entry);
-    const char *const problem = rules_start();
+    const char *problem = rules_start();
+    if (first && !problem)
+        problem = rules_prepare();
     if (problem && first)
         trace_warn("stacks have only one frame: %s", problem);
 }

@@ -103,33 +103,43 @@ static void count_amd_counters(struct cpu_identity *cpu, uint32_t last_leaf)
         cpu->general_counters = AMD_BASIC_COUNTERS;
 }
 
-void cpu_identify(struct cpu_identity *cpu)
+struct last_leaves {
+    uint32_t basic;
+    uint32_t extended;
+};
+
+/* Only what a description needs: every process asks, and in a guest each leaf costs an exit. */
+static struct last_leaves identify_product(struct cpu_identity *cpu)
 {
     *cpu = (struct cpu_identity){0};
     const struct leaf vendor = query(LEAF_VENDOR);
     const struct leaf signature = query(LEAF_SIGNATURE);
-    const uint32_t last_leaf = vendor.eax;
-    const uint32_t last_extended_leaf = query(LEAF_EXTENDED).eax;
-
+    const struct last_leaves last = {vendor.eax, query(LEAF_EXTENDED).eax};
     identify_vendor(cpu, vendor);
     identify_model(cpu, signature.eax);
     cpu->in_guest = bits(signature.ecx, GUEST_BIT, 1);
+    if (last.extended >= LEAF_NAME + NAME_LEAVES - 1)
+        identify_name(cpu);
+    return last;
+}
+
+void cpu_identify(struct cpu_identity *cpu)
+{
+    const struct last_leaves last = identify_product(cpu);
     if (cpu->in_guest)
         identify_hypervisor(cpu);
-    if (last_extended_leaf >= LEAF_NAME + NAME_LEAVES - 1)
-        identify_name(cpu);
     cpu->has_serialize =
-        last_leaf >= LEAF_FEATURES && bits(query(LEAF_FEATURES).edx, SERIALIZE_BIT, 1);
+        last.basic >= LEAF_FEATURES && bits(query(LEAF_FEATURES).edx, SERIALIZE_BIT, 1);
     if (cpu->vendor == CPU_AMD)
-        count_amd_counters(cpu, last_extended_leaf);
-    else if (last_leaf >= LEAF_INTEL_COUNTERS)
+        count_amd_counters(cpu, last.extended);
+    else if (last.basic >= LEAF_INTEL_COUNTERS)
         count_intel_counters(cpu);
 }
 
 void cpu_describe(struct text *description)
 {
     struct cpu_identity cpu;
-    cpu_identify(&cpu);
+    identify_product(&cpu);
     text_format(description, "%s family 0x%x model 0x%x", cpu.vendor_name, cpu.family, cpu.model);
     if (cpu.name[0])
         text_format(description, " (%s)", cpu.name);

@@ -217,6 +217,14 @@ static bool is_runtime(const char *path)
     return false;
 }
 
+/* A forked child writes it again, and would take a page fault in each module to read it. */
+static struct span keep_build_id(const Elf64_Ehdr *header, uintptr_t bias)
+{
+    const struct span id = elf_build_id(header, bias);
+    const char *const copy = memory_keep_string(id.data, id.length);
+    return (struct span){copy ? copy : id.data, id.length};
+}
+
 static struct module *add_module(const struct found_object *found)
 {
     const struct link_map *const link_map = found->link_map;
@@ -239,7 +247,7 @@ static struct module *add_module(const struct found_object *found)
     const Elf64_Ehdr *const header = module_header(link_map);
     if (header) {
         measure(header, module->bias, &module->start, &module->end);
-        module->build_id = elf_build_id(header, module->bias);
+        module->build_id = keep_build_id(header, module->bias);
         if (module->plugin)
             module->file_id = plugin_files_note(&module->path, header, module->bias);
     }

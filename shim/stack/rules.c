@@ -64,6 +64,8 @@ struct trial {
 };
 
 static struct {
+    struct library library;
+    bool awaits_linking;
     __typeof__(unw_create_addr_space) *create_space;
     __typeof__(unw_init_remote) *start;
     __typeof__(unw_step) *step;
@@ -211,7 +213,10 @@ static void try_step(void *argument)
 struct unwind_rule rule_at(const struct module *module, uintptr_t address)
 {
     struct trial trial = {.module = module, .address = address};
-    if (!quirks_signal_rule(module, address, &trial.rule) && module && libunwind.space)
+    if (quirks_signal_rule(module, address, &trial.rule) || !module)
+        return trial.rule;
+    rules_prepare();
+    if (libunwind.space)
         library_call(try_step, &trial);
     return trial.rule;
 }
@@ -257,9 +262,9 @@ static void create_space(void *unused)
     libunwind.space = libunwind.create_space(&accessors.known, 0);
 }
 
-#define FIND(library, member, function)                                                            \
-    (libunwind.member =                                                                            \
-         (__typeof__(libunwind.member))elf_find_address(library, SYMBOL_NAME(function)))
+#define FIND(member, function)                                                                     \
+    (libunwind.member = (__typeof__(libunwind.member))elf_find_address(&libunwind.library.object,  \
+                                                                       SYMBOL_NAME(function)))
 
 /* Finds the layout of the table by stepping from the start of one of the shim's own functions. With
  * the wrong one libunwind finds nothing, and it reads memory only through access_memory. */
@@ -275,6 +280,14 @@ static bool find_table_layout(void)
 }
 
 const char *rules_start(void)
+{
+    const char *const problem = library_map(&libunwind.library, UNWIND_LIBRARY);
+    libunwind.space = NULL;
+    libunwind.awaits_linking = !problem;
+    return problem;
+}
+
+const char *rules_prepare(void)
 {
     static const struct library_import imports[] = {
         LIBRARY_IMPORT("mmap", map_memory),
@@ -298,15 +311,15 @@ const char *rules_start(void)
         "sig*set sigprocmask pthread_* free munmap",
         .has_unused_tls = true,
     };
-    struct elf_object library;
-    libunwind.space = NULL;
-    const char *const problem = library_load(&library, UNWIND_LIBRARY, &needs);
+    if (!libunwind.awaits_linking)
+        return NULL;
+    libunwind.awaits_linking = false;
+    const char *const problem = library_link(&libunwind.library, &needs);
     if (problem)
         return problem;
-    if (FIND(&library, create_space, unw_create_addr_space) &&
-        FIND(&library, start, unw_init_remote) && FIND(&library, step, unw_step) &&
-        FIND(&library, get_register, unw_get_reg) &&
-        FIND(&library, search_table, UNW_OBJ(dwarf_search_unwind_table)))
+    if (FIND(create_space, unw_create_addr_space) && FIND(start, unw_init_remote) &&
+        FIND(step, unw_step) && FIND(get_register, unw_get_reg) &&
+        FIND(search_table, UNW_OBJ(dwarf_search_unwind_table)))
         library_call(create_space, NULL);
     if (libunwind.space && find_table_layout())
         return NULL;

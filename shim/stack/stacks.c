@@ -13,7 +13,9 @@
 enum {
     SET_BITS = 11,
     WAYS = 4,
-    FRAME_SLOT_BITS = 12,
+    FIRST_SET_COUNT = 64,
+    FRAME_SLOT_BITS = SET_BITS + 2,
+    FRAME_SLOTS_PER_SET = 1 << (FRAME_SLOT_BITS - SET_BITS),
     READABLE_SLOTS = 256,
     MOST_STACK_PAGES = 512,
     PAGE_SHIFT = 12, /* of the smallest page */
@@ -57,10 +59,14 @@ struct readable_run {
     uintptr_t end;
 };
 
+/* The sets and the frames are caches, of which only a first part is in use. It doubles as walks are
+ * made, so a thread or a forked child that makes few touches few pages. */
 struct stack_tables {
     struct way sets[1 << SET_BITS][WAYS]; /* by starting place, the latest first */
     struct frame *frames[1 << FRAME_SLOT_BITS];
     struct readable_run readable[READABLE_SLOTS];
+    uint32_t set_count;
+    uint32_t walks; /* since it last doubled */
     uint64_t first_storage[FIRST_STORAGE_SIZE / sizeof(uint64_t)];
 };
 
@@ -87,7 +93,8 @@ static uint64_t spread(uint64_t value, uint32_t bits)
 
 static struct frame *find_frame(struct stack_tables *tables, uintptr_t address)
 {
-    struct frame **const slot = &tables->frames[spread(address, FRAME_SLOT_BITS)];
+    const size_t mask = (size_t)tables->set_count * FRAME_SLOTS_PER_SET - 1;
+    struct frame **const slot = &tables->frames[spread(address, FRAME_SLOT_BITS) & mask];
     if (UNLIKELY(!*slot || (*slot)->address != address)) {
         lock_take(&definitions_lock);
         *slot = frame_at(address);
@@ -179,9 +186,22 @@ static bool step(struct walk *walk, const struct unwind_rule *rule)
     return return_address != 0;
 }
 
+/* Entries that are left in the wrong place do no harm, since each is checked before use. */
+static void extend_tables(struct stack_tables *tables, uint32_t set_count)
+{
+    const size_t first = tables->set_count;
+    memset(tables->sets + first, 0, (set_count - first) * sizeof tables->sets[0]);
+    memset(tables->frames + first * FRAME_SLOTS_PER_SET, 0,
+           (set_count - first) * FRAME_SLOTS_PER_SET * sizeof(uintptr_t));
+    tables->set_count = set_count;
+    tables->walks = 0;
+}
+
 static void start_walk(struct walk *walk, struct stack_tables *tables,
                        const struct stack_place *place)
 {
+    if (tables->set_count < ARRAY_LENGTH(tables->sets) && ++tables->walks > tables->set_count)
+        extend_tables(tables, 2 * tables->set_count);
     walk->tables = tables;
     walk->place = place;
     walk->address = stacks_original_return(place->address + 1) - 1;
@@ -231,7 +251,8 @@ static inline bool matches(const struct known_stack *stack, const struct stack_p
 
 static void forget_stacks(struct stacks *stacks)
 {
-    memset(stacks->tables->sets, 0, sizeof stacks->tables->sets);
+    stacks->tables->set_count = 0;
+    extend_tables(stacks->tables, FIRST_SET_COUNT);
     stacks->known = NULL;
     stacks->storage.used = 0;
 }
@@ -239,17 +260,14 @@ static void forget_stacks(struct stacks *stacks)
 COLD static bool refresh(struct stacks *stacks)
 {
     const uint32_t generation = __atomic_load_n(&modules_generation, __ATOMIC_ACQUIRE);
-    if (stacks->tables) {
-        forget_stacks(stacks);
-        if (generation != stacks->modules_generation)
-            memset(stacks->tables->frames, 0, sizeof stacks->tables->frames);
-    } else {
+    if (!stacks->tables) {
         if (!(stacks->tables = thread_memory_map(sizeof *stacks->tables, 0)))
             return false;
         stacks->storage = (struct area){.base = (uint8_t *)stacks->tables->first_storage,
                                         .capacity = FIRST_STORAGE_SIZE,
                                         .mapped = FIRST_STORAGE_SIZE};
     }
+    forget_stacks(stacks);
     stacks->modules_generation = generation;
     stacks->file = definitions_file;
     return true;
@@ -305,24 +323,34 @@ learn(struct stacks *stacks, const struct stack_place *place, bool *strayed)
     return stack;
 }
 
+static inline struct way *set_for(struct stack_tables *tables, const struct stack_place *place)
+{
+    return tables->sets[spread(place->address + (place->stack_pointer << 20), SET_BITS) &
+                        (tables->set_count - 1)];
+}
+
+static inline uint32_t put_first(struct way *set, size_t way, struct way entry)
+{
+    for (; way; way--)
+        set[way] = set[way - 1];
+    set[0] = entry;
+    return entry.stack->id;
+}
+
 uint32_t stacks_capture(struct stacks *stacks, const struct stack_place *place)
 {
     if (!settings.stack_depth || !is_ready(stacks))
         return 0;
     const uintptr_t tag = place->stack_pointer;
-    struct way *const set = stacks->tables->sets[spread(place->address + (tag << 20), SET_BITS)];
-    size_t way = 0;
-    while (way < WAYS && !(set[way].tag == tag && matches(set[way].stack, place)))
-        way++;
+    struct way *const set = set_for(stacks->tables, place);
+    for (size_t way = 0; way < WAYS; way++)
+        if (set[way].tag == tag && matches(set[way].stack, place))
+            return put_first(set, way, set[way]);
     bool strayed = false;
-    const struct known_stack *const stack =
-        way < WAYS ? set[way].stack : learn(stacks, place, &strayed);
+    const struct known_stack *const stack = learn(stacks, place, &strayed);
     if (!stack || strayed)
         return stack ? stack->id : 0;
-    for (way = way < WAYS ? way : WAYS - 1; way; way--)
-        set[way] = set[way - 1];
-    set[0] = (struct way){tag, stack};
-    return stack->id;
+    return put_first(set_for(stacks->tables, place), WAYS - 1, (struct way){tag, stack});
 }
 
 const struct frame *stacks_find_client(struct stacks *stacks, const struct stack_place *place)

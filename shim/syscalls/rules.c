@@ -1,31 +1,36 @@
 #include "shim/syscalls/rules.h"
 
-enum { SYSTEM_CALL_LIMIT = 512, SCRATCH_SIZE = 16 << 10 };
+#include "shim/base/assert.h"
+
+enum { SYSTEM_CALL_LIMIT = 512, MOST_RULES = 1024, SCRATCH_SIZE = 16 << 10 };
 
 const struct syscall_rule *syscall_rule_lists[MOST_RULE_LISTS + 1];
 
-/* A list has one rule at most for a call. Each row ends with a null. */
-static const struct syscall_rule *rules_by_number[SYSTEM_CALL_LIMIT][MOST_RULE_LISTS + 1];
+/* The rules for a call form a chain, in the order of their lists. A link is an index into
+ * `chained`, or 0 at the end. Every process fills these, so they are kept dense. */
+static uint16_t first_links[SYSTEM_CALL_LIMIT];
+static uint16_t chained_count;
+static struct chained_rule {
+    const struct syscall_rule *rule;
+    uint16_t next;
+} chained[1 + MOST_RULES];
 
-static const struct syscall_rule *const *rules_for(uint64_t number)
+static uint16_t first_link(uint64_t number)
 {
-    static const struct syscall_rule *const none;
-    return number < SYSTEM_CALL_LIMIT ? rules_by_number[number] : &none;
+    return number < SYSTEM_CALL_LIMIT ? first_links[number] : 0;
 }
 
 void syscall_rules_before(struct thread *thread, uint64_t number, struct syscall_request *request)
 {
-    for (const struct syscall_rule *const *rule = rules_for(number); (request->rule = *rule);
-         rule++)
-        if (request->rule->before)
+    for (uint16_t link = first_link(number); link; link = chained[link].next)
+        if ((request->rule = chained[link].rule)->before)
             request->rule->before(thread, request);
 }
 
 void syscall_rules_after(struct thread *thread, uint64_t number, struct syscall_request *request)
 {
-    for (const struct syscall_rule *const *rule = rules_for(number); (request->rule = *rule);
-         rule++)
-        if (request->rule->after)
+    for (uint16_t link = first_link(number); link; link = chained[link].next)
+        if ((request->rule = chained[link].rule)->after)
             request->rule->after(thread, request);
 }
 
@@ -49,9 +54,11 @@ void syscall_rules_add(const struct syscall_rule *rules)
     for (const struct syscall_rule *rule = rules; rule->before || rule->after; rule++) {
         if (rule->number == NO_SYSTEM_CALL)
             continue;
-        const struct syscall_rule **place = rules_by_number[rule->number];
-        while (*place)
-            place++;
-        *place = rule;
+        uint16_t *link = &first_links[rule->number];
+        while (*link)
+            link = &chained[*link].next;
+        ASSERT(chained_count < MOST_RULES);
+        *link = ++chained_count;
+        chained[*link].rule = rule;
     }
 }
