@@ -199,7 +199,8 @@ static void start_basics(char **environment)
     messages_start();
 }
 
-static void take_over(const struct handover *handover, char **arguments, char **environment)
+/* Not inlined, so that its frame is wiped with the rest. */
+__attribute__((noinline)) static void take_over(const struct handover *handover, char **arguments, char **environment)
 {
     soft_end_loader();
     handover->end_memory();
@@ -224,6 +225,8 @@ __attribute__((constructor)) static void start(int count, char **arguments, char
     const struct handover *const handover = launcher_take_over(environment);
     if (handover) {
         take_over(handover, arguments, environment);
+        if (process.backend == &soft_backend)
+            soft_wipe_stack();
         return;
     }
     if (is_loaded_late(environment)) {

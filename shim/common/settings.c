@@ -208,6 +208,11 @@ void setting_describe_set(const struct setting *setting, uint64_t set, struct te
         text_format(text, "%s%s", setting->words[__builtin_ctzll(set)], set & (set - 1) ? "," : "");
 }
 
+const char *settings_name_of_defusal(uint64_t defusal)
+{
+    return setting_of_entry("DETSHIM_DEFUSE=")->words[__builtin_ctzll(defusal)];
+}
+
 const char *environment_find(char *const *environment, const char *name)
 {
     const char *value = NULL;

@@ -103,6 +103,9 @@ const struct setting *setting_of_entry(const char *entry);
 void setting_describe(const struct setting *setting, struct text *text);
 void setting_describe_set(const struct setting *setting, uint64_t set, struct text *text);
 
+/* The word for one member of enum defusal. */
+const char *settings_name_of_defusal(uint64_t defusal);
+
 /* The value of a variable, or NULL. */
 const char *environment_find(char *const *environment, const char *name);
 

@@ -5,6 +5,7 @@
 #include "shim/common/settings.h"
 #include "shim/defuse/addresses.h"
 #include "shim/defuse/cpu_model.h"
+#include "shim/defuse/random.h"
 #include "shim/launch/entry.h"
 #include "shim/launch/environment.h"
 #include "shim/stack/modules.h"
@@ -159,6 +160,8 @@ int64_t launcher_load(struct launch *launch)
         .program_start = program->bias + program->start,
         .program_end = program->bias + program->end,
     };
+    /* The new loader takes its guards from these bytes, and they end up all over the stack. */
+    random_start(0);
     gather_auxiliary(launch, contents.auxiliary);
     if (launch->handover && !name_shim(launch, contents.passing))
         return -ENOMEM;

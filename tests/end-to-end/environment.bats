@@ -90,6 +90,18 @@ print(os.major(os.stat(\"/proc/sys\").st_dev), all(e.inode() == e.stat(follow_sy
     assert_equal "$output" $'60 4096\n60 True'
 }
 
+@test "stale words on the stack and in registers are the same in every run, under any settings" {
+    require_translator
+    record usual DETSHIM_DEFUSE=all "$PROGRAMS/leftovers_x86_64" >usual.out
+    assert_contains "$(<usual.out)" thread
+    for setting in HOOKS=none STACK=0 PROFILE=paths MARKERS=allocate CODE_CACHE=64K \
+        TRANSLATIONS={none,"$PWD/kept","$PWD/kept"}; do
+        record "$(mktemp -d -p .)" DETSHIM_DEFUSE=all "DETSHIM_$setting" \
+            "$PROGRAMS/leftovers_x86_64" >other.out
+        diff usual.out other.out || fail "with $setting"
+    done
+}
+
 @test "diff names what still differs, and not what is defused" {
     require_translator
     mkdir here there

@@ -4,6 +4,7 @@
 load ../end-to-end/helpers
 
 PARALLEL=$WORKLOADS/parallel
+KEPT='RUSTUP_*,CARGO_*'
 
 setup() {
     common_setup
@@ -28,7 +29,7 @@ repeats() {
     "$@" >"$runs.usual" </dev/null
     for number in $(seq "${RUNS:-10}"); do
         sh -c "${PREPARE:-:}"
-        timeout -k 2 900 "$DETSHIM" run -q -o "$runs/$number" --defuse all --keep 'RUSTUP_*,CARGO_*' \
+        timeout -k 2 900 "$DETSHIM" run -q -o "$runs/$number" --defuse all --keep "$KEPT" \
             -- "$@" >"$runs.out" 2>"$runs.err" </dev/null || fail "$(<"$runs.err")"
         cmp "$runs.usual" "$runs.out"
     done
@@ -132,6 +133,10 @@ crate() {
 @test "Ruby" {
     require_command ruby
     repeats ruby "$PARALLEL/queue.rb"
+    # Its collector reads the stack conservatively.
+    "$DETSHIM" run -q -o unhooked --defuse all --keep "$KEPT" --hooks none --no-report \
+        -- ruby "$PARALLEL/queue.rb" >"$BATS_TEST_TMPDIR/runs.out" 2>"$BATS_TEST_TMPDIR/runs.err" </dev/null
+    assert_equal "$(query report unhooked .total)" "$(query aggregate "$BATS_TEST_TMPDIR/runs" .total.max)"
 }
 
 @test "node" {

@@ -14,4 +14,8 @@ const char *soft_prepare(void);
 bool soft_translate_loader(void);
 void soft_end_loader(void);
 
+/* In translated code, on a launched program's stack: zeroes what the shim's start has left below
+ * the caller, and the registers that a call may change. */
+void soft_wipe_stack(void);
+
 #endif

@@ -20,3 +20,7 @@ bool soft_translate_loader(void)
 void soft_end_loader(void)
 {
 }
+
+void soft_wipe_stack(void)
+{
+}

@@ -20,6 +20,7 @@
 #include "shim/launch/children.h"
 #include "shim/launch/static_exec.h"
 #include "shim/launch/translations.h"
+#include "shim/record/heap/calls.h"
 #include "shim/record/profile/profile.h"
 #include "shim/sandbox/seccomp.h"
 #include "shim/sandbox/user_dispatch.h"
@@ -50,7 +51,7 @@ static void serve(void *thread, uintptr_t call, uintptr_t side)
 
 static bool is_needed(const struct hook *hook)
 {
-    return !hook->native_only && (!hook->allocator || settings.hooks & HOOKS_ALLOC);
+    return !hook->native_only && (!hook->allocator || heap_is_hooked());
 }
 
 static uintptr_t redirect(uintptr_t address)

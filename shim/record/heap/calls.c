@@ -50,6 +50,11 @@ const struct hook *heap_add_function(const char *symbol, const struct allocator_
 
 const struct lifecycle heap_lifecycle = {.file_started = define_functions};
 
+bool heap_is_hooked(void)
+{
+    return settings.hooks & HOOKS_ALLOC || settings.defuse & DEFUSE_ENVIRONMENT;
+}
+
 static inline uintptr_t argument(const struct call *call, uint8_t position)
 {
     return call->arguments[position - 1];

@@ -20,6 +20,11 @@ struct allocator_function {
  * room. Only for the start, while there is one thread. */
 const struct hook *heap_add_function(const char *symbol, const struct allocator_function *function);
 
+/* Whether allocator calls go through the hooks. A hook's frame moves what the call leaves on the
+ * stack, which a conservative collector reads. So where a count is to be the same under any
+ * settings, they do even if they are not recorded. */
+bool heap_is_hooked(void);
+
 hook_handler heap_enter;
 hook_handler heap_leave;
 

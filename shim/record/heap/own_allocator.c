@@ -89,7 +89,7 @@ void own_allocator_start(void)
 {
     const struct link_map *const allocator = find_definer("malloc", false);
     /* Without munmap to go by, `free` must be hooked to see a module go; see heap_enter. */
-    if (!(settings.hooks & HOOKS_ALLOC) && process.backend->sees_system_calls)
+    if (!heap_is_hooked() && process.backend->sees_system_calls)
         return;
     for (struct hook *const *hook = hooks_begin; hook < hooks_end; hook++) {
         const bool is_exported = (*hook)->allocator && (*hook)->stub;
@@ -99,9 +99,9 @@ void own_allocator_start(void)
     }
     if (process.standalone && !allocator)
         symbols_visit(_r_debug.r_map, is_libc_function, divert_unexported, NULL);
-    if (settings.hooks & HOOKS_ALLOC)
+    if (heap_is_hooked())
         prefixed_visit(divert_prefixed);
-    if (process.standalone && !diverted_count)
+    if (process.standalone && !diverted_count && settings.hooks & HOOKS_ALLOC)
         trace_warn("no allocator calls are recorded in %s, a static program with no symbol malloc",
                    path_last_part(_r_debug.r_map->l_name));
     /* Operators that belong to no allocator are seen at malloc. */
@@ -120,7 +120,7 @@ void own_allocator_start(void)
 void own_allocator_expect_deep_binding(const struct thread *thread)
 {
     static bool done;
-    if (!(settings.hooks & HOOKS_ALLOC) || __atomic_exchange_n(&done, true, __ATOMIC_RELAXED))
+    if (!heap_is_hooked() || __atomic_exchange_n(&done, true, __ATOMIC_RELAXED))
         return;
     if (process.backend->patches_code && threads_have_other_than(thread)) {
         trace_warn("the allocator calls of libraries opened with RTLD_DEEPBIND are not seen, since "

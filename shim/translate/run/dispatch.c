@@ -375,6 +375,7 @@ static void start_handler(struct translated_thread *thread)
     if (thread->call_unreported)
         system_calls_finish_before_handler(thread);
     probes_take_back(thread);
+    signals_wipe_entry(thread->signal_frame);
     probes_enter_handler(thread, thread->signal_frame);
     thread->signal_frame = NULL;
 }

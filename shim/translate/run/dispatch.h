@@ -40,6 +40,9 @@ int64_t tasks_create(struct translated_thread *thread);
 _Noreturn void tasks_exit(struct translated_thread *thread);
 
 void signals_start(void);
+/* A conservative collector may read the stack, so this zeroes what the signal's entry has left
+ * below the frame, and the word in it that only probes would write. */
+void signals_wipe_entry(ucontext_t *frame);
 _Noreturn void signals_return(struct translated_thread *thread);
 
 #endif

@@ -170,7 +170,8 @@ label range_system_call_done
         mov $0, %ebx
         jmp switch_stack
 
-/* The thread has called the served function, so the flags and caller-saved registers are dead. */
+/* The thread has called the served function, so the flags and caller-saved registers are dead. They
+ * come back as zeros, since the program may store them where a conservative collector looks. */
 function routine_serve
         cmpq $0, %gs:THREAD_ON_SIGNAL_STACK
         jne serve_in_dispatcher
@@ -179,6 +180,10 @@ function routine_serve
         mov %gs:THREAD_STACK_TOP, %rsp
         mov %gs:THREAD_SELF, %rdx
         call dispatch_service
+        .irp register, edx, esi, edi, r8d, r9d
+        xor %\register, %\register
+        .endr
+        mov %rdx, %gs:THREAD_RCX
         mov %gs:THREAD_COUNT, %r11
         mov %gs:THREAD_RSP, %rax
         mov (%rax), %r10

@@ -6,10 +6,13 @@
 #include "shim/translate/run/dispatch.h"
 
 #include "shim/base/assert.h"
+#include "shim/base/memory.h"
 #include "shim/common/system.h"
 #include "shim/translate/run/probe_state.h"
 
-enum { USER_CODE_SEGMENT = 0x33 };
+#include <string.h>
+
+enum { USER_CODE_SEGMENT = 0x33, STACK_USED_BY_ENTRY = 512 };
 
 static const uint8_t place_in_frame[REGISTER_COUNT] = {
     REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP, REG_RSI, REG_RDI,
@@ -219,6 +222,17 @@ static void signal_entry(int signal, siginfo_t *info, void *context)
         return;
     }
     run_handler(thread, info, context);
+}
+
+void signals_wipe_entry(ucontext_t *frame)
+{
+    const uintptr_t end = (uintptr_t)frame - sizeof(uintptr_t);
+    const uintptr_t room_on_signal_stack = end - (uintptr_t)frame->uc_stack.ss_sp;
+    const size_t size = STACK_USED_BY_ENTRY;
+    const bool same_page = end % memory_page_size >= size;
+    if (room_on_signal_stack >= size && (same_page || system_is_readable(end - size, 1)))
+        memset((void *)(end - size), 0, size);
+    frame->uc_mcontext.__reserved1[0] = 0;
 }
 
 void signals_start(void)
