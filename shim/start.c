@@ -200,7 +200,8 @@ static void start_basics(char **environment)
 }
 
 /* Not inlined, so that its frame is wiped with the rest. */
-__attribute__((noinline)) static void take_over(const struct handover *handover, char **arguments, char **environment)
+__attribute__((noinline)) static void take_over(const struct handover *handover, char **arguments,
+                                                char **environment)
 {
     soft_end_loader();
     handover->end_memory();

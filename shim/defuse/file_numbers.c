@@ -2,10 +2,14 @@
 
 #include "shim/common/settings.h"
 #include "shim/core/process.h"
+#include "shim/defuse/file_times.h"
 #include "shim/syscalls/rules.h"
 
 #include <dirent.h>
 #include <sys/stat.h>
+
+/* Far above the numbers of real files, and still exact in a double. */
+#define INODES_OF_THE_RUN (UINT64_C(0xde7) << 40)
 
 enum {
     /* Programs know a file system's root by the numbers below the first. */
@@ -25,9 +29,18 @@ static bool is_small(uint64_t inode)
     return inode >= FIRST_SMALL_INODE && inode <= LAST_SMALL_INODE;
 }
 
-/* Swaps the small numbers with those just below 2^30. */
-static uint64_t inode_for(uint64_t inode)
+/* Without a schedule, another thread might see a new file before it has its serial number. */
+static bool renumbers_new_files(void)
 {
+    return settings.defuse & DEFUSE_SCHEDULE;
+}
+
+/* The small numbers change places with those just below 2^30. */
+static uint64_t inode_for(uint64_t device, uint64_t inode)
+{
+    const uint32_t serial = renumbers_new_files() ? file_times_serial(device, inode) : 0;
+    if (serial)
+        return INODES_OF_THE_RUN + serial;
     return is_small(inode)                 ? inode + INODE_SHIFT
            : is_small(inode - INODE_SHIFT) ? inode - INODE_SHIFT
                                            : inode;
@@ -39,7 +52,7 @@ static void after_stat(struct thread *thread, struct syscall_request *request)
     struct stat *const status = (struct stat *)request->arguments[request->rule->index];
     if (request->result != 0)
         return;
-    status->st_ino = inode_for(status->st_ino);
+    status->st_ino = inode_for(status->st_dev, status->st_ino);
     if (!(status->st_dev >> MAJOR_SHIFT & MAJOR_MASK))
         status->st_dev |= LOCAL_MAJOR << MAJOR_SHIFT;
     if (S_ISDIR(status->st_mode) && status->st_size < BLOCK_SIZE)
@@ -52,7 +65,7 @@ static void after_statx(struct thread *thread, struct syscall_request *request)
     struct statx *const status = (struct statx *)request->arguments[request->rule->index];
     if (request->result != 0)
         return;
-    status->stx_ino = inode_for(status->stx_ino);
+    status->stx_ino = inode_for(device_of_statx(status), status->stx_ino);
     if (!status->stx_dev_major)
         status->stx_dev_major = LOCAL_MAJOR;
     if (S_ISDIR(status->stx_mode) && status->stx_size < BLOCK_SIZE)
@@ -62,9 +75,12 @@ static void after_statx(struct thread *thread, struct syscall_request *request)
 static void after_listing(struct thread *thread, struct syscall_request *request)
 {
     (void)thread;
+    struct stat folder = {0};
+    if (request->result > 0 && renumbers_new_files())
+        SYSTEM_CALL(SYS_fstat, request->arguments[0], &folder);
     for (int64_t at = 0; at < request->result;) {
         struct dirent64 *const entry = (struct dirent64 *)(request->arguments[1] + (uint64_t)at);
-        entry->d_ino = inode_for(entry->d_ino);
+        entry->d_ino = inode_for(folder.st_dev, entry->d_ino);
         at += entry->d_reclen;
     }
 }

@@ -36,11 +36,13 @@ struct file {
     struct stamp modified;
     int64_t changed; /* defused */
     uint32_t next;   /* in its bucket; numbers count from 1 */
+    uint32_t serial; /* among the files that the run has made, or 0 */
 };
 
 struct table {
     int64_t latest; /* each change is a nanosecond later than the last, at least */
     uint32_t used;
+    uint32_t made;
     uint32_t buckets[BUCKETS];
     struct file files[MOST_FILES];
 };
@@ -165,6 +167,25 @@ static void note_change_of(struct name_at name)
         note_change(&status);
 }
 
+/* The file system may have given it the inode of one that is gone. */
+static void note_making_of(struct name_at name)
+{
+    struct status status;
+    if (!look_up(name, AT_SYMLINK_NOFOLLOW, &status))
+        return;
+    note_change(&status);
+    struct file *const file = find(&status);
+    if (file)
+        file->serial = __atomic_add_fetch(&table->made, 1, __ATOMIC_RELAXED);
+}
+
+uint32_t file_times_serial(uint64_t device, uint64_t inode)
+{
+    const struct file *const file =
+        table ? find(&(struct status){.device = device, .inode = inode}) : NULL;
+    return file ? file->serial : 0;
+}
+
 static void note_change_of_folder(struct name_at name)
 {
     char buffer[PATH_MAX + 1];
@@ -228,7 +249,9 @@ static void after_open(struct thread *thread, struct syscall_request *request)
             "incremental rustc names its session by the defused clock, and an earlier run has "
             "left one of that name, so it may fail; remove its incremental folder before "
             "each run, as with --prepare 'rm -rf target/debug/incremental'");
-    if (request->kept[0] || flags & O_TRUNC || (flags & O_TMPFILE) == O_TMPFILE)
+    if (request->kept[0] || (flags & O_TMPFILE) == O_TMPFILE)
+        note_making_of((struct name_at){(int32_t)request->result, ""});
+    else if (flags & O_TRUNC)
         note_change_of((struct name_at){(int32_t)request->result, ""});
 }
 
@@ -247,7 +270,7 @@ static void after_making(struct thread *thread, struct syscall_request *request)
 {
     after_change_of_entries(thread, request);
     if ((int32_t)request->result == 0)
-        note_change_of(name_in(request, request->rule->index));
+        note_making_of(name_in(request, request->rule->index));
 }
 
 /* For the disk: a time that stands among the real ones as this does among the defused ones. */
@@ -399,9 +422,7 @@ static void after_statx(struct thread *thread, struct syscall_request *request)
     struct statx *const facts = (struct statx *)request->arguments[4];
     if ((int32_t)request->result != 0)
         return;
-    /* The kernel's encoding of a device, as `stat` has it. */
-    const uint64_t minor = facts->stx_dev_minor;
-    struct status status = {(minor & 0xff) | facts->stx_dev_major << 8 | (minor >> 8) << 20,
+    struct status status = {device_of_statx(facts),
                             facts->stx_ino,
                             facts->stx_mode,
                             load_timestamp(facts->stx_atime),

@@ -63,6 +63,21 @@ repeats() {
     done
 }
 
+@test "shared translations change no turn, whether they are cold or warm" {
+    facts='[.total, .schedule, [.threads[].total | numbers]] | select(.[2] != [])'
+    command="for scene in counter spin counter spin; do $THREADS \$scene | cat; done"
+    fixed=(DETSHIM_DEFUSE=all DETSHIM_SEED=3)
+    record none "${fixed[@]}" DETSHIM_TRANSLATIONS=none sh -c "$command" >usual
+    usual=$(query report none -e "$facts")
+    for cache in within-run cold warm; do
+        [ $cache = within-run ] || fixed+=("DETSHIM_TRANSLATIONS=$PWD/kept")
+        [ $cache != warm ] || [ -n "$(find kept -type f -size +0)" ]
+        record $cache "${fixed[@]}" sh -c "$command" >other
+        cmp usual other
+        assert_equal "$(query report $cache "$facts")" "$usual"
+    done
+}
+
 @test "a race that shows under a seed shows again under it" {
     cc -O1 -pthread "$ROOT/docs/examples/race.c" -o race
     assert_equal "$(scheduled 0 ./race)" 200000
@@ -199,6 +214,24 @@ print(os.read(fifo, 1), os.read(terminal, 1))')" "b'' b''"
     assert_contains "$(<short)" /cat
     assert_lacks "$(<short)" libdetshim
     diff short a-much-longer-name
+}
+
+@test "with all defused, new files have inode numbers that repeat, however they are asked for" {
+    script='
+import os
+os.mkdir("made")
+open("made/file", "w").close()
+os.symlink("file", "made/symbolic")
+os.link("made/file", "made/hard")
+listed = {entry.name: entry.inode() for entry in os.scandir("made")}
+assert all(os.lstat("made/" + name).st_ino == listed[name] for name in listed)
+assert listed["file"] == listed["hard"] != listed["symbolic"] != os.stat("made").st_ino
+print(listed["file"], flush=True)
+os.system("stat -c %i made/file")'
+    first=$(record first DETSHIM_DEFUSE=all "$PYTHON" -S -c "$script")
+    mv made kept
+    assert_equal "$(record second DETSHIM_DEFUSE=all "$PYTHON" -S -c "$script")" "$first"
+    assert_equal "${first%$'\n'*}" "${first#*$'\n'}"
 }
 
 @test "it implies clock and pid, and needs the translator" {

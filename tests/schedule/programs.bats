@@ -98,6 +98,15 @@ crate() {
     PREPARE='rm -f *.o *.so' repeats make -s -j4
 }
 
+@test "git clone" {
+    require_command git
+    git init -q origin
+    (cd origin && seq 1000 | split -l 100 && git add . &&
+        git -c user.name=name -c user.email=name@example.org commit -q -m first)
+    PREPARE='rm -rf copy' repeats git clone -q --no-local origin copy
+    diff -r -x .git origin copy
+}
+
 @test "rustc with four codegen units" {
     require_command rustc
     PREPARE='rm -f rust-panics' repeats rustc --edition 2021 -O -C codegen-units=4 \
