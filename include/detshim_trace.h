@@ -44,7 +44,7 @@ enum trace_limits {
 
 /* How a process image or a thread came to be. */
 enum trace_origin {
-    TRACE_ORIGIN_FIRST = 0,  /* the run's first process */
+    TRACE_ORIGIN_FIRST = 0,  /* the run's first process, or a benchmark's */
     TRACE_ORIGIN_FORK = 1,   /* a copy of its creator */
     TRACE_ORIGIN_EXEC = 2,   /* replaced its creator, in the same process */
     TRACE_ORIGIN_SPAWN = 3,  /* vfork or posix_spawn, then exec */
@@ -335,6 +335,11 @@ static inline bool trace_began_before(const struct trace_header *header, uint64_
 #define TRACE_FACT_EVENT "event" /* the name of each event of TRACE_EVENTS */
 /* The number of the TopDown method, whose events are the last ones; see docs/events.md. */
 #define TRACE_FACT_TOPDOWN "topdown"
+/* In each image of a run that `detshim bench` made. */
+#define TRACE_FACT_HARNESS "harness"
+/* The name of the region that is the image's benchmark. Without it, every region is one. */
+#define TRACE_FACT_BENCHMARK "benchmark"
+#define TRACE_FACT_ITERATIONS "iterations" /* one for each measured pass of that benchmark */
 /* The settings in force, in the syntax of their variables. */
 #define TRACE_FACT_HOOKS "hooks"
 #define TRACE_FACT_STACK "stack"

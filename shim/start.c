@@ -39,6 +39,7 @@
 #include "shim/record/inputs/inputs.h"
 #include "shim/record/inputs/watch.h"
 #include "shim/record/profile/profile.h"
+#include "shim/record/regions/benchmark.h"
 #include "shim/record/regions/marked_calls.h"
 #include "shim/record/regions/marking.h"
 #include "shim/sandbox/memory_locks.h"
@@ -54,14 +55,23 @@
 
 /* In the order in which they are told. */
 const struct lifecycle *const lifecycles[] = {
-    &marker_events_lifecycle, &heap_lifecycle,
-    &heap_order_lifecycle,    &marked_calls_lifecycle,
-    &inputs_lifecycle,        &random_lifecycle,
-    &profile_lifecycle,       &clock_lifecycle,
-    &pid_lifecycle,           &account_lifecycle,
-    &user_dispatch_lifecycle, &memory_locks_lifecycle,
-    &inheritance_lifecycle,   &perf_map_lifecycle,
-    &translations_lifecycle,  NULL,
+    &marker_events_lifecycle,
+    &heap_lifecycle,
+    &heap_order_lifecycle,
+    &marked_calls_lifecycle,
+    &inputs_lifecycle,
+    &random_lifecycle,
+    &profile_lifecycle,
+    &clock_lifecycle,
+    &pid_lifecycle,
+    &account_lifecycle,
+    &user_dispatch_lifecycle,
+    &memory_locks_lifecycle,
+    &inheritance_lifecycle,
+    &perf_map_lifecycle,
+    &translations_lifecycle,
+    &benchmark_lifecycle,
+    NULL,
 };
 
 /* See addresses_start. */
@@ -129,6 +139,7 @@ static void record(char **arguments, char **environment)
     inputs_watch();
     process.backend->attach(thread);
     code_end_batch();
+    benchmark_start();
     marking_start();
     process.backend->run(thread);
 }

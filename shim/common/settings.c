@@ -2,6 +2,8 @@
 
 #include "include/detshim_trace.h"
 
+#include <string.h>
+
 #define WORDS(...) .words = ((const char *const[]){__VA_ARGS__, NULL})
 #define KEPT_IN(member, kind) .offset = offsetof(struct settings, member), .type = (kind)
 
@@ -60,6 +62,7 @@ const struct setting setting_table[] = {
     {"DETSHIM_QUIET", "quiet", NULL, "leave out the shim's opening line", 'q',
      KEPT_IN(quiet, SETTING_SWITCH), WORDS("0", "1", "false", "true", "no", "yes", "off", "on"),
      .expected = "1 or 0"},
+    {BENCHMARK_VARIABLE, KEPT_IN(benchmark, SETTING_PATH)},
     {0},
 };
 
@@ -167,6 +170,12 @@ bool settings_read(char *const *environment, char *(*keep)(const char *text, siz
             text_format(problem, "%s=%s is invalid; give %s", setting->variable, given,
                         setting->expected);
     }
+    if (*settings.benchmark &&
+        !benchmark_plan_read(settings.benchmark, keep, &settings.benchmark_plan)) {
+        settings.benchmark_plan = (struct benchmark_plan){0};
+        if (!problem->length)
+            text_append(problem, BENCHMARK_VARIABLE " is for `detshim bench` to set; unset it");
+    }
     if (settings.defuse & DEFUSE_SCHEDULE)
         settings.defuse |= DEFUSE_CLOCK | DEFUSE_PID;
     return !problem->length;
@@ -211,6 +220,26 @@ void setting_describe_set(const struct setting *setting, uint64_t set, struct te
 const char *settings_name_of_defusal(uint64_t defusal)
 {
     return setting_of_entry("DETSHIM_DEFUSE=")->words[__builtin_ctzll(defusal)];
+}
+
+static bool matches_any(const char *patterns, const char *name)
+{
+    struct span list = span_of(patterns);
+    for (struct span pattern; span_next_item(&list, ",", &pattern);)
+        if (span_glob_matches(pattern, name))
+            return true;
+    return false;
+}
+
+bool settings_keep_variable(const char *entry, const char *keep)
+{
+    enum { LONGEST_NAME = 1024 };
+    char name[LONGEST_NAME];
+    struct text text = text_in(name, sizeof name);
+    const char *const equals = strchr(entry, '=');
+    text_append_span(&text, (struct span){entry, equals ? (size_t)(equals - entry) : 0});
+    return equals && (matches_any("PATH,HOME,TMPDIR,LD_*," SETTING_PREFIX "*", name) ||
+                      matches_any(keep, name));
 }
 
 const char *environment_find(char *const *environment, const char *name)

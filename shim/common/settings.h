@@ -3,6 +3,7 @@
 #ifndef SHIM_COMMON_SETTINGS_H
 #define SHIM_COMMON_SETTINGS_H
 
+#include "shim/common/benchmark_plan.h"
 #include "shim/common/text.h"
 
 #define SETTING_PREFIX "DETSHIM_"
@@ -53,6 +54,8 @@ struct settings {
     const char *serialize;
     const char *irq_event;
     uint64_t quiet;
+    const char *benchmark;
+    struct benchmark_plan benchmark_plan; /* what that says; zeroed if it is empty */
 };
 
 /* The first three are kept as text, and the others as numbers. */
@@ -68,7 +71,7 @@ enum setting_type {
 
 struct setting {
     const char *variable;
-    const char *flag;  /* without the dashes */
+    const char *flag;  /* without the dashes; NULL if only detshim sets it */
     const char *value; /* what the help calls the flag's value; NULL if it takes none */
     const char *help;
     char letter;    /* of the short flag, or 0 */
@@ -105,6 +108,9 @@ void setting_describe_set(const struct setting *setting, uint64_t set, struct te
 
 /* The word for one member of enum defusal. */
 const char *settings_name_of_defusal(uint64_t defusal);
+
+/* Whether `environment` lets the entry, NAME=VALUE, through when DETSHIM_KEEP is that list. */
+bool settings_keep_variable(const char *entry, const char *keep);
 
 /* The value of a variable, or NULL. */
 const char *environment_find(char *const *environment, const char *name);

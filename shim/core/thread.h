@@ -51,6 +51,18 @@ struct turn {
     uint32_t pauses_left;
 };
 
+/* What shim/record/regions/benchmark.c keeps for a thread. */
+struct benchmark_thread {
+    uint32_t pass_depth; /* how many calls with each of these roles are open */
+    uint32_t body_depth;
+    uint32_t start_depth;
+    bool drives;
+    bool in_measured_pass;
+    bool measuring;
+    bool has_measured; /* in this pass */
+    bool in_region;
+};
+
 struct thread {
     union {
         struct thread_base base;
@@ -87,6 +99,7 @@ struct thread {
     /* record/regions */
     struct name *recent_names[RECENT_NAMES];
     struct area open_regions;
+    struct benchmark_thread benchmark;
     /* defuse */
     uint64_t random_state;
     uint32_t start_stage;

@@ -81,6 +81,17 @@ static struct text folder_of_run(void)
     return (struct text){folder, PATH_MAX, strlen(folder), false};
 }
 
+/* The benchmarks of a suite are each a first process of one run. The key decides the randomness and
+ * the turns, so it follows from the name and not from which other benchmarks there are. */
+static void join_suite(const struct benchmark_plan *plan)
+{
+    image.inheritance.run_id = plan->run_id;
+    image.inheritance.identity.ordinal = (uint32_t)plan->ordinal;
+    for (const char *letter = plan->name; *letter; letter++)
+        image.inheritance.identity.key =
+            scramble(image.inheritance.identity.key + (uint8_t)*letter);
+}
+
 /* Chooses the counter and makes the folder, for this image and all that follow. */
 static void begin_run(const char *(*prepare_translator)(void))
 {
@@ -98,6 +109,8 @@ static void begin_run(const char *(*prepare_translator)(void))
     if (!needs_check_defusals(&inheritance->choice, &report))
         message_refuse(report.data);
     inheritance->run_id = new_run_id();
+    if (settings.benchmark_plan.run_id)
+        join_suite(&settings.benchmark_plan);
     struct text folder = folder_of_run();
     const int64_t result = folder_create(&folder, image.program);
     if (result < 0) {

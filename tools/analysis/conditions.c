@@ -170,10 +170,11 @@ static void compare_facts(const struct comparison *comparison)
 {
     compare_fact(comparison, &seed);
     for (const struct setting *setting = setting_table; setting->variable; setting++) {
+        if (!setting->fact)
+            continue;
         const char *const remedy = catalog_format(comparison->first->catalog,
                                                   "give every run the same --%s", setting->flag);
-        if (setting->fact)
-            compare_fact(comparison, &(struct condition){setting->fact, setting->variable, remedy});
+        compare_fact(comparison, &(struct condition){setting->fact, setting->variable, remedy});
     }
     for (size_t index = 0; index < ARRAY_LENGTH(facts); index++) {
         if (strcmp(facts[index].key, TRACE_FACT_ENVIRONMENT_SIZE) == 0)

@@ -1,9 +1,11 @@
 #include "tools/analysis/gate.h"
 
+#include "tools/analysis/benchmarks.h"
 #include "tools/analysis/lists.h"
 #include "tools/analysis/overcount.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 
 enum { MOST_DIGITS = 18, MOST_DECIMALS = 15 };
 
@@ -64,6 +66,19 @@ static enum claim claim_to_function(const struct limit *limit, const struct chan
     return strpbrk(limit->name, "*?[") ? CLAIM_GLOB : CLAIM_NAME;
 }
 
+static bool compares_suites(const struct diff *diff)
+{
+    return run_is_suite(diff->sides[SIDE_BASE].runs[0]) &&
+           run_is_suite(diff->sides[SIDE_NEW].runs[0]);
+}
+
+/* 0 unless the row is a benchmark on that side. */
+static uint64_t iterations_of(const struct change *change, enum side side)
+{
+    return change->rows[side] ? change->rows[side]->iterations : 0;
+}
+
+/* A suite's total grows with every benchmark that is added, so general limits leave it alone. */
 static enum claim claim_to(const struct limit *limit, const struct diff *diff,
                            const struct change *change)
 {
@@ -72,7 +87,7 @@ static enum claim claim_to(const struct limit *limit, const struct diff *diff,
     if (diff_heap_figure(diff, change) < HEAP_FIGURES && limit->subject != LIMIT_OF_HEAP)
         return CLAIM_NONE;
     if (!limit->name)
-        return CLAIM_GENERAL;
+        return change == &diff->total && compares_suites(diff) ? CLAIM_NONE : CLAIM_GENERAL;
     if (strcmp(limit->name, change->name) == 0)
         return CLAIM_NAME;
     return change != &diff->total && pattern_matches(limit->name, change->name) ? CLAIM_GLOB
@@ -127,6 +142,17 @@ static const char *describe_noise(const struct diff *diff, const struct change *
                           diff_describe_outlier(diff, change));
 }
 
+static const char *describe_other_iterations(const struct diff *diff, const struct change *change)
+{
+    const uint64_t base = iterations_of(change, SIDE_BASE);
+    const uint64_t new = iterations_of(change, SIDE_NEW);
+    return catalog_format(diff->sides[SIDE_BASE].runs[0]->catalog,
+                          "%s has %" PRIu64 " iterations in the base and %" PRIu64
+                          " in the new; record both sides with `detshim bench --iterations %" PRIu64
+                          "`",
+                          gate_subject_text(diff, change), base, new, MAX(MIN(base, new), 1));
+}
+
 /* How many page faults such a run took is not known. One for each call is allowed for. */
 static bool may_be_page_faults(const struct diff *diff, const struct change *change,
                                const struct limit *limit)
@@ -150,6 +176,10 @@ static void judge_row(struct gate *gate, const struct diff *diff, const struct c
     for (const struct limit *limit = gate->limits; limit < end; limit++) {
         if (claim_to(limit, diff, change) != strongest)
             continue;
+        if (iterations_of(change, SIDE_BASE) != iterations_of(change, SIDE_NEW)) {
+            gate->refusal = describe_other_iterations(diff, change);
+            return;
+        }
         const enum verdict verdict = judge_change(change, limit);
         if (verdict == VERDICT_FAILED && may_be_page_faults(diff, change, limit)) {
             gate->refusal =
@@ -249,6 +279,8 @@ static const char *find_count_refusal(const struct limit *limit, const struct di
                               "%s is a clock, and one run cannot show its noise; record each side "
                               "with `detshim run -n 5`, or count instructions",
                               run_fact(run, TRACE_FACT_COUNTER));
+    if (!applies_to_something(limit, diff) && !limit->name)
+        return "no benchmark is on both sides";
     if (!applies_to_something(limit, diff))
         return catalog_format(run->catalog, "no region%s named `%s` is on both sides",
                               for_functions ? " or function" : "", limit->name);
@@ -275,7 +307,7 @@ static const char *find_refusal(const struct gate *gate, const struct diff *diff
 
 static void choose_subject(struct limit *limit, const struct diff *diff)
 {
-    if (claim_to(limit, diff, &diff->total) != CLAIM_NONE ||
+    if (!limit->name || claim_to(limit, diff, &diff->total) != CLAIM_NONE ||
         claims_any(limit, diff, diff->regions, false))
         return;
     if (string_after(limit->name, "heap."))

@@ -81,6 +81,7 @@ static void add_difference(struct tally *sum, const struct tally *start, const s
 {
     sum->count += end->count - start->count;
     sum->flagged_intervals += end->flagged_intervals - start->flagged_intervals;
+    sum->allocations += end->allocations - start->allocations;
     cost_add(&sum->allocator, (struct cost){end->allocator.calls - start->allocator.calls,
                                             end->allocator.bytes - start->allocator.bytes,
                                             end->allocator.count - start->allocator.count});

@@ -28,6 +28,7 @@ struct tally {
     uint64_t count;
     uint64_t flagged_intervals;
     struct cost allocator;
+    uint64_t allocations; /* those of its calls that are not releases */
 };
 
 /* Everything about one marker name. */
@@ -37,6 +38,7 @@ struct region {
     bool selected; /* it matches the filter's region */
     uint64_t calls;
     uint64_t marks;
+    uint64_t iterations; /* 0 unless it is a benchmark; see benchmarks.h */
     uint64_t self;
     struct tally total;            /* with nested regions; a recursive call adds nothing to it */
     uint64_t *events;              /* TRACE_MAX_EVENTS totals of the further events, or NULL */

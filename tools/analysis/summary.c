@@ -85,7 +85,8 @@ static void add_rows(struct summary *summary, const struct totals *totals, enum 
         const struct region *const region = totals->regions[index];
         const struct cost cost = {region->calls, region->total.allocator.bytes,
                                   region->total.count};
-        add_to_row(summary, &summary->regions, region->name->text, cost, region->self);
+        add_to_row(summary, &summary->regions, region->name->text, cost, region->self)->iterations =
+            region->iterations;
     }
     for (size_t index = 0; index < totals->allocator_count; index++) {
         const struct allocator_row *const row = &totals->allocator[index];

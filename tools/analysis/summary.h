@@ -45,6 +45,7 @@ struct summary_row {
     const char *name;       /* the catalog's */
     struct code_place code; /* for a function or a line, whose name is only a key */
     uint64_t size;          /* for a line: see struct line_row */
+    uint64_t iterations;    /* for a benchmark; in the last run that has it */
     struct range ranges[MEASURES];
     uint64_t medians[MEASURES]; /* of an even number of runs, the mean of the middle two */
     uint64_t *values[MEASURES]; /* one for each run */

@@ -1,6 +1,7 @@
 #include "tools/analysis/totals.h"
 
 #include "tools/analysis/audit.h"
+#include "tools/analysis/benchmarks.h"
 #include "tools/analysis/lists.h"
 #include "tools/analysis/oversights.h"
 #include "tools/analysis/walk.h"
@@ -89,6 +90,7 @@ static void tally_add(struct tally *sum, const struct tally *more)
 {
     sum->count += more->count;
     sum->flagged_intervals += more->flagged_intervals;
+    sum->allocations += more->allocations;
     cost_add(&sum->allocator, more->allocator);
 }
 
@@ -237,6 +239,7 @@ struct totals *totals_build(const struct run *run, struct filter filter, uint32_
                                .end_image = end_image,
                                .follows_heap = parts & TOTALS_WITH_HEAP});
     collect_rows(&builder);
+    totals->benchmarks = benchmarks_find(run, &totals->region_table, &totals->benchmark_count);
     totals->matched =
         totals->thread_count > 0 &&
         (!filter.module || totals->site_count + totals->random_count + totals->profile.total > 0);
@@ -277,6 +280,7 @@ void totals_free(struct totals *totals)
     free(totals->allocator);
     free(totals->sites);
     free(totals->regions);
+    free(totals->benchmarks);
     free(totals->marks);
     free(totals->random);
     free(totals->processes);

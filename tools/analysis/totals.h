@@ -82,6 +82,9 @@ struct totals {
     struct random_row **random;
     size_t random_count;
 
+    struct region **benchmarks; /* in the order of their suite */
+    size_t benchmark_count;
+
     /* In order of creation. */
     struct process_row *processes;
     size_t process_count;

@@ -31,8 +31,10 @@ static inline struct heap_owner *take_step(struct walk *walk, struct track *trac
         notify(walk, walk->visitor.start_track, track);
     }
     struct step step = {event, &walk->nobody};
-    if (event_is_allocator_call(event))
+    if (event_is_allocator_call(event)) {
         cost_add(&track->regions.tally.allocator, step_cost(&step));
+        track->regions.tally.allocations += event->kind != EVENT_RELEASE;
+    }
     if (walk->visitor.take_step)
         walk->visitor.take_step(walk->visitor.context, track, &step);
     track->last_step = track_position(track);

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 enum { MOST_DECIMALS = 12 };
 
@@ -33,6 +34,18 @@ static struct number_text joined(const char *first, const char *second)
 struct number_text number_halved(uint64_t base, uint64_t doubled)
 {
     return joined(number_grouped(base + doubled / 2).text, doubled % 2 ? ".5" : "");
+}
+
+struct number_text number_quotient(uint64_t total, uint64_t count)
+{
+    const __uint128_t thousandths = ((__uint128_t)total * 1000 + count / 2) / count;
+    struct number_text number = number_grouped((uint64_t)(thousandths / 1000));
+    char *end = number.text + strlen(number.text);
+    if (total % count != 0)
+        end += snprintf(end, sizeof ".000", ".%03u", (uint32_t)(thousandths % 1000));
+    while (thousandths % 1000 != 0 && end[-1] == '0')
+        *--end = '\0';
+    return number;
 }
 
 struct number_text number_noise(uint64_t spread)

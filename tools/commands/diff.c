@@ -1,4 +1,5 @@
 #include "tools/views/diff.h"
+#include "tools/analysis/benchmarks.h"
 #include "tools/analysis/blame.h"
 #include "tools/commands/shared.h"
 
@@ -44,6 +45,16 @@ static int32_t show_diff(const struct diff *diff, struct gate *gate,
     return status_of_gate(gate, diff);
 }
 
+/* Outside the regions of a suite there is only the harness's own work. */
+static struct filter filter_wanted(const struct run_list *list, const struct arguments *arguments)
+{
+    struct filter filter = shared_filter(arguments);
+    if (!filter.region && run_is_suite(list->items[0]) &&
+        run_is_suite(list->items[list->count - 1]))
+        filter.region = "*";
+    return filter;
+}
+
 static int32_t run_diff(const struct arguments *arguments)
 {
     shared_top(arguments); /* a usage error comes before any work */
@@ -55,7 +66,8 @@ static int32_t run_diff(const struct arguments *arguments)
     const size_t base_count = run_list_add(&list, arguments->operands[0]) ? list.count : 0;
     if (base_count > 0 && run_list_add(&list, arguments->operands[1]) &&
         shared_check_one_counter(list.items, list.count)) {
-        struct diff diff = diff_build(list.items, base_count, list.count, shared_filter(arguments));
+        struct diff diff =
+            diff_build(list.items, base_count, list.count, filter_wanted(&list, arguments));
         status = show_diff(&diff, &gate, arguments);
         diff_free(&diff);
     }

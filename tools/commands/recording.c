@@ -89,9 +89,21 @@ static void explain_outcome(const struct recording *recording, struct outcome ou
 
 enum run_kind { RUN_WARMUP, RUN_KEPT };
 
+static bool delegate_run(struct recording *recording, const char *folder)
+{
+    const size_t earlier_traces = run_folder_count_traces(folder);
+    const int32_t status = recording->plan.make_run(recording, folder);
+    if (run_folder_count_traces(folder) > earlier_traces)
+        APPEND(recording->folders, recording->folder_count,
+               (struct recorded_folder){xstrdup(folder)});
+    return status == 0 || stop_with(recording, status);
+}
+
 /* Returns whether the run left a trace and the next may follow. */
 static bool run_into(struct recording *recording, const char *folder, enum run_kind kind)
 {
+    if (recording->plan.make_run)
+        return delegate_run(recording, folder);
     if (!input_begin_run(&recording->input))
         return stop_with(recording, STATUS_CANNOT_START);
     const size_t earlier_traces = run_folder_count_traces(folder);
@@ -193,7 +205,7 @@ static bool has_several_runs(const struct recording_plan *plan)
 static bool record_into(struct recording *recording, const char *folder)
 {
     const struct recording_plan *const plan = &recording->plan;
-    if (has_several_runs(plan) && !input_open(&recording->input))
+    if (has_several_runs(plan) && !plan->make_run && !input_open(&recording->input))
         return stop_with(recording, STATUS_CANNOT_START);
     choose_seed(recording, 0);
     if (!warm_up(recording, folder))
@@ -209,7 +221,7 @@ static bool record_into(struct recording *recording, const char *folder)
 static bool record_sharing_translations(struct recording *recording, const char *folder)
 {
     static const char variable[] = "DETSHIM_TRANSLATIONS";
-    if (*settings.translations || !has_several_runs(&recording->plan))
+    if (*settings.translations || !(has_several_runs(&recording->plan) || recording->plan.make_run))
         return record_into(recording, folder);
     char *const translations = string_format("%s/" TRANSLATIONS_ENTRY "-of-series", folder);
     environment_set(recording->plan.environment, variable, translations);
@@ -238,7 +250,7 @@ static void explain_stop(struct recording *recording, const char *folder, bool h
         message_error("the series was %s after starting %zu of %" PRIu64 " runs",
                       interruption ? "interrupted" : "stopped", recording->folder_count,
                       recording->plan.run_count);
-    else if (had_runs && folder_holds_runs(folder))
+    else if (had_runs && folder_holds_runs(folder) && recording->folder_count == 0)
         message_error("no run was recorded; those in %s are from earlier", folder);
     else if (!interruption)
         return;
@@ -253,7 +265,16 @@ static void record(struct recording *recording)
         mark_unfinished(plan->folder, true);
     if (!can_start(recording))
         return;
+    if (plan->get_ready && !plan->get_ready(recording)) {
+        stop_with(recording, child_interruption() ? STATUS_SIGNALLED + child_interruption()
+                                                  : STATUS_BAD_INPUT);
+        return;
+    }
     char *const folder = create_top_folder(recording);
+    if (!folder && plan->make_run) {
+        stop_with(recording, STATUS_CANNOT_START);
+        return;
+    }
     if (!folder) {
         const struct child_request plain = {.path = recording->program, .words = plan->words};
         if (prepare(recording))
@@ -262,7 +283,7 @@ static void record(struct recording *recording)
             explain_stop(recording, plan->folder, true);
         return;
     }
-    if (plan->run_count > 0)
+    if (plan->run_count > 0 || plan->make_run)
         mark_unfinished(folder, true);
     const bool finished = record_sharing_translations(recording, folder);
     if (!finished)

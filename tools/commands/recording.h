@@ -7,6 +7,8 @@
 #include "tools/launch/operands.h"
 #include "tools/reader/trace/run_list.h"
 
+struct recording;
+
 struct recording_plan {
     char *const *words;              /* the program and its arguments */
     struct environment *environment; /* with the settings; the shim and its folder are added */
@@ -16,6 +18,13 @@ struct recording_plan {
     uint64_t warmup_count;
     const char *prepare; /* a shell command, or NULL */
     bool overwrite;
+
+    /* For a command that makes each run itself, in the place of the program; else NULL. The first
+     * comes once, before the folder is touched. The second returns a status. Both say what fails.
+     */
+    bool (*get_ready)(const struct recording *recording);
+    int32_t (*make_run)(const struct recording *recording, const char *folder);
+    void *context; /* for those two */
 };
 
 struct recording {

@@ -1,15 +1,13 @@
-#include "shim/common/settings.h"
 #include "tools/analysis/preloading.h"
 #include "tools/commands/recording.h"
+#include "tools/commands/recording_options.h"
 #include "tools/commands/shared.h"
-
-enum { MOST_RUNS = 1000000 };
 
 static const struct command_option own_options[] = {
     {"runs", 'n', "N", "record N runs, into DIR/0001 and on, and aggregate them"},
     {"seeds", 0, "N", "like --runs, with the seeds 0 to N - 1"},
-    {"output", 'o', "DIR", "where to record (default: a new " DEFAULT_RUN_FOLDER "/PROGRAM.NNNN)"},
-    {"overwrite", 0, NULL, "replace the runs in DIR, and delete nothing else"},
+    OUTPUT_OPTION,
+    OVERWRITE_OPTION,
     {"warmup", 0, "N", "first make N runs that are not kept"},
     {"prepare", 0, "COMMAND", "run this shell command, unrecorded, before each run"},
     {"no-report", 0, NULL, "only record"},
@@ -17,29 +15,6 @@ static const struct command_option own_options[] = {
     TOP_OPTION,
     REQUIRE_EXACT_OPTION,
 };
-
-/* A list that is given several times adds up. Of any other setting, the last value holds. */
-static void apply_settings(const struct arguments *arguments, struct environment *environment)
-{
-    for (const struct setting *setting = setting_table; setting->variable; setting++) {
-        const bool adds_up = setting->type == SETTING_LIST || setting->type == SETTING_SET;
-        const char *const value = adds_up ? arguments_list(arguments, setting->flag)
-                                          : arguments_text(arguments, setting->flag);
-        if (value)
-            environment_set(environment, setting->variable, setting->value ? value : "1");
-    }
-}
-
-/* NULL if none is named. */
-static const char *folder_wanted(const struct arguments *arguments)
-{
-    const char *folder = arguments_text(arguments, "output");
-    folder = folder ? folder : arguments_text(arguments, "dir");
-    if (folder && *folder == '\0')
-        usage_error(arguments, "the folder's name is empty");
-    folder = folder ? folder : getenv("DETSHIM_DIR");
-    return folder && *folder ? folder : NULL;
-}
 
 static int32_t show_runs(const struct recording *recording, const struct arguments *arguments)
 {
@@ -81,11 +56,11 @@ static int32_t run_run(const struct arguments *arguments)
     if (gated && (run_count < 2 || arguments_has(arguments, "no-report")))
         usage_error(arguments, "--require-exact needs -n 2 or more, and the report");
     struct environment environment = environment_copy();
-    apply_settings(arguments, &environment);
+    recording_options_apply(arguments, &environment);
     struct recording recording = recording_make((struct recording_plan){
         .words = arguments->operands,
         .environment = &environment,
-        .folder = folder_wanted(arguments),
+        .folder = recording_options_folder(arguments),
         .run_count = run_count,
         .vary_seed = vary_seed,
         .warmup_count = arguments_number(arguments, "warmup", 0, 0, MOST_RUNS),
@@ -116,18 +91,8 @@ static struct command run_command = {
     .run = run_run,
 };
 
-/* Its options are its own, and then one for each setting. */
 __attribute__((constructor)) static void register_run(void)
 {
-    struct command_option *options = NULL;
-    size_t count = 0;
-    while (count < ARRAY_LENGTH(own_options))
-        APPEND(options, count, own_options[count]);
-    for (const struct setting *setting = setting_table; setting->variable; setting++)
-        APPEND(
-            options, count,
-            (struct command_option){setting->flag, setting->letter, setting->value, setting->help});
-    APPEND(options, count, (struct command_option){0});
-    run_command.options = options;
+    run_command.options = recording_options_after(own_options, ARRAY_LENGTH(own_options));
     command_register(&run_command);
 }

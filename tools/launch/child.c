@@ -97,12 +97,15 @@ static _Noreturn void exec_when_released(const struct child_request *request, in
         dup2(request->input, STDIN_FILENO);
     if (request->output)
         dup2(request->output, STDOUT_FILENO);
+    if (request->errors)
+        dup2(request->errors, STDERR_FILENO);
     sigaction(SIGCHLD, &signals.child_action, NULL);
     sigprocmask(SIG_SETMASK, &signals.mask, NULL);
     char release;
     if (read(channel, &release, 1) == 1) {
-        execvpe(request->path, request->words,
-                request->environment ? request->environment : environ);
+        if (!request->folder || chdir(request->folder) == 0)
+            execvpe(request->path, request->words,
+                    request->environment ? request->environment : environ);
         const int32_t error = errno;
         send(channel, &error, sizeof error, MSG_NOSIGNAL);
     }

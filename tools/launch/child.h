@@ -29,6 +29,8 @@ struct child_request {
     bool silenced;            /* its standard input and output are /dev/null */
     int32_t input;            /* a descriptor for its standard input; 0 for this process's */
     int32_t output;           /* a descriptor for its standard output; 0 for this process's */
+    int32_t errors;           /* likewise for its standard error */
+    const char *folder;       /* to start in; NULL for this process's */
 };
 
 struct child {

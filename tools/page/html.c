@@ -1,16 +1,13 @@
 #include "tools/page/html.h"
 
+#include "tools/base/embed.h"
 #include "tools/base/memory.h"
 #include "tools/base/message.h"
 #include "tools/base/unicode.h"
 
 #include <string.h>
 
-#define FILE_TEXT(name) ".incbin \"tools/page/" name "\"\n"
-#define EMBED(symbol, texts)                                                                       \
-    __asm__(".pushsection .rodata\n.globl " #symbol "\n.hidden " #symbol "\n" #symbol ":\n" texts  \
-            ".byte 0\n.popsection");                                                               \
-    extern const char symbol[] /* NOLINT(bugprone-macro-parentheses): it is declared */
+#define FILE_TEXT(name) TEXT_OF_FILE("tools/page/" name)
 
 /* clang-format off */
 EMBED(page_style, FILE_TEXT("page.css"));

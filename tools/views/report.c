@@ -2,6 +2,7 @@
 
 #include "tools/analysis/ending.h"
 #include "tools/page/charts.h"
+#include "tools/views/benchmarks.h"
 #include "tools/views/profile.h"
 #include "tools/views/region_events.h"
 #include "tools/views/report_heap.h"
@@ -79,6 +80,7 @@ static void fill(const struct document *document, const void *subject)
         report_json_add_totals(document->data, totals);
     schedule_view_add(document, totals->run);
     profile_add_fact(document, totals);
+    benchmarks_add_table(document, totals, NULL);
     profile_add_functions(document, totals, report->by_total);
     report_add_regions(document, totals);
     if (document->format == OUTPUT_TEXT)

@@ -41,6 +41,10 @@ void report_add_regions(const struct document *document, const struct totals *to
         if (details) {
             json_set_tally(details, total);
             json_set_count(details, "left_open", region->left_open);
+            if (region->iterations) {
+                json_set_count(details, "iterations", region->iterations);
+                json_set_count(details, "allocations", total->allocations);
+            }
             region_events_to_json(details, &events, region);
         }
     }

@@ -82,7 +82,7 @@ void marks_start(void)
 {
     static const struct probe_client client = {
         .allows_sharing = true, .at_block = at_block, .boundary = boundary, .stop = stop};
-    if (settings.hooks & HOOKS_MARKER && *settings.markers)
+    if ((settings.hooks & HOOKS_MARKER && *settings.markers) || *settings.benchmark)
         probes_add_client(&client);
 }
 

@@ -22,6 +22,7 @@
 #include "shim/launch/translations.h"
 #include "shim/record/heap/calls.h"
 #include "shim/record/profile/profile.h"
+#include "shim/record/regions/benchmark.h"
 #include "shim/sandbox/seccomp.h"
 #include "shim/sandbox/user_dispatch.h"
 #include "shim/schedule/life.h"
@@ -209,6 +210,7 @@ static void resuming(void *thread)
 {
     schedule_resume(thread);
     running_resume(thread);
+    benchmark_catch_up(thread);
 }
 
 static bool draw_for_instruction(void *object, const char *instruction, size_t size,

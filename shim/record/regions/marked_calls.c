@@ -3,6 +3,7 @@
 #include "shim/core/process.h"
 #include "shim/divert/divert.h"
 #include "shim/hook/hooks.h"
+#include "shim/record/regions/benchmark.h"
 #include "shim/record/regions/markers.h"
 #include "shim/record/regions/thunks.h"
 #include "shim/trace/warning.h"
@@ -27,9 +28,15 @@ static struct open_region *innermost(const struct thread *thread)
     return open->used ? (struct open_region *)(open->base + open->used) - 1 : NULL;
 }
 
+static void record(struct thread *thread, enum trace_tag edge, struct name *name)
+{
+    if (!benchmark_follow_call(thread, edge, name))
+        markers_record(thread, edge, name);
+}
+
 static void close_innermost(struct thread *thread)
 {
-    markers_record(thread, TRACE_END, innermost(thread)->name);
+    record(thread, TRACE_END, innermost(thread)->name);
     thread->open_regions.used -= sizeof(struct open_region);
 }
 
@@ -71,7 +78,7 @@ static bool begin(struct thread *thread, struct open_region region, bool by_jump
     if (!opened)
         return false;
     *opened = region;
-    markers_record(thread, TRACE_BEGIN, region.name);
+    record(thread, TRACE_BEGIN, region.name);
     return true;
 }
 

@@ -5,6 +5,7 @@
 #include "shim/core/process.h"
 #include "shim/divert/symbols.h"
 #include "shim/hook/hooks.h"
+#include "shim/record/regions/benchmark.h"
 #include "shim/record/regions/marked_calls.h"
 #include "shim/record/regions/patterns.h"
 #include "shim/trace/warning.h"
@@ -18,7 +19,8 @@ struct match {
     uintptr_t address;
     size_t arrival;
     struct function function;
-    struct name *name;
+    struct name *name; /* NULL for a function of the harness */
+    uint32_t roles;    /* a bit for each enum benchmark_role */
 };
 
 struct seen_object {
@@ -28,6 +30,7 @@ struct seen_object {
 
 /* All this runs at the start or under the loader's own lock. */
 static size_t pattern_count;
+static uint32_t pattern_roles[MOST_PATTERNS];           /* 0 for those of DETSHIM_MARKERS */
 static struct sorted matches = SORTED_OF(struct match); /* of one object */
 static struct {
     uintptr_t start;
@@ -58,11 +61,11 @@ static bool is_go(const struct function *function)
     return function->address >= go_code.start && function->address < go_code.end;
 }
 
-static void add_match(const struct function *function, struct name *name)
+static void add_match(const struct function *function, struct name *name, uint32_t roles)
 {
     struct match *const match = sorted_append(&matches);
     if (match)
-        *match = (struct match){function->address, matches.area.used, *function, name};
+        *match = (struct match){function->address, matches.area.used, *function, name, roles};
 }
 
 /* Aliases share an address, and the first name is kept. */
@@ -74,6 +77,8 @@ static void settle_matches(void)
     for (size_t i = 0; i < matches.area.used / sizeof *all; i++)
         if (!kept || all[i].address != all[kept - 1].address)
             all[kept++] = all[i];
+        else
+            all[kept - 1].roles |= all[i].roles;
     matches.area.used = kept * sizeof *all;
 }
 
@@ -100,13 +105,18 @@ static void consider(const char *symbol, const struct function *function, void *
     names.of_go = is_go(function);
     function_names_derive(&names);
     for (size_t i = 0; i < pattern_count; i++) {
-        struct name *const name =
-            pattern_matches(i, &names) ? name_intern(span_of(names.plain)) : NULL;
+        if (!pattern_matches(i, &names))
+            continue;
+        if (pattern_roles[i]) {
+            add_match(function, NULL, pattern_roles[i]);
+            continue;
+        }
+        struct name *const name = name_intern(span_of(names.plain));
         if (!name)
             continue;
         const uint32_t id = name_id(name);
         DEFINE(TRACE_MARKER_MATCH, BYTES(pattern_text(i)), NUMBER(id));
-        add_match(function, name);
+        add_match(function, name, 0);
     }
 }
 
@@ -120,7 +130,7 @@ static void note_twin(const char *symbol, const struct function *function, void 
 {
     size_t *const count = argument;
     const struct match *const match = sorted_find(&matches, function->address);
-    if (!match || match->function.size != function->size)
+    if (!match || match->roles || match->function.size != function->size)
         return;
     struct function_names names;
     names.symbol = symbol;
@@ -137,7 +147,8 @@ static void note_twin(const char *symbol, const struct function *function, void 
 static void warn_of_twins(const struct link_map *object)
 {
     const char *const file = path_last_part(object->l_name);
-    if (!matches.area.used || string_after(file, "libc.so") || string_after(file, "libm.so"))
+    if (!matches.area.used || !*settings.markers || string_after(file, "libc.so") ||
+        string_after(file, "libm.so"))
         return;
     size_t count = 0;
     symbols_visit(object, could_be_twin, note_twin, &count);
@@ -168,14 +179,16 @@ static const char *mark(const struct match *match)
  * after it. A back end that marks keeps a sorted list, which grows best from the bottom up. */
 static void mark_matches(void)
 {
-    const struct match *const all = (const struct match *)matches.area.base;
+    struct match *const all = (struct match *)matches.area.base;
     const size_t count = matches.area.used / sizeof *all;
     const struct match *example = NULL;
     const char *problem = NULL;
     size_t failures = 0;
     for (size_t i = 0; i < count; i++) {
-        const struct match *const match = &all[process.backend->mark ? i : count - 1 - i];
-        const char *const found = mark(match);
+        struct match *const match = &all[process.backend->mark ? i : count - 1 - i];
+        if (match->roles)
+            match->name = benchmark_adopt(&match->function, match->roles);
+        const char *const found = match->name ? mark(match) : NULL;
         if (found && !failures++) {
             example = match;
             problem = found;
@@ -237,9 +250,20 @@ void marking_notice_objects(void)
         mark_new_objects();
 }
 
+static void add_patterns_of_harness(void)
+{
+    for (uint32_t role = 0; role < BENCHMARK_ROLES; role++) {
+        const char *const list = settings.benchmark_plan.functions[role];
+        for (size_t left = list ? patterns_add(list) : 0; left && pattern_count < MOST_PATTERNS;
+             left--)
+            pattern_roles[pattern_count++] = 1U << role;
+    }
+}
+
 void marking_start(void)
 {
-    pattern_count = settings.hooks & HOOKS_MARKER ? patterns_start(settings.markers) : 0;
+    add_patterns_of_harness();
+    pattern_count += settings.hooks & HOOKS_MARKER ? patterns_add(settings.markers) : 0;
     if (!pattern_count)
         return;
     if (pattern_count > MOST_PATTERNS) {

@@ -1,4 +1,5 @@
-/* Finding the functions that DETSHIM_MARKERS names, in every object as it is loaded. */
+/* Finding the functions that DETSHIM_MARKERS and a benchmark's plan name, in every object as it is
+ * loaded. */
 #ifndef SHIM_RECORD_REGIONS_MARKING_H
 #define SHIM_RECORD_REGIONS_MARKING_H
 

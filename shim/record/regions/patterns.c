@@ -100,7 +100,7 @@ static struct span take_pattern(const char **list)
     return pattern;
 }
 
-size_t patterns_start(const char *list)
+size_t patterns_add(const char *list)
 {
     size_t total = 0;
     while (*list) {

@@ -6,8 +6,8 @@
 
 enum { MOST_PATTERNS = 256, FUNCTION_NAME_SIZE = 1024 };
 
-/* Returns how many there are, which may be more than are kept. */
-size_t patterns_start(const char *list);
+/* Returns how many the list has, which may be more than are kept. */
+size_t patterns_add(const char *list);
 
 struct span pattern_text(size_t index);
 
