@@ -1,5 +1,6 @@
 #include "shim/x86/common_forms.h"
 
+#include "shim/common/system.h"
 #include "shim/x86/emit.h"
 
 enum prefix { NO_PREFIX = 1, WORD_PREFIX = 2, FS_PREFIX = 4, F2_PREFIX = 8, F3_PREFIX = 16 };
@@ -15,7 +16,8 @@ enum prefixes {
 /* Sets of values of the ModRM byte's reg field, which completes some opcodes. */
 enum fields { FIRST = 0x01, INC_AND_DEC = 0x03, ALL_BUT_CMP = 0x7f, ALL = 0xff };
 
-enum immediate { NONE, BYTE, WORD_OR_LONG, ANY_WIDTH, IMMEDIATE_KINDS };
+/* The usual size of an immediate, and the bit of REX that makes it eight bytes. */
+enum immediate { BYTE = 1, WORD_OR_LONG = 4, ANY_WIDTH = WORD_OR_LONG | REX_W };
 
 struct form {
     _Alignas(uint64_t) uint8_t prefixes; /* that it may have; none if it is not in the table */
@@ -105,29 +107,21 @@ static const struct form forms[2 * ESCAPED] = {
 static const uint8_t prefixes[256] = {
     [0x66] = WORD_PREFIX, [PREFIX_FS] = FS_PREFIX, [0xf2] = F2_PREFIX, [0xf3] = F3_PREFIX,
 };
-
-/* By the operand's width: the default, a word, and twice 64 bits, since REX.W overrides the prefix. */
-static const uint8_t immediate_sizes[IMMEDIATE_KINDS][4] = {
-    [BYTE] = {1, 1, 1, 1}, [WORD_OR_LONG] = {4, 2, 4, 4}, [ANY_WIDTH] = {4, 2, 8, 8},
-};
 /* clang-format on */
 
 enum { ALWAYS_REFUSED = 0x80 };
 
-/* What a ModRM byte adds to an instruction, or a SIB byte after it. */
-struct operand_part {
-    uint8_t size;
+/* What a ModRM byte says of an instruction. */
+struct modrm_part {
+    uint8_t size; /* with the SIB byte and the displacement, unless the SIB byte calls for that */
     /* The bits of REX with which it names r10 or r11. ALWAYS_REFUSED if it is relative to RIP. */
     uint8_t refused_rex;
-    uint8_t sib_table; /* 0 without a SIB byte */
+    bool has_sib;
     bool is_memory;
 };
 
-enum { WITHOUT_SIB, SIB_WITH_BASE, SIB_MAYBE_WITHOUT_BASE, SIB_TABLES };
-
-/* The first of each is all zeros, for an instruction that has no such byte. */
-static struct operand_part modrm_parts[2][256];
-static struct operand_part sib_parts[SIB_TABLES][256];
+static struct modrm_part modrm_parts[256];
+static uint8_t sib_refused_rex[256];
 
 static uint8_t refused_with(uint32_t field, uint8_t rex_bit)
 {
@@ -135,64 +129,77 @@ static uint8_t refused_with(uint32_t field, uint8_t rex_bit)
     return name == R10 || name == R11 ? rex_bit : 0;
 }
 
-static struct operand_part describe_modrm(uint32_t modrm)
+static struct modrm_part describe_modrm(uint32_t modrm)
 {
+    static const uint8_t displacements[4] = {[MODE_DISPLACEMENT_8] = 1, [MODE_DISPLACEMENT_32] = 4};
     const uint32_t mode = modrm >> 6;
-    struct operand_part part = {
-        .size = mode == MODE_DISPLACEMENT_8    ? 2
-                : mode == MODE_DISPLACEMENT_32 ? 5
-                                               : 1,
-        .refused_rex = refused_with(modrm >> 3, REX_R) | refused_with(modrm, REX_B),
+    const bool has_sib = mode != MODE_REGISTER && (modrm & FIELD_MASK) == RM_HAS_SIB;
+    const bool relative =
+        mode == MODE_NO_DISPLACEMENT && (modrm & FIELD_MASK) == RM_RELATIVE_TO_RIP;
+    return (struct modrm_part){
+        .size = (uint8_t)(1 + has_sib + displacements[mode]),
+        .refused_rex = relative ? ALWAYS_REFUSED
+                                : refused_with(modrm >> 3, REX_R) | refused_with(modrm, REX_B),
+        .has_sib = has_sib,
         .is_memory = mode != MODE_REGISTER,
     };
-    if (part.is_memory && (modrm & FIELD_MASK) == RM_HAS_SIB)
-        part.sib_table = mode == MODE_NO_DISPLACEMENT ? SIB_MAYBE_WITHOUT_BASE : SIB_WITH_BASE;
-    if (mode == MODE_NO_DISPLACEMENT && (modrm & FIELD_MASK) == RM_RELATIVE_TO_RIP)
-        part.refused_rex = ALWAYS_REFUSED;
-    return part;
 }
 
 void common_forms_start(void)
 {
     for (uint32_t byte = 0; byte <= UINT8_MAX; byte++) {
-        struct operand_part sib = {
-            .size = 1, .refused_rex = refused_with(byte >> 3, REX_X) | refused_with(byte, REX_B)};
-        modrm_parts[true][byte] = describe_modrm(byte);
-        sib_parts[SIB_WITH_BASE][byte] = sib;
-        if ((byte & FIELD_MASK) == SIB_NO_BASE)
-            sib.size += sizeof(int32_t);
-        sib_parts[SIB_MAYBE_WITHOUT_BASE][byte] = sib;
+        modrm_parts[byte] = describe_modrm(byte);
+        sib_refused_rex[byte] = refused_with(byte >> 3, REX_X) | refused_with(byte, REX_B);
     }
 }
 
-/* Which instruction comes next cannot be predicted, so this looks things up and does not branch. */
-bool common_forms_skim(const uint8_t bytes[COMMON_FORM_BYTES_READ], struct shape *shape)
+/* Of a ModRM byte and the byte after it: a SIB byte has a displacement in the place of its base. */
+static bool lacks_base(uint64_t bytes)
 {
-    const size_t prefix = prefixes[*bytes];
-    const uint8_t *next = bytes + (prefix != 0);
-    const size_t has_rex = (*next & 0xf0) == REX;
-    const size_t rex = *next & -has_rex;
-    next += has_rex;
-    const size_t escaped = *next == ESCAPE;
-    next += escaped;
-    const struct form *const form = &forms[escaped * ESCAPED + next[0]];
-    const struct operand_part *const modrm = &modrm_parts[form->has_modrm][next[1]];
-    const struct operand_part *const sib = &sib_parts[modrm->sib_table][next[2]];
-    const size_t field = next[1] >> 3 & FIELD_MASK;
-    const size_t refused =
-        ((rex | ALWAYS_REFUSED) & (form->refused_rex | modrm->refused_rex | sib->refused_rex)) |
-        ((prefix + (prefix == 0)) & ~form->prefixes) | (form->refused_fields >> field & 1);
-    if (refused)
-        return false;
-    const uint8_t immediate_at = (uint8_t)(next + 1 - bytes + modrm->size + sib->size);
-    const uint8_t immediate_size =
-        immediate_sizes[form->immediate][(rex & REX_W) / (REX_W / 2) + (prefix == WORD_PREFIX)];
-    *shape = (struct shape){
-        .length = immediate_at + immediate_size,
+    return (bytes & (0xc0 | FIELD_MASK | FIELD_MASK << 8)) == (RM_HAS_SIB | SIB_NO_BASE << 8);
+}
+
+/* Which instruction comes next cannot be predicted, so this branches only for what is rare. The
+ * next call waits for the length, so few loads stand between the bytes and that. */
+struct skimmed common_forms_skim(const uint8_t bytes[COMMON_FORM_BYTES_READ])
+{
+    uint64_t rest = 0;
+    __builtin_memcpy(&rest, bytes, sizeof rest);
+    size_t length = 1;
+    size_t prefix = NO_PREFIX;
+    if (UNLIKELY(prefixes[*bytes])) {
+        prefix = prefixes[*bytes];
+        rest >>= 8;
+        length++;
+    }
+    const size_t has_rex = (rest & 0xf0) == REX;
+    const size_t rex = (uint8_t)rest & -has_rex;
+    rest >>= has_rex * 8;
+    const size_t escaped = (uint8_t)rest == ESCAPE;
+    rest >>= escaped * 8;
+    const struct form *const form = &forms[escaped * ESCAPED + (uint8_t)rest];
+    rest >>= 8;
+
+    const struct modrm_part *const modrm = &modrm_parts[(uint8_t)rest];
+    const size_t if_modrm = -(size_t)form->has_modrm;
+    const size_t field = rest >> 3 & FIELD_MASK;
+    const size_t refused_rex =
+        (modrm->refused_rex | (sib_refused_rex[(uint8_t)(rest >> 8)] & -(size_t)modrm->has_sib)) &
+        if_modrm;
+    if (((rex | ALWAYS_REFUSED) & (form->refused_rex | refused_rex)) | (prefix & ~form->prefixes) |
+        (form->refused_fields >> field & 1))
+        return (struct skimmed){0};
+
+    size_t immediate_size = form->immediate & ~(size_t)REX_W;
+    if (UNLIKELY(form->immediate & rex & REX_W || prefix == WORD_PREFIX))
+        immediate_size = form->immediate & rex & REX_W                      ? sizeof(uint64_t)
+                         : immediate_size == WORD_OR_LONG && !(rex & REX_W) ? sizeof(uint16_t)
+                                                                            : immediate_size;
+    length += has_rex + escaped + ((modrm->size + lacks_base(rest) * sizeof(int32_t)) & if_modrm);
+    return (struct skimmed){
+        .length = length + immediate_size,
         .kind = form->kind,
-        .immediate_at = immediate_at,
-        .immediate_size = immediate_size,
+        .immediate_size = (uint8_t)immediate_size,
         .writes_memory = (form->pushes | (form->storing_fields >> field & modrm->is_memory)) & 1,
     };
-    return true;
 }

@@ -11,9 +11,16 @@ enum { COMMON_FORM_BYTES_READ = 8 };
 
 void common_forms_start(void);
 
+/* The same as in struct shape. It is returned in two registers. */
+struct skimmed {
+    size_t length; /* 0 if the table does not have the instruction */
+    uint8_t kind;
+    uint8_t immediate_size; /* the immediate comes last */
+    bool writes_memory;
+};
+
 /* Accepts direct branches, plain returns, and instructions that run the same anywhere and name
- * neither r10 nor r11. Of their shape it fills in only the length, the kind, the immediate and
- * `writes_memory`. An instruction may be longer than the bytes that are read. */
-bool common_forms_skim(const uint8_t bytes[COMMON_FORM_BYTES_READ], struct shape *shape);
+ * neither r10 nor r11. An instruction may be longer than the bytes that are read. */
+struct skimmed common_forms_skim(const uint8_t bytes[COMMON_FORM_BYTES_READ]);
 
 #endif

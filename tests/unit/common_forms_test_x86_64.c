@@ -32,11 +32,11 @@ void library_call(void (*function)(void *argument), void *argument)
 
 static uint64_t accepted;
 
-static bool agree(const struct shape *ours, const struct shape *theirs)
+static bool agree(const struct skimmed *ours, const struct shape *theirs)
 {
     return ours->length == theirs->length && ours->kind == theirs->kind &&
            ours->immediate_size == theirs->immediate_size &&
-           (!ours->immediate_size || ours->immediate_at == theirs->immediate_at) &&
+           (!ours->immediate_size || ours->length - ours->immediate_size == theirs->immediate_at) &&
            ours->writes_memory == theirs->writes_memory && !theirs->rip_relative &&
            !theirs->uses_gs && !(theirs->used & (1 << R10 | 1 << R11));
 }
@@ -45,8 +45,8 @@ static bool agree(const struct shape *ours, const struct shape *theirs)
  * invalid, and its copy faults just the same. */
 static bool compare(const uint8_t bytes[LONGEST_INSTRUCTION], size_t modrm_at)
 {
-    struct shape shape;
-    if (!common_forms_skim(bytes, &shape) ||
+    const struct skimmed shape = common_forms_skim(bytes);
+    if (!shape.length ||
         (bytes[modrm_at - 1] == 0x8d && shape.kind == INSTRUCTION_PLAIN && bytes[modrm_at] >= 0xc0))
         return false;
     struct decoding decoding = {.bytes = bytes, .available = LONGEST_INSTRUCTION};

@@ -20,6 +20,14 @@ static bool replaces(const struct point *point, const struct point *empty)
                               point->ahead == empty->ahead && point->repair == empty->repair));
 }
 
+/* A byte at a time: a wider load would have to wait until the stores to its fields had retired. */
+static void copy_point(struct point *to, const struct point *from)
+{
+#pragma GCC unroll 8
+    for (size_t i = 0; i < sizeof *to; i++)
+        ((uint8_t *)to)[i] = ((const volatile uint8_t *)from)[i];
+}
+
 void builder_mark(struct builder *builder)
 {
     ASSERT(!builder->state.entry || (!builder->state.spilled && !builder_is_swapped_in(builder)));
@@ -30,7 +38,7 @@ void builder_mark(struct builder *builder)
         builder->last_point_code = builder->code;
         cache.points.used += sizeof(struct point);
     }
-    *builder->last_point = builder->state;
+    copy_point(builder->last_point, &builder->state);
     builder->state.entry = builder->state.follows_counter = false;
 }
 
@@ -42,9 +50,8 @@ const struct step *builder_copy_verbatim(struct builder *builder, const struct s
     struct point *point = builder->last_point;
     uint8_t *code = builder->code;
     int8_t ahead = builder->state.ahead;
-    struct point later = builder->state;
-    later.entry = builder_may_enter(builder);
-    later.stopped = false;
+    builder->state.entry = builder_may_enter(builder);
+    builder->state.stopped = false;
     for (;;) {
         /* Whole words are quicker, and both buffers have room to spare. */
         __builtin_memcpy(code, bytes + step->offset, LONGEST_INSTRUCTION + 1);
@@ -53,7 +60,7 @@ const struct step *builder_copy_verbatim(struct builder *builder, const struct s
         point->length = step->shape.length;
         code += step++->shape.length;
         ahead = (int8_t)(ahead - counted);
-        *++point = later;
+        copy_point(++point, &builder->state);
         point->offset = step->offset;
         point->ahead = ahead;
     }
@@ -62,6 +69,7 @@ const struct step *builder_copy_verbatim(struct builder *builder, const struct s
     builder->last_point_code = code;
     builder->code = code + step->shape.length;
     builder->state.ahead = ahead;
+    builder->state.entry = false;
     builder_advance(builder, step);
     return step + 1;
 }

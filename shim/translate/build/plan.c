@@ -77,24 +77,27 @@ static void copy_more_bytes(struct planner *planner)
 {
     enum { PIECE = 64 };
     struct plan *const plan = planner->plan;
+    const uintptr_t from = plan->start + planner->copied;
     const size_t left = planner->available - planner->copied;
     const size_t size = left < PIECE ? left : PIECE;
-    keys_read(plan->bytes + planner->copied, plan->start + planner->copied, size);
+    __builtin_prefetch((const void *)(from + 2 * (size_t)PIECE));
+    keys_read(plan->bytes + planner->copied, from, size);
     planner->copied += size;
 }
 
 /* A restartable sequence begins by storing the address of its descriptor, which names the very next
  * instruction as the start. */
-static bool may_arm_sequence(const struct plan *plan, const struct step *step)
+static bool follows_address(const struct plan *plan)
 {
-    return plan->step_count && step[-1].shape.rip_relative && step[-1].shape.loads_address &&
-           step->shape.writes_memory;
+    return plan->step_count && plan->steps[plan->step_count - 1].shape.loads_address &&
+           plan->steps[plan->step_count - 1].shape.rip_relative;
 }
 
 static bool arms_sequence(const struct plan *plan, const struct step *step)
 {
     const struct step *const load = step - 1;
-    if (!may_arm_sequence(plan, step) || !(load->shape.written & step->shape.used))
+    if (!follows_address(plan) || !step->shape.writes_memory ||
+        !(load->shape.written & step->shape.used))
         return false;
     const uintptr_t descriptor = decode_operand_address(&load->shape, plan->bytes + load->offset,
                                                         plan->start + load->offset);
@@ -162,6 +165,9 @@ static void find_target(struct plan *plan, struct step *step)
     const enum instruction_kind kind = step->shape.kind;
     if (shape_is_in(&step->shape, KINDS_DIRECT_JUMP) || kind == INSTRUCTION_CALL)
         step->target = decode_branch_target(&step->shape, bytes, pc);
+    /* The target will be looked up soon, and may well be the next to be translated. */
+    cache_prefetch(step->target);
+    __builtin_prefetch((const void *)step->target);
     /* A client of probes must be shown the stub as a block of its own. */
     if (kind == INSTRUCTION_CALL && plan->counted && !probe_client_count)
         skip_import_stub(plan, step);
@@ -239,21 +245,54 @@ static enum obstacle decode_in_full(const struct planner *planner, struct step *
     return OBSTACLE_NONE;
 }
 
+static void start_step(struct step *step, size_t offset, struct skimmed skimmed, bool starts_block)
+{
+    *step = (struct step){
+        .shape = {.length = (uint8_t)skimmed.length,
+                  .kind = skimmed.kind,
+                  .immediate_at = (uint8_t)(skimmed.length - skimmed.immediate_size),
+                  .immediate_size = skimmed.immediate_size,
+                  .writes_memory = skimmed.writes_memory},
+        .offset = (uint16_t)offset,
+        .target_step = NO_STEP,
+        .starts_block = starts_block,
+        .verbatim = skimmed.kind == INSTRUCTION_PLAIN,
+    };
+}
+
+/* Takes the verbatim steps that come next, short of `limit` and `last`, and returns what is known
+ * of the instruction after them. Two in three steps are taken here. */
+static struct skimmed skim_steps(struct planner *planner, size_t limit, const struct step *last)
+{
+    struct plan *const plan = planner->plan;
+    struct step *step = &plan->steps[plan->step_count];
+    size_t size = plan->size;
+    bool starts_block = planner->ends_block;
+    struct skimmed skimmed;
+    for (;; size += skimmed.length, starts_block = false) {
+        if (UNLIKELY(planner->copied - size < LONGEST_INSTRUCTION))
+            copy_more_bytes(planner);
+        skimmed = planner->copied - size < LONGEST_INSTRUCTION
+                      ? (struct skimmed){0}
+                      : common_forms_skim(plan->bytes + size);
+        if (!skimmed.length || skimmed.kind != INSTRUCTION_PLAIN ||
+            size + skimmed.length >= limit || step == last)
+            break;
+        start_step(step++, size, skimmed, starts_block);
+    }
+    plan->size = size;
+    plan->step_count = (size_t)(step - plan->steps);
+    planner->ends_block = starts_block;
+    return skimmed;
+}
+
 /* In changeable code a store may rewrite the very next instruction, so it ends its block. */
-static enum obstacle take_step(struct planner *planner)
+static enum obstacle take_step(struct planner *planner, struct skimmed skimmed)
 {
     struct plan *const plan = planner->plan;
     struct step *const step = &plan->steps[plan->step_count];
-    if (planner->copied - plan->size < LONGEST_INSTRUCTION)
-        copy_more_bytes(planner);
-    *step = (struct step){.offset = (uint16_t)plan->size,
-                          .target_step = NO_STEP,
-                          .starts_block = planner->ends_block};
-    if (LIKELY(planner->copied - plan->size >= LONGEST_INSTRUCTION &&
-               common_forms_skim(plan->bytes + plan->size, &step->shape) &&
-               !may_arm_sequence(plan, step))) {
-        step->verbatim = step->shape.kind == INSTRUCTION_PLAIN;
-    } else {
+    start_step(step, plan->size, skimmed, planner->ends_block);
+    if (UNLIKELY(!skimmed.length || (follows_address(plan) && skimmed.writes_memory))) {
         const enum obstacle obstacle = decode_in_full(planner, step);
         if (obstacle != OBSTACLE_NONE)
             return obstacle;
@@ -283,7 +322,9 @@ static enum obstacle take_steps(struct planner *planner, uintptr_t boundary)
     while (plan->size < limit && plan->step_count < most_steps) {
         if (covered && cache_find_instruction(plan->start + plan->size).code)
             break;
-        const enum obstacle obstacle = take_step(planner);
+        const bool step_by_step = covered || plan->changeable || follows_address(plan);
+        const enum obstacle obstacle = take_step(
+            planner, skim_steps(planner, step_by_step ? 0 : limit, &plan->steps[most_steps - 1]));
         if (obstacle != OBSTACLE_NONE)
             return plan->step_count ? OBSTACLE_NONE : obstacle;
         if (shape_is_in(&plan->steps[plan->step_count - 1].shape, KINDS_ENDING_FRAGMENT))

@@ -17,8 +17,8 @@ enum { NO_STEP = UINT8_MAX };
 
 /* One instruction of the program. Its shape may be only what common_forms_skim tells. */
 struct step {
-    struct shape shape;
     uintptr_t target; /* of a direct branch */
+    struct shape shape;
     struct branch_probes probes;
     uint16_t offset;
     uint8_t skipped; /* instructions of an import's stub that a call goes straight past */

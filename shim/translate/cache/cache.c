@@ -211,6 +211,11 @@ static struct entry find_in_fragment(struct fragment *fragment, uintptr_t offset
     return found;
 }
 
+void cache_prefetch(uintptr_t pc)
+{
+    __builtin_prefetch(bucket_of(pc >> GRANULE_SHIFT));
+}
+
 struct entry cache_find(uintptr_t pc, enum entry_kind kind, int32_t ahead)
 {
     for (uint32_t number = *bucket_of(pc >> GRANULE_SHIFT); number;) {

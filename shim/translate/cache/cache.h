@@ -174,6 +174,9 @@ void cache_add(struct fragment *fragment);
  * it is `valid` and there is memory, and otherwise cuts the links to it. */
 void cache_revive(struct fragment *fragment, bool valid);
 
+/* Makes a later search for that address quicker. */
+void cache_prefetch(uintptr_t pc);
+
 struct entry cache_find(uintptr_t pc, enum entry_kind kind, int32_t ahead);
 
 /* A plain entry for the instruction, however far ahead. Of several in a fragment it is the last,
