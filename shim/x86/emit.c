@@ -33,18 +33,18 @@ enum { SHORT_BRANCH_SIZE = 2, CACHE_LINE = 64 };
 
 typedef uint32_t unaligned_32 __attribute__((aligned(1)));
 
-void emit_byte(uint8_t **code, uint32_t byte)
+void emit_byte(uint8_t **restrict code, uint32_t byte)
 {
     *(*code)++ = (uint8_t)byte;
 }
 
-void emit_32_bits(uint8_t **code, uint32_t value)
+void emit_32_bits(uint8_t **restrict code, uint32_t value)
 {
     *(unaligned_32 *)*code = value;
     *code += sizeof value;
 }
 
-void emit_bytes(uint8_t **code, const uint8_t *bytes, size_t size)
+void emit_bytes(uint8_t **restrict code, const uint8_t *bytes, size_t size)
 {
     memcpy(*code, bytes, size);
     *code += size;
@@ -55,7 +55,7 @@ static uint32_t extension(enum machine_register name, uint32_t rex_bit)
     return name >= R8 ? rex_bit : 0;
 }
 
-static void emit_wide_opcode(uint8_t **code, uint32_t opcode, enum machine_register operand,
+static void emit_wide_opcode(uint8_t **restrict code, uint32_t opcode, enum machine_register operand,
                              enum machine_register index, enum machine_register base)
 {
     emit_byte(code, REX | REX_W | extension(operand, REX_R) | extension(index, REX_X) |
@@ -63,7 +63,7 @@ static void emit_wide_opcode(uint8_t **code, uint32_t opcode, enum machine_regis
     emit_byte(code, opcode);
 }
 
-static void emit_with_base(uint8_t **code, uint32_t opcode, enum machine_register operand,
+static void emit_with_base(uint8_t **restrict code, uint32_t opcode, enum machine_register operand,
                            enum machine_register base, int32_t offset)
 {
     const enum modrm_mode mode = offset == 0 && base % 8 != RBP ? MODE_NO_DISPLACEMENT
@@ -80,7 +80,7 @@ static void emit_with_base(uint8_t **code, uint32_t opcode, enum machine_registe
 }
 
 /* A 64-bit operation on gs:[offset + 8 * index]. Group 5 is 64 bits wide without a prefix. */
-static void emit_with_thread(uint8_t **code, uint32_t opcode, uint32_t operand, uint32_t index,
+static void emit_with_thread(uint8_t **restrict code, uint32_t opcode, uint32_t operand, uint32_t index,
                              uint32_t offset)
 {
     emit_byte(code, PREFIX_GS);
@@ -93,13 +93,13 @@ static void emit_with_thread(uint8_t **code, uint32_t opcode, uint32_t operand, 
     emit_32_bits(code, offset);
 }
 
-void emit_move(uint8_t **code, enum machine_register to, enum machine_register from)
+void emit_move(uint8_t **restrict code, enum machine_register to, enum machine_register from)
 {
     emit_wide_opcode(code, OPCODE_LOAD, to, RAX, from);
     emit_byte(code, pack_fields(MODE_REGISTER, to, from));
 }
 
-void emit_load_constant(uint8_t **code, enum machine_register to, uint64_t value)
+void emit_load_constant(uint8_t **restrict code, enum machine_register to, uint64_t value)
 {
     const bool wide = value > UINT32_MAX;
     if (wide || to >= R8)
@@ -110,17 +110,17 @@ void emit_load_constant(uint8_t **code, enum machine_register to, uint64_t value
         emit_32_bits(code, (uint32_t)(value >> 32));
 }
 
-void emit_add_constant(uint8_t **code, enum machine_register to, int32_t value)
+void emit_add_constant(uint8_t **restrict code, enum machine_register to, int32_t value)
 {
     emit_with_base(code, OPCODE_LOAD_ADDRESS, to, to, value);
 }
 
-void emit_add(uint8_t **code, enum machine_register to, enum machine_register other)
+void emit_add(uint8_t **restrict code, enum machine_register to, enum machine_register other)
 {
     emit_add_with_offset(code, to, other, 0);
 }
 
-void emit_add_with_offset(uint8_t **code, enum machine_register to, enum machine_register other,
+void emit_add_with_offset(uint8_t **restrict code, enum machine_register to, enum machine_register other,
                           int8_t offset)
 {
     const bool needs_displacement = offset || other % 8 == SIB_NO_BASE;
@@ -132,7 +132,7 @@ void emit_add_with_offset(uint8_t **code, enum machine_register to, enum machine
         emit_byte(code, (uint32_t)offset);
 }
 
-static void emit_widen(uint8_t **code, uint32_t opcode, enum machine_register to,
+static void emit_widen(uint8_t **restrict code, uint32_t opcode, enum machine_register to,
                        enum modrm_mode mode, enum machine_register from)
 {
     emit_byte(code, REX | extension(to, REX_R) | extension(from, REX_B));
@@ -142,12 +142,12 @@ static void emit_widen(uint8_t **code, uint32_t opcode, enum machine_register to
     emit_byte(code, pack_fields(mode, to, from));
 }
 
-void emit_index_of_target(uint8_t **code, enum machine_register to, enum machine_register target)
+void emit_index_of_target(uint8_t **restrict code, enum machine_register to, enum machine_register target)
 {
     emit_widen(code, OPCODE_WIDEN_WORD, to, MODE_REGISTER, target);
 }
 
-void emit_load_at_r10(uint8_t **code, size_t size)
+void emit_load_at_r10(uint8_t **restrict code, size_t size)
 {
     if (size == sizeof(uint64_t))
         emit_with_base(code, OPCODE_LOAD, RCX, R10, 0);
@@ -158,62 +158,62 @@ void emit_load_at_r10(uint8_t **code, size_t size)
                    MODE_NO_DISPLACEMENT, R10);
 }
 
-void emit_load_from_stack(uint8_t **code, enum machine_register to)
+void emit_load_from_stack(uint8_t **restrict code, enum machine_register to)
 {
     emit_with_base(code, OPCODE_LOAD, to, RSP, 0);
 }
 
-void emit_store_on_stack(uint8_t **code, enum machine_register from, int8_t offset)
+void emit_store_on_stack(uint8_t **restrict code, enum machine_register from, int8_t offset)
 {
     emit_with_base(code, OPCODE_STORE, from, RSP, offset);
 }
 
-void emit_pop(uint8_t **code, enum machine_register to)
+void emit_pop(uint8_t **restrict code, enum machine_register to)
 {
     if (to >= R8)
         emit_byte(code, REX | REX_B);
     emit_byte(code, OPCODE_POP + to % 8);
 }
 
-void emit_load_from_thread(uint8_t **code, enum machine_register to, uint32_t offset)
+void emit_load_from_thread(uint8_t **restrict code, enum machine_register to, uint32_t offset)
 {
     emit_with_thread(code, OPCODE_LOAD, to, SIB_NO_INDEX, offset);
 }
 
-void emit_store_in_thread(uint8_t **code, enum machine_register from, uint32_t offset)
+void emit_store_in_thread(uint8_t **restrict code, enum machine_register from, uint32_t offset)
 {
     emit_with_thread(code, OPCODE_STORE, from, SIB_NO_INDEX, offset);
 }
 
-void emit_load_from_table(uint8_t **code, enum machine_register to, enum machine_register index,
+void emit_load_from_table(uint8_t **restrict code, enum machine_register to, enum machine_register index,
                           uint32_t offset)
 {
     emit_with_thread(code, OPCODE_LOAD, to, index, offset);
 }
 
-void emit_push_from_table(uint8_t **code, enum machine_register index, uint32_t offset)
+void emit_push_from_table(uint8_t **restrict code, enum machine_register index, uint32_t offset)
 {
     emit_with_thread(code, OPCODE_GROUP_5, GROUP_5_PUSH, index, offset);
 }
 
-void emit_jump_through_table(uint8_t **code, enum machine_register index, uint32_t offset)
+void emit_jump_through_table(uint8_t **restrict code, enum machine_register index, uint32_t offset)
 {
     emit_with_thread(code, OPCODE_GROUP_5, GROUP_5_JUMP, index, offset);
 }
 
-void emit_jump_through_thread(uint8_t **code, uint32_t offset)
+void emit_jump_through_thread(uint8_t **restrict code, uint32_t offset)
 {
     emit_with_thread(code, OPCODE_GROUP_5, GROUP_5_JUMP, SIB_NO_INDEX, offset);
 }
 
-void emit_store_at_gs(uint8_t **code, enum machine_register from, enum machine_register base,
+void emit_store_at_gs(uint8_t **restrict code, enum machine_register from, enum machine_register base,
                       int8_t offset)
 {
     emit_byte(code, PREFIX_GS);
     emit_with_base(code, OPCODE_STORE, from, base, offset);
 }
 
-void emit_store_32_bits_at_gs(uint8_t **code, uint32_t value, enum machine_register base,
+void emit_store_32_bits_at_gs(uint8_t **restrict code, uint32_t value, enum machine_register base,
                               int8_t offset)
 {
     ASSERT(base < R8 && base != RSP);
@@ -225,7 +225,7 @@ void emit_store_32_bits_at_gs(uint8_t **code, uint32_t value, enum machine_regis
 }
 
 /* A shift would change the flags. */
-void emit_keep_top_byte_of_rcx(uint8_t **code)
+void emit_keep_top_byte_of_rcx(uint8_t **restrict code)
 {
     emit_byte(code, REX | REX_W);
     emit_byte(code, OPCODE_ESCAPE);
@@ -233,7 +233,7 @@ void emit_keep_top_byte_of_rcx(uint8_t **code)
     emit_widen(code, OPCODE_WIDEN_BYTE, RCX, MODE_REGISTER, RCX);
 }
 
-void emit_jump_to_register(uint8_t **code, enum machine_register target)
+void emit_jump_to_register(uint8_t **restrict code, enum machine_register target)
 {
     if (target >= R8)
         emit_byte(code, REX | REX_B);
@@ -241,41 +241,41 @@ void emit_jump_to_register(uint8_t **code, enum machine_register target)
     emit_byte(code, pack_fields(MODE_REGISTER, GROUP_5_JUMP, target));
 }
 
-static void emit_relative_to_rip(uint8_t **code, uint32_t operation, const uint8_t *place)
+static void emit_relative_to_rip(uint8_t **restrict code, uint32_t operation, const uint8_t *place)
 {
     emit_byte(code, OPCODE_GROUP_5);
     emit_byte(code, pack_fields(MODE_NO_DISPLACEMENT, operation, RM_RELATIVE_TO_RIP));
     emit_32_bits(code, (uint32_t)(place - (*code + sizeof(uint32_t))));
 }
 
-void emit_push_from(uint8_t **code, const uint8_t *place)
+void emit_push_from(uint8_t **restrict code, const uint8_t *place)
 {
     emit_relative_to_rip(code, GROUP_5_PUSH, place);
 }
 
-void emit_jump_through(uint8_t **code, const uint8_t *place)
+void emit_jump_through(uint8_t **restrict code, const uint8_t *place)
 {
     emit_relative_to_rip(code, GROUP_5_JUMP, place);
 }
 
-void emit_nothing(uint8_t **code)
+void emit_nothing(uint8_t **restrict code)
 {
     emit_byte(code, OPCODE_NOTHING);
 }
 
-void emit_return(uint8_t **code)
+void emit_return(uint8_t **restrict code)
 {
     emit_byte(code, OPCODE_RETURN);
 }
 
-void emit_jump(uint8_t **code, const uint8_t *target)
+void emit_jump(uint8_t **restrict code, const uint8_t *target)
 {
     emit_byte(code, OPCODE_JUMP);
     emit_32_bits(code, (uint32_t)(target - (*code + sizeof(uint32_t))));
 }
 
 /* The jump's opcode serves as the nop's SIB byte, and its displacement as the nop's. */
-const uint8_t *emit_hidden_jump(uint8_t **code, const uint8_t *target)
+const uint8_t *emit_hidden_jump(uint8_t **restrict code, const uint8_t *target)
 {
     emit_byte(code, OPCODE_ESCAPE);
     emit_byte(code, OPCODE_LONG_NOTHING);
@@ -286,7 +286,7 @@ const uint8_t *emit_hidden_jump(uint8_t **code, const uint8_t *target)
 }
 
 /* A store within one cache line is atomic, so prefixes push the displacement off a boundary. */
-static void emit_open(uint8_t **code, bool escaped, uint32_t opcode)
+static void emit_open(uint8_t **restrict code, bool escaped, uint32_t opcode)
 {
     while (((uintptr_t)*code + 1 + escaped) % CACHE_LINE > CACHE_LINE - sizeof(uint32_t))
         emit_byte(code, PREFIX_WITHOUT_EFFECT);
@@ -296,17 +296,17 @@ static void emit_open(uint8_t **code, bool escaped, uint32_t opcode)
     emit_32_bits(code, 0);
 }
 
-void emit_open_jump(uint8_t **code)
+void emit_open_jump(uint8_t **restrict code)
 {
     emit_open(code, false, OPCODE_JUMP);
 }
 
-void emit_open_call(uint8_t **code)
+void emit_open_call(uint8_t **restrict code)
 {
     emit_open(code, false, OPCODE_CALL);
 }
 
-void emit_open_branch(uint8_t **code, uint32_t condition)
+void emit_open_branch(uint8_t **restrict code, uint32_t condition)
 {
     emit_open(code, true, OPCODE_BRANCH + condition);
 }
@@ -324,24 +324,24 @@ uint8_t *emit_target_of(uint8_t *end)
     return end + (int32_t)((const unaligned_32 *)end)[-1];
 }
 
-static uint8_t *emit_short_branch(uint8_t **code, uint32_t opcode)
+static uint8_t *emit_short_branch(uint8_t **restrict code, uint32_t opcode)
 {
     emit_byte(code, opcode);
     emit_byte(code, 0);
     return *code;
 }
 
-uint8_t *emit_skip(uint8_t **code)
+uint8_t *emit_skip(uint8_t **restrict code)
 {
     return emit_short_branch(code, OPCODE_SHORT_JUMP);
 }
 
-uint8_t *emit_skip_if_rcx_is_zero(uint8_t **code)
+uint8_t *emit_skip_if_rcx_is_zero(uint8_t **restrict code)
 {
     return emit_short_branch(code, OPCODE_JRCXZ);
 }
 
-uint8_t *emit_skip_unless_rcx_is_one(uint8_t **code)
+uint8_t *emit_skip_unless_rcx_is_one(uint8_t **restrict code)
 {
     return emit_short_branch(code, OPCODE_LOOP);
 }
@@ -351,19 +351,19 @@ bool emit_reaches_back(uint8_t *const *code, const uint8_t *target)
     return target - (*code + SHORT_BRANCH_SIZE) >= INT8_MIN;
 }
 
-static void emit_short_branch_back(uint8_t **code, uint32_t opcode, const uint8_t *target)
+static void emit_short_branch_back(uint8_t **restrict code, uint32_t opcode, const uint8_t *target)
 {
     ASSERT(emit_reaches_back(code, target));
     uint8_t *const end = emit_short_branch(code, opcode);
     end[-1] = (uint8_t)(target - end);
 }
 
-void emit_back_unless_rcx_is_one(uint8_t **code, const uint8_t *target)
+void emit_back_unless_rcx_is_one(uint8_t **restrict code, const uint8_t *target)
 {
     emit_short_branch_back(code, OPCODE_LOOP, target);
 }
 
-void emit_back_if_rcx_is_zero(uint8_t **code, const uint8_t *target)
+void emit_back_if_rcx_is_zero(uint8_t **restrict code, const uint8_t *target)
 {
     emit_short_branch_back(code, OPCODE_JRCXZ, target);
 }

@@ -20,7 +20,7 @@ static uint32_t extensions_of(const struct instruction *instruction)
 }
 
 /* Emits all that comes before the ModRM byte, with other REX_X and REX_B bits. */
-static void emit_opcode(uint8_t **code, const struct instruction *instruction, uint32_t extensions)
+static void emit_opcode(uint8_t **restrict code, const struct instruction *instruction, uint32_t extensions)
 {
     const struct shape *const shape = &instruction->shape;
     const uint8_t *from = instruction->bytes;
@@ -44,7 +44,7 @@ static void emit_opcode(uint8_t **code, const struct instruction *instruction, u
     emit_bytes(code, from, (size_t)(instruction->bytes + shape->modrm_at - from));
 }
 
-static void emit_rest(uint8_t **code, const struct instruction *instruction, size_t from)
+static void emit_rest(uint8_t **restrict code, const struct instruction *instruction, size_t from)
 {
     emit_bytes(code, instruction->bytes + from, instruction->shape.length - from);
 }
@@ -59,7 +59,7 @@ static size_t after_rip_displacement(const struct instruction *instruction)
     return instruction->shape.modrm_at + 1 + sizeof(int32_t);
 }
 
-void operand_emit_at_register(uint8_t **code, const struct instruction *instruction,
+void operand_emit_at_register(uint8_t **restrict code, const struct instruction *instruction,
                               enum machine_register base)
 {
     emit_opcode(code, instruction, base >= R8 ? REX_B : 0);
@@ -67,7 +67,7 @@ void operand_emit_at_register(uint8_t **code, const struct instruction *instruct
     emit_rest(code, instruction, after_rip_displacement(instruction));
 }
 
-bool operand_emit_at_address(uint8_t **code, const struct instruction *instruction,
+bool operand_emit_at_address(uint8_t **restrict code, const struct instruction *instruction,
                              uintptr_t address)
 {
     if (address > INT32_MAX || instruction->shape.length == LONGEST_INSTRUCTION)
@@ -80,7 +80,7 @@ bool operand_emit_at_address(uint8_t **code, const struct instruction *instructi
     return true;
 }
 
-void operand_emit_without_gs(uint8_t **code, const struct instruction *instruction,
+void operand_emit_without_gs(uint8_t **restrict code, const struct instruction *instruction,
                              enum machine_register base)
 {
     const uint8_t *const modrm = instruction->bytes + instruction->shape.modrm_at;
