@@ -253,7 +253,7 @@ __attribute__((constructor)) static void start(int count, char **arguments, char
     image.program = (const char *)auxiliary_value(AT_EXECFN);
     struct text shim_path = text_in(image.shim_path, sizeof image.shim_path);
     text_append(&shim_path, preloaded_path());
-    image_join_run(soft_prepare);
+    image_join_run(soft_check);
     if (settings.defuse & DEFUSALS_OF_LAUNCHER)
         launch_again();
     record(arguments, environment);
@@ -298,7 +298,7 @@ void start_standalone(uintptr_t *stack)
     if (SYSTEM_CALL(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", image.shim_path, PATH_MAX - 1) < 0)
         memcpy(image.shim_path, (const char *)auxiliary_value(AT_EXECFN),
                strlen((const char *)auxiliary_value(AT_EXECFN)));
-    image_join_run(soft_prepare);
+    image_join_run(soft_check);
     image.inheritance.choice = (struct counter_choice){.kind = COUNTER_TRANSLATED, .exact = true};
 
     executable_inspect(image.program, &executable);

@@ -1,6 +1,7 @@
 #include "shim/divert/trampoline.h"
 
 #include "shim/divert/code_space.h"
+#include "shim/x86/common_forms.h"
 #include "shim/x86/operand.h"
 
 #include <string.h>
@@ -128,6 +129,17 @@ static size_t padding_at(const struct function *function, size_t at)
     return end - at;
 }
 
+/* Every process diverts a few functions, and the table spares most of them the decoder. */
+static bool find_shape(const uint8_t *bytes, struct shape *shape)
+{
+    const struct skimmed skimmed = common_forms_skim(bytes);
+    *shape = (struct shape){.length = (uint8_t)skimmed.length,
+                            .kind = skimmed.kind,
+                            .immediate_at = (uint8_t)(skimmed.length - skimmed.immediate_size),
+                            .immediate_size = skimmed.immediate_size};
+    return skimmed.length || decode(bytes, LONGEST_INSTRUCTION, shape) == DECODE_DONE;
+}
+
 /* Moves instructions until `wanted` bytes are free, or no more can be. Returns how many are. */
 static size_t move_instructions(struct detour *detour, const struct function *function,
                                 size_t wanted)
@@ -139,8 +151,7 @@ static size_t move_instructions(struct detour *detour, const struct function *fu
     while (at < wanted && at < limit) {
         struct shape shape;
         uint8_t *const before = detour->code;
-        if (decode((const uint8_t *)function->address + at, LONGEST_INSTRUCTION, &shape) !=
-                DECODE_DONE ||
+        if (!find_shape((const uint8_t *)function->address + at, &shape) ||
             !move_instruction(detour, &shape, function->address + at)) {
             detour->code = before;
             break;
@@ -157,7 +168,9 @@ static size_t move_instructions(struct detour *detour, const struct function *fu
 const char *trampoline_build(const struct function *function, struct hook *hook, size_t wanted,
                              struct trampoline *built)
 {
-    const char *const problem = decode_start();
+    const char *problem = decode_start();
+    if (!problem && wanted > 1)
+        problem = decode_check();
     if (problem)
         return problem;
     struct detour detour = {.address = code_space_take(function->address, REACH, SLOT_SIZE)};

@@ -33,6 +33,11 @@ static uint32_t plain_kinds = 1U << INSTRUCTION_PAUSE;
 const char *decode_start(void)
 {
     common_forms_start();
+    return zydis_map();
+}
+
+const char *decode_check(void)
+{
     return zydis_load();
 }
 

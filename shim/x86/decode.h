@@ -4,8 +4,11 @@
 
 #include "shim/x86/shape.h"
 
-/* Returns NULL, or why the decoder cannot be had. */
+/* These return NULL, or why the decoder cannot be had. Starting leaves some work, and so some
+ * reasons, to the first `decode`, which many a process never needs. The check does that work now.
+ */
 const char *decode_start(void);
+const char *decode_check(void);
 
 /* From now on, instructions of this kind are decoded as plain ones. */
 void decode_as_plain(enum instruction_kind kind);

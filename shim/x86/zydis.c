@@ -8,6 +8,8 @@
 static __typeof__(ZydisDecoderInit) *initialise_decoder;
 static __typeof__(ZydisDecoderDecodeFull) *decode_full;
 static ZydisDecoder decoder;
+static struct library library;
+static const char *problem;
 
 static void start_zydis(void *unused)
 {
@@ -15,25 +17,31 @@ static void start_zydis(void *unused)
     initialise_decoder(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
 }
 
-const char *zydis_load(void)
+const char *zydis_map(void)
 {
-    if (decode_full)
-        return NULL;
-    char file_name[32];
+    static char file_name[32];
+    if (library.file_name)
+        return problem;
     struct text name = text_in(file_name, sizeof file_name);
     text_format(&name, "libZydis.so.%u.%u", (uint32_t)ZYDIS_VERSION_MAJOR(ZYDIS_VERSION),
                 (uint32_t)ZYDIS_VERSION_MINOR(ZYDIS_VERSION));
-    struct elf_object zydis;
-    const char *const problem = library_load(&zydis, file_name, &(struct library_needs){0});
-    if (problem)
+    return problem = library_map(&library, file_name);
+}
+
+const char *zydis_load(void)
+{
+    if (decode_full || zydis_map() ||
+        (problem = library_link(&library, &(struct library_needs){0})))
         return problem;
     initialise_decoder =
-        (__typeof__(initialise_decoder))elf_find_address(&zydis, "ZydisDecoderInit");
+        (__typeof__(initialise_decoder))elf_find_address(&library.object, "ZydisDecoderInit");
     if (initialise_decoder) {
         library_call(start_zydis, NULL);
-        decode_full = (__typeof__(decode_full))elf_find_address(&zydis, "ZydisDecoderDecodeFull");
+        decode_full =
+            (__typeof__(decode_full))elf_find_address(&library.object, "ZydisDecoderDecodeFull");
     }
-    return decode_full ? NULL : "the installed Zydis library is not version 4; install that";
+    return problem =
+               decode_full ? NULL : "the installed Zydis library is not version 4; install that";
 }
 
 /* A bit for the general register that this is, or is a part of; 0 for other registers. */
@@ -232,5 +240,8 @@ static void decode_with_zydis(void *argument)
 
 void zydis_decode(struct decoding *decoding)
 {
-    library_call(decode_with_zydis, decoding);
+    if (zydis_load())
+        decoding->result = DECODE_INVALID;
+    else
+        library_call(decode_with_zydis, decoding);
 }

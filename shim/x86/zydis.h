@@ -13,9 +13,11 @@ struct decoding {
     size_t key_length; /* how many bytes decide the shape; 0 if that is not known */
 };
 
-/* Returns NULL, or why the library cannot be had. */
+/* These return NULL, or why the library cannot be had. Loading maps it and links it. */
+const char *zydis_map(void);
 const char *zydis_load(void);
 
+/* Loads the library if need be. Without it, every instruction is invalid. */
 void zydis_decode(struct decoding *decoding);
 
 #endif

@@ -242,3 +242,11 @@ assert_cold_equals_warm() {
     # shellcheck disable=SC2154 # `run` sets it
     assert_one_line "$stderr" 'name another folder in DETSHIM_TRANSLATIONS'
 }
+
+@test "later children of a fork find their code translated, and count as the first one does" {
+    local faults
+    LD_BIND_NOW=1 unshared run "$PROGRAMS/forking-server_x86_64" >faults
+    mapfile -t faults <faults
+    [ $((3 * faults[9])) -lt $((2 * faults[1])) ]
+    assert_query report run '.exact and (.processes[1:] | length == 10 and (map(.total) | unique | length == 1))'
+}

@@ -9,6 +9,9 @@ extern const struct backend soft_backend;
 /* Returns NULL, or why the translator cannot run. */
 const char *soft_prepare(void);
 
+/* The same for the start of a run, where the work that other images put off is tried too. */
+const char *soft_check(void);
+
 /* In the copy of the shim that has launched a program: returns in translated code, which goes on
  * until the copy that the loader preloads calls soft_end_loader. False if that cannot be done. */
 bool soft_translate_loader(void);

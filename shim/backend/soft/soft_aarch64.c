@@ -12,6 +12,11 @@ const char *soft_prepare(void)
     return "the translator is for x86-64 only";
 }
 
+const char *soft_check(void)
+{
+    return soft_prepare();
+}
+
 bool soft_translate_loader(void)
 {
     return false;

@@ -31,6 +31,7 @@
 #include "shim/trace/file.h"
 #include "shim/trace/warning.h"
 #include "shim/translate/translate.h"
+#include "shim/x86/decode.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -351,6 +352,11 @@ static struct translate_client client = {
 const char *soft_prepare(void)
 {
     return translate_prepare(settings.code_cache_size);
+}
+
+const char *soft_check(void)
+{
+    return soft_prepare() ? soft_prepare() : decode_check();
 }
 
 /* `run` reports a failure, once there is a trace to note it in. */

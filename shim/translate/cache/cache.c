@@ -5,6 +5,7 @@
 #include "shim/translate/cache/targets.h"
 #include "shim/x86/emit.h"
 
+#include <string.h>
 #include <sys/mman.h>
 #include <time.h>
 
@@ -13,6 +14,8 @@ enum {
     GRANULE_SHIFT = 7,
     GRANULES_PER_FRAGMENT = (FRAGMENT_MOST_BYTES >> GRANULE_SHIFT) + 2,
     BUCKET_COUNT = 1 << 18,
+    /* A small cache uses only these, so that a short process touches few pages. */
+    FIRST_BUCKET_COUNT = 1 << 11,
     STUB_SIZE = 16,
     /* The stubs' shared tails take the places of these exit numbers. */
     RESERVED_EXITS = 2,
@@ -37,10 +40,11 @@ struct listing {
 struct cache cache;
 
 static uint32_t *buckets;
+static uint32_t bucket_mask = FIRST_BUCKET_COUNT - 1;
 
 static uint32_t *bucket_of(uintptr_t granule)
 {
-    return &buckets[granule % BUCKET_COUNT];
+    return &buckets[granule & bucket_mask];
 }
 
 static struct listing *listing_at(uint32_t number)
@@ -166,6 +170,19 @@ static void list(const struct fragment *fragment)
     }
 }
 
+/* Lists every fragment again, except those that are dropped or yet to be added. */
+static void outgrow_first_buckets(void)
+{
+    if (LIKELY(bucket_mask == BUCKET_COUNT - 1) || cache_fragment_count() < FIRST_BUCKET_COUNT / 2)
+        return;
+    memset(buckets, 0, FIRST_BUCKET_COUNT * sizeof *buckets);
+    bucket_mask = BUCKET_COUNT - 1;
+    cache.listings.used = sizeof(struct listing);
+    for (size_t number = 0; number < cache_fragment_count(); number++)
+        if (!cache_fragment(number)->dropped)
+            list(cache_fragment(number));
+}
+
 static void unlink_incoming(const struct fragment *fragment)
 {
     for (uint32_t number = fragment->incoming; number; number = cache_exit(number)->next_incoming)
@@ -174,6 +191,7 @@ static void unlink_incoming(const struct fragment *fragment)
 
 void cache_revive(struct fragment *fragment, bool valid)
 {
+    outgrow_first_buckets();
     fragment->dropped =
         !valid || !area_has_room(&cache.listings, GRANULES_PER_FRAGMENT * sizeof(struct listing));
     if (fragment->dropped)
@@ -188,6 +206,7 @@ void cache_add(struct fragment *fragment)
     ASSERT(cache.code.used - fragment->code <= (size_t)(FRAGMENT_MOST_STEPS + 1) * STEP_MOST_CODE);
     ASSERT(fragment->point_count <= (FRAGMENT_MOST_STEPS + 1) * STEP_MOST_POINTS);
     ASSERT(fragment->exit_count <= (FRAGMENT_MOST_STEPS + 1) * STEP_MOST_EXITS);
+    outgrow_first_buckets();
     list(fragment);
     cache.stubs.used = cache.exits.used / sizeof(struct fragment_exit) * STUB_SIZE;
     __atomic_store_n(&cache.fragments.used, cache.fragments.used + sizeof *fragment,
@@ -349,7 +368,7 @@ void cache_drop_range(uintptr_t start, uintptr_t end)
 {
     const uintptr_t first = start >> GRANULE_SHIFT;
     for (uintptr_t granule = first;
-         granule <= (end - 1) >> GRANULE_SHIFT && granule - first < BUCKET_COUNT; granule++) {
+         granule <= (end - 1) >> GRANULE_SHIFT && granule - first <= bucket_mask; granule++) {
         for (uint32_t number = *bucket_of(granule); number; number = listing_at(number)->next) {
             struct fragment *const fragment = cache_fragment(listing_at(number)->fragment);
             if (fragment->start < end && fragment->start + fragment->size >= start)

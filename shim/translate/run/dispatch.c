@@ -9,6 +9,7 @@
 #include "shim/translate/cache/keys.h"
 #include "shim/translate/cache/known_targets.h"
 #include "shim/translate/cache/pages.h"
+#include "shim/translate/run/fork_hints.h"
 #include "shim/translate/run/probe_state.h"
 #include "shim/translate/share/sharing.h"
 
@@ -176,31 +177,79 @@ static bool decode_at_pc(const struct translated_thread *thread, uint8_t *bytes,
            decode(keys_read(bytes, thread->pc, size), size, shape) == DECODE_DONE;
 }
 
-/* If the code cannot be translated, this releases the lock and does not return. */
-static struct entry find_or_translate(struct translated_thread *thread, enum entry_kind kind,
-                                      int8_t ahead)
+static struct plan plan;
+
+/* Its code is NULL if there is an obstacle. */
+static struct entry try_to_translate(uintptr_t pc, enum entry_kind kind, int8_t ahead,
+                                     enum obstacle *obstacle)
 {
-    static struct plan plan;
-    enum obstacle obstacle = OBSTACLE_PAGE_AWAY;
-    while (obstacle == OBSTACLE_PAGE_AWAY) {
-        const struct entry entry = cache_find(thread->pc, kind, ahead);
+    do {
+        const struct entry entry = cache_find(pc, kind, ahead);
         if (entry.code)
             return entry;
-        if (sharing_wake(thread->pc))
-            continue;
-        obstacle =
-            cache_has_room() || cache_flush() ? plan_fragment(&plan, thread->pc) : OBSTACLE_NO_ROOM;
-        if (obstacle == OBSTACLE_PAGE_AWAY && !bring_in(thread, plan.away))
-            obstacle = OBSTACLE_NOT_CODE;
-    }
-    if (obstacle != OBSTACLE_NONE) {
-        lock_release(&translate_lock);
-        meet_obstacle(thread, obstacle);
-    }
+    } while (sharing_wake(pc));
+    *obstacle = cache_has_room() || cache_flush() ? plan_fragment(&plan, pc) : OBSTACLE_NO_ROOM;
+    if (*obstacle != OBSTACLE_NONE)
+        return (struct entry){0};
     struct fragment *const fragment = fragment_build(&plan, kind, ahead);
     sharing_note(&plan, fragment);
     return (struct entry){cache.code.base + fragment->code, fragment, ahead,
                           cache_points(fragment)};
+}
+
+/* If the code cannot be translated, this releases the lock and does not return. */
+static struct entry find_or_translate(struct translated_thread *thread, enum entry_kind kind,
+                                      int8_t ahead)
+{
+    enum obstacle obstacle = OBSTACLE_PAGE_AWAY;
+    while (obstacle == OBSTACLE_PAGE_AWAY) {
+        const struct entry entry = try_to_translate(thread->pc, kind, ahead, &obstacle);
+        if (entry.code)
+            return entry;
+        if (obstacle == OBSTACLE_PAGE_AWAY && !bring_in(thread, plan.away))
+            obstacle = OBSTACLE_NOT_CODE;
+    }
+    lock_release(&translate_lock);
+    meet_obstacle(thread, obstacle);
+}
+
+static enum target_table table_for(enum entry_kind kind)
+{
+    return kind == ENTRY_RETURN ? TARGETS_OF_RETURNS : TARGETS_OF_JUMPS;
+}
+
+/* The child numbered the exits that it made itself, so the number may be another exit's here. */
+static bool awaits_link(struct fork_hint hint)
+{
+    if (hint.exit_number >= cache.exits.used / sizeof(struct fragment_exit))
+        return false;
+    const struct fragment_exit *const branch = cache_exit(hint.exit_number);
+    return branch->target == hint.pc && branch->ahead == hint.ahead && !branch->linked &&
+           branch->kind == (hint.kind == ENTRY_CALL ? EXIT_CALL : EXIT_BRANCH) &&
+           !cache_fragment(branch->fragment)->dropped;
+}
+
+static void follow_hint(struct fork_hint hint, void *thread)
+{
+    const bool indirect = hint.exit_number == HINT_INDIRECT;
+    const bool whole = indirect
+                           ? !hint.ahead && (hint.kind == ENTRY_PLAIN || hint.kind == ENTRY_RETURN)
+                           : hint.kind == ENTRY_PLAIN || hint.kind == ENTRY_CALL;
+    if (!whole || !code_map_constant_code(hint.pc).end || !cache_has_room())
+        return;
+    enum obstacle obstacle = OBSTACLE_NONE;
+    const struct entry entry = try_to_translate(hint.pc, hint.kind, hint.ahead, &obstacle);
+    if (entry.code && indirect)
+        known_targets_add(thread, table_for(hint.kind), entry);
+    else if (entry.code && awaits_link(hint))
+        cache_link(hint.exit_number, entry);
+}
+
+/* A client of probes would record blocks that this process never runs. */
+void dispatch_prepare_fork(struct translated_thread *thread)
+{
+    if (!probe_client_count)
+        fork_hints_take(follow_hint, thread);
 }
 
 /* The dispatcher has made the store that an entry for a call or return starts with. */
@@ -220,7 +269,8 @@ _Noreturn static void follow_indirect(struct translated_thread *thread, enum ent
 {
     lock_to_resume(thread);
     const struct entry entry = find_or_translate(thread, kind, 0);
-    known_targets_add(thread, kind == ENTRY_RETURN ? TARGETS_OF_RETURNS : TARGETS_OF_JUMPS, entry);
+    known_targets_add(thread, table_for(kind), entry);
+    fork_hints_give((struct fork_hint){thread->pc, HINT_INDIRECT, kind, 0});
     enter(thread, entry, kind);
 }
 
@@ -319,6 +369,7 @@ _Noreturn static void follow_exit(struct translated_thread *thread)
     if (generation == cache.generation && !cache_fragment(taken.fragment)->dropped &&
         !cache_exit(number)->linked)
         cache_link(number, entry);
+    fork_hints_give((struct fork_hint){thread->pc, number, kind, taken.ahead});
     enter(thread, entry, kind);
 }
 

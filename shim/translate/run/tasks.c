@@ -5,6 +5,7 @@
 #include "shim/translate/cache/code_map.h"
 #include "shim/translate/cache/pages.h"
 #include "shim/translate/cache/targets.h"
+#include "shim/translate/run/fork_hints.h"
 #include "shim/translate/run/probe_state.h"
 #include "shim/translate/share/sharing.h"
 
@@ -54,6 +55,7 @@ void translate_after_fork(void)
         thread->in_cache = false;
     lock_reset(&translate_lock);
     sharing_stop_saving();
+    fork_hints_start_child();
 }
 
 static void start_task(struct translated_thread *thread, uintptr_t stack_pointer)
@@ -106,6 +108,7 @@ static int64_t fork_process(struct translated_thread *thread)
     thread->task = TRANSLATE_FORK;
     translate_client->before_task(thread, TRANSLATE_FORK);
     translated_thread_lock(thread);
+    dispatch_prepare_fork(thread);
     const int64_t id = routine_clone(&thread->call, thread, start_task);
     lock_release(&translate_lock);
     return translate_client->after_task(thread, thread, TRANSLATE_FORK, id, false);
