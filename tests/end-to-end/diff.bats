@@ -199,13 +199,12 @@ check_pull_request() {
     commit_turns ours.h "$2"
     in_git checkout -q -B merge trunk
     in_git merge -q --no-ff -m merge topic
-    PATH=$BUILD:$PATH TMPDIR=$PWD MAKEFLAGS='' run "-$1" sh recipe
+    PATH=$BUILD:$PATH TMPDIR=$PWD MAKEFLAGS='' run "-$1" "$ROOT/docs/examples/ci/instructions" ./program
     assert_equal "$(git branch --show-current)" merge
 }
 
 @test "the manual's CI recipe judges a merge by its first parent, on a program that reads the clock" {
     require_translator
-    sed -n '/^#!\/bin\/sh$/,/^detshim diff/p' "$ROOT/docs/gating.md" >recipe
     git init -q -b trunk
     echo 'program: program.c' >Makefile
     printf '%s\n' '#include <time.h>' '#include <unistd.h>' 'int main(void) {' \

@@ -93,7 +93,8 @@ def environment(installed: bool) -> dict[str, str]:
         build = os.environ.get("BUILD", str(ROOT / "build"))
         variables.update(PATH=f"{build}:{variables['PATH']}", LD_LIBRARY_PATH=build,
                          CPATH=str(ROOT / "include"))
-    return {**variables, "COLUMNS": "100"}
+    # The pages show the translator's output, which a machine with a PMU would not choose.
+    return {**variables, "COLUMNS": "100", "DETSHIM_COUNTER": "instructions:soft"}
 
 
 def run_steps(steps: list[Step], folder: pathlib.Path,
