@@ -13,6 +13,7 @@ enum {
     HUGE_PAGE = 2 << 20,
     /* From this size on, an area grows by huge pages: fewer faults and fewer TLB misses. */
     HUGE_PAGE_THRESHOLD = 512 << 10,
+    LARGE_PROGRAM = 8 << 20,
     PLACEMENT_TRIES = 64,
     SHARE_OF_LIMIT = 4,
 };
@@ -22,6 +23,7 @@ size_t memory_page_size;
 static uintptr_t first_address;
 static uintptr_t next_address;
 static struct area kept;
+static bool program_is_large;
 
 static uintptr_t claim_addresses(size_t size)
 {
@@ -86,9 +88,35 @@ void *memory_map(size_t size, int32_t protection)
     return map_before_room(size, 0, protection);
 }
 
-void *memory_map_with_room(size_t size, size_t room)
+void *memory_map_sparse(size_t size, size_t room)
 {
-    return map_before_room(size, room, PROT_READ | PROT_WRITE);
+    void *const start = map_before_room(size, room, PROT_READ | PROT_WRITE);
+    if (start)
+        SYSTEM_CALL(SYS_madvise, start, size, MADV_NOHUGEPAGE);
+    return start;
+}
+
+void memory_note_program_size(size_t size)
+{
+    struct rlimit limit = {0};
+    program_is_large = size >= LARGE_PROGRAM &&
+                       SYSTEM_CALL(SYS_prlimit64, 0, RLIMIT_AS, 0, &limit) == 0 &&
+                       limit.rlim_cur == RLIM_INFINITY;
+}
+
+void *memory_map_dense(size_t size, size_t room)
+{
+    size = round_up(size, memory_page_size);
+    if (program_is_large) {
+        const size_t whole = size > HUGE_PAGE ? size : HUGE_PAGE;
+        const uintptr_t end =
+            round_up(claim_addresses(whole + room + HUGE_PAGE) + whole, HUGE_PAGE);
+        if (!system_failed(map_new(end - whole, whole, PROT_READ | PROT_WRITE))) {
+            SYSTEM_CALL(SYS_madvise, end - HUGE_PAGE, HUGE_PAGE, MADV_HUGEPAGE);
+            return (void *)(end - size);
+        }
+    }
+    return memory_map_sparse(size, room);
 }
 
 bool memory_map_in_room(void *pages, size_t size)
@@ -159,13 +187,23 @@ void *memory_place(size_t size)
     return (void *)claim_addresses(round_up(size, memory_page_size));
 }
 
-void area_open(struct area *area, size_t capacity, int32_t protection)
+/* The first `small` bytes get small pages, and the rest is aligned for huge ones. */
+static void open_area(struct area *area, size_t capacity, int32_t protection, size_t small)
 {
     capacity = round_up(capacity, memory_page_size);
-    /* The base is chosen so that the part past the threshold is aligned for huge pages. */
-    const uintptr_t claimed = claim_addresses(capacity + HUGE_PAGE);
-    const uintptr_t base = round_up(claimed + HUGE_PAGE_THRESHOLD, HUGE_PAGE) - HUGE_PAGE_THRESHOLD;
+    const uintptr_t base =
+        round_up(claim_addresses(capacity + HUGE_PAGE) + small, HUGE_PAGE) - small;
     *area = (struct area){.base = (uint8_t *)base, .capacity = capacity, .protection = protection};
+}
+
+void area_open(struct area *area, size_t capacity, int32_t protection)
+{
+    open_area(area, capacity, protection, HUGE_PAGE_THRESHOLD);
+}
+
+void area_open_dense(struct area *area, size_t capacity, int32_t protection)
+{
+    open_area(area, capacity, protection, program_is_large ? 0 : HUGE_PAGE_THRESHOLD);
 }
 
 bool area_grow(struct area *area, size_t size)
@@ -173,11 +211,11 @@ bool area_grow(struct area *area, size_t size)
     if (size > area->capacity - area->used)
         return false;
     while (area->mapped - area->used < size) {
-        const bool huge = area->mapped >= HUGE_PAGE_THRESHOLD;
+        const uintptr_t end = (uintptr_t)area->base + area->mapped;
+        const bool huge = end % HUGE_PAGE == 0;
         size_t growth = huge ? HUGE_PAGE : area->mapped ? area->mapped : SMALLEST_GROWTH;
         if (growth > area->capacity - area->mapped)
             growth = area->capacity - area->mapped;
-        const uintptr_t end = (uintptr_t)area->base + area->mapped;
         if (system_failed(map_new(end, growth, area->protection)))
             return false;
         if (huge)

@@ -26,9 +26,17 @@ bool memory_is_own(uintptr_t address);
 /* Zeroed pages with the given PROT_ bits, or NULL. PROT_NONE holds a place to map over later. */
 void *memory_map(size_t size, int32_t protection);
 
-/* Writable pages, followed by `room` bytes of addresses that only memory_map_in_room maps. */
-void *memory_map_with_room(size_t size, size_t room);
+/* Writable pages, of which few are ever touched and none is huge. They are followed by `room` bytes
+ * of addresses that only memory_map_in_room maps; without room, such mappings merge. */
+void *memory_map_sparse(size_t size, size_t room);
 bool memory_map_in_room(void *pages, size_t size);
+
+/* The translator's tables fill with a large program's code, and a huge page costs less than a fifth
+ * of its small pages do. The functions for dense memory give huge pages once this has been told of
+ * such a program, and are otherwise the plain ones. */
+void memory_note_program_size(size_t size);
+/* As memory_map_sparse. It is the last 2 MiB that are dense. */
+void *memory_map_dense(size_t size, size_t room);
 
 /* Only the addresses, for a mapping that the caller makes and soon removes. */
 void *memory_place(size_t size);
@@ -62,6 +70,7 @@ struct area {
 };
 
 void area_open(struct area *area, size_t capacity, int32_t protection);
+void area_open_dense(struct area *area, size_t capacity, int32_t protection);
 bool area_grow(struct area *area, size_t size);
 
 /* Makes sure that `size` bytes can be written at base + used. */

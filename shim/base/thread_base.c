@@ -4,8 +4,6 @@
 #include "shim/base/memory.h"
 #include "shim/common/system.h"
 
-#include <sys/mman.h>
-
 struct thread_layout thread_layout = {.stack = 256 << 10};
 
 static struct lock lock;
@@ -22,14 +20,6 @@ void *thread_base_whole_stack(const struct thread_base *thread)
     return (uint8_t *)thread - thread_layout.below - COUNTER_PAGES_PER_THREAD * memory_page_size;
 }
 
-void *thread_memory_map(size_t size, size_t room)
-{
-    void *const start = memory_map_with_room(size, room);
-    if (start)
-        SYSTEM_CALL(SYS_madvise, start, size, MADV_NOHUGEPAGE);
-    return start;
-}
-
 static struct thread_base *create(size_t size)
 {
     static uint32_t created;
@@ -38,7 +28,11 @@ static struct thread_base *create(size_t size)
     const size_t length = offset + (size > thread_layout.size ? size : thread_layout.size);
     if (created++ < THREADS_WITH_OWN_MAPPINGS)
         memory_place(memory_page_size);
-    uint8_t *const start = thread_memory_map(length, thread_layout.room);
+    /* Only the translator asks for room, and the first thread is the likeliest to fill its tables.
+     */
+    uint8_t *const start = !threads && thread_layout.room
+                               ? memory_map_dense(length, thread_layout.room)
+                               : memory_map_sparse(length, thread_layout.room);
     if (!start)
         return NULL;
     struct thread_base *const thread = (struct thread_base *)(start + offset);

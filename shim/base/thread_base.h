@@ -43,10 +43,6 @@ struct thread_layout {
 
 extern struct thread_layout thread_layout;
 
-/* Zeroed memory for one thread, of which little is ever touched; or NULL. It gets no huge pages,
- * and merges with that of other threads unless it has `room`. */
-void *thread_memory_map(size_t size, size_t room);
-
 /* Every object, in use or not. It can be walked without a lock. */
 struct thread_base *thread_base_first(void);
 

@@ -129,6 +129,21 @@ uintptr_t modules_find_in_libc(const char *symbol)
     return address;
 }
 
+/* An object that can be loaded anywhere starts at its bias. Any other is the executable. */
+static uintptr_t start_of(const struct link_map *link_map)
+{
+    return link_map->l_addr ? link_map->l_addr : auxiliary_value(AT_PHDR) & -memory_page_size;
+}
+
+/* Linkers put the dynamic section after the code and the constants. */
+size_t modules_rough_size(void)
+{
+    size_t size = 0;
+    for (const struct link_map *object = _r_debug.r_map; object; object = object->l_next)
+        size += object->l_ld ? (uintptr_t)object->l_ld - start_of(object) : 0;
+    return size;
+}
+
 void modules_start(void)
 {
     loader_find_object = (__typeof__(loader_find_object))modules_find_in_libc("_dl_find_object");
@@ -157,11 +172,9 @@ bool address_is_in_shim(uintptr_t address)
     return address >= (uintptr_t)shim_start && address < (uintptr_t)shim_end;
 }
 
-/* An object that can be loaded anywhere starts at its bias. Any other is the executable. */
 const Elf64_Ehdr *module_header(const struct link_map *link_map)
 {
-    const uintptr_t address =
-        link_map->l_addr ? link_map->l_addr : auxiliary_value(AT_PHDR) & -memory_page_size;
+    const uintptr_t address = start_of(link_map);
     const Elf64_Ehdr *const header = (const Elf64_Ehdr *)address;
     /* Tools that rewrite binaries move the program headers far from the start. */
     if (!system_is_readable(address, sizeof *header) || !elf_header_is_valid(header, SIZE_MAX) ||

@@ -48,6 +48,8 @@ void modules_note_unmapping(uintptr_t start, size_t size);
 /* Need no lock. */
 /* The next of the objects that make up libc; the first for NULL, and NULL after the last. */
 const struct link_map *modules_next_libc_part(const struct link_map *part);
+/* Of the code and constants of all that are loaded. */
+size_t modules_rough_size(void);
 /* libc's own definition, whatever stands in front of it; or 0. */
 uintptr_t modules_find_in_libc(const char *symbol);
 /* Enough of the shim's own module to unwind in it. */

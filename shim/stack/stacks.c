@@ -261,7 +261,7 @@ COLD static bool refresh(struct stacks *stacks)
 {
     const uint32_t generation = __atomic_load_n(&modules_generation, __ATOMIC_ACQUIRE);
     if (!stacks->tables) {
-        if (!(stacks->tables = thread_memory_map(sizeof *stacks->tables, 0)))
+        if (!(stacks->tables = memory_map_sparse(sizeof *stacks->tables, 0)))
             return false;
         stacks->storage = (struct area){.base = (uint8_t *)stacks->tables->first_storage,
                                         .capacity = FIRST_STORAGE_SIZE,

@@ -349,8 +349,11 @@ static struct translate_client client = {
     .query = queries_note_and_answer,
 };
 
+/* A copy of the shim that is about to launch the program translates only the loader. */
 const char *soft_prepare(void)
 {
+    if (process.launched || !(settings.defuse & DEFUSALS_OF_LAUNCHER))
+        memory_note_program_size(modules_rough_size());
     return translate_prepare(settings.code_cache_size);
 }
 

@@ -80,14 +80,14 @@ bool cache_start(size_t size)
 {
     const int32_t data = PROT_READ | PROT_WRITE;
     /* Code and stubs are opened together, so that a 32-bit displacement spans both. */
-    area_open(&cache.code, size, data | PROT_EXEC);
-    area_open(&cache.stubs, size / 2, data | PROT_EXEC);
-    area_open(&cache.fragments, size, data);
-    area_open(&cache.points, size, data);
-    area_open(&cache.exits, size, data);
-    area_open(&cache.listings, size, data);
-    area_open(&cache.known_targets, size, data);
-    buckets = memory_map(BUCKET_COUNT * sizeof *buckets, data);
+    area_open_dense(&cache.code, size, data | PROT_EXEC);
+    area_open_dense(&cache.stubs, size / 2, data | PROT_EXEC);
+    area_open_dense(&cache.fragments, size, data);
+    area_open_dense(&cache.points, size, data);
+    area_open_dense(&cache.exits, size, data);
+    area_open_dense(&cache.listings, size, data);
+    area_open_dense(&cache.known_targets, size, data);
+    buckets = memory_map_dense(BUCKET_COUNT * sizeof *buckets, 0);
     return buckets && cache_reset();
 }
 

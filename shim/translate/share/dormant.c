@@ -52,14 +52,16 @@ void dormant_take_over(void)
 /* The program's code is scattered and not yet in the CPU's caches, so it is fetched ahead. */
 static void wake(struct module *module)
 {
+    struct code_extent extent = {0};
     uint32_t number = module->newest;
     for (uint32_t left = module->fragment_count; left; left--) {
         if (number >= PREFETCH_DISTANCE) {
             const struct fragment *const later = cache_fragment(number - PREFETCH_DISTANCE);
+            cache_prefetch(later->start);
             __builtin_prefetch((const void *)later->start);
             __builtin_prefetch((const void *)(later->start + later->size));
         }
-        cache_revive(cache_fragment(number), origins_check(cache_fragment(number)));
+        cache_revive(cache_fragment(number), origins_check(cache_fragment(number), &extent));
         number = origin_of(number)->next_in_module;
     }
     module->dormant = false;

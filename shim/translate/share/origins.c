@@ -3,6 +3,7 @@
 #include "shim/translate/cache/code_map.h"
 #include "shim/translate/cache/diversions.h"
 #include "shim/translate/cache/keys.h"
+#include "shim/translate/cache/pages.h"
 #include "shim/translate/share/hash.h"
 #include "shim/translate/thread.h"
 
@@ -17,17 +18,25 @@ static uint32_t first_plain_kinds;
 void origins_start(void)
 {
     if (!origins.base) {
-        area_open(&origins, cache.code.capacity, PROT_READ | PROT_WRITE);
+        area_open_dense(&origins, cache.code.capacity, PROT_READ | PROT_WRITE);
         area_open(&origins_constants, cache.code.capacity, PROT_READ | PROT_WRITE);
     }
     origins.used = origins_constants.used = 0;
     first_plain_kinds = decode_plain_kinds();
 }
 
-static bool is_constant_code(uintptr_t start, size_t size)
+static bool is_at_hand(uintptr_t address)
 {
-    return start + size <= code_map_constant_code(start).end && code_map_is_constant(start) &&
-           (!size || code_map_is_constant(start + size - 1));
+    return pages_are_at_hand(address) || code_map_is_constant(address);
+}
+
+/* One module's fragments are checked in a row. */
+static bool is_constant_code(uintptr_t start, size_t size, struct code_extent *last)
+{
+    if (start < last->start || start >= last->end)
+        *last = code_map_constant_code(start);
+    return start + size <= last->end && is_at_hand(start) &&
+           (!size || is_at_hand(start + size - 1));
 }
 
 /* The client has had no say in it: it is not diverted or redirected, and has no stop. */
@@ -74,10 +83,10 @@ static bool has_same_constants(const struct fragment *fragment, const struct ori
     return true;
 }
 
-bool origins_check(const struct fragment *fragment)
+bool origins_check(const struct fragment *fragment, struct code_extent *last)
 {
     const struct origin *const origin = origin_of(cache_number_of(fragment));
-    if (!is_constant_code(fragment->start, fragment->size) || !is_left_alone(fragment))
+    if (!is_constant_code(fragment->start, fragment->size, last) || !is_left_alone(fragment))
         return false;
     const uint32_t rights = keys_open();
     const uint64_t hash = XXH3_64bits((const void *)fragment->start, fragment->size);

@@ -7,6 +7,7 @@
 #define SHIM_TRANSLATE_SHARE_ORIGINS_H
 
 #include "shim/translate/build/plan.h"
+#include "shim/translate/cache/code_map.h"
 
 enum { NO_MODULE = UINT16_MAX };
 
@@ -35,7 +36,7 @@ void origins_start(void);
 bool origins_note(const struct plan *plan, const struct fragment *fragment);
 
 /* Whether the fragment is right for this process. If so, it is dropped when its constants change.
- */
-bool origins_check(const struct fragment *fragment);
+ * `last` is empty at first, and spares lookups for as long as the lock is held. */
+bool origins_check(const struct fragment *fragment, struct code_extent *last);
 
 #endif
