@@ -9,44 +9,23 @@
 
 #define SAME_VARIABLES "start every run with the same variables, or with --defuse +environment"
 
-static const struct condition {
-
+struct condition {
     const char *key;
     const char *label;
     const char *remedy;
-} facts[] = {
-    {TRACE_FACT_SERIALIZER, "DETSHIM_SERIALIZE", "give every run the same --serialize"},
-    {TRACE_FACT_PAGE_FAULTS, "how page faults are counted",
-     "record every run with --counter instructions:soft"},
-    {TRACE_FACT_VERSION, "the version of detshim", "record every run with one version"},
-    {TRACE_FACT_CPU, "the CPU",
-     "libc picks its routines by CPU, so record on one kind or with --defuse +cpu"},
-    {TRACE_FACT_ASLR, "ASLR", "record with it off in every run"},
-    {TRACE_FACT_CWD, "the working directory (cwd)", "start every run in the same one"},
-    {TRACE_FACT_AFFINITY, "the CPU affinity", "pin every run alike, as with taskset"},
-    {TRACE_FACT_STACK_LIMIT, "the stack limit", "give every run the same `ulimit -s`"},
-    {TRACE_FACT_ENVIRONMENT_SIZE, "the environment's size", SAME_VARIABLES},
-};
-
-/* Traces from before these were recorded lack them. */
-static const struct condition newer_facts[] = {
-    {TRACE_FACT_USER, "the kind of user", "record every run as root, or none"},
-    {TRACE_FACT_STDIN, "the standard input (stdin)", "give every run the same kind of input"},
-    {TRACE_FACT_STDOUT, "the standard output (stdout)",
-     "libc buffers each kind in its own way, so send every run's output to the same kind"},
-    {TRACE_FACT_STDERR, "the error output (stderr)", "send every run's errors to the same kind"},
+    bool minor; /* see struct condition_change */
 };
 
 static const struct condition seed = {TRACE_FACT_SEED, "the seed",
-                                      "give every run the same --seed"};
+                                      .remedy = "give every run the same --seed"};
 static const struct condition command = {"command", "the command line",
-                                         "give every run the same arguments"};
-static const struct condition binary = {"binary", "a binary", "record every run with one build"};
+                                         .remedy = "give every run the same arguments"};
+static const struct condition binary = {"binary", "a binary", .remedy = "record every run with one build"};
 static const struct condition file = {
     "file", "a script or input file",
-    "record every run with the same files, and with --overwrite after an edit"};
+    .remedy = "record every run with the same files, and with --overwrite after an edit"};
 static const struct condition ending = {"ending", "the way that the program ended",
-                                        "see that every run gets as far"};
+                                        .remedy = "see that every run gets as far"};
 
 struct comparison {
     struct condition_changes *changes;
@@ -82,7 +61,7 @@ static void compare(const struct comparison *comparison, const struct condition 
                                          condition->remedy,
                                          comparison->first,
                                          {first_value, other_value},
-                                         comparison->other_index});
+                                         comparison->other_index, condition->minor});
 }
 
 static const char *describe_build(const struct module *module)
@@ -115,6 +94,18 @@ static void compare_fact(const struct comparison *comparison, const struct condi
             image_fact(comparison->other, condition->key));
 }
 
+static bool both_have(const struct comparison *comparison, const char *key)
+{
+    return *image_fact(comparison->first, key) && *image_fact(comparison->other, key);
+}
+
+/* For a fact that older traces lack. */
+static void compare_newer_fact(const struct comparison *comparison, const struct condition *condition)
+{
+    if (both_have(comparison, condition->key))
+        compare_fact(comparison, condition);
+}
+
 /* The fact, NAME=DIGEST, of the variable that `entry` is about; or NULL. */
 static const char *find_variable(const struct image *image, const char *entry)
 {
@@ -141,50 +132,62 @@ static void list_variables(struct subjects *names, const struct image *image,
 }
 
 /* A variable's own digest is short, so a change may show only in that of the whole. */
-static void compare_environments(const struct comparison *comparison)
+static void compare_variables(const struct comparison *comparison, const struct condition *digest)
 {
     struct subjects names = {0};
-    if (*image_fact(comparison->first, TRACE_FACT_STDIN) &&
-        *image_fact(comparison->other, TRACE_FACT_STDIN)) {
+    if (both_have(comparison, TRACE_FACT_STDIN)) { /* and so are new enough to list variables */
         list_variables(&names, comparison->first, comparison->other, "removed", true);
         list_variables(&names, comparison->other, comparison->first, "added", false);
     }
     char *const list = subjects_take(&names);
-    const char *const label =
-        list ? catalog_format(comparison->first->catalog, "the environment's digest (%s)", list)
-             : "the environment's digest";
-    compare_fact(comparison,
-                 &(struct condition){TRACE_FACT_ENVIRONMENT_DIGEST, label, SAME_VARIABLES});
+    struct condition named = *digest;
+    if (list)
+        named.label = catalog_format(comparison->first->catalog, "%s (%s)", digest->label, list);
+    compare_fact(comparison, &named);
     free(list);
 }
 
-bool conditions_is_descriptor(const struct condition_change *change)
+/* In the order in which differences are told, after those of the settings. */
+static const struct {
+    void (*compare)(const struct comparison *comparison, const struct condition *condition);
+    struct condition condition;
+} facts[] = {
+    {compare_fact, {TRACE_FACT_SERIALIZER, "DETSHIM_SERIALIZE", .remedy = "give every run the same --serialize"}},
+    {compare_fact, {TRACE_FACT_PAGE_FAULTS, "how page faults are counted",
+     .remedy = "record every run with --counter instructions:soft"}},
+    {compare_fact, {TRACE_FACT_VERSION, "the version of detshim", .remedy = "record every run with one version"}},
+    {compare_fact, {TRACE_FACT_CPU, "the CPU",
+     .remedy = "libc picks its routines by CPU, so record on one kind or with --defuse +cpu"}},
+    {compare_fact, {TRACE_FACT_ASLR, "ASLR", .remedy = "record with it off in every run"}},
+    {compare_fact, {TRACE_FACT_CWD, "the working directory (cwd)", .remedy = "start every run in the same one"}},
+    {compare_fact, {TRACE_FACT_AFFINITY, "the CPU affinity", .remedy = "pin every run alike, as with taskset"}},
+    {compare_fact, {TRACE_FACT_STACK_LIMIT, "the stack limit", .remedy = "give every run the same `ulimit -s`"}},
+    {compare_variables, {TRACE_FACT_ENVIRONMENT_DIGEST, "the environment's digest", .remedy = SAME_VARIABLES}},
+    {compare_fact, {TRACE_FACT_ENVIRONMENT_SIZE, "the environment's size", .remedy = SAME_VARIABLES}},
+    {compare_newer_fact, {TRACE_FACT_USER, "the kind of user", .remedy = "record every run as root, or none", .minor = true}},
+    {compare_newer_fact, {TRACE_FACT_STDIN, "the standard input (stdin)", .remedy = "give every run the same kind of input", .minor = true}},
+    {compare_newer_fact, {TRACE_FACT_STDOUT, "the standard output (stdout)",
+     .remedy = "libc buffers each kind in its own way, so send every run's output to the same kind", .minor = true}},
+    {compare_newer_fact, {TRACE_FACT_STDERR, "the error output (stderr)", .remedy = "send every run's errors to the same kind", .minor = true}},
+};
+
+static void compare_setting(const struct comparison *comparison, const struct setting *setting)
 {
-    for (size_t index = 0; index < ARRAY_LENGTH(newer_facts); index++)
-        if (strcmp(change->key, newer_facts[index].key) == 0)
-            return true;
-    return false;
+    const char *const remedy =
+        catalog_format(comparison->first->catalog, "give every run the same --%s", setting->flag);
+    /* A set is never written as empty, so that means a trace from before there was the setting. */
+    if (setting->type != SETTING_SET || both_have(comparison, setting->fact))
+        compare_fact(comparison, &(struct condition){setting->fact, setting->variable, .remedy = remedy});
 }
 
 static void compare_facts(const struct comparison *comparison)
 {
     compare_fact(comparison, &seed);
-    for (const struct setting *setting = setting_table; setting->variable; setting++) {
-        if (!setting->fact)
-            continue;
-        const char *const remedy = catalog_format(comparison->first->catalog,
-                                                  "give every run the same --%s", setting->flag);
-        compare_fact(comparison, &(struct condition){setting->fact, setting->variable, remedy});
-    }
-    for (size_t index = 0; index < ARRAY_LENGTH(facts); index++) {
-        if (strcmp(facts[index].key, TRACE_FACT_ENVIRONMENT_SIZE) == 0)
-            compare_environments(comparison);
-        compare_fact(comparison, &facts[index]);
-    }
-    for (size_t index = 0; index < ARRAY_LENGTH(newer_facts); index++)
-        if (*image_fact(comparison->first, newer_facts[index].key) &&
-            *image_fact(comparison->other, newer_facts[index].key))
-            compare_fact(comparison, &newer_facts[index]);
+    for (const struct setting *setting = setting_table; setting->variable; setting++)
+        if (setting->fact)
+            compare_setting(comparison, setting);
+    for (size_t index = 0; index < ARRAY_LENGTH(facts); index++)
+        facts[index].compare(comparison, &facts[index].condition);
 }
 
 static const char *describe_file(const struct run *run, const struct named_file *named)

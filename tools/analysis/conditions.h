@@ -13,6 +13,7 @@ struct condition_change {
     const struct image *image; /* the process in which it shows, in the first of the two runs */
     const char *values[2];
     size_t other_run; /* for the caller to set */
+    bool minor; /* it seldom moves a count, so it is worth telling only if one has moved */
 };
 
 struct condition_changes {
@@ -36,9 +37,6 @@ const struct condition_change *conditions_find_mixed(const struct condition_chan
 
 /* The first run whose counter is not that of `runs[0]`, or NULL. */
 const struct run *conditions_other_counter(struct run *const *runs, size_t run_count);
-
-/* Whether the change is in what stdin, stdout or stderr leads to. */
-bool conditions_is_descriptor(const struct condition_change *change);
 
 /* Whether build ids show that the runs loaded the very same programs and libraries. */
 bool conditions_one_build(const struct run *first, const struct run *other);

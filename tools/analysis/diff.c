@@ -160,7 +160,7 @@ static void warn_of_conditions(struct diff *diff, const struct condition_changes
 {
     for (size_t index = 0; index < changes->count; index++) {
         const struct condition_change *const change = &changes->items[index];
-        if (conditions_is_descriptor(change) && diff->total.status == CHANGE_NONE)
+        if (change->minor && diff->total.status == CHANGE_NONE)
             continue;
         if (strcmp(change->key, "binary") != 0 && strcmp(change->key, "command") != 0 &&
             strcmp(change->key, "file") != 0 && strcmp(change->key, "ending") != 0)
