@@ -144,7 +144,7 @@ enum trace_tag {
     TRACE_FIRST_SIZED_TAG = 0x80,
 
     /* In a thread's stream. */
-    TRACE_BEGIN = 0x80, /* gap, name id */
+    TRACE_BEGIN = 0x80, /* gap, name id, and optionally enum trace_sharing */
     TRACE_END = 0x81,   /* gap, name id */
     TRACE_MARK = 0x82,  /* gap, name id */
     /* gap, inner, name id of the source, bytes, defused (0 or 1), id of the module that it was
@@ -194,6 +194,9 @@ enum trace_tag {
     /* stream, id of the outer scope, name id of the region that it adds; defines the next scope id
      */
     TRACE_SCOPE = 0xcb,
+    /* name id, text. The last one holds for every use of the id, earlier ones too. An empty text
+     * withdraws the name: its markers count as never made. */
+    TRACE_RENAME = 0xcc,
     /* text of the source, text of the function or instruction, differs in every run (0 or 1),
      * defused (0 or 1), stack id. The image's first reading of an input by that function. */
     TRACE_INPUT = 0xd0,
@@ -206,6 +209,14 @@ enum trace_tag {
     TRACE_SCHEDULE = 0xd8,
     /* enum trace_schedule_note, key of the thread, its count, text */
     TRACE_SCHEDULE_NOTE = 0xd9,
+};
+
+/* One call of a shared region may be open on several threads, and several times on each. It has no
+ * other region within it, and may last until its thread ends. */
+enum trace_sharing {
+    TRACE_NOT_SHARED = 0,
+    TRACE_SHARED_CALL = 1,    /* the call begins */
+    TRACE_SHARED_RESUMED = 2, /* it goes on, after a pause or on another thread */
 };
 
 enum trace_schedule_note {
@@ -347,6 +358,7 @@ static inline bool trace_began_before(const struct trace_header *header, uint64_
 /* "1" once a thread has gone on in the middle of a stack whose outer calls it did not know. */
 #define TRACE_FACT_CALLERS_LOST "callers_lost"
 #define TRACE_FACT_MARKERS "markers"
+#define TRACE_FACT_CALLGRIND "callgrind"
 #define TRACE_FACT_SEED "seed"
 #define TRACE_FACT_DEFUSE "defuse"
 #define TRACE_FACT_RANDOM_FROM "random_from"

@@ -40,6 +40,7 @@
 #include "shim/record/inputs/watch.h"
 #include "shim/record/profile/profile.h"
 #include "shim/record/regions/benchmark.h"
+#include "shim/record/regions/callgrind.h"
 #include "shim/record/regions/marked_calls.h"
 #include "shim/record/regions/marking.h"
 #include "shim/sandbox/memory_locks.h"
@@ -71,6 +72,7 @@ const struct lifecycle *const lifecycles[] = {
     &perf_map_lifecycle,
     &translations_lifecycle,
     &benchmark_lifecycle,
+    &callgrind_lifecycle,
     NULL,
 };
 

@@ -14,9 +14,9 @@ const struct setting setting_table[] = {
     {"DETSHIM_COUNTER", "counter", "NAME",
      "what to count (default auto); `detshim doctor` lists them", KEPT_IN(counter, SETTING_TEXT),
      .initial = "auto"},
-    {"DETSHIM_HOOKS", "hooks", "LIST", "calls to record: alloc,random,marker (default) or none",
+    {"DETSHIM_HOOKS", "hooks", "LIST", "calls to record: alloc,random,marker (default) or none;\n" "+valgrind adds Valgrind's client requests",
      KEPT_IN(hooks, SETTING_SET), .initial = "alloc,random,marker",
-     WORDS("alloc", "random", "marker"), .expected = "a list of alloc, random and marker, or none",
+     WORDS("alloc", "random", "marker", "valgrind"), .expected = "a list of alloc, random, marker and valgrind, or none",
      .fact = TRACE_FACT_HOOKS},
     {"DETSHIM_STACK", "stack", "N", "frames kept for each call (default 32; 0 for none)",
      KEPT_IN(stack_depth, SETTING_NUMBER), .initial = "32", .maximum = TRACE_MAX_FRAMES,
@@ -24,6 +24,11 @@ const struct setting setting_table[] = {
     {"DETSHIM_MARKERS", "markers", "LIST",
      "functions, or globs of them, whose calls become regions", KEPT_IN(markers, SETTING_LIST),
      .fact = TRACE_FACT_MARKERS},
+    {"DETSHIM_CALLGRIND", "callgrind", "LIST",
+     "for +valgrind: instr-atstart=yes|no, collect-atstart=yes|no", KEPT_IN(callgrind, SETTING_SET),
+     WORDS("instr-atstart=yes", "instr-atstart=no", "collect-atstart=yes", "collect-atstart=no"),
+     .expected = "a list of instr-atstart=yes or no, and collect-atstart=yes or no",
+     .fact = TRACE_FACT_CALLGRIND},
     {"DETSHIM_PROFILE", "profile", "none|lines|paths",
      "count by function and line, or by call path too (default none)",
      KEPT_IN(profile, SETTING_SET), WORDS("lines", "paths"), .expected = "lines, paths or none"},
@@ -68,7 +73,7 @@ const struct setting setting_table[] = {
 
 const char *settings_translator_need(void)
 {
-    return settings.profile ? "DETSHIM_PROFILE" : NULL;
+    return settings.profile ? "DETSHIM_PROFILE" : settings.hooks & HOOKS_VALGRIND ? "DETSHIM_HOOKS=+valgrind" : NULL;
 }
 
 static bool is_text(const struct setting *setting)
@@ -176,6 +181,9 @@ bool settings_read(char *const *environment, char *(*keep)(const char *text, siz
         if (!problem->length)
             text_append(problem, BENCHMARK_VARIABLE " is for `detshim bench` to set; unset it");
     }
+    /* Each `no` is the bit after its `yes`. */
+    if (settings.callgrind & settings.callgrind >> 1 & (CALLGRIND_INSTR_YES | CALLGRIND_COLLECT_YES) && !problem->length)
+        text_append(problem, "DETSHIM_CALLGRIND gives an option both yes and no; give one");
     if (settings.defuse & DEFUSE_SCHEDULE)
         settings.defuse |= DEFUSE_CLOCK | DEFUSE_PID;
     return !problem->length;

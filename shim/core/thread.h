@@ -100,6 +100,9 @@ struct thread {
     struct name *recent_names[RECENT_NAMES];
     struct area open_regions;
     struct benchmark_thread benchmark;
+    struct name *shared_region; /* see markers_share */
+    uint32_t callgrind_generation;
+    bool callgrind_toggled;
     /* defuse */
     uint64_t random_state;
     uint32_t start_stage;

@@ -57,6 +57,21 @@ struct name *name_intern(struct span text)
     return name;
 }
 
+struct name *name_create(const char *text)
+{
+    struct name *const name = memory_keep(sizeof *name + strlen(text) + 1);
+    if (name)
+        memcpy(name->text, text, strlen(text));
+    return name;
+}
+
+void name_replace(struct name *name, const char *text)
+{
+    const uint32_t id = name_id(name);
+    if (id)
+        DEFINE(TRACE_RENAME, NUMBER(id), TEXT(text));
+}
+
 const char *name_text(const struct name *name)
 {
     return name->text;

@@ -50,6 +50,10 @@ struct name;
 
 /* Takes the lock. NULL without memory. */
 struct name *name_intern(struct span text);
+/* A name that equals no other, whatever its text. NULL without memory. */
+struct name *name_create(const char *text);
+/* Takes the lock. Has the reader show another text for a created name; see TRACE_RENAME. */
+void name_replace(struct name *name, const char *text);
 const char *name_text(const struct name *name);
 /* Takes the lock on first use in a file. 0 for NULL. */
 uint32_t name_id(struct name *name);

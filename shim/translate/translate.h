@@ -103,6 +103,9 @@ struct translate_client {
                  const struct translate_system_call *place, uint64_t *value);
     /* Likewise. It must answer xgetbv and rdpid, which may fault, or stop asking for them. */
     bool (*query)(void *thread, struct translate_query *query);
+    /* Just after one of Valgrind's client requests, if the decoder was told to find them. Returns
+     * its result. */
+    uint64_t (*client_request)(void *thread, uintptr_t request, uint64_t otherwise);
 };
 
 /* Loads the decoder and maps the cache, before any thread object is made. Returns NULL, or why
@@ -140,6 +143,10 @@ bool translate_start(const struct translate_client *client, void *thread);
 /* From a system call's callback: makes the threads that are in the cache come to `resuming`. One
  * that was just on its way in may be missed, so call it until all have come. */
 void translate_recall_threads(void);
+
+/* From `resuming`: brings what the probes have recorded into line with the thread's count. If that
+ * means taking some back, it does not return, and `resuming` is called afresh. */
+void translate_settle_probes(void *thread);
 
 /* From the client, on a translated thread: everything is translated anew from now on. */
 void translate_discard_code(void);

@@ -28,7 +28,7 @@ static struct {
     struct shape shapes[MOST_EDGES];
 } trie;
 
-static uint32_t plain_kinds = 1U << INSTRUCTION_PAUSE;
+static uint32_t plain_kinds = 1U << INSTRUCTION_PAUSE | 1U << INSTRUCTION_CLIENT_REQUEST;
 
 const char *decode_start(void)
 {

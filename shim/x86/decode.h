@@ -12,7 +12,8 @@ const char *decode_check(void);
 
 /* From now on, instructions of this kind are decoded as plain ones. */
 void decode_as_plain(enum instruction_kind kind);
-/* The opposite, before any such instruction is decoded. At first only `pause` is plain. */
+/* The opposite, before any such instruction is decoded. At first `pause` and client requests are
+ * plain. */
 void decode_as_special(enum instruction_kind kind);
 /* The set of kinds that are decoded as plain. */
 uint32_t decode_plain_kinds(void);

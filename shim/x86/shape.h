@@ -34,6 +34,7 @@ enum instruction_kind {
     INSTRUCTION_XGETBV,
     INSTRUCTION_RDPID,
     INSTRUCTION_PAUSE,
+    INSTRUCTION_CLIENT_REQUEST, /* xchg rbx, rbx, which may end one of Valgrind's */
     INSTRUCTION_UNSUPPORTED,
 };
 

@@ -135,6 +135,11 @@ static enum instruction_kind segment_load_kind(const ZydisDecodedInstruction *in
                                                            : INSTRUCTION_UNSUPPORTED;
 }
 
+static bool is_rbx(const ZydisDecodedOperand *operand)
+{
+    return operand->type == ZYDIS_OPERAND_TYPE_REGISTER && operand->reg.value == ZYDIS_REGISTER_RBX;
+}
+
 static enum instruction_kind kind_of(const ZydisDecodedInstruction *instruction,
                                      const ZydisDecodedOperand *operands)
 {
@@ -150,6 +155,8 @@ static enum instruction_kind kind_of(const ZydisDecodedInstruction *instruction,
         return INSTRUCTION_WRITE_GS_BASE;
     case ZYDIS_MNEMONIC_PAUSE:
         return INSTRUCTION_PAUSE;
+    case ZYDIS_MNEMONIC_XCHG:
+        return is_rbx(&operands[0]) && is_rbx(&operands[1]) ? INSTRUCTION_CLIENT_REQUEST : INSTRUCTION_PLAIN;
     case ZYDIS_MNEMONIC_RDRAND:
         return INSTRUCTION_RDRAND;
     case ZYDIS_MNEMONIC_RDSEED:

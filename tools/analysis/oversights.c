@@ -52,6 +52,14 @@ static void check_marker_pattern(const struct run *run, struct region_table *reg
                      (int32_t)pattern.length, pattern.data);
 }
 
+static bool has_shared_region(const struct region_table *regions)
+{
+    for (size_t index = 0; index < regions->size; index++)
+        if (regions->by_name[index] && regions->by_name[index]->shared)
+            return true;
+    return false;
+}
+
 void oversights_check_silence(const struct run *run, struct region_table *regions,
                               bool allocator_used, struct warnings *warnings)
 {
@@ -61,6 +69,10 @@ void oversights_check_silence(const struct run *run, struct region_table *region
                      "no allocator calls were seen. The program may make none, or use an allocator "
                      "that it does not export: one that is linked statically and hidden, a pool "
                      "or garbage collector of its own, or mmap and brk");
+    if (list_has(hooks, "valgrind") && !has_shared_region(regions))
+        warnings_add(warnings,
+                     "no client request of Callgrind's or Cachegrind's collected anything. The "
+                     "program may make none, or have been built with NVALGRIND; see also --callgrind");
     struct span patterns = span_of(run_fact(run, TRACE_FACT_MARKERS));
     for (struct span pattern; list_next(&patterns, &pattern);)
         if (warnings->count < MAX_WARNINGS)

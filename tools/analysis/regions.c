@@ -61,7 +61,8 @@ static void begin(struct region_stack *stack, struct region *region, const struc
         event->value_count};
     number_map_insert(&stack->open_calls, (uintptr_t)region)->number++;
     stack->selected_depth += region->selected;
-    region->calls += region_stack_is_selected(stack);
+    region->shared |= event->sharing != TRACE_NOT_SHARED;
+    region->calls += region_stack_is_selected(stack) && event->sharing != TRACE_SHARED_RESUMED;
 }
 
 static void add_events(const struct open_region *open, const struct event *end)
@@ -115,8 +116,10 @@ static void end(struct region_stack *stack, struct region *region, const struct 
 
 static void end_thread(struct region_stack *stack, const struct event *event)
 {
-    while (stack->depth > 0)
-        close_innermost(stack, event)->left_open++;
+    while (stack->depth > 0) {
+        struct region *const region = close_innermost(stack, event);
+        region->left_open += !region->shared;
+    }
     free(stack->open);
     stack->open = NULL;
     stack->capacity = 0;

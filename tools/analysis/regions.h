@@ -35,6 +35,7 @@ struct tally {
 struct region {
     const struct name *name;
     bool hit;      /* whether or not a filter took it */
+    bool shared; /* see enum trace_sharing */
     bool selected; /* it matches the filter's region */
     uint64_t calls;
     uint64_t marks;

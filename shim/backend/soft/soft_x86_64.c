@@ -3,6 +3,7 @@
 #include "shim/backend/native/handlers.h"
 #include "shim/backend/native/native.h"
 #include "shim/backend/native/thread_life.h"
+#include "shim/backend/soft/client_requests.h"
 #include "shim/backend/soft/marks.h"
 #include "shim/backend/soft/queries.h"
 #include "shim/backend/soft/running.h"
@@ -23,6 +24,7 @@
 #include "shim/record/heap/calls.h"
 #include "shim/record/profile/profile.h"
 #include "shim/record/regions/benchmark.h"
+#include "shim/record/regions/callgrind.h"
 #include "shim/sandbox/seccomp.h"
 #include "shim/sandbox/user_dispatch.h"
 #include "shim/schedule/life.h"
@@ -212,6 +214,10 @@ static void resuming(void *thread)
     schedule_resume(thread);
     running_resume(thread);
     benchmark_catch_up(thread);
+    if (UNLIKELY(callgrind_is_ahead_of(thread))) {
+        translate_settle_probes(thread);
+        callgrind_catch_up(thread);
+    }
 }
 
 static bool draw_for_instruction(void *object, const char *instruction, size_t size,
@@ -347,6 +353,7 @@ static struct translate_client client = {
     .native_signal = (void (*)(int, siginfo_t *, void *))delivery_stub,
     .draw = draw_for_instruction,
     .query = queries_note_and_answer,
+    .client_request = client_requests_answer,
 };
 
 /* A copy of the shim that is about to launch the program translates only the loader. */
@@ -402,6 +409,7 @@ static void attach(struct thread *first)
 {
     (void)first;
     queries_start();
+    client_requests_start();
     thread_life_start();
     divert_listed_hooks();
 }

@@ -7,15 +7,40 @@
 
 #include <string.h>
 
-void markers_record(struct thread *thread, enum trace_tag edge, struct name *name)
+static void write_marker(struct thread *thread, enum trace_tag edge, struct name *name, enum trace_sharing sharing)
 {
     marker_events_stop(thread);
     const uint32_t id = name_id(name);
     const struct instant now = instant_now(thread);
-    STREAM_WRITE(&thread->stream, edge, NUMBER(intervals_take(thread, now, now).gap), NUMBER(id));
+    const uint64_t gap = intervals_take(thread, now, now).gap;
+    if (sharing)
+        STREAM_WRITE(&thread->stream, edge, NUMBER(gap), NUMBER(id), NUMBER(sharing));
+    else
+        STREAM_WRITE(&thread->stream, edge, NUMBER(gap), NUMBER(id));
     if (settings.profile)
         LIFECYCLE_NOTIFY(marker_recorded, thread, edge, name);
     marker_events_start(thread);
+}
+
+void markers_share(struct thread *thread, struct name *region, bool begins_call)
+{
+    if (region == thread->shared_region)
+        return;
+    if (thread->shared_region)
+        write_marker(thread, TRACE_END, thread->shared_region, TRACE_NOT_SHARED);
+    thread->shared_region = region;
+    if (region)
+        write_marker(thread, TRACE_BEGIN, region, begins_call ? TRACE_SHARED_CALL : TRACE_SHARED_RESUMED);
+}
+
+void markers_record(struct thread *thread, enum trace_tag edge, struct name *name)
+{
+    struct name *const shared = edge == TRACE_MARK ? NULL : thread->shared_region;
+    if (shared)
+        markers_share(thread, NULL, false);
+    write_marker(thread, edge, name, TRACE_NOT_SHARED);
+    if (shared)
+        markers_share(thread, shared, false);
 }
 
 /* The program may reuse one buffer for many names, so a known pointer is checked by its text. */

@@ -23,7 +23,7 @@ enum {
 
 /* The instructions that the translator leaves to the dispatcher. */
 enum {
-    KINDS_EMULATED = 1 << INSTRUCTION_SYSTEM_CALL | 1 << INSTRUCTION_PAUSE | KINDS_GS |
+    KINDS_EMULATED = 1 << INSTRUCTION_SYSTEM_CALL | 1 << INSTRUCTION_PAUSE | 1 << INSTRUCTION_CLIENT_REQUEST | KINDS_GS |
                      KINDS_RANDOM | KINDS_QUERY
 };
 

@@ -286,6 +286,16 @@ void dispatch_continue(struct translated_thread *thread)
     follow_indirect(thread, ENTRY_PLAIN);
 }
 
+void translate_settle_probes(void *object)
+{
+    struct translated_thread *const thread = object;
+    if (thread->pending.counter || thread->pending.logged) {
+        probes_take_back(thread);
+        dispatch_continue(thread);
+    }
+    probes_hand_over_log(thread);
+}
+
 _Noreturn static void follow_instruction(struct translated_thread *thread, bool counted)
 {
     struct shape shape;

@@ -3,10 +3,12 @@
 #include "shim/translate/run/dispatch.h"
 
 #include "shim/common/system.h"
+#include "shim/translate/cache/keys.h"
 #include "shim/translate/probe_clients.h"
 #include "shim/translate/run/probe_state.h"
 
 #include <cpuid.h>
+#include <string.h>
 
 static uint64_t *operand_of(struct translated_thread *thread, const struct shape *shape,
                             const uint8_t *bytes)
@@ -113,6 +115,22 @@ void translate_stop_asking(enum query_kind kind)
     lock_release(&translate_lock);
 }
 
+/* A request rotates rdi by 3, 13, 61 and 51 bits, which leaves it as it was, before the exchange.
+ * rax points at the request, and rdx has the result that holds unless it is answered. */
+static void answer_client_request(struct translated_thread *thread, uintptr_t exchange)
+{
+    static const uint8_t preamble[] = {0x48, 0xc1, 0xc7, 3,  0x48, 0xc1, 0xc7, 13,
+                                       0x48, 0xc1, 0xc7, 61, 0x48, 0xc1, 0xc7, 51};
+    uint8_t before[sizeof preamble];
+    const uintptr_t start = exchange - sizeof preamble;
+    if ((exchange % memory_page_size < sizeof preamble && !system_is_readable(start, 1)) ||
+        memcmp(keys_read(before, start, sizeof before), preamble, sizeof preamble) != 0)
+        return;
+    probes_hand_over_log(thread);
+    thread->registers[RDX] =
+        translate_client->client_request(thread, thread->registers[RAX], thread->registers[RDX]);
+}
+
 /* False if the instruction would fault. */
 static bool carry_out(struct translated_thread *thread, const struct shape *shape,
                       const uint8_t *bytes)
@@ -134,6 +152,7 @@ static bool carry_out(struct translated_thread *thread, const struct shape *shap
     case INSTRUCTION_POP_GS:
         return pop_gs(thread, shape->operand_size);
     case INSTRUCTION_PAUSE:
+    case INSTRUCTION_CLIENT_REQUEST:
         return true;
     case INSTRUCTION_RDRAND:
     case INSTRUCTION_RDSEED:
@@ -157,5 +176,7 @@ void emulate_instruction(struct translated_thread *thread, const struct shape *s
     probes_confirm(thread);
     if (shape->kind == INSTRUCTION_PAUSE && counted)
         PROBE_CLIENTS_NOTIFY(reach_pause, thread);
+    if (shape->kind == INSTRUCTION_CLIENT_REQUEST)
+        answer_client_request(thread, thread->pc - shape->length);
     dispatch_continue(thread);
 }

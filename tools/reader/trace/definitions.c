@@ -143,12 +143,22 @@ static void define_name(struct reading *reading)
         APPEND(image->names, image->name_count, catalog_name(image->catalog, text));
 }
 
+static void define_rename(struct reading *reading)
+{
+    struct image *const image = reading->image;
+    const size_t id = take_id(reading, image->name_count);
+    const struct span text = take_text(reading);
+    reading->fields.failed |= id == 0;
+    if (!reading->fields.failed)
+        image->names[id] = text.length ? catalog_name(image->catalog, text) : NULL;
+}
+
 static void define_match(struct reading *reading)
 {
     struct image *const image = reading->image;
     const char *const pattern = take_string(reading);
     const struct name *const function = image->names[take_id(reading, image->name_count)];
-    if (!reading->fields.failed)
+    if (!reading->fields.failed && function)
         APPEND(image->matches, image->match_count, (struct marker_match){pattern, function});
 }
 
@@ -179,7 +189,7 @@ static void define_scope(struct reading *reading)
     struct image *const image = reading->image;
     const uint32_t stream = take_word(reading);
     const uint32_t outer = (uint32_t)take_id(reading, image->scope_count);
-    const struct name *const region = image->names[take_id(reading, image->name_count)];
+    const size_t region = take_id(reading, image->name_count);
     if (!reading->fields.failed)
         APPEND(image->scopes, image->scope_count, (struct scope_definition){stream, outer, region});
 }
@@ -244,6 +254,7 @@ static void (*const definers[UINT8_MAX + 1])(struct reading *) = {
     [TRACE_WARNING] = define_warning,
     [TRACE_FUNCTION] = define_function,
     [TRACE_NAME] = define_name,
+    [TRACE_RENAME] = define_rename,
     [TRACE_MODULE] = define_module,
     [TRACE_FRAME] = define_frame,
     [TRACE_STACK] = define_stack,

@@ -41,10 +41,13 @@ static inline void take_stack(struct cursor *cursor, struct fields *fields)
     cursor->event.stack = image->stacks[cursor->event.stack_id];
 }
 
-static void take_name(struct cursor *cursor, struct fields *fields)
+/* False if the name was withdrawn. */
+static bool take_name(struct cursor *cursor, struct fields *fields)
 {
     const struct image *const image = cursor->stream.image;
-    cursor->event.name = image->names[take_id(cursor, fields, image->name_count)];
+    const struct name *const name = image->names[take_id(cursor, fields, image->name_count)];
+    cursor->event.name = name ? name : cursor->event.name;
+    return name;
 }
 
 static inline uint64_t take_address(struct trace_address_history *history, struct fields *fields)
@@ -98,14 +101,21 @@ static bool read_allocator_call(struct cursor *cursor, uint8_t number)
     return true;
 }
 
-static void read_marker(struct cursor *cursor, struct fields *fields, enum event_kind kind)
+/* A marker that was withdrawn is no event, and leaves its gap to the next one. */
+static bool read_marker(struct cursor *cursor, struct fields *fields, enum event_kind kind)
 {
     start_event(cursor, kind);
     cursor->event.gap.count = fields_number(fields);
-    take_name(cursor, fields);
+    const bool stands = take_name(cursor, fields);
+    cursor->event.sharing = kind == EVENT_BEGIN && fields_left(fields) ? fields_number(fields) : TRACE_NOT_SHARED;
     cursor->event.values = cursor->values;
     cursor->event.value_count = cursor->value_count;
     cursor->value_count = 0;
+    if (!stands) {
+        cursor->noted = true;
+        cursor->note[0].count += cursor->event.gap.count;
+    }
+    return stands;
 }
 
 static void read_random(struct cursor *cursor, struct fields *fields)
@@ -125,9 +135,9 @@ static void read_random(struct cursor *cursor, struct fields *fields)
 static void read_note(struct cursor *cursor, struct fields *fields)
 {
     cursor->noted = true;
-    cursor->note[0].flags = (uint32_t)fields_number(fields);
+    cursor->note[0].flags |= (uint32_t)fields_number(fields);
     cursor->note[1].flags = (uint32_t)fields_number(fields);
-    cursor->note[0].interrupts = fields_number(fields);
+    cursor->note[0].interrupts += fields_number(fields);
     cursor->note[1].interrupts = fields_number(fields);
 }
 
@@ -160,14 +170,11 @@ static bool read_fields(struct cursor *cursor, uint8_t tag, struct fields *field
 {
     switch (tag) {
     case TRACE_BEGIN:
-        read_marker(cursor, fields, EVENT_BEGIN);
-        return true;
+        return read_marker(cursor, fields, EVENT_BEGIN);
     case TRACE_END:
-        read_marker(cursor, fields, EVENT_END);
-        return true;
+        return read_marker(cursor, fields, EVENT_END);
     case TRACE_MARK:
-        read_marker(cursor, fields, EVENT_MARK);
-        return true;
+        return read_marker(cursor, fields, EVENT_MARK);
     case TRACE_RANDOM:
         read_random(cursor, fields);
         return true;
@@ -210,6 +217,7 @@ static void apply_note(struct cursor *cursor)
     struct event *const event = &cursor->event;
     struct interval *const intervals[] = {&event->gap, &event->inner};
     for (size_t index = 0; index < (event_has_inner(event) ? 2U : 1U); index++) {
+        intervals[index]->count += cursor->note[index].count;
         intervals[index]->flags = cursor->note[index].flags;
         intervals[index]->interrupts = cursor->note[index].interrupts;
         cursor->interrupts += cursor->note[index].interrupts;
@@ -228,6 +236,7 @@ COLD static void end_thread(struct cursor *cursor)
     struct event *const event = &cursor->event;
     start_event(cursor, EVENT_THREAD_END);
     event->cut_off = true;
+    event->gap = cursor->note[0].count ? cursor->note[0] : event->gap;
     if (stream->chunks.count > 0) {
         const struct chunk *const last = &stream->chunks.items[stream->chunks.count - 1];
         const struct trace_chunk *const totals = &last->header;
@@ -237,7 +246,7 @@ COLD static void end_thread(struct cursor *cursor)
         const bool whole = !stream->skipped && !last->cut && !stream->image->damage &&
                            (totals->thread_ended || !stream->image->cut);
         event->cut_off = !totals->thread_ended;
-        event->gap.flags = totals->final_flags;
+        event->gap.flags |= totals->final_flags;
         if (whole && totals->final_count > cursor->count)
             event->gap.count = totals->final_count - cursor->count;
         if (whole && totals->final_interrupts > cursor->interrupts)

@@ -44,6 +44,7 @@ struct event {
 
     const uint64_t *values; /* markers: the further events' readings */
     size_t value_count;
+    enum trace_sharing sharing; /* EVENT_BEGIN */
     const struct module *module; /* EVENT_RANDOM */
     bool defused;                /* EVENT_RANDOM */
     bool cut_off;                /* EVENT_THREAD_END */
@@ -82,7 +83,7 @@ struct cursor {
     uint64_t count; /* the sum of the intervals so far, the current event's included */
     uint64_t interrupts;
     bool ended;
-    bool noted; /* `note` is for the next event with a gap */
+    bool noted; /* `note` is added to the next event with a gap */
     struct interval note[2];
     uint64_t marked_part; /* likewise */
     uint64_t values[TRACE_MAX_EVENTS];

@@ -87,7 +87,7 @@ struct block {
 struct scope_definition {
     uint32_t stream;
     uint32_t outer; /* an id below its own */
-    const struct name *region;
+    size_t region; /* the id of its name */
 };
 
 /* In the arrays of things with ids, an id is an index, and item 0 stands for none. */
@@ -107,7 +107,7 @@ struct image {
     size_t fact_count;
     struct allocator_function *functions; /* by number */
     size_t function_count;
-    const struct name **names;
+    const struct name **names; /* NULL for one that was withdrawn */
     size_t name_count;
     struct loaded_module *modules;
     size_t module_count;

@@ -274,8 +274,10 @@ static void start_scopes(struct reading *reading)
         scopes[id - 1] = (struct profile_scope){
             .thread = thread ? thread->pointer : &image->threads[0],
             .outer = scope->outer ? &scopes[scope->outer - 1] : NULL,
-            .region = scope->outer ? scope->region : NULL,
+            .region = scope->outer ? image->names[scope->region] : NULL,
         };
+        if (scope->outer && !image->names[scope->region])
+            scopes[id - 1] = scopes[scope->outer - 1]; /* a withdrawn region adds nothing */
     }
     number_map_free(&threads);
 }
