@@ -171,13 +171,19 @@ static const struct {
     {compare_newer_fact, {TRACE_FACT_STDERR, "the error output (stderr)", .remedy = "send every run's errors to the same kind", .minor = true}},
 };
 
+/* A trace from before there was such a set has no fact for it. */
+static const char *value_of(const struct setting *setting, const struct image *image)
+{
+    const char *const value = image_fact(image, setting->fact);
+    return *value || setting->type != SETTING_SET ? value : "none";
+}
+
 static void compare_setting(const struct comparison *comparison, const struct setting *setting)
 {
     const char *const remedy =
         catalog_format(comparison->first->catalog, "give every run the same --%s", setting->flag);
-    /* A set is never written as empty, so that means a trace from before there was the setting. */
-    if (setting->type != SETTING_SET || both_have(comparison, setting->fact))
-        compare_fact(comparison, &(struct condition){setting->fact, setting->variable, .remedy = remedy});
+    compare(comparison, &(struct condition){setting->fact, setting->variable, .remedy = remedy},
+            value_of(setting, comparison->first), value_of(setting, comparison->other));
 }
 
 static void compare_facts(const struct comparison *comparison)

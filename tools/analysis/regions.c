@@ -62,7 +62,10 @@ static void begin(struct region_stack *stack, struct region *region, const struc
     number_map_insert(&stack->open_calls, (uintptr_t)region)->number++;
     stack->selected_depth += region->selected;
     region->shared |= event->sharing != TRACE_NOT_SHARED;
-    region->calls += region_stack_is_selected(stack) && event->sharing != TRACE_SHARED_RESUMED;
+    if (event->sharing == TRACE_SHARED_RESUMED)
+        region->resumed |= region_stack_is_selected(stack);
+    else
+        region->calls += region_stack_is_selected(stack);
 }
 
 static void add_events(const struct open_region *open, const struct event *end)

@@ -204,7 +204,7 @@ static void collect_rows(struct builder *builder)
         struct region *const region = totals->region_table.by_name[index];
         if (builder->by_function[index].function)
             APPEND(totals->allocator, totals->allocator_count, builder->by_function[index]);
-        if (region && (region->calls > 0 || region->total.count > 0))
+        if (region && (region->calls > 0 || region->resumed))
             APPEND(totals->regions, totals->region_count, region);
         if (region && region->marks > 0)
             APPEND(totals->marks, totals->mark_count, region);
