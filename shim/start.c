@@ -56,24 +56,12 @@
 
 /* In the order in which they are told. */
 const struct lifecycle *const lifecycles[] = {
-    &marker_events_lifecycle,
-    &heap_lifecycle,
-    &heap_order_lifecycle,
-    &marked_calls_lifecycle,
-    &inputs_lifecycle,
-    &random_lifecycle,
-    &profile_lifecycle,
-    &clock_lifecycle,
-    &pid_lifecycle,
-    &account_lifecycle,
-    &user_dispatch_lifecycle,
-    &memory_locks_lifecycle,
-    &inheritance_lifecycle,
-    &perf_map_lifecycle,
-    &translations_lifecycle,
-    &benchmark_lifecycle,
-    &callgrind_lifecycle,
-    NULL,
+    &marker_events_lifecycle, &heap_lifecycle,          &heap_order_lifecycle,
+    &marked_calls_lifecycle,  &inputs_lifecycle,        &random_lifecycle,
+    &profile_lifecycle,       &clock_lifecycle,         &pid_lifecycle,
+    &account_lifecycle,       &user_dispatch_lifecycle, &memory_locks_lifecycle,
+    &inheritance_lifecycle,   &perf_map_lifecycle,      &translations_lifecycle,
+    &benchmark_lifecycle,     &callgrind_lifecycle,     NULL,
 };
 
 /* See addresses_start. */

@@ -14,10 +14,12 @@ const struct setting setting_table[] = {
     {"DETSHIM_COUNTER", "counter", "NAME",
      "what to count (default auto); `detshim doctor` lists them", KEPT_IN(counter, SETTING_TEXT),
      .initial = "auto"},
-    {"DETSHIM_HOOKS", "hooks", "LIST", "calls to record: alloc,random,marker (default) or none;\n" "+valgrind adds Valgrind's client requests",
+    {"DETSHIM_HOOKS", "hooks", "LIST",
+     "calls to record: alloc,random,marker (default) or none;\n"
+     "+valgrind adds Valgrind's client requests",
      KEPT_IN(hooks, SETTING_SET), .initial = "alloc,random,marker",
-     WORDS("alloc", "random", "marker", "valgrind"), .expected = "a list of alloc, random, marker and valgrind, or none",
-     .fact = TRACE_FACT_HOOKS},
+     WORDS("alloc", "random", "marker", "valgrind"),
+     .expected = "a list of alloc, random, marker and valgrind, or none", .fact = TRACE_FACT_HOOKS},
     {"DETSHIM_STACK", "stack", "N", "frames kept for each call (default 32; 0 for none)",
      KEPT_IN(stack_depth, SETTING_NUMBER), .initial = "32", .maximum = TRACE_MAX_FRAMES,
      .expected = "a number of frames from 0 to 256", .fact = TRACE_FACT_STACK},
@@ -73,7 +75,9 @@ const struct setting setting_table[] = {
 
 const char *settings_translator_need(void)
 {
-    return settings.profile ? "DETSHIM_PROFILE" : settings.hooks & HOOKS_VALGRIND ? "DETSHIM_HOOKS=+valgrind" : NULL;
+    return settings.profile                  ? "DETSHIM_PROFILE"
+           : settings.hooks & HOOKS_VALGRIND ? "DETSHIM_HOOKS=+valgrind"
+                                             : NULL;
 }
 
 static bool is_text(const struct setting *setting)
@@ -182,7 +186,9 @@ bool settings_read(char *const *environment, char *(*keep)(const char *text, siz
             text_append(problem, BENCHMARK_VARIABLE " is for `detshim bench` to set; unset it");
     }
     /* Each `no` is the bit after its `yes`. */
-    if (settings.callgrind & settings.callgrind >> 1 & (CALLGRIND_INSTR_YES | CALLGRIND_COLLECT_YES) && !problem->length)
+    if (settings.callgrind & settings.callgrind >> 1 &
+            (CALLGRIND_INSTR_YES | CALLGRIND_COLLECT_YES) &&
+        !problem->length)
         text_append(problem, "DETSHIM_CALLGRIND gives an option both yes and no; give one");
     if (settings.defuse & DEFUSE_SCHEDULE)
         settings.defuse |= DEFUSE_CLOCK | DEFUSE_PID;

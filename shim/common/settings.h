@@ -14,7 +14,12 @@
 /* In a run's folder, while the run lasts; see shim/launch/translations.h. */
 #define TRANSLATIONS_ENTRY ".translations"
 
-enum hook_family { HOOKS_ALLOC = 1 << 0, HOOKS_RANDOM = 1 << 1, HOOKS_MARKER = 1 << 2, HOOKS_VALGRIND = 1 << 3, };
+enum hook_family {
+    HOOKS_ALLOC = 1 << 0,
+    HOOKS_RANDOM = 1 << 1,
+    HOOKS_MARKER = 1 << 2,
+    HOOKS_VALGRIND = 1 << 3,
+};
 
 enum callgrind_option {
     CALLGRIND_INSTR_YES = 1 << 0,
@@ -51,7 +56,7 @@ struct settings {
     uint64_t stack_depth;
     const char *markers;
     uint64_t callgrind; /* enum callgrind_option */
-    uint64_t profile; /* enum profile_detail; `paths` includes `lines` */
+    uint64_t profile;   /* enum profile_detail; `paths` includes `lines` */
     uint64_t seed;
     uint64_t defuse; /* enum defusal */
     const char *keep;

@@ -156,7 +156,8 @@ static enum instruction_kind kind_of(const ZydisDecodedInstruction *instruction,
     case ZYDIS_MNEMONIC_PAUSE:
         return INSTRUCTION_PAUSE;
     case ZYDIS_MNEMONIC_XCHG:
-        return is_rbx(&operands[0]) && is_rbx(&operands[1]) ? INSTRUCTION_CLIENT_REQUEST : INSTRUCTION_PLAIN;
+        return is_rbx(&operands[0]) && is_rbx(&operands[1]) ? INSTRUCTION_CLIENT_REQUEST
+                                                            : INSTRUCTION_PLAIN;
     case ZYDIS_MNEMONIC_RDRAND:
         return INSTRUCTION_RDRAND;
     case ZYDIS_MNEMONIC_RDSEED:

@@ -87,10 +87,16 @@ static void ask_oddly(void)
     uint64_t running[6] = {VG_USERREQ__RUNNING_ON_VALGRIND};
     __asm__ volatile("xchg %%rbx, %%rbx" : "+d"(result) : "a"(running) : "memory");
     __asm__ volatile(__SPECIAL_INSTRUCTION_PREAMBLE "xchg %%rcx, %%rcx"
-                     : "+d"(result) : "a"(running) : "cc", "memory");
+                     : "+d"(result)
+                     : "a"(running)
+                     : "cc", "memory");
     __asm__ volatile(__SPECIAL_INSTRUCTION_PREAMBLE "xchg %%rbx, %%rbx"
-                     : "+d"(result) : "a"(UINT64_C(8)) : "cc", "memory");
-    printf("%d %d\n", (int32_t)result, (int32_t)VALGRIND_DO_CLIENT_REQUEST_EXPR(9, VG_USERREQ__MAKE_MEM_DEFINED, running, 8, 0, 0, 0));
+                     : "+d"(result)
+                     : "a"(UINT64_C(8))
+                     : "cc", "memory");
+    printf("%d %d\n", (int32_t)result,
+           (int32_t)VALGRIND_DO_CLIENT_REQUEST_EXPR(9, VG_USERREQ__MAKE_MEM_DEFINED, running, 8, 0,
+                                                    0, 0));
     CALLGRIND_DUMP_STATS_AT((const char *)4096);
 }
 
@@ -124,10 +130,14 @@ static void make_request(const char *word, const char *text)
         const char *word;
         uint32_t code;
     } requests[] = {
-        {"start", VG_USERREQ__START_INSTRUMENTATION}, {"stop", VG_USERREQ__STOP_INSTRUMENTATION},
-        {"toggle", VG_USERREQ__TOGGLE_COLLECT}, {"zero", VG_USERREQ__ZERO_STATS},
-        {"dump", VG_USERREQ__DUMP_STATS}, {"dump-at", VG_USERREQ__DUMP_STATS_AT},
-        {"cache-start", CACHEGRIND_START}, {"cache-stop", CACHEGRIND_STOP},
+        {"start", VG_USERREQ__START_INSTRUMENTATION},
+        {"stop", VG_USERREQ__STOP_INSTRUMENTATION},
+        {"toggle", VG_USERREQ__TOGGLE_COLLECT},
+        {"zero", VG_USERREQ__ZERO_STATS},
+        {"dump", VG_USERREQ__DUMP_STATS},
+        {"dump-at", VG_USERREQ__DUMP_STATS_AT},
+        {"cache-start", CACHEGRIND_START},
+        {"cache-stop", CACHEGRIND_STOP},
     };
     for (size_t i = 0; i < sizeof requests / sizeof *requests; i++)
         if (!strcmp(word, requests[i].word))

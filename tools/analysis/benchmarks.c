@@ -22,7 +22,8 @@ struct region **benchmarks_find(const struct run *run, struct region_table *regi
             continue;
         const char *const named = image_fact(image, TRACE_FACT_BENCHMARK);
         for (size_t id = 1; id < image->name_count; id++) {
-            struct region *const region = regions->by_name[image->names[id]->index];
+            const struct name *const name = image->names[id];
+            struct region *const region = name ? regions->by_name[name->index] : NULL;
             if (!region || region->calls == 0 || region->iterations > 0 ||
                 (*named && strcmp(named, region->name->text) != 0))
                 continue;

@@ -20,7 +20,8 @@ static const struct condition seed = {TRACE_FACT_SEED, "the seed",
                                       .remedy = "give every run the same --seed"};
 static const struct condition command = {"command", "the command line",
                                          .remedy = "give every run the same arguments"};
-static const struct condition binary = {"binary", "a binary", .remedy = "record every run with one build"};
+static const struct condition binary = {"binary", "a binary",
+                                        .remedy = "record every run with one build"};
 static const struct condition file = {
     "file", "a script or input file",
     .remedy = "record every run with the same files, and with --overwrite after an edit"};
@@ -61,7 +62,8 @@ static void compare(const struct comparison *comparison, const struct condition 
                                          condition->remedy,
                                          comparison->first,
                                          {first_value, other_value},
-                                         comparison->other_index, condition->minor});
+                                         comparison->other_index,
+                                         condition->minor});
 }
 
 static const char *describe_build(const struct module *module)
@@ -100,7 +102,8 @@ static bool both_have(const struct comparison *comparison, const char *key)
 }
 
 /* For a fact that older traces lack. */
-static void compare_newer_fact(const struct comparison *comparison, const struct condition *condition)
+static void compare_newer_fact(const struct comparison *comparison,
+                               const struct condition *condition)
 {
     if (both_have(comparison, condition->key))
         compare_fact(comparison, condition);
@@ -152,23 +155,41 @@ static const struct {
     void (*compare)(const struct comparison *comparison, const struct condition *condition);
     struct condition condition;
 } facts[] = {
-    {compare_fact, {TRACE_FACT_SERIALIZER, "DETSHIM_SERIALIZE", .remedy = "give every run the same --serialize"}},
-    {compare_fact, {TRACE_FACT_PAGE_FAULTS, "how page faults are counted",
-     .remedy = "record every run with --counter instructions:soft"}},
-    {compare_fact, {TRACE_FACT_VERSION, "the version of detshim", .remedy = "record every run with one version"}},
-    {compare_fact, {TRACE_FACT_CPU, "the CPU",
-     .remedy = "libc picks its routines by CPU, so record on one kind or with --defuse +cpu"}},
+    {compare_fact,
+     {TRACE_FACT_SERIALIZER, "DETSHIM_SERIALIZE", .remedy = "give every run the same --serialize"}},
+    {compare_fact,
+     {TRACE_FACT_PAGE_FAULTS, "how page faults are counted",
+      .remedy = "record every run with --counter instructions:soft"}},
+    {compare_fact,
+     {TRACE_FACT_VERSION, "the version of detshim", .remedy = "record every run with one version"}},
+    {compare_fact,
+     {TRACE_FACT_CPU, "the CPU",
+      .remedy = "libc picks its routines by CPU, so record on one kind or with --defuse +cpu"}},
     {compare_fact, {TRACE_FACT_ASLR, "ASLR", .remedy = "record with it off in every run"}},
-    {compare_fact, {TRACE_FACT_CWD, "the working directory (cwd)", .remedy = "start every run in the same one"}},
-    {compare_fact, {TRACE_FACT_AFFINITY, "the CPU affinity", .remedy = "pin every run alike, as with taskset"}},
-    {compare_fact, {TRACE_FACT_STACK_LIMIT, "the stack limit", .remedy = "give every run the same `ulimit -s`"}},
-    {compare_variables, {TRACE_FACT_ENVIRONMENT_DIGEST, "the environment's digest", .remedy = SAME_VARIABLES}},
-    {compare_fact, {TRACE_FACT_ENVIRONMENT_SIZE, "the environment's size", .remedy = SAME_VARIABLES}},
-    {compare_newer_fact, {TRACE_FACT_USER, "the kind of user", .remedy = "record every run as root, or none", .minor = true}},
-    {compare_newer_fact, {TRACE_FACT_STDIN, "the standard input (stdin)", .remedy = "give every run the same kind of input", .minor = true}},
-    {compare_newer_fact, {TRACE_FACT_STDOUT, "the standard output (stdout)",
-     .remedy = "libc buffers each kind in its own way, so send every run's output to the same kind", .minor = true}},
-    {compare_newer_fact, {TRACE_FACT_STDERR, "the error output (stderr)", .remedy = "send every run's errors to the same kind", .minor = true}},
+    {compare_fact,
+     {TRACE_FACT_CWD, "the working directory (cwd)", .remedy = "start every run in the same one"}},
+    {compare_fact,
+     {TRACE_FACT_AFFINITY, "the CPU affinity", .remedy = "pin every run alike, as with taskset"}},
+    {compare_fact,
+     {TRACE_FACT_STACK_LIMIT, "the stack limit", .remedy = "give every run the same `ulimit -s`"}},
+    {compare_variables,
+     {TRACE_FACT_ENVIRONMENT_DIGEST, "the environment's digest", .remedy = SAME_VARIABLES}},
+    {compare_fact,
+     {TRACE_FACT_ENVIRONMENT_SIZE, "the environment's size", .remedy = SAME_VARIABLES}},
+    {compare_newer_fact,
+     {TRACE_FACT_USER, "the kind of user", .remedy = "record every run as root, or none",
+      .minor = true}},
+    {compare_newer_fact,
+     {TRACE_FACT_STDIN, "the standard input (stdin)",
+      .remedy = "give every run the same kind of input", .minor = true}},
+    {compare_newer_fact,
+     {TRACE_FACT_STDOUT, "the standard output (stdout)",
+      .remedy =
+          "libc buffers each kind in its own way, so send every run's output to the same kind",
+      .minor = true}},
+    {compare_newer_fact,
+     {TRACE_FACT_STDERR, "the error output (stderr)",
+      .remedy = "send every run's errors to the same kind", .minor = true}},
 };
 
 /* A trace from before there was such a set has no fact for it. */

@@ -13,7 +13,7 @@ struct condition_change {
     const struct image *image; /* the process in which it shows, in the first of the two runs */
     const char *values[2];
     size_t other_run; /* for the caller to set */
-    bool minor; /* it seldom moves a count, so it is worth telling only if one has moved */
+    bool minor;       /* it seldom moves a count, so it is worth telling only if one has moved */
 };
 
 struct condition_changes {

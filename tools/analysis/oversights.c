@@ -70,9 +70,10 @@ void oversights_check_silence(const struct run *run, struct region_table *region
                      "that it does not export: one that is linked statically and hidden, a pool "
                      "or garbage collector of its own, or mmap and brk");
     if (list_has(hooks, "valgrind") && !has_shared_region(regions))
-        warnings_add(warnings,
-                     "no client request of Callgrind's or Cachegrind's collected anything. The "
-                     "program may make none, or have been built with NVALGRIND; see also --callgrind");
+        warnings_add(
+            warnings,
+            "no client request of Callgrind's or Cachegrind's collected anything. The "
+            "program may make none, or have been built with NVALGRIND; see also --callgrind");
     struct span patterns = span_of(run_fact(run, TRACE_FACT_MARKERS));
     for (struct span pattern; list_next(&patterns, &pattern);)
         if (warnings->count < MAX_WARNINGS)

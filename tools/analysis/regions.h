@@ -35,8 +35,8 @@ struct tally {
 struct region {
     const struct name *name;
     bool hit;      /* whether or not a filter took it */
-    bool shared; /* see enum trace_sharing */
-    bool resumed; /* within the filter, which may have left out the start of the call */
+    bool shared;   /* see enum trace_sharing */
+    bool resumed;  /* within the filter, which may have left out the start of the call */
     bool selected; /* it matches the filter's region */
     uint64_t calls;
     uint64_t marks;

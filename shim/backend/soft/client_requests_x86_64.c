@@ -18,10 +18,14 @@ static const struct known_request {
     enum callgrind_request meaning;
     bool has_label;
 } known_requests[] = {
-    {OF_CALLGRIND + 0, .meaning = CALLGRIND_DUMP},   {OF_CALLGRIND + 1, .meaning = CALLGRIND_ZERO},
-    {OF_CALLGRIND + 2, .meaning = CALLGRIND_TOGGLE}, {OF_CALLGRIND + 3, .meaning = CALLGRIND_DUMP, .has_label = true},
-    {OF_CALLGRIND + 4, .meaning = CALLGRIND_START},  {OF_CALLGRIND + 5, .meaning = CALLGRIND_STOP},
-    {OF_CACHEGRIND + 0, .meaning = CALLGRIND_START}, {OF_CACHEGRIND + 1, .meaning = CALLGRIND_STOP},
+    {OF_CALLGRIND + 0, .meaning = CALLGRIND_DUMP},
+    {OF_CALLGRIND + 1, .meaning = CALLGRIND_ZERO},
+    {OF_CALLGRIND + 2, .meaning = CALLGRIND_TOGGLE},
+    {OF_CALLGRIND + 3, .meaning = CALLGRIND_DUMP, .has_label = true},
+    {OF_CALLGRIND + 4, .meaning = CALLGRIND_START},
+    {OF_CALLGRIND + 5, .meaning = CALLGRIND_STOP},
+    {OF_CACHEGRIND + 0, .meaning = CALLGRIND_START},
+    {OF_CACHEGRIND + 1, .meaning = CALLGRIND_STOP},
 };
 
 struct request {

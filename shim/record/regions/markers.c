@@ -7,7 +7,8 @@
 
 #include <string.h>
 
-static void write_marker(struct thread *thread, enum trace_tag edge, struct name *name, enum trace_sharing sharing)
+static void write_marker(struct thread *thread, enum trace_tag edge, struct name *name,
+                         enum trace_sharing sharing)
 {
     marker_events_stop(thread);
     const uint32_t id = name_id(name);
@@ -30,7 +31,8 @@ void markers_share(struct thread *thread, struct name *region, bool begins_call)
         write_marker(thread, TRACE_END, thread->shared_region, TRACE_NOT_SHARED);
     thread->shared_region = region;
     if (region)
-        write_marker(thread, TRACE_BEGIN, region, begins_call ? TRACE_SHARED_CALL : TRACE_SHARED_RESUMED);
+        write_marker(thread, TRACE_BEGIN, region,
+                     begins_call ? TRACE_SHARED_CALL : TRACE_SHARED_RESUMED);
 }
 
 void markers_record(struct thread *thread, enum trace_tag edge, struct name *name)

@@ -10,9 +10,9 @@ void markers_record(struct thread *thread, enum trace_tag edge, struct name *nam
 /* The same for a name that the program passed, which may be null. */
 void markers_record_text(struct thread *thread, enum trace_tag edge, const char *text);
 
-/* Makes `region`, or none for NULL, the thread's shared region; see enum trace_sharing. It begins and
- * ends without regard to the thread's own regions, so it is left and entered again at their edges,
- * and is always the innermost. */
+/* Makes `region`, or none for NULL, the thread's shared region; see enum trace_sharing. It begins
+ * and ends without regard to the thread's own regions, so it is left and entered again at their
+ * edges, and is always the innermost. */
 void markers_share(struct thread *thread, struct name *region, bool begins_call);
 
 #endif

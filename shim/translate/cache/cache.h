@@ -23,8 +23,8 @@ enum {
 
 /* The instructions that the translator leaves to the dispatcher. */
 enum {
-    KINDS_EMULATED = 1 << INSTRUCTION_SYSTEM_CALL | 1 << INSTRUCTION_PAUSE | 1 << INSTRUCTION_CLIENT_REQUEST | KINDS_GS |
-                     KINDS_RANDOM | KINDS_QUERY
+    KINDS_EMULATED = 1 << INSTRUCTION_SYSTEM_CALL | 1 << INSTRUCTION_PAUSE |
+                     1 << INSTRUCTION_CLIENT_REQUEST | KINDS_GS | KINDS_RANDOM | KINDS_QUERY
 };
 
 /* What is left to do for a branch that has been taken, if a signal interrupts its translation. */

@@ -44,7 +44,7 @@ struct event {
 
     const uint64_t *values; /* markers: the further events' readings */
     size_t value_count;
-    enum trace_sharing sharing; /* EVENT_BEGIN */
+    enum trace_sharing sharing;  /* EVENT_BEGIN */
     const struct module *module; /* EVENT_RANDOM */
     bool defused;                /* EVENT_RANDOM */
     bool cut_off;                /* EVENT_THREAD_END */

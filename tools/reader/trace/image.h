@@ -87,7 +87,7 @@ struct block {
 struct scope_definition {
     uint32_t stream;
     uint32_t outer; /* an id below its own */
-    size_t region; /* the id of its name */
+    size_t region;  /* the id of its name */
 };
 
 /* In the arrays of things with ids, an id is an index, and item 0 stands for none. */
