@@ -27,9 +27,11 @@ enum benchmark_role {
 
 struct benchmark_plan {
     const char *harness;
-    const char *name; /* of its region; empty if the program makes the regions itself */
-    uint64_t run_id;  /* which all the benchmarks of a suite share */
-    uint64_t ordinal; /* in the suite, from 1 */
+    const char *command; /* that `detshim bench` was given, in one line; may be NULL */
+    const char *caveat;  /* a few words on what else the region holds, or NULL */
+    const char *name;    /* of its region; empty if the program makes the regions itself */
+    uint64_t run_id;     /* which all the benchmarks of a suite share */
+    uint64_t ordinal;    /* in the suite, from 1 */
     uint64_t warm_passes;
     uint64_t measured_passes; /* which follow, or run at once on several threads */
     uint64_t iterations;      /* in each pass */

@@ -12,7 +12,10 @@
 
 static void heap(benchmark::State &state)
 {
-    EACH_ITERATION(state) { allocate_blocks(); }
+    EACH_ITERATION(state)
+    {
+        allocate_blocks();
+    }
 }
 
 #ifdef CROWDED
@@ -22,7 +25,10 @@ BENCHMARK(heap);
 
 static void growing(benchmark::State &state)
 {
-    EACH_ITERATION(state) { growing_loop(); }
+    EACH_ITERATION(state)
+    {
+        growing_loop();
+    }
 }
 BENCHMARK(growing);
 
@@ -41,7 +47,10 @@ BENCHMARK(copy)->Arg(8)->Arg(512);
 static void steady(benchmark::State &state)
 {
     spin(100000);
-    EACH_ITERATION(state) { spin(1000); }
+    EACH_ITERATION(state)
+    {
+        spin(1000);
+    }
     spin(100000);
 }
 BENCHMARK(steady);
@@ -124,7 +133,10 @@ static void elsewhere_pool(benchmark::State &state)
         changed.wait(lock, [&] { return stage != ASKED; });
     };
     ask(ASKED);
-    EACH_ITERATION(state) { ask(ASKED); }
+    EACH_ITERATION(state)
+    {
+        ask(ASKED);
+    }
     ask(ASKED);
     ask(DISMISSED);
     worker.join();
@@ -135,7 +147,10 @@ static void wants_variable(benchmark::State &state)
 {
     if (!getenv("SUITE_INPUT"))
         state.SkipWithError("SUITE_INPUT is not set");
-    EACH_ITERATION(state) { spin(1000); }
+    EACH_ITERATION(state)
+    {
+        spin(1000);
+    }
 }
 BENCHMARK(wants_variable);
 

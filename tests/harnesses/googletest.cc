@@ -47,7 +47,8 @@ TEST(Plain, DISABLED_never)
     FAIL();
 }
 
-class Fixture : public testing::TestWithParam<uint64_t> {
+class Fixture : public testing::TestWithParam<uint64_t>
+{
     void SetUp() override
     {
         spin(100000);
@@ -70,7 +71,9 @@ TEST_P(Fixture, rounds)
 }
 INSTANTIATE_TEST_SUITE_P(Sizes, Fixture, testing::Values(1000, 3000));
 
-template <typename Element> class Typed : public testing::Test {};
+template <typename Element> class Typed : public testing::Test
+{
+};
 using Elements = testing::Types<int32_t, double>;
 TYPED_TEST_SUITE(Typed, Elements, );
 

@@ -76,7 +76,7 @@ make_criterion_crate() {
     SUITE=(cargo test -q --release)
     check_harness tests::growing heap
     assert_names base tests::{heap,growing,steady,elsewhere_thread,hashes,wants_variable} \
-        tests::{starts_as_under_cargo,panics}
+        tests::starts_as_under_cargo
     assert_rows base steady 1 2000 2100
     assert_rows base elsewhere 1 2000000 2020000
     assert_withholding wants
@@ -94,9 +94,10 @@ make_criterion_crate() {
     make_crate
     mkdir tests
     echo '#[test] fn same() { assert_eq!(env!("FOR_THE_BUILD"), "yes"); }' | tee tests/{one,two}.rs
+    echo '#[test] #[should_panic] fn panics() { panic!() }' >tests/three.rs
     cd src
-    FOR_THE_BUILD=yes bench ../base -- cargo test -q -- same starts_as
-    assert_names ../base 'one: same' 'two: same' tests::starts_as_under_cargo
+    FOR_THE_BUILD=yes bench ../base -- cargo test -q -- same starts_as panics
+    assert_names ../base 'one: same' 'two: same' panics tests::starts_as_under_cargo
 }
 
 @test "Criterion" {

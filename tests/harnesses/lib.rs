@@ -73,12 +73,6 @@ mod tests {
     }
 
     #[test]
-    #[should_panic]
-    fn panics() {
-        panic!()
-    }
-
-    #[test]
     #[ignore]
     fn never() {
         panic!()

@@ -1,4 +1,5 @@
-/* What the suites in C++ measure. LONGER and CROWDED choose the variants that helpers.bash names. */
+/* What the suites in C++ measure. LONGER and CROWDED choose the variants that helpers.bash names.
+ */
 #ifndef TESTS_HARNESSES_WORK_H
 #define TESTS_HARNESSES_WORK_H
 

@@ -39,6 +39,12 @@ static inline uint64_t change_value(const struct change *change, enum side side,
     return change->rows[side] ? change->rows[side]->medians[measure] : 0;
 }
 
+/* 0 unless the row is a benchmark on that side. */
+static inline uint64_t change_iterations(const struct change *change, enum side side)
+{
+    return change->rows[side] ? change->rows[side]->iterations : 0;
+}
+
 /* What stands for a side's runs: their median, or the middle of their range. */
 enum center { CENTER_MEDIAN, CENTER_MIDDLE };
 

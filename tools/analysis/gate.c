@@ -72,12 +72,6 @@ static bool compares_suites(const struct diff *diff)
            run_is_suite(diff->sides[SIDE_NEW].runs[0]);
 }
 
-/* 0 unless the row is a benchmark on that side. */
-static uint64_t iterations_of(const struct change *change, enum side side)
-{
-    return change->rows[side] ? change->rows[side]->iterations : 0;
-}
-
 /* A suite's total grows with every benchmark that is added, so general limits leave it alone. */
 static enum claim claim_to(const struct limit *limit, const struct diff *diff,
                            const struct change *change)
@@ -144,8 +138,8 @@ static const char *describe_noise(const struct diff *diff, const struct change *
 
 static const char *describe_other_iterations(const struct diff *diff, const struct change *change)
 {
-    const uint64_t base = iterations_of(change, SIDE_BASE);
-    const uint64_t new = iterations_of(change, SIDE_NEW);
+    const uint64_t base = change_iterations(change, SIDE_BASE);
+    const uint64_t new = change_iterations(change, SIDE_NEW);
     return catalog_format(diff->sides[SIDE_BASE].runs[0]->catalog,
                           "%s has %" PRIu64 " iterations in the base and %" PRIu64
                           " in the new; record both sides with `detshim bench --iterations %" PRIu64
@@ -176,7 +170,7 @@ static void judge_row(struct gate *gate, const struct diff *diff, const struct c
     for (const struct limit *limit = gate->limits; limit < end; limit++) {
         if (claim_to(limit, diff, change) != strongest)
             continue;
-        if (iterations_of(change, SIDE_BASE) != iterations_of(change, SIDE_NEW)) {
+        if (change_iterations(change, SIDE_BASE) != change_iterations(change, SIDE_NEW)) {
             gate->refusal = describe_other_iterations(diff, change);
             return;
         }

@@ -64,7 +64,7 @@ void oversights_check_silence(const struct run *run, struct region_table *region
                               bool allocator_used, struct warnings *warnings)
 {
     const char *const hooks = run_fact(run, TRACE_FACT_HOOKS);
-    if (!allocator_used && list_has(hooks, "alloc"))
+    if (!allocator_used && list_has(hooks, "alloc") && !*run_fact(run, TRACE_FACT_BENCHMARK))
         warnings_add(warnings,
                      "no allocator calls were seen. The program may make none, or use an allocator "
                      "that it does not export: one that is linked statically and hidden, a pool "

@@ -41,6 +41,7 @@ struct region {
     uint64_t calls;
     uint64_t marks;
     uint64_t iterations; /* 0 unless it is a benchmark; see benchmarks.h */
+    const char *caveat;  /* for a benchmark: see TRACE_FACT_CAVEAT; may be empty */
     uint64_t self;
     struct tally total;            /* with nested regions; a recursive call adds nothing to it */
     uint64_t *events;              /* TRACE_MAX_EVENTS totals of the further events, or NULL */

@@ -94,13 +94,15 @@ static void tally_add(struct tally *sum, const struct tally *more)
     cost_add(&sum->allocator, more->allocator);
 }
 
-/* A forked child may free what its parent allocated, and a filter hides allocations on purpose. */
+/* A forked child may free what its parent allocated, and a benchmark's process what its harness
+ * did. A filter hides allocations on purpose. */
 static bool misses_allocations(const struct heap *heap, const struct filter *filter)
 {
     return heap->unknown_releases >= FEWEST_TELLING_RELEASES &&
            heap->unknown_releases > heap->allocations &&
-           heap->image->header.identity.origin != TRACE_ORIGIN_FORK && !filter->thread &&
-           !filter->region && !filter->module;
+           heap->image->header.identity.origin != TRACE_ORIGIN_FORK &&
+           !*image_fact(heap->image, TRACE_FACT_BENCHMARK) && !filter->thread && !filter->region &&
+           !filter->module;
 }
 
 static void add_heap(struct totals *totals, const struct heap_totals *more, const struct heap *heap)

@@ -5,7 +5,11 @@
 
 #include <string.h>
 
-#define ITER "criterion::bencher::*Bencher*::iter*"
+/* In Rust's older mangling, and in its newer one. */
+#define OF_BENCHER(old, new)                                                                       \
+    "criterion::bencher::*Bencher<*>::" old ",<criterion::bencher::*Bencher*>::" new
+#define ITER OF_BENCHER("iter*", "iter*")
+#define PLAIN_ITER OF_BENCHER("iter", "iter::<*")
 #define OF_CLOCK(method) "<criterion::measurement::WallTime as *>::" method
 
 enum { LONGEST_TITLE = 100 };
@@ -70,21 +74,23 @@ static void prepare(const struct suite *suite, const struct benchmark *benchmark
     plan->functions[ROLE_STOP] = OF_CLOCK("end");
 }
 
+/* A slow benchmark has fewer passes. Where the clock is a custom one, or is inlined by link-time
+ * optimisation, all of the method is measured: `iter` has no set-up, but the others do. */
 static enum review review(struct attempt *attempt)
 {
     struct benchmark_plan *const plan = &attempt->plan;
     const bool ran_out_of_time = strstr(attempt->output, "Complete (Analysis Disabled)");
-    if (attempt->iterations > 0 ||
-        (ran_out_of_time ? !plan->warm_passes : !!plan->functions[ROLE_BODY]))
+    if (attempt->iterations > 0 || (ran_out_of_time ? !plan->warm_passes : plan->caveat != NULL))
         return REVIEW_AS_IT_SEEMS;
     if (ran_out_of_time) {
         plan->warm_passes--;
         plan->iterations /= 2;
-    } else {
+    } else if (!plan->functions[ROLE_BODY]) {
         plan->functions[ROLE_START] = plan->functions[ROLE_STOP] = NULL;
+        plan->functions[ROLE_BODY] = PLAIN_ITER;
+    } else {
         plan->functions[ROLE_BODY] = ITER;
-        attempt->caveat = "all of Bencher's method is measured, with any set-up in it, since "
-                          "its clock is custom or inlined by link-time optimisation";
+        plan->caveat = CAVEAT_OF_SET_UP;
     }
     return REVIEW_AGAIN;
 }

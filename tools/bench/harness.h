@@ -9,6 +9,7 @@
 #include "shim/common/benchmark_plan.h"
 #include "tools/bench/suite.h"
 
+#define CAVEAT_OF_SET_UP "with set-up"
 #define ADVICE_ON_REPEATS "if it cannot run twice in one process, give --warmup 0"
 
 /* One start of a benchmark's program under the shim. */
@@ -16,7 +17,6 @@ struct attempt {
     struct words words;
     struct words variables;     /* NAME=VALUE; the program sees them whatever is defused */
     struct benchmark_plan plan; /* starts with one measured pass of one iteration */
-    const char *caveat;         /* why the row has more than the measured part, or NULL */
     const char *advice;         /* for a failure, or NULL */
 
     /* How it went. */

@@ -57,8 +57,7 @@ static void prepare(const struct suite *suite, const struct benchmark *benchmark
     attempt->plan.functions[ROLE_SETTLE] = TEST_CALLER;
     attempt->plan.functions[ROLE_PASS] = TEST_CALLER;
     attempt->plan.functions[ROLE_BODY] = TEST_CALLER;
-    if (benchmark->selector)
-        attempt->caveat = "a #[bench] is measured as a test is: once, and with its set-up";
+    attempt->plan.caveat = benchmark->selector ? CAVEAT_OF_SET_UP : NULL;
 }
 
 static const struct harness libtest = {

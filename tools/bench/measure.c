@@ -25,6 +25,7 @@ struct measuring {
     const char *folder;
     char *own_folder; /* of the benchmark that is running, until it has proved to be measured */
     char *temporary;  /* its TMPDIR */
+    char *command;    /* for the plan */
     uint64_t run_id;
     size_t measured;
     size_t failed;
@@ -193,6 +194,7 @@ static bool measure(struct measuring *measuring, const struct benchmark *benchma
 {
     const struct harness *const harness = benchmark->program->harness;
     struct attempt attempt = {.plan = {.harness = harness->name,
+                                       .command = measuring->command,
                                        .name = benchmark->row_name,
                                        .run_id = measuring->run_id,
                                        .ordinal = measuring->measured + 1,
@@ -219,8 +221,6 @@ static bool measure(struct measuring *measuring, const struct benchmark *benchma
     } else if (going) {
         going = keep_traces(measuring);
         measuring->measured++;
-        if (attempt.caveat)
-            message_warning("%s: %s", benchmark->row_name, attempt.caveat);
     }
     words_free(&attempt.words);
     words_free(&attempt.variables);
@@ -248,6 +248,17 @@ static int32_t conclude(const struct measuring *measuring)
     return measuring->failed == 0 && measuring->measured > 0 ? STATUS_OK : STATUS_BAD_INPUT;
 }
 
+/* NULL unless the environment is defused. Otherwise the program sees the plan, and a filter among
+ * these words would move its stack. */
+static char *describe_command(const struct suite *suite)
+{
+    if (!(settings.defuse & DEFUSE_ENVIRONMENT))
+        return NULL;
+    char *const line = words_join(&suite->command, " ");
+    line[MIN(strcspn(line, "\n"), TRACE_MAX_TEXT)] = '\0';
+    return line;
+}
+
 int32_t suite_measure(const struct suite *suite, const struct environment *environment,
                       const char *folder)
 {
@@ -258,6 +269,7 @@ int32_t suite_measure(const struct suite *suite, const struct environment *envir
                                   .own_folder =
                                       string_format("%s/.benchmark-%d", absolute, getpid()),
                                   .temporary = string_format("%s/tmp", suite->scratch)};
+    measuring.command = describe_command(suite);
     getentropy(&measuring.run_id, sizeof measuring.run_id);
     measuring.run_id |= 1;
     bool going = true;
@@ -271,6 +283,7 @@ int32_t suite_measure(const struct suite *suite, const struct environment *envir
                                                   : STATUS_CANNOT_START;
     folder_remove_scratch(measuring.own_folder);
     free(measuring.temporary);
+    free(measuring.command);
     free(absolute);
     words_free(&measuring.skipped);
     words_free(&measuring.withheld);

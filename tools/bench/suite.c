@@ -199,6 +199,7 @@ bool suite_find(struct suite *suite, char *const *command)
         free(program.path);
         return false;
     }
+    words_add_all(&suite->command, command, NULL);
     words_add_all(&program.words, command, NULL);
     program.title = xstrdup(command[0]);
     if (!suite_add_program(suite, program))
@@ -226,6 +227,7 @@ void suite_free(struct suite *suite)
         words_free(&program->variables);
         free(program);
     }
+    words_free(&suite->command);
     free(suite->benchmarks);
     free(suite->programs);
     folder_remove_scratch(suite->scratch);

@@ -31,6 +31,7 @@ struct suite {
     uint64_t iterations;
     uint64_t warm_passes;
 
+    struct words command;
     char *scratch; /* a folder that lasts as long as the suite */
     struct program **programs;
     size_t program_count;

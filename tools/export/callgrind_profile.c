@@ -33,7 +33,7 @@ void callgrind_print_heading(FILE *stream, const struct totals *totals, size_t e
 {
     const struct run *const run = totals->run;
     fputs("# callgrind format\nversion: 1\ncreator: detshim " DETSHIM_VERSION "\n", stream);
-    print_line(stream, "cmd: ", image_command(run->images[0]));
+    print_line(stream, "cmd: ", run_command_line(run));
     print_line(stream, "desc: Counter: ", run_counter_text(run, totals->exact, totals->complete));
     fputs("positions: line\nevents:", stream);
     for (size_t weight = 0; weight < event_count; weight++)

@@ -159,7 +159,7 @@ static void end_track(void *context, struct track *track)
 static void print_heading(const struct totals *totals, FILE *stream)
 {
     const struct run *const run = totals->run;
-    char *const command = quoted(image_command(run->images[0]));
+    char *const command = quoted(run_command_line(run));
     char *const counter = quoted(run_counter_text(run, totals->exact, totals->complete));
     fprintf(stream,
             "{\"displayTimeUnit\":\"ns\",\"otherData\":{\"command\":%s,\"counter\":%s},\n"

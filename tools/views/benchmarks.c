@@ -39,7 +39,7 @@ void benchmarks_add_table(const struct document *document, const struct totals *
         table_add(&table,
                   has_allocations ? number_quotient(total->allocator.bytes, iterations).text : "");
         table_add_number(&table, iterations);
-        table_add(&table, total->flagged_intervals ? "not exact" : "");
+        table_add(&table, total->flagged_intervals ? "not exact" : benchmark->caveat);
         table_style_last(&table, STYLE_WARNING);
     }
     table_finish(&table);

@@ -1,5 +1,6 @@
 #include "tools/views/diff.h"
 
+#include "tools/analysis/benchmarks.h"
 #include "tools/page/charts.h"
 #include "tools/render/markdown.h"
 #include "tools/views/schedule.h"
@@ -55,8 +56,8 @@ static void add_page_summary(const struct document *page, const struct diff *dif
 
 static void add_what_ran(const struct document *document, const struct diff *diff)
 {
-    const char *const base = image_command(diff->sides[SIDE_BASE].runs[0]->images[0]);
-    const char *const new = image_command(diff->sides[SIDE_NEW].runs[0]->images[0]);
+    const char *const base = run_command_line(diff->sides[SIDE_BASE].runs[0]);
+    const char *const new = run_command_line(diff->sides[SIDE_NEW].runs[0]);
     if (strcmp(base, new) != 0) {
         document_fact(document, STYLE_WARNING, "Base ran", "%s", base);
         document_fact(document, STYLE_WARNING, "New ran", "%s", new);
@@ -72,6 +73,17 @@ static void add_what_ran(const struct document *document, const struct diff *dif
     json_set_flag(document->data, "same_build", diff->one_build);
 }
 
+static void add_filter(const struct document *document, const struct diff *diff)
+{
+    struct filter filter = diff->sides[SIDE_BASE].first->filter;
+    if (filter.region && strcmp(filter.region, "*") == 0 &&
+        run_is_suite(diff->sides[SIDE_BASE].runs[0])) {
+        document_fact(document, STYLE_PLAIN, "Only", "the benchmarks, with all their iterations");
+        filter.region = NULL;
+    }
+    view_add_filter(document, &filter);
+}
+
 static void add_summary(const struct document *document, const struct diff *diff)
 {
     const struct summary *const base = &diff->sides[SIDE_BASE];
@@ -81,7 +93,7 @@ static void add_summary(const struct document *document, const struct diff *diff
         markdown_print_line(document->stream, change, "### detshim: ");
     view_add_command(document, "", new->runs[0]);
     if (document->format != OUTPUT_MARKDOWN)
-        view_add_filter(document, &base->first->filter);
+        add_filter(document, diff);
     view_add_counter(document, base->runs[0], base->exact && new->exact,
                      base->complete && new->complete);
     if (document->format != OUTPUT_MARKDOWN) {

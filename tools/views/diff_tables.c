@@ -104,14 +104,32 @@ static json_t *end_row(struct table *table, const struct change *change)
     return details;
 }
 
+/* For a benchmark on both sides: the change of its count for one iteration. */
+static void add_per_iteration(struct table *table, const struct change *change)
+{
+    const uint64_t iterations = change_iterations(change, SIDE_BASE);
+    const uint64_t base = change_value(change, SIDE_BASE, MEASURE_COUNT);
+    const uint64_t new = change_value(change, SIDE_NEW, MEASURE_COUNT);
+    if (iterations == 0 || iterations != change_iterations(change, SIDE_NEW) || base == new)
+        table_add(table, "");
+    else
+        table_add_format(table, "%c%s", new > base ? '+' : '-',
+                         number_quotient(MAX(base, new) - MIN(base, new), iterations).text);
+}
+
 static void add_row(struct table *table, const struct diff *diff, const struct change *change)
 {
     table_add(table, change->name);
     add_counts(table, diff, change);
+    add_per_iteration(table, change);
     add_change(table, CELL_CHANGE, change, MEASURE_SELF);
     add_change(table, CELL_CHANGE, change, MEASURE_CALLS);
     add_change(table, CELL_CHANGE, change, MEASURE_BYTES);
-    end_row(table, change);
+    json_t *const details = end_row(table, change);
+    const uint64_t base = change_iterations(change, SIDE_BASE);
+    const uint64_t new = change_iterations(change, SIDE_NEW);
+    if (details && base + new > 0)
+        json_object_set_new(details, "iterations", json_count_pair("base", base, "new", new));
 }
 
 /* Rows that did not change come last. */
@@ -137,6 +155,7 @@ static void add_changes(const struct document *document, const struct diff *diff
 {
     const struct column columns[] = {names.subject,
                                      COUNT_COLUMNS,
+                                     {"Per iteration", COLUMN_EXTRA},
                                      {"Self", COLUMN_EXTRA, names.has_self ? "self" : NULL},
                                      {"Calls", COLUMN_EXTRA, "calls"},
                                      {"Bytes", COLUMN_EXTRA, "bytes"},

@@ -44,6 +44,7 @@ void report_add_regions(const struct document *document, const struct totals *to
             if (region->iterations) {
                 json_set_count(details, "iterations", region->iterations);
                 json_set_count(details, "allocations", total->allocations);
+                json_set_text(details, "caveat", *region->caveat ? region->caveat : NULL);
             }
             region_events_to_json(details, &events, region);
         }

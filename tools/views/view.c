@@ -16,8 +16,8 @@ static json_t *empty_page(const char *command, const struct run *run)
 {
     return json_pack("{s:s, s:o, s:o, s:o, s:[], s:[], s:[], s:[]}", "command", command, "program",
                      html_text(image_program(run->images[0])), "commandLine",
-                     html_text(image_command(run->images[0])), "unit", html_text(run_unit(run)),
-                     "facts", "cards", "remarks", "tables");
+                     html_text(run_command_line(run)), "unit", html_text(run_unit(run)), "facts",
+                     "cards", "remarks", "tables");
 }
 
 bool view_show(struct view_request request, const char *command, const struct run *run,
@@ -52,7 +52,7 @@ bool view_show(struct view_request request, const char *command, const struct ru
 
 void view_add_command(const struct document *document, const char *prefix, const struct run *run)
 {
-    const char *const command = image_command(run->images[0]);
+    const char *const command = run_command_line(run);
     if (document->format == OUTPUT_MARKDOWN)
         document_fact(document, STYLE_PLAIN, "Command", "%s", command);
     if (document->format != OUTPUT_TEXT)

@@ -9,6 +9,8 @@
 
 enum { LARGEST_RECORD = 1 + 8 * TRACE_MAX_NUMBER_SIZE };
 
+bool heap_postponed;
+
 static uint8_t listed_count;
 static uint8_t added_count;
 static const struct hook *added[TRACE_MAX_FUNCTIONS];
@@ -129,7 +131,7 @@ void heap_leave(struct thread *thread, struct call *call)
     const struct allocator_function *const function = call->hook->allocator;
     const bool no_call_since = thread->open_call == call;
     thread->open_call = NULL;
-    if (UNLIKELY(!(settings.hooks & HOOKS_ALLOC) || thread->stream.stopped))
+    if (UNLIKELY(!(settings.hooks & HOOKS_ALLOC) || heap_postponed || thread->stream.stopped))
         return;
     if (UNLIKELY(thread->recorded_count > call->count) && no_call_since)
         STREAM_WRITE(&thread->stream, TRACE_MARKED_PART,

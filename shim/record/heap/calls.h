@@ -28,6 +28,9 @@ bool heap_is_hooked(void);
 hook_handler heap_enter;
 hook_handler heap_leave;
 
+/* While it is set no call is recorded. A harness may make millions before its first benchmark. */
+extern bool heap_postponed;
+
 extern const struct lifecycle heap_lifecycle;
 
 #endif

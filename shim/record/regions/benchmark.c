@@ -3,6 +3,7 @@
 #include "shim/common/settings.h"
 #include "shim/common/system.h"
 #include "shim/core/process.h"
+#include "shim/record/heap/calls.h"
 #include "shim/record/heap/settle.h"
 #include "shim/record/regions/markers.h"
 #include "shim/trace/run_memory.h"
@@ -68,6 +69,7 @@ static void set_in_region(struct thread *thread, bool inside)
     if (thread->benchmark.in_region == inside)
         return;
     thread->benchmark.in_region = inside;
+    heap_postponed = false;
     markers_record(thread, inside ? TRACE_BEGIN : TRACE_END, region);
 }
 
@@ -223,6 +225,7 @@ void benchmark_start(void)
 {
     if (plan->run_id && *plan->name && (region = name_intern(span_of(plan->name))))
         shared = run_memory_map_or_own("benchmark", sizeof *shared, sizeof *shared);
+    heap_postponed = shared != NULL;
 }
 
 static void start_file(void)
@@ -230,6 +233,10 @@ static void start_file(void)
     if (!plan->run_id)
         return;
     define_fact(TRACE_FACT_HARNESS, plan->harness);
+    if (plan->command)
+        define_fact(TRACE_FACT_SUITE, plan->command);
+    if (plan->caveat)
+        define_fact(TRACE_FACT_CAVEAT, plan->caveat);
     if (*plan->name)
         define_fact(TRACE_FACT_BENCHMARK, plan->name);
 }

@@ -36,6 +36,13 @@ static inline const char *run_fact(const struct run *run, const char *key)
     return image_fact(run->images[0], key);
 }
 
+/* The command line that the user gave. */
+static inline const char *run_command_line(const struct run *run)
+{
+    const char *const suite = run_fact(run, TRACE_FACT_SUITE);
+    return *suite ? suite : image_command(run->images[0]);
+}
+
 /* What to call the counter's unit. */
 static inline const char *run_unit(const struct run *run)
 {
