@@ -109,6 +109,13 @@ cpu sched_getaffinity() 1 false read_others"
     assert_query report defused/0001 'all(.inputs[]; .defused == (.source == "clock"))'
 }
 
+@test "aggregate names the kernel's statistics, which no defusal removes" {
+    script='open FILE, "/proc/self/stat"; $id = <FILE> + 0; 1 for 1 .. $id % 9973'
+    "$DETSHIM" run -q --no-report -n 2 -o runs --defuse +clock -- perl -e "$script"
+    assert_query report runs/0001 'any(.inputs[]; .source == "kernel" and (.defused | not))'
+    assert_matches "$(query aggregate runs '.suggestions[]')" '`/proc/\*stat` was read[^;]*; no defusal'
+}
+
 @test "diff names the variables that differ and keeps their values secret, and shows both commands" {
     record_soft base SECRET=hunter2 GONE=1 /bin/echo one
     record_soft new SECRET=hunter3 FRESH=1 /bin/true two

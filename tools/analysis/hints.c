@@ -40,19 +40,26 @@ static const struct recorded_input *first_suspicious_input(const struct evidence
     return NULL;
 }
 
+static const char *remedy_for(const struct run *run, const char *source)
+{
+    if (strcmp(source, "kernel") == 0)
+        return "no defusal fixes its figures, so mark a region that leaves them out";
+    return catalog_format(run->catalog, "try %s",
+                          is_defused(run, source) ? hint_setting(run, "random-from", "all")
+                                                  : defusal_of(run, source));
+}
+
 static void add_input(struct warnings *hints, const struct run *run, const struct image *image,
                       const struct recorded_input *input)
 {
     struct catalog *const catalog = run->catalog;
     const struct caller reader = caller_of(input->stack);
-    const bool partly_defused = is_defused(run, input->source);
-    warnings_add(
-        hints, "`%s` was read%s%s; try %s", input->function,
-        reader.frame ? catalog_format(catalog, " in `%s`", caller_function(&reader)) : "",
-        run->image_count > 1
-            ? catalog_format(catalog, " by process %s (%s)", image->id, image_program(image))
-            : "",
-        partly_defused ? hint_setting(run, "random-from", "all") : defusal_of(run, input->source));
+    warnings_add(hints, "`%s` was read%s%s; %s", input->function,
+                 reader.frame ? catalog_format(catalog, " in `%s`", caller_function(&reader)) : "",
+                 run->image_count > 1 ? catalog_format(catalog, " by process %s (%s)", image->id,
+                                                       image_program(image))
+                                      : "",
+                 remedy_for(run, input->source));
 }
 
 static void add_source(struct warnings *hints, const struct evidence *evidence, const char *source)
@@ -72,7 +79,7 @@ static void add_source(struct warnings *hints, const struct evidence *evidence, 
 
 void hints_add_inputs(struct warnings *hints, const struct evidence *evidence)
 {
-    static const char *const sources[] = {"random", "clock", "pid", "cpu"};
+    static const char *const sources[] = {"random", "clock", "pid", "cpu", "kernel"};
     for (size_t index = 0; index < ARRAY_LENGTH(sources); index++)
         add_source(hints, evidence, sources[index]);
 }

@@ -10,7 +10,7 @@ COLD static void define_input(struct thread *thread, struct input *input,
     const uint32_t stack = stacks_capture(&thread->stacks, place);
     /* A draw of randomness is noted only if it was not defused. */
     const bool defused = input->defusal != DEFUSE_RANDOM && settings.defuse & input->defusal;
-    const char *const source = settings_name_of_defusal(input->defusal);
+    const char *const source = input->defusal ? settings_name_of_defusal(input->defusal) : "kernel";
     lock_take(&definitions_lock);
     STREAM_WRITE(&definitions, TRACE_INPUT, TEXT(source), TEXT(input->function),
                  NUMBER(input->differs_every_run), NUMBER(defused), NUMBER(stack));

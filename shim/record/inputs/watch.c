@@ -20,6 +20,7 @@ enum reading {
     AFFINITY,
     CPU_FOLDER,
     CPU_INFO,
+    FIRST_KERNEL_FILE,
 };
 
 static struct input inputs[] = {
@@ -34,6 +35,13 @@ static struct input inputs[] = {
     [AFFINITY] = {"sched_getaffinity()", .defusal = DEFUSE_CPU},
     [CPU_FOLDER] = {"/sys/devices/system/cpu", .defusal = DEFUSE_CPU},
     [CPU_INFO] = {"/proc/cpuinfo", .defusal = DEFUSE_CPU},
+    [FIRST_KERNEL_FILE] = {"/proc/meminfo", .differs_every_run = true},
+    {"/proc/loadavg", .differs_every_run = true},
+    {"/proc/*stat", .differs_every_run = true},
+    {"/proc/*/statm", .differs_every_run = true},
+    {"/proc/*/status", .differs_every_run = true},
+    {"/proc/*/smaps*", .differs_every_run = true},
+    {"/sys/devices/system/node/*/meminfo", .differs_every_run = true},
 };
 
 /* The vDSO leaves some clocks to the kernel, and those readings have been noted already. */
@@ -46,8 +54,12 @@ static void note_call(struct thread *thread, struct syscall_request *request)
 static void note_file(struct thread *thread, struct syscall_request *request)
 {
     const char *const path = (const char *)request->arguments[request->rule->index];
-    for (enum reading file = CPU_FOLDER; (int32_t)request->result >= 0 && file <= CPU_INFO; file++)
-        if (string_after(path, inputs[file].function))
+    if ((int32_t)request->result < 0 ||
+        !(string_after(path, "/proc/") || string_after(path, "/sys/")))
+        return;
+    for (size_t file = CPU_FOLDER; file < ARRAY_LENGTH(inputs); file++)
+        if (file < FIRST_KERNEL_FILE ? string_after(path, inputs[file].function) != NULL
+                                     : span_glob_matches(span_of(inputs[file].function), path))
             input_note(thread, &inputs[file], &request->place);
 }
 
