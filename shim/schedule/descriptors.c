@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <linux/major.h>
 #include <netinet/in.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 
 union address {
@@ -33,7 +34,19 @@ void descriptors_note_port(int32_t number)
         schedule->ports[own.four.sin_port / 8] |= (uint8_t)(1 << own.four.sin_port % 8);
 }
 
-static enum reach reach_of_socket(int32_t number)
+static bool has_port_of_run(const union address *address)
+{
+    const uint16_t port = address->four.sin_port;
+    return is_of_internet(address) && schedule->ports[port / 8] >> port % 8 & 1;
+}
+
+bool descriptors_is_port_of_run(uintptr_t address)
+{
+    return system_is_readable(address, sizeof(struct sockaddr_in)) &&
+           has_port_of_run((const union address *)address);
+}
+
+static enum reach reach_of_socket(int32_t number, bool *loopback)
 {
     union address own;
     union address peer;
@@ -48,12 +61,12 @@ static enum reach reach_of_socket(int32_t number)
     }
     if (!is_of_internet(&own))
         return own.any.ss_family == AF_NETLINK ? REACH_EITHER : REACH_OUTSIDE;
-    const uint16_t port = peer.four.sin_port;
     const bool local = own.any.ss_family == AF_INET
                            ? own.four.sin_addr.s_addr == peer.four.sin_addr.s_addr
                            : IN6_ARE_ADDR_EQUAL(&own.six.sin6_addr, &peer.six.sin6_addr);
-    /* The kernel may deliver over the loopback later, or after a timer of its own. */
-    return local && schedule->ports[port / 8] >> port % 8 & 1 ? REACH_EITHER : REACH_OUTSIDE;
+    *loopback = local && has_port_of_run(&peer);
+    /* The kernel may still deliver over the loopback later; see loopback.h. */
+    return *loopback ? REACH_EITHER : REACH_OUTSIDE;
 }
 
 static bool is_inherited(uint64_t inode)
@@ -64,6 +77,13 @@ static bool is_inherited(uint64_t inode)
     return false;
 }
 
+/* Of the files without a type, only those of inotify and fanotify answer this. */
+static bool watches_files(int32_t number)
+{
+    return schedule->files_are_watched &&
+           SYSTEM_CALL(SYS_ioctl, number, FIONREAD, &(int32_t){0}) == 0;
+}
+
 struct descriptor descriptor_examine(int32_t number)
 {
     struct stat facts = {0};
@@ -71,16 +91,19 @@ struct descriptor descriptor_examine(int32_t number)
         return (struct descriptor){.reach = REACH_NONE};
     switch (facts.st_mode & S_IFMT) {
     case S_IFIFO:
-        return (struct descriptor){is_inherited(facts.st_ino) ? REACH_OUTSIDE : REACH_INSIDE, false,
-                                   facts.st_ino};
-    case S_IFSOCK:
-        return (struct descriptor){
-            is_inherited(facts.st_ino) ? REACH_OUTSIDE : reach_of_socket(number), true, 0};
+        return (struct descriptor){is_inherited(facts.st_ino) ? REACH_OUTSIDE : REACH_INSIDE,
+                                   .channel = facts.st_ino};
+    case S_IFSOCK: {
+        struct descriptor socket = {REACH_OUTSIDE, .socket = true};
+        if (!is_inherited(facts.st_ino))
+            socket.reach = reach_of_socket(number, &socket.loopback);
+        return socket;
+    }
     case S_IFCHR:
         return (struct descriptor){
             .reach = (facts.st_rdev >> 8 & 0xfff) == MEM_MAJOR ? REACH_NONE : REACH_OUTSIDE};
     case 0: /* an eventfd, a timerfd or the like */
-        return (struct descriptor){.reach = REACH_INSIDE};
+        return (struct descriptor){.reach = watches_files(number) ? REACH_EITHER : REACH_INSIDE};
     default:
         return (struct descriptor){.reach = REACH_NONE};
     }

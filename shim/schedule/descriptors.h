@@ -17,6 +17,7 @@ struct descriptor {
     enum reach reach;
     bool socket;
     uint64_t channel; /* the inode of a pipe, or 0 */
+    bool loopback;    /* it is connected to a port of the run's */
 };
 
 struct descriptor descriptor_examine(int32_t number);
@@ -26,5 +27,8 @@ void descriptors_note_inherited(void);
 
 /* For a socket that listens or has connected: its port is the run's. */
 void descriptors_note_port(int32_t number);
+
+/* Whether a socket address in the program's memory has such a port. */
+bool descriptors_is_port_of_run(uintptr_t address);
 
 #endif

@@ -8,6 +8,7 @@
 #include "shim/schedule/descriptors.h"
 #include "shim/schedule/futex.h"
 #include "shim/schedule/life.h"
+#include "shim/schedule/loopback.h"
 #include "shim/schedule/polling.h"
 #include "shim/schedule/quantum.h"
 #include "shim/schedule/timers.h"
@@ -36,6 +37,12 @@ static void note_mapping(struct wait *wait)
     futex_note_mapping(wait->call);
 }
 
+static void note_watch(struct wait *wait)
+{
+    (void)wait;
+    schedule->files_are_watched = true;
+}
+
 /* Programs fall back on calls that the scheduler knows, as they do on an older kernel. */
 static void pretend_absence(struct wait *wait)
 {
@@ -52,6 +59,12 @@ static void enter_namespace(struct wait *wait)
                                                                      : 0;
     if (flags & CLONE_NEWPID)
         schedule_give_up(wait->thread, "the program enters another namespace of process ids");
+}
+
+/* A tracee would stop for its tracer at the scheduler's own calls, with the turn held. */
+static void trace(struct wait *wait)
+{
+    schedule_give_up(wait->thread, "the program uses ptrace");
 }
 
 #define CALL(name, handler) [SYS_##name] = {#name, handler}
@@ -124,8 +137,15 @@ static const struct {
     CALL(mremap, note_mapping),
     CALL(shmat, note_mapping),
     CALL(shmdt, note_mapping),
+    CALL(inotify_init, note_watch),
+    CALL(inotify_init1, note_watch),
+    CALL(fanotify_init, note_watch),
     CALL(io_uring_setup, pretend_absence),
     CALL(futex_waitv, pretend_absence),
+    CALL(futex_wake, pretend_absence),
+    CALL(futex_wait, pretend_absence),
+    CALL(futex_requeue, pretend_absence),
+    CALL(ptrace, trace),
     CALL(unshare, enter_namespace),
     CALL(setns, enter_namespace),
     CALL(clone, enter_namespace),
@@ -195,6 +215,11 @@ void schedule_after_call(struct thread *thread, struct translate_system_call *ca
         quantum_await(thread);
     if (call->number == SYS_listen || call->number == SYS_bind)
         descriptors_note_port((int32_t)call->arguments[0]);
+    if (call->number == SYS_listen)
+        loopback_steady((int32_t)call->arguments[0]);
+    /* Almost any call may have touched a watched file. */
+    if (schedule->files_are_watched)
+        tasks_raise(EVENT_DATA, CHANNEL_OF_NO_PIPE);
     timers_after_call(thread, call);
 }
 

@@ -97,6 +97,7 @@ struct schedule {
     uint32_t exiting; /* the id of a thread that is ending; the kernel clears it */
     int32_t exiting_process;
     uint32_t takeovers;
+    bool files_are_watched; /* by inotify or fanotify */
     int64_t first_ticket;
     int64_t last_ticket;
     int64_t next_admission;
@@ -167,6 +168,7 @@ void task_queue_first(struct task *task);
 void task_wake(struct task *task);
 
 /* Wakes those that wait for one of the events. A channel of 0 is any. */
+#define CHANNEL_OF_NO_PIPE UINT64_MAX
 void tasks_raise(uint32_t events, uint64_t channel);
 
 /* Has the thread that the kernel would choose for the signal run next, and returns it; or NULL.

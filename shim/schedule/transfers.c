@@ -3,6 +3,7 @@
 #include "shim/common/duration.h"
 #include "shim/schedule/account.h"
 #include "shim/schedule/descriptors.h"
+#include "shim/schedule/loopback.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -205,6 +206,23 @@ static int64_t send_some(const struct wait *wait, struct descriptor descriptor, 
     return result == -EOPNOTSUPP ? call_without_blocking(number, SYS_write, plain) : result;
 }
 
+static void note_sent(const struct wait *wait, int32_t number, struct descriptor descriptor)
+{
+    if (descriptor.loopback)
+        loopback_push(wait->thread, number);
+    tasks_raise(EVENT_DATA, descriptor.channel);
+}
+
+/* For a call that cannot wait. It is made here if something has to follow it. */
+static void send_at_once(struct wait *wait, int32_t number, struct descriptor descriptor)
+{
+    if (descriptor.loopback) {
+        wait_answer(wait, wait_call_with(wait, 0, wait->arguments[0]));
+        wait->thread->task->signalled |= wait->call->result == -EPIPE;
+    }
+    note_sent(wait, number, descriptor);
+}
+
 /* Output to the outside blocks with the turn held, so its reader's speed changes nothing. */
 void transfer_out(struct wait *wait)
 {
@@ -215,7 +233,7 @@ void transfer_out(struct wait *wait)
     if (descriptor.socket && wait->call->number != SYS_write)
         descriptors_note_port(number);
     if (!prepare(wait, number, descriptor, true)) {
-        tasks_raise(EVENT_DATA, descriptor.channel);
+        send_at_once(wait, number, descriptor);
         return;
     }
     uint64_t done = 0;
@@ -223,7 +241,7 @@ void transfer_out(struct wait *wait)
     for (;;) {
         result = send_some(wait, descriptor, done);
         if (result >= 0)
-            tasks_raise(EVENT_DATA, descriptor.channel);
+            note_sent(wait, number, descriptor);
         if (result > 0)
             done += (uint64_t)result;
         else if (result != -EAGAIN || !wait_again(wait))
@@ -255,6 +273,9 @@ void transfer_across(struct wait *wait)
             if (!wait_again(wait))
                 return;
         wait_answer(wait, result);
+        note_sent(wait, to, sink);
+    } else if (sink.loopback && waits) {
+        send_at_once(wait, to, sink);
     }
     tasks_raise(EVENT_DATA | EVENT_ROOM, 0);
 }
@@ -268,6 +289,8 @@ void transfer_connect(struct wait *wait)
     const bool waits = prepare(wait, number, descriptor, true);
     int64_t result = 0;
     wait->timeout_result = -EINPROGRESS;
+    if (descriptors_is_port_of_run(wait->arguments[1]))
+        loopback_steady(number);
     while ((result = call_without_blocking(number, SYS_connect, wait->arguments)) == -EAGAIN &&
            waits)
         if (!wait_again(wait))

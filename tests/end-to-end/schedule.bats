@@ -207,6 +207,16 @@ print(os.read(fifo, 1), os.read(terminal, 1))')" "b'' b''"
         '^a thread has left the translator, in thread .* after [0-9]+ instructions$'
 }
 
+@test "a tracer ends the schedule, and steps its child through system calls" {
+    run -0 scheduled run perl -e '($ptrace, $trace_me, $to_next_call) = (101, 0, 24);
+        unless ($child = fork) { syscall $ptrace, $trace_me, 0, 0, 0; kill STOP, $$; exit 7 }
+        waitpid $child, 0;
+        waitpid $child, 0 while syscall($ptrace, $to_next_call, $child, 0, 0) == 0;
+        print $? >> 8'
+    assert_equal "${lines[-1]}" 7
+    assert_contains "$(query report run .schedule.given_up)" 'the program uses ptrace'
+}
+
 @test "with all defused, a reader of its own mappings does not see where the run is written" {
     for folder in short a-much-longer-name; do
         record "runs/$folder" DETSHIM_DEFUSE=all cat /proc/self/maps >"$folder"

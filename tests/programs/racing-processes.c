@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <netinet/in.h>
 #include <poll.h>
 #include <pthread.h>
 #include <semaphore.h>
@@ -11,6 +12,7 @@
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/file.h>
+#include <sys/inotify.h>
 #include <sys/mman.h>
 #include <sys/sem.h>
 #include <sys/socket.h>
@@ -82,6 +84,42 @@ static void sockets(void)
     close(client);
     drain(accept(listener, NULL, NULL));
     CHECK(!unlink("socket"));
+}
+
+/* The kernel would hold the second small write back until a timer of its own has run out. */
+static void loopback(void)
+{
+    enum { ROUNDS = 20, REPLY = 20000 };
+    struct sockaddr_in address = {AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    socklen_t size = sizeof address;
+    const int listener = socket(AF_INET, SOCK_STREAM, 0);
+    CHECK(!bind(listener, (struct sockaddr *)&address, size) && !listen(listener, 1));
+    CHECK(!getsockname(listener, (struct sockaddr *)&address, &size));
+    const int client = socket(AF_INET, SOCK_STREAM, 0);
+    CHECK(!connect(client, (struct sockaddr *)&address, size));
+    const int server = accept(listener, NULL, NULL);
+    LATER(for (int32_t round = 0; round < ROUNDS; round++) CHECK(
+        recv(server, data, 2, MSG_WAITALL) == 2 && write(server, data, REPLY) == REPLY));
+    for (int32_t round = 0; round < ROUNDS; round++) {
+        CHECK(write(client, data, 1) == 1);
+        CHECK(send(client, data, 1, round % 2 ? MSG_DONTWAIT : 0) == 1);
+        CHECK(recv(client, data, REPLY, MSG_WAITALL) == REPLY);
+    }
+    reap();
+}
+
+/* The writer lives on until the change has been seen. */
+static void watched_files(void)
+{
+    int ends[2];
+    struct inotify_event event;
+    const int file = open("watched", O_WRONLY | O_CREAT, 0600);
+    const int watcher = inotify_init();
+    CHECK(!pipe(ends) && inotify_add_watch(watcher, "watched", IN_MODIFY) >= 0);
+    LATER(CHECK(write(file, data, 1) == 1 && poll(&(struct pollfd){ends[0], POLLIN, 0}, 1, 60000)));
+    CHECK(read(watcher, &event, sizeof event) == sizeof event && write(ends[1], data, 1) == 1);
+    reap();
+    CHECK(!unlink("watched"));
 }
 
 static void polling(void)
@@ -234,8 +272,9 @@ static void deaths(void)
 int main(int count, char **arguments)
 {
     static const struct scene scenes[] = {
-        SCENE(pipes_and_fifos), SCENE(sockets),       SCENE(polling),       SCENE(locks),
-        SCENE(semaphores),      SCENE(interruptions), SCENE(child_signals), SCENE(deaths),
+        SCENE(pipes_and_fifos), SCENE(sockets), SCENE(loopback),   SCENE(watched_files),
+        SCENE(polling),         SCENE(locks),   SCENE(semaphores), SCENE(interruptions),
+        SCENE(child_signals),   SCENE(deaths),
     };
     (void)count;
     return play_scene(arguments[1], scenes, ARRAY_LENGTH(scenes));
