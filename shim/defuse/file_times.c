@@ -114,8 +114,9 @@ static struct file *find_or_add(const struct status *status)
         return file;
     const uint32_t number = __atomic_add_fetch(&table->used, 1, __ATOMIC_RELAXED);
     if (number == MOST_FILES)
-        trace_warn("the run has changed %d files, and the times of further ones do not repeat",
-                   MOST_FILES);
+        trace_warn(
+            "the run has changed %d files, and the times of any further ones will not repeat",
+            MOST_FILES);
     if (number > MOST_FILES || !run_memory_extend(file = &table->files[number - 1], sizeof *file))
         return NULL;
     *file = (struct file){status->device, status->inode, .next = *bucket_of(status)};

@@ -138,7 +138,7 @@ static bool is_reserved_name(struct span text, struct text *reason)
     else if (span_equals_ignoring_case(text, "instructions:soft") ||
              span_equals_ignoring_case(text, "instructions-minus-irqs:u") ||
              span_equals_ignoring_case(text, "instructions-minus-r0420:u"))
-        text_append(reason, "it is no perf event, but a counter for DETSHIM_COUNTER");
+        text_append(reason, "it is not a perf event, but a counter for DETSHIM_COUNTER");
     return reason->length;
 }
 

@@ -29,7 +29,7 @@ bool needs_forgo(uint64_t defusals, const char *reason, struct text *report)
         return true;
     settings.defuse &= ~defusals;
     text_append(report, report->length ? "; " : "");
-    text_append(report, optional ? "DETSHIM_DEFUSE=all is without " : "cannot defuse ");
+    text_append(report, optional ? "DETSHIM_DEFUSE=all leaves out " : "cannot defuse ");
     setting_describe_set(setting_of_entry("DETSHIM_DEFUSE="), defusals, report);
     text_format(report, ": %s", reason);
     return optional;

@@ -73,8 +73,8 @@ fixed() {
 
 @test "all lists what the counter does not allow, and a defusal that is named is refused" {
     run -0 --separate-stderr record run DETSHIM_COUNTER=zero DETSHIM_DEFUSE=all true
-    assert_one_line "$stderr" "DETSHIM_DEFUSE=all is without cpu"
-    assert_query report run 'any(.warnings[]; contains("all is without cpu"))'
+    assert_one_line "$stderr" "DETSHIM_DEFUSE=all leaves out cpu"
+    assert_query report run 'any(.warnings[]; contains("all leaves out cpu"))'
     run -0 "$DETSHIM" dump run
     assert_matches "$output" "defuse.*clock,pid,environment"$'"?\n'
     run -125 record refused DETSHIM_COUNTER=zero DETSHIM_DEFUSE=+cpu true

@@ -59,7 +59,7 @@ load ../events/helpers
     "$DETSHIM" events --vendor intel --json inst_retired.any_p >events.json
     assert_json events.json '.events[0] | .config == 192 and .vendor == "intel"'
     run -0 "$DETSHIM" events BPU_FETCH_REQUEST.TCMISS # the Pentium 4's
-    assert_contains "$output" "not this CPU's; it is shown as on netburst"
+    assert_contains "$output" "this CPU has no 'BPU_FETCH_REQUEST.TCMISS'; it is shown as on netburst"
     run -2 "$DETSHIM" events --numeric BPU_FETCH_REQUEST.TCMISS
     assert_one_line "$output" "other CPUs have it"
 }

@@ -187,8 +187,8 @@ known-allocations.c:$line|7"
     assert_equal "$(exported bencher run | jq '.total | length')" 1
     assert_lacks "$(exported github-benchmark run)" allocator
     write lossy 'last 5; losses 1'
-    refuses 1 'not fit for a dashboard' export --format bencher -o out lossy
-    refuses 1 'not fit for a dashboard' export --format github-benchmark -o out lossy
+    refuses 1 'cannot be exported to a dashboard' export --format bencher -o out lossy
+    refuses 1 'cannot be exported to a dashboard' export --format github-benchmark -o out lossy
     [ ! -e out ]
 }
 
@@ -221,8 +221,8 @@ known-allocations.c:$line|7"
     refuses 2 'needs --format' export -o out run
     refuses 2 "pprof, callgrind, folded, chrome, csv, bencher or github-benchmark, not 'svg'" export --format svg -o out run
     refuses 2 "not 'size'" export --format folded --weight size -o out run
-    refuses 2 'for --format folded' export --format csv --weight bytes -o out run
-    refuses 2 'for --format csv' export --format pprof --table sites -o out run
+    refuses 2 'only with --format folded' export --format csv --weight bytes -o out run
+    refuses 2 'only with --format csv' export --format pprof --table sites -o out run
     refuses 1 'nothing matches' export --format csv --region none -o out run
     refuses 1 missing export --format csv -o out missing
     refuses 1 'cannot write missing/out' export --format csv -o missing/out run

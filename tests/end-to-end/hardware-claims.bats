@@ -11,7 +11,7 @@ write_stores() {
     write_stores old 485
     assert_matches "$("$DETSHIM" report old)" "Caveat +each page fault or other exception adds one"
     write_stores new 485 "fact page_faults subtracted"
-    assert_contains "$(query report new .caveat)" "page faults are in no count, but any other exception adds one"
+    assert_contains "$(query report new .caveat)" "page faults are subtracted, but any other exception adds one"
     write soft "mark 100 only"
     assert_query report soft '.exact and (has("caveat") | not)'
     assert_contains "$("$DETSHIM" diff old new)" "how page faults are counted"

@@ -35,7 +35,7 @@ load helpers
         printf '%s\n' '```console' "${@:2}" '```' >page.md
         run "-$1" "$ROOT/tests/manual/follow.py" page.md
     }
-    check 0 '$ echo total 1,234 ±0; echo more' 'total 99 ±0' ...
+    check 0 '$ echo total 1,234, or 5 ±0; echo more' 'total 99, or 1.5 ±0' ...
     check 1 '$ echo total 1,234 ±5' 'total 1,234 ±0'
     check 1 '$ echo total; echo more' total
     check 1 '$ echo at words.c:44' 'at words.c:43'

@@ -105,7 +105,7 @@ setup() {
         '[[null,["helper","grow"]],["other",["helper"]],["grow",["grow"]]]'
     local cause
     cause="grow +$(json 'named("grow") | .new - .base | tostring | .[:-3] + "," + .[-3:]' diff base new)"
-    cause+=", most of all at main.c:$(line_of inserted two/main.c)"
+    cause+=", which grew most at main.c:$(line_of inserted two/main.c)"
     run -3 "$DETSHIM" diff base new --fail-above total=1%
     assert_contains "$output" "cause: $cause"
     run -3 "$DETSHIM" diff base new --fail-above total=1% --markdown

@@ -92,7 +92,7 @@ repeats() {
 @test "a spin ends its turn early, and is shown apart" {
     scheduled spin "$THREADS" spin
     assert_query report spin '.total < 10000000 and .schedule.spinning > .total * 0.9'
-    assert_matches "$("$DETSHIM" report spin)" 'Schedule +turns: [0-9]+, instructions of spinning: [1-9]'
+    assert_matches "$("$DETSHIM" report spin)" 'Turns +[0-9]+ \(instructions in spin loops: [1-9]'
     scheduled work "$THREADS" counter
     assert_query report work '.schedule.spinning == 0'
 }

@@ -25,7 +25,7 @@ from typing import Iterator, Optional
 ROOT = pathlib.Path(__file__).resolve().parents[2]
 ELLIPSIS = "..."
 SHOW_STATUS = "echo $?"
-COUNT = re.compile(r"(?<![\w:.,])\d+(?:[,.]\d+)*(?![\w.,])")
+COUNT = re.compile(r"(?<![\w:.,])\d+(?:[,.]\d+)*(?![.,]?\w)")
 
 
 @dataclasses.dataclass

@@ -41,6 +41,6 @@ assert_same_everywhere() {
 @test "a CPU below the model is refused with the reason, and all goes on without it" {
     assert_equal "$(cat "$RESULTS/old/named.status")" 125
     assert_one_line "$(cat "$RESULTS/old/named.out")" "below the x86-64-v3 model: it lacks fma, movbe"
-    assert_query report "$RESULTS/old/sort.all" 'any(.warnings[]; contains("all is without cpu"))'
+    assert_query report "$RESULTS/old/sort.all" 'any(.warnings[]; contains("all leaves out cpu"))'
     assert_equal "$(cat "$RESULTS/intel/named.status")" 0
 }

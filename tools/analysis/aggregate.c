@@ -88,8 +88,8 @@ struct aggregate aggregate_build(struct run *const *runs, size_t run_count, stru
     const struct condition_change *const mixed = conditions_find_mixed(&aggregate.changes);
     if (mixed && !aggregate.noiseless)
         warnings_add(&aggregate.summary.warnings,
-                     "these runs are not all of one thing, so what differs is not noise: %s "
-                     "differs among them. Compare them with `detshim diff`",
+                     "the runs did not all measure the same thing, because %s differs among them. "
+                     "That is a change and not noise, so compare them with `detshim diff`",
                      mixed->label);
     if (run_count == 1)
         warnings_add(&aggregate.summary.warnings,

@@ -11,26 +11,26 @@ static const struct {
     [CAUSE_UNREADABLE_FILE] = {"unreadable-file", CLAIM_COMPLETE, NULL, NULL},
     [CAUSE_DAMAGED_FILE] = {"damaged-file", CLAIM_COMPLETE, NULL, NULL},
     [CAUSE_RECORDS_LOST] = {"records-lost", CLAIM_COMPLETE, "records were lost",
-                            "The numbers are too low; mend that and record again"},
+                            "The counts are too low; fix the cause and record again"},
     [CAUSE_TRACE_LOST] = {"trace-lost", CLAIM_COMPLETE, "a process has no trace file",
                           "It could not write to the folder, or its file was removed; the numbers "
                           "are too low"},
     [CAUSE_NOT_FOLLOWED] = {"not-followed", CLAIM_COMPLETE,
                             "an exec dropped LD_PRELOAD and was not followed",
-                            "What ran there is in no count. Pass LD_PRELOAD on to it, " OR_IGNORE},
+                            "Its work was not counted. Pass LD_PRELOAD on to it, " OR_IGNORE},
     [CAUSE_NOT_TRACED] =
         {"not-traced", CLAIM_COMPLETE, "started but left no trace",
-         "The shim was not loaded there, or the process ended before it could "
-         "begin. What ran there is in no count. Record it with `detshim run`, " OR_IGNORE},
+         "The shim was not loaded there, or the process ended before it could begin. Its work was "
+         "not counted. Record it with `detshim run`, " OR_IGNORE},
     [CAUSE_STILL_RUNNING] = {"still-running", CLAIM_COMPLETE, "a process is still running",
                              "Wait until it has ended, " OR_IGNORE},
     [CAUSE_END_UNSEEN] = {"end-unseen", CLAIM_EXACT,
                           "ended abruptly (killed or crashed), or had not ended",
-                          "Every finished call is recorded; what ran after the last may not be. "
-                          "Let it exit or have its parent wait for it, " OR_IGNORE},
+                          "Every finished call is recorded; later work may not be. Let it exit, or "
+                          "have its parent wait for it, " OR_IGNORE},
     [CAUSE_CUT_OFF] = {"cut-off", CLAIM_EXACT,
                        "a thread was still computing when its process was ended",
-                       "The last of its work is in no count. Let it finish, or look at the others "
+                       "The end of its work was not counted. Let it finish, or look at the others "
                        "with --thread or --ignore-process"},
     [CAUSE_UNTRANSLATED] = {"untranslated", CLAIM_EXACT,
                             "intervals are flagged as not exact, since their thread had left the "
@@ -52,7 +52,7 @@ static const struct {
                             "intervals are flagged as not exact, for an unknown reason",
                             "A newer detshim may know it"},
     [CAUSE_OTHER_COUNTER] = {"other-counter", CLAIM_EXACT, "some processes used another counter",
-                             "Totals mix units; look at one with --process"},
+                             "The totals mix different units; look at one process with --process"},
     [CAUSE_NOISY_COUNTER] = {"noisy-counter", CLAIM_EXACT, NULL, NULL},
 };
 

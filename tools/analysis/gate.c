@@ -253,7 +253,7 @@ static const char *find_heap_refusal(const struct limit *limit, const struct dif
     if (claim_to(limit, diff, &diff->heap[HEAP_LEAKED]) != CLAIM_NONE &&
         strcmp(run_fact(base->runs[0], TRACE_FACT_STACK),
                run_fact(new->runs[0], TRACE_FACT_STACK)) != 0)
-        return "leaks are told by their stacks; record both sides with the same --stack";
+        return "leaks are recognised by their stacks; record both sides with the same --stack";
     if (claim_to(limit, diff, &diff->heap[HEAP_PEAK]) != CLAIM_NONE &&
         !(base->peak_exact && new->peak_exact))
         return "heap.peak is an estimate, since several threads allocate; record both sides with "
@@ -280,7 +280,7 @@ static const char *find_count_refusal(const struct limit *limit, const struct di
                               for_functions ? " or function" : "", limit->name);
     if (for_functions &&
         !(diff->sides[SIDE_BASE].profile_whole && diff->sides[SIDE_NEW].profile_whole))
-        return "a profile is not whole, so no function can be judged; see the warnings";
+        return "a profile is incomplete, so no function can be judged; see the warnings";
     return NULL;
 }
 
@@ -289,7 +289,7 @@ static const char *find_refusal(const struct gate *gate, const struct diff *diff
     if (diff->unfit_for_gate)
         return diff->unfit_for_gate;
     if (!diff->sides[SIDE_BASE].matched || !diff->sides[SIDE_NEW].matched)
-        return "the filter takes nothing from one side";
+        return "the filter matches nothing on one side";
     const char *refusal = NULL;
     for (size_t index = 0; index < gate->limit_count && !refusal; index++) {
         const struct limit *const limit = &gate->limits[index];

@@ -23,7 +23,7 @@ const char *overcount_caveat(const struct run *run)
         return "each page fault or other exception adds one to these counts, and an interval may "
                "be off by one more";
     if (counts_with(run, COUNTER_MINUS_INTERRUPTS))
-        return "interrupts and page faults are in no count, but any other exception adds one, and "
+        return "interrupts and page faults are subtracted, but any other exception adds one, and "
                "an interval may be off by one";
     return counts_with(run, COUNTER_MINUS_EXCEPTIONS) ? "an interval may be off by one" : NULL;
 }

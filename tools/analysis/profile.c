@@ -264,7 +264,7 @@ void profile_add_warnings(const struct profile *profile, const struct filter *fi
         doubtful += profile->functions[index].total_is_bound;
     if (profile->callers_lost)
         warnings_add(warnings,
-                     "a coroutine went on in another thread, or its stack was moved, so its call "
+                     "a coroutine continued on another thread, or its stack was moved, so its call "
                      "path starts afresh there. Self counts are exact, but totals may be too low");
     if (profile->pruned)
         warnings_add(warnings,
@@ -273,8 +273,8 @@ void profile_add_warnings(const struct profile *profile, const struct filter *fi
                      profile->module_is_partial
                          ? "Calls into the module along those paths are missing from "
                            "its cost, except for its own code"
-                     : filter->module
-                         ? "The module's cost is whole, but not that of each function that it calls"
+                     : filter->module ? "The module's cost is complete, but the costs of the "
+                                        "functions that it calls are not"
                      : doubtful ? "Each function keeps its counts, but a total that `report` marks "
                                   "with ~ may be too high"
                                 : "Each function keeps its counts");

@@ -33,19 +33,22 @@ static const struct command *find_command(const char *name)
 static void print_overview(void)
 {
     printf("Usage: detshim COMMAND [OPTIONS] [ARGUMENTS]\n\n"
-           "Exact, repeatable instruction counts for allocator calls and marked regions.\n\n"
+           "Counts a program's instructions exactly and repeatably, to show whether a change\n"
+           "made it do more work, and where.\n\n"
            "Commands:\n");
     for (size_t index = 0; index < command_count; index++)
         if (!commands[index]->hidden)
             printf("  %-11s%s\n", commands[index]->name, commands[index]->summary);
-    printf("\nA RUN is a run's folder, a trace file, a packed run or a folder of runs.\n"
-           "Left out, it is the newest under detshim.out/.\n\n"
+    printf("\n"
+           "A RUN is a run's folder, a trace file, a pack or a folder of runs.\n"
+           "The default is the newest run under detshim.out/.\n\n"
            "Examples:\n"
            "  detshim run -- sqlite3 :memory: 'select 1'\n"
            "  detshim run -n 5 -o base -- ./program\n"
            "  detshim diff base new --fail-above 0.1%%\n\n"
            "`detshim COMMAND --help` tells more; `detshim --version` prints the version.\n"
-           "Exit status: 0 done; 1 unreadable or incomparable input; 2 usage; 3 a gate failed.\n");
+           "The exit status is 1 if the input cannot be read or compared, 2 if the command line\n"
+           "is wrong, and 3 if a gate failed.\n");
 }
 
 static int32_t run_command(int32_t word_count, char **words)

@@ -49,7 +49,7 @@ static void warn_of_repeats(const struct run_list *list)
     struct number_map seen = {0};
     for (size_t index = 0; index < list->count; index++)
         if (number_map_insert(&seen, image_map_key(list->items[index]->id))->number++)
-            warnings_add(&list->catalog->warnings, "%s is a run that was given already",
+            warnings_add(&list->catalog->warnings, "the run %s was given twice",
                          list->items[index]->path);
     number_map_free(&seen);
 }
@@ -71,10 +71,11 @@ static const struct command aggregate_command = {
     .name = "aggregate",
     .position = 30,
     .operands = "[RUN...]",
-    .summary = "Line up repeated runs, measure their noise and say why they differ",
+    .summary = "Measure the noise of repeated runs, and say why they differ",
     .description =
-        "Noise is written ±(max - min)/2: for each region (macro) and for each interval\n"
-        "between two recorded calls (micro). A folder of runs stands for all of them.\n",
+        "Noise is written as ±(max - min)/2. Macro noise is that of each region, and micro\n"
+        "noise is that of each interval, which is the count inside a recorded call or between\n"
+        "two. A folder of runs stands for all of them.\n",
     .examples = "detshim run -n 10 -o runs -- python3 script.py\n"
                 "detshim aggregate runs\n"
                 "detshim aggregate runs/0001 runs/0002 --thread main --require-exact\n",

@@ -95,7 +95,8 @@ static int32_t run_annotate(const struct arguments *arguments)
     shared_top(arguments); /* a usage error comes before any work */
     context_wanted(arguments);
     if (arguments->operand_count == 2 && arguments_has(arguments, "run"))
-        usage_error(arguments, "--run is for a single RUN; a side of several runs is their median");
+        usage_error(arguments, "--run works only with a single RUN; when comparing, each side is "
+                               "the median of its runs");
     struct run_list list = run_list_new();
     const bool shown = arguments->operand_count == 2
                            ? annotate_change(&list, arguments)
@@ -118,9 +119,8 @@ static const struct command annotate_command = {
                 "detshim annotate base new --function luaV_finishset\n",
     .options =
         (const struct command_option[]){
-            {"function", 0, "GLOB",
-             "the lines of such functions, with all that is inlined in them"},
-            {"file", 0, "GLOB", "the lines in such files, given by the ends of their paths"},
+            {"function", 0, "GLOB", "show the matching functions, with the code inlined in them"},
+            {"file", 0, "GLOB", "show the files whose paths end like this"},
             {"context", 0, "N", "lines of source around each count (default 3)"},
             {"source", 0, "DIR", "where the source is, if it has moved since the build"},
             {"top", 0, "N", "show N functions and N files (default 8; 0 for all)"},

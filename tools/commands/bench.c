@@ -10,7 +10,7 @@ enum { DEFAULT_ITERATIONS = 10, MOST_ITERATIONS = 1000000000 };
 
 static struct command_option own_options[] = {
     {"harness", 0, NULL, "the harness, if it is not recognised"},
-    {"iterations", 0, "N", "of each benchmark (default 10); a test has one"},
+    {"iterations", 0, "N", "iterations of each benchmark (default 10); a test runs once"},
     {"warmup", 0, "N", "unmeasured passes before the measured one (default 1)"},
     {"runs", 'n', "N", "record N runs, into DIR/0001 and on, and show their noise"},
     OUTPUT_OPTION,

@@ -80,20 +80,21 @@ static const struct command diff_command = {
     .name = "diff",
     .position = 40,
     .operands = "BASE NEW",
-    .summary = "Show what changed between two runs, and gate on it",
+    .summary = "Show what changed between two runs, and fail above a limit",
     .description =
-        "A side may be a folder or a pack of several runs, and its number is their median.\n"
-        "A LIMIT is a count or a percentage, for the total and for every region, or NAME=LIMIT\n"
-        "for one region, a glob of them, `total`, heap.peak, heap.leaked, heap.calls or\n"
-        "heap.bytes. A gate exits 3 if it fails, and 1 if data is incomplete, flagged or too\n"
-        "noisy for the limit, or the program ended differently.\n",
+        "BASE and NEW may each hold several runs, in which case their medians are compared.\n"
+        "A LIMIT is a count or a percentage, and applies to the total and to every region.\n"
+        "NAME=LIMIT applies to one region, a glob of regions, a profiled function, `total`,\n"
+        "heap.peak, heap.leaked, heap.calls or heap.bytes. The exit status is 3 if a limit is\n"
+        "exceeded. It is 1 if the runs cannot be judged, because they are incomplete, inexact\n"
+        "or too noisy for the limit, or because the program ended differently.\n",
     .examples = "detshim diff base new\n"
                 "detshim diff base.pack new --fail-above 0.1% --markdown\n"
                 "detshim diff base new --fail-above 1% --fail-above parse=500\n"
                 "detshim diff base new --fail-above heap.peak=5% --fail-above heap.leaked=0\n",
     .options =
         (const struct command_option[]){
-            {"fail-above", 0, "LIMIT", "exit with status 3 on more growth; may be repeated"},
+            {"fail-above", 0, "LIMIT", "fail if a count grew by more than this; may be repeated"},
             {"markdown", 0, NULL, "print Markdown, for a pull request's comment"},
             JSON_OPTION,
             HTML_OPTION,

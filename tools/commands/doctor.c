@@ -211,10 +211,10 @@ static const struct command doctor = {
     .name = "doctor",
     .position = 100,
     .operands = "",
-    .summary = "Say which counters work here, and how to mend the rest",
+    .summary = "Say which counters work here, and how to enable the others",
     .description =
-        "Describes the machine, and counts loops of known length with each instruction counter.\n"
-        "Exits with status 0 whichever counters are missing. Paste its output into a bug report.\n",
+        "It describes the machine, and tests each instruction counter on loops of known length.\n"
+        "A missing counter does not change the exit status. Include the output in bug reports.\n",
     .examples = "detshim doctor\n"
                 "DETSHIM_IRQ_EVENT=r01cb detshim doctor\n",
     .options =

@@ -34,7 +34,7 @@ static const struct command dump_command = {
     .name = "dump",
     .position = 50,
     .operands = "[RUN]",
-    .summary = "Print every record of a run, one to a line",
+    .summary = "Print every record of a run, one on each line",
     .description = "`gap` is the count since the thread's previous call, and `inner` the count\n"
                    "inside the call. Warnings go to stderr.\n",
     .examples = "detshim dump | less\n"

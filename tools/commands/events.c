@@ -13,10 +13,10 @@ enum { MESSAGE_SIZE = 512, BATCH_IF_UNKNOWN = 4, LARGEST_BATCH = 64 };
 
 static const struct command_option options[] = {
     {"list", 'l', NULL, "list every name, or those that contain or match SPEC"},
-    {"vendor", 0, "VENDOR", "use the register of intel, amd or arm; alone, show its layout"},
+    {"vendor", 0, "VENDOR", "use the register of intel, amd or arm; with no SPEC, show it"},
     {"model", 0, "MODEL", "use libpfm4's names for that CPU, such as skl or icl"},
     {"numeric", 0, NULL, "print each event on one line, as type=N,config=N,..."},
-    {"answer", 0, NULL, "look SPEC up in libpfm4 for libdetshim.so, which reads a binary record"},
+    {"answer", 0, NULL, "for the shim's use: print libpfm4's encoding in binary"},
     {"scan", 0, "RANGE", "run PROGRAM to find which of these hexadecimal selectors count"},
     {"batch", 0, "N", "selectors for each run of a scan (default: the CPU's counters)"},
     {"reference", 0, "EVENT", "what a scan compares counts with (default: page-faults:u)"},
@@ -180,8 +180,9 @@ static const struct command events_command = {
     .position = 90,
     .operands = "[SPEC... | -- PROGRAM...]",
     .summary = "List this CPU's events, or show how one is encoded",
-    .description = "A SPEC is spelt as for perf: a generic name, a raw code, register fields or a\n"
-                   "name of libpfm4's. `stat`, DETSHIM_COUNTER and DETSHIM_EVENTS take the same.\n",
+    .description =
+        "A SPEC is spelt as for perf: a generic name, a raw code, register fields or a\n"
+        "name of libpfm4's. `stat`, DETSHIM_COUNTER and DETSHIM_EVENTS take the same spellings.\n",
     .examples = "detshim events\n"
                 "detshim events r01cb:u\n"
                 "detshim events --vendor intel event=0xcb,umask=1,cmask=2,edge,inv,any\n"

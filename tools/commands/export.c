@@ -4,7 +4,16 @@
 
 #include <unistd.h>
 
-enum format { FORMAT_PPROF, FORMAT_CALLGRIND, FORMAT_FOLDED, FORMAT_CHROME, FORMAT_CSV, FORMAT_BENCHER, FORMAT_GITHUB_BENCHMARK, FORMATS };
+enum format {
+    FORMAT_PPROF,
+    FORMAT_CALLGRIND,
+    FORMAT_FOLDED,
+    FORMAT_CHROME,
+    FORMAT_CSV,
+    FORMAT_BENCHER,
+    FORMAT_GITHUB_BENCHMARK,
+    FORMATS
+};
 
 /* In the order of enum format, enum weight and enum csv_table. */
 #define FORMAT_CHOICES "pprof|callgrind|folded|chrome|csv|bencher|github-benchmark"
@@ -12,7 +21,8 @@ enum format { FORMAT_PPROF, FORMAT_CALLGRIND, FORMAT_FOLDED, FORMAT_CHROME, FORM
 #define TABLE_CHOICES "records|regions|allocator|sites|functions|lines|modules"
 
 static void (*const writers[FORMATS])(const struct export_request *) = {
-    export_pprof, export_callgrind, export_folded, export_chrome, export_csv, export_bencher, export_github_benchmark};
+    export_pprof, export_callgrind, export_folded,          export_chrome,
+    export_csv,   export_bencher,   export_github_benchmark};
 
 static const char *path_wanted(const struct arguments *arguments)
 {
@@ -26,9 +36,9 @@ static enum format format_wanted(const struct arguments *arguments)
         usage_error(arguments, "export needs --format " FORMAT_CHOICES);
     const enum format format = arguments_choice(arguments, "format");
     if (arguments_has(arguments, "weight") && format != FORMAT_FOLDED)
-        usage_error(arguments, "--weight is for --format folded alone");
+        usage_error(arguments, "--weight works only with --format folded");
     if (arguments_has(arguments, "table") && format != FORMAT_CSV)
-        usage_error(arguments, "--table is for --format csv alone");
+        usage_error(arguments, "--table works only with --format csv");
     if (format == FORMAT_PPROF && strcmp(path_wanted(arguments), "-") == 0 && isatty(STDOUT_FILENO))
         usage_error(arguments, "pprof's format is binary; give -o FILE");
     return format;
@@ -40,7 +50,7 @@ static bool check_profile(const struct export_request *request)
                                      : request->table >= CSV_FUNCTIONS ? PROFILE_KIND_LINES
                                                                        : PROFILE_KIND_NONE;
     if (request->totals->profile.kind < needed)
-        message_error("%s does not hold that; record it with `detshim run --profile %s`",
+        message_error("%s does not have that data; record it with `detshim run --profile %s`",
                       request->totals->run->path, profile_kind_name(needed));
     return request->totals->profile.kind >= needed;
 }
@@ -52,8 +62,9 @@ static bool check_whole(enum format format, const struct totals *totals)
                                      ? causes_first_obstacle(&totals->causes, totals->run->catalog)
                                      : NULL;
     if (obstacle)
-        message_error("%s is not fit for a dashboard, since work may have gone uncounted: %s",
-                      totals->run->path, obstacle);
+        message_error(
+            "%s cannot be exported to a dashboard, since work may have gone uncounted: %s",
+            totals->run->path, obstacle);
     return !obstacle;
 }
 
@@ -100,8 +111,8 @@ static const struct command export_command = {
     .operands = "--format FORMAT [-o FILE] [RUN]",
     .summary = "Write a run for pprof, KCachegrind, flame graphs, SQL or dashboards",
     .description =
-        "Without a profile only hooked calls have stacks, and the rest counts for the innermost\n"
-        "region. Every format adds up to the total of `detshim report`. Warnings go to stderr.\n",
+        "Without a profile, only allocator calls and draws of randomness have stacks, and all\n"
+        "other work is charged to the innermost region. Warnings go to stderr.\n",
     .examples = "detshim export --format pprof -o run.pb.gz && pprof -top run.pb.gz\n"
                 "detshim export --format callgrind -o callgrind.out base\n"
                 "detshim export --format folded --weight bytes | flamegraph.pl > bytes.svg\n"
@@ -112,8 +123,9 @@ static const struct command export_command = {
         (const struct command_option[]){
             {"format", 'f', FORMAT_CHOICES, "the format to write"},
             {"output", 'o', "FILE", "the file to write (default: stdout)"},
-            {"weight", 0, WEIGHT_CHOICES, "what a stack weighs, for folded (default count)"},
-            {"table", 0, TABLE_CHOICES, "the table, for csv (default records)"},
+            {"weight", 0, WEIGHT_CHOICES,
+             "what --format folded sums for each stack (default count)"},
+            {"table", 0, TABLE_CHOICES, "the table that --format csv writes (default records)"},
             FILTER_OPTIONS,
             WHICH_RUN_OPTION,
             {0},

@@ -37,8 +37,8 @@ static const struct command report_command = {
     .operands = "[RUN]",
     .summary = "Show a run's totals, functions, regions, allocator calls and threads",
     .description =
-        "A call site is the first line beyond the allocator's wrappers and the standard\n"
-        "libraries; \"Through\" names the function that it called.\n",
+        "A call site is the innermost line of an allocation's stack that is outside the\n"
+        "standard libraries and the allocator's wrappers. \"Through\" names what it called.\n",
     .examples = "detshim report\n"
                 "detshim report base --sort bytes --top 20\n"
                 "detshim report base --region parse --thread main --stacks\n"
@@ -55,7 +55,7 @@ static const struct command report_command = {
             {"sort", 0, "count|calls|bytes|unfreed|leaked|peak|temporary",
              "the order of call sites (default count)"},
             {"inclusive", 0, NULL, "order functions by their totals, with all that they call"},
-            {"stacks", 0, NULL, "show each call site's heaviest stack, in that order"},
+            {"stacks", 0, NULL, "show each call site's heaviest stack, according to --sort"},
             FILTER_OPTIONS,
             WHICH_RUN_OPTION,
             {0},

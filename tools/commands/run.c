@@ -54,7 +54,8 @@ static int32_t run_run(const struct arguments *arguments)
     const bool gated = arguments_has(arguments, "require-exact");
     shared_top(arguments); /* a usage error comes before the program runs */
     if (gated && (run_count < 2 || arguments_has(arguments, "no-report")))
-        usage_error(arguments, "--require-exact needs -n 2 or more, and the report");
+        usage_error(arguments,
+                    "--require-exact needs -n 2 or more, and cannot be used with --no-report");
     struct environment environment = environment_copy();
     recording_options_apply(arguments, &environment);
     struct recording recording = recording_make((struct recording_plan){
@@ -80,8 +81,8 @@ static struct command run_command = {
     .summary = "Record a program and report on it",
     .description =
         "The program keeps its stdout, so the report goes to stderr, and the exit status is the\n"
-        "program's. Each option from --dir on sets the DETSHIM_ variable of its name.\n"
-        "Randomness is predictable by default, keys included.\n",
+        "program's. --dir and the options after it set the DETSHIM_ variable of the same name.\n"
+        "By default the program's randomness is predictable, so never keep a key that it makes.\n",
     .examples = "detshim run -- sqlite3 :memory: 'select 1'\n"
                 "detshim run -n 5 --warmup 1 --overwrite -o base -- python3 script.py\n"
                 "detshim run --markers 'parse*,main' --defuse +clock -- ./program input\n",

@@ -69,8 +69,8 @@ bool shared_check_one_counter(struct run *const *runs, size_t run_count)
 bool shared_check_filter(const struct filter *filter, bool matched)
 {
     if (!matched && filter_is_set(filter))
-        message_error("nothing matches the filter; `detshim report` without one shows the names "
-                      "that there are");
+        message_error("nothing matches the filter; `detshim report` without a filter shows the "
+                      "available names");
     return matched || !filter_is_set(filter);
 }
 

@@ -14,12 +14,12 @@
     {"run", 0, "N", "of several runs, take the Nth from the oldest (default: the newest)"}
 #define REQUIRE_EXACT_OPTION {"require-exact", 0, NULL, "exit with status 3 on any noise"}
 #define THREAD_FILTER_OPTIONS \
-    {"process", 0, "GLOB", "only processes with this id, program name or pid"}, \
-    {"ignore-process", 0, "LIST", "leave out these processes, whether counted or not"}, \
-    {"thread", 0, "GLOB", "only threads with this id or name"}, \
-    {"region", 0, "GLOB", "only what runs inside such a region"}
+    {"process", 0, "GLOB", "keep only processes with this id, program name or pid"}, \
+    {"ignore-process", 0, "LIST", "leave out these processes, even if they were not counted"}, \
+    {"thread", 0, "GLOB", "keep only threads with this id or name"}, \
+    {"region", 0, "GLOB", "keep only what runs inside a matching region"}
 #define FILTER_OPTIONS THREAD_FILTER_OPTIONS, \
-    {"module", 0, "GLOB", "only such a library or program, and what it calls"}
+    {"module", 0, "GLOB", "keep only a matching library or program, and what it calls"}
 /* clang-format on */
 
 /* From --json, --markdown, --top and --html, as far as the command has them. */

@@ -16,7 +16,7 @@ static const struct command_option options[] = {
     {"events", 'e', "EVENTS", "count these instead of the default sets; may be repeated"},
     {"topdown", 0, NULL, "show where the pipeline's slots go"},
     {"interval", 'I', "MS", "write a time series: CSV, or `intervals` in the JSON"},
-    {"output", 'o', "FILE", "write there instead of to stderr; - is stdout"},
+    {"output", 'o', "FILE", "write to FILE instead of stderr; - means stdout"},
     JSON_OPTION,
     {"csv", 0, NULL, "print CSV alone, without the table"},
     {"html", 0, "FILE", "also write a page that plots the time series"},

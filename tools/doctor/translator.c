@@ -119,7 +119,9 @@ bool translator_self_test(struct self_test *result, struct text *reason)
     else if (!library)
         text_append(reason, "libdetshim.so is not beside the command; run `make`");
     else if (!scratch)
-        text_format(reason, "not tested, for want of a folder (%s); set TMPDIR", strerror(errno));
+        text_format(reason,
+                    "not tested, because no temporary folder could be made (%s); set TMPDIR",
+                    strerror(errno));
     else
         test_in(scratch, library, result, reason);
     folder_remove_scratch(scratch);

@@ -38,7 +38,8 @@ static void add_result_card(const struct document *page, const struct aggregate 
 {
     const size_t runs = aggregate->summary.run_count;
     if (runs == 1)
-        document_card(page, STYLE_WARNING, "Result", "one run", "noise shows only in two or more");
+        document_card(page, STYLE_WARNING, "Result", "one run",
+                      "noise shows only in two or more runs");
     else if (!aggregate->alignment.aligned)
         document_card(page, STYLE_BAD, "Result", "divergent", "the %zu runs do not line up", runs);
     else if (!aggregate->noiseless)
@@ -127,7 +128,7 @@ static void fill(const struct document *document, const void *subject)
                      run);
     view_add_filter(document, &summary->first->filter);
     view_add_counter(document, run, summary->exact, summary->complete);
-    schedule_view_add_ranges(document, summary, "schedule", "Schedule");
+    schedule_view_add_ranges(document, summary, "schedule", "Turns");
     if (document->format == OUTPUT_JSON)
         add_json_summary(document->data, aggregate);
     else if (document->format == OUTPUT_HTML)

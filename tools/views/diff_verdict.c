@@ -16,7 +16,7 @@ const char *diff_breach_text(const struct diff *diff, const struct breach *breac
         diff_change_text(diff, breach->change) + strlen("+"), breach->limit->text);
 }
 
-/* "parse +412, most of all at parse.c:120". */
+/* "parse +412, which grew most at parse.c:120". */
 static const char *culprit_text(const struct culprit *culprit)
 {
     struct catalog *const catalog = culprit->code.function->module->catalog;
@@ -26,7 +26,7 @@ static const char *culprit_text(const struct culprit *culprit)
     free(name);
     return culprit->code.line == 0
                ? text
-               : catalog_format(catalog, "%s, most of all at %s:%" PRIu32, text,
+               : catalog_format(catalog, "%s, which grew most at %s:%" PRIu32, text,
                                 path_last_part(culprit->code.file), culprit->code.line);
 }
 

@@ -22,7 +22,7 @@ static void print_summary(const struct document *document, const struct totals *
     document_fact(document, STYLE_PLAIN, "Total", "%s %s", number_grouped(totals->total.count).text,
                   run_unit(run));
     if (totals->interrupts > 0)
-        document_fact(document, STYLE_PLAIN, "Interrupts", "%s, already taken off",
+        document_fact(document, STYLE_PLAIN, "Interrupts", "%s, already subtracted",
                       number_grouped(totals->interrupts).text);
     if (allocator.calls == 0)
         return;

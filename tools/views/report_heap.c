@@ -53,10 +53,11 @@ static void add_leaks(const struct document *document, const struct totals *tota
         note = catalog_format(catalog, "bytes in %s block%s",
                               number_grouped(use->leaked.blocks).text, plural(use->leaked.blocks));
     if (use->unfreed.blocks > use->leaked.blocks)
-        note = catalog_format(catalog, "%s; the runtimes keep %s more unfreed", note,
-                              number_grouped(use->unfreed.bytes - use->leaked.bytes).text);
+        note = catalog_format(catalog, "%s; libc and other runtimes keep %s more for themselves",
+                              note, number_grouped(use->unfreed.bytes - use->leaked.bytes).text);
     if (use->leaked.blocks > 0 && strcmp(run_fact(totals->run, TRACE_FACT_STACK), "0") == 0)
-        note = catalog_format(catalog, "%s, with the runtimes' own: there are no stacks", note);
+        note = catalog_format(
+            catalog, "%s, including what libc keeps for itself, since there are no stacks", note);
     add_figure(document, "Leaked", use->leaked.bytes, note);
 }
 

@@ -37,7 +37,7 @@ static void add_fact(const struct document *document, struct catalog *catalog, c
                                        range_spread(range) ? number_grouped(range.max).text : "");
     }
     document_fact(document, STYLE_PLAIN, label,
-                  "turns: %s, instructions of spinning: %s, events from outside: %s%s%s",
+                  "%s (instructions in spin loops: %s, events from outside: %s)%s%s",
                   texts[FIGURE_TURNS], texts[FIGURE_SPINNING], texts[FIGURE_OUTSIDE],
                   figures->given_up ? "; given up: " : "",
                   figures->given_up ? figures->given_up : "");
@@ -63,7 +63,7 @@ void schedule_view_add(const struct document *document, const struct run *run)
         return;
     const struct figures figures = figures_of(&run, 1);
     if (document->format != OUTPUT_JSON) {
-        add_fact(document, run->catalog, "Schedule", &figures);
+        add_fact(document, run->catalog, "Turns", &figures);
         return;
     }
     json_t *const object = json_add_object(document->data, "schedule");

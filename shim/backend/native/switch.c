@@ -144,8 +144,9 @@ COLD static struct thread *switch_unusually(struct call *call, uintptr_t side)
     if (!thread || thread->native.hazards & HAZARD_BUSY) {
         /* The shim's own few calls of libc arrive here when those functions are marked. */
         if (thread && call->hook != &delivery_hook && !address_is_in_shim(call->return_address))
-            trace_file_note_loss(TRACE_LOSS_REENTRY, "a signal handler that was installed behind "
-                                                     "libc's back interrupted a hook");
+            trace_file_note_loss(
+                TRACE_LOSS_REENTRY,
+                "a signal handler that was installed without libc interrupted a hook");
         bypass(call, side);
         return NULL;
     }

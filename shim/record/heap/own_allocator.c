@@ -123,8 +123,9 @@ void own_allocator_expect_deep_binding(const struct thread *thread)
     if (!heap_is_hooked() || __atomic_exchange_n(&done, true, __ATOMIC_RELAXED))
         return;
     if (process.backend->patches_code && threads_have_other_than(thread)) {
-        trace_warn("the allocator calls of libraries opened with RTLD_DEEPBIND are not seen, since "
-                   "other threads were running at the first; instructions:soft sees them");
+        trace_warn(
+            "the allocator calls of libraries opened with RTLD_DEEPBIND are not seen, since other "
+            "threads were running when the first was opened; instructions:soft sees them");
         return;
     }
     for (struct hook *const *hook = hooks_begin; hook < hooks_end; hook++) {

@@ -90,8 +90,8 @@ static const char *const cautions[][2] = {
     {"only user mode is counted for ",
      ". `sudo sysctl kernel.perf_event_paranoid=1` permits the kernel's share"},
     {"perf events are not permitted for ",
-     ", so the kernel's resource usage stands in. It has no time series, and leaves out children "
-     "that were not waited for"},
+     ", so the kernel's resource usage is shown instead. It has no time series, and leaves out "
+     "children that were not waited for"},
 };
 
 static bool caution_holds(size_t caution, const struct planned_event *planned, struct reading total)

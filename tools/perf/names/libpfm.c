@@ -182,7 +182,7 @@ static enum event_lookup find_elsewhere(struct span name, struct event_spec *eve
         text_format(message, "other CPUs have it, such as %s", model);
     if (!model || !searching)
         return EVENT_UNKNOWN;
-    message_warning("'%.*s' is not this CPU's; it is shown as on %s, and --model names another",
+    message_warning("this CPU has no '%.*s'; it is shown as on %s, and --model chooses another CPU",
                     (int)name.length, name.data, model);
     return find_in(model, name, event, message);
 }

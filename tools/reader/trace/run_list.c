@@ -339,8 +339,8 @@ static void check_finished(struct run_list *list, size_t first, const char *fold
     for (size_t index = access(mark, F_OK) == 0 ? first : list->count; index < list->count; index++)
         warnings_add(&list->items[index]->unreadable,
                      "the last `detshim run` into %s was interrupted, failed or is still going, so "
-                     "its runs are too few or from earlier. Record again with --overwrite, or "
-                     "delete %s to accept them",
+                     "the folder may hold too few runs, or older ones. Record again with "
+                     "--overwrite, or delete %s to accept them",
                      folder, mark);
     free(mark);
 }
