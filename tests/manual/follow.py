@@ -128,7 +128,7 @@ def follow(page: pathlib.Path, folder: pathlib.Path, options: argparse.Namespace
         matched = match(step.expected, output)
         if options.show:
             print(transcript, flush=True)
-        elif matched is None and not options.update:
+        elif matched is None and (step.expected or not options.update):
             sys.exit("\n".join([transcript, f"{place}: the page shows other output:", *step.expected]))
         updates.append((step, output if matched is None else matched))
     if options.update:
@@ -142,7 +142,7 @@ def main() -> None:
                                      formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("page", type=pathlib.Path)
     parser.add_argument("--update", action="store_true",
-                        help="write the real counts into the page, and any output that does not match")
+                        help="write the real counts into the page, and the output of commands that show none")
     parser.add_argument("--show", action="store_true", help="print the output instead of checking it")
     parser.add_argument("--folder", type=pathlib.Path, help="run in this new folder, and keep it")
     parser.add_argument("--installed", action="store_true",
