@@ -27,9 +27,12 @@ $(BUILD)/shim-objects/%.o: % | check-build-packages
 	$(call brief,compile) $(CC) $(COMMON_FLAGS) $(CPPFLAGS) $(CFLAGS) $(SHIM_FLAGS) \
 		$(DEPENDENCY_FLAGS) -c $< -o $@
 
+# Every process pays for each mapping and each touched page of the shim. So its code and constants are
+# one segment, and sorting by name moves the variables that are marked SPARSE to the end.
 SHIM_LINK_FLAGS := -shared -nostartfiles -Wl,-soname,libdetshim.so \
 	$(if $(filter x86_64,$(ARCHITECTURE)),-e entry_point) \
 	-Wl,-z,initfirst,-z,now,-z,defs,-z,nodelete,-z,noexecstack,-Bsymbolic,--build-id \
+	-Wl,-z,noseparate-code,--sort-section=name \
 	-Wl,--version-script=shim/exports.map -Wl,--exclude-libs,ALL -liberty
 
 $(BUILD)/libdetshim.so: $(SHIM_OBJECTS) shim/exports.map

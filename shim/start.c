@@ -1,10 +1,12 @@
 /* The shim's constructor. The library is marked to be initialised first, so this runs before the
  * program's preinit functions and before every other constructor, libc's included. */
 #include "shim/backend/native/native.h"
+
 #include "shim/backend/soft/soft.h"
 #include "shim/base/auxiliary.h"
 #include "shim/common/executable.h"
 #include "shim/common/settings.h"
+#include "shim/common/system.h"
 #include "shim/core/facts.h"
 #include "shim/core/process.h"
 #include "shim/core/recording.h"
@@ -159,10 +161,12 @@ static void load(struct launch *launch)
 static void launch_again(void)
 {
     static struct handover handover = {&image, .end_memory = memory_end};
-    static struct launch launch = {.file = "/proc/self/exe", .handover = &handover};
+    static struct launch launch SPARSE;
     char buffer[MESSAGE_SIZE / 2];
     struct text problem = text_in(buffer, sizeof buffer);
     const bool translated = image.inheritance.choice.kind == COUNTER_TRANSLATED;
+    launch.file = "/proc/self/exe";
+    launch.handover = &handover;
     launch.path = image.program;
     launch.arguments = auxiliary_value(AT_BASE) ? image.arguments : restart_read_command_line();
     launch.environment = environment_hide_shim(image.environment);
@@ -275,8 +279,8 @@ _Noreturn static void give_up_launch(const char *problem)
 
 void start_standalone(uintptr_t *stack)
 {
-    static struct executable executable;
-    static struct launch launch;
+    static struct executable executable SPARSE;
+    static struct launch launch SPARSE;
     char buffer[MESSAGE_SIZE];
     struct text problem = text_in(buffer, sizeof buffer);
     process.standalone = true;

@@ -10,6 +10,7 @@
 enum {
     KEPT_CAPACITY = 1 << 30,
     SMALLEST_GROWTH = 64 << 10,
+    SMALLEST_MOVING_AREA = 256,
     HUGE_PAGE = 2 << 20,
     /* From this size on, an area grows by huge pages: fewer faults and fewer TLB misses. */
     HUGE_PAGE_THRESHOLD = 512 << 10,
@@ -30,21 +31,33 @@ static uintptr_t claim_addresses(size_t size)
     return __atomic_fetch_add(&next_address, size, __ATOMIC_RELAXED);
 }
 
-static int64_t map_at(uintptr_t address, size_t size, int32_t protection, int32_t placement)
+/* What is to be mapped. */
+struct backing {
+    int32_t protection;
+    int32_t flags;
+    int64_t file;
+};
+
+static struct backing zeroes(int32_t protection)
 {
-    return SYSTEM_CALL(SYS_mmap, address, size, protection,
-                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | placement, -1, 0);
+    return (struct backing){protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1};
+}
+
+static int64_t map_at(uintptr_t address, size_t size, struct backing backing, int32_t placement)
+{
+    return SYSTEM_CALL(SYS_mmap, address, size, backing.protection, backing.flags | placement,
+                       backing.file, 0);
 }
 
 /* Under a limit on address space, most of it is left to the program. */
-static int64_t map_new(uintptr_t address, size_t size, int32_t protection)
+static int64_t map_new(uintptr_t address, size_t size, struct backing backing)
 {
     static size_t total;
     struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
     SYSTEM_CALL(SYS_prlimit64, 0, RLIMIT_AS, 0, &limit);
     if (__atomic_load_n(&total, __ATOMIC_RELAXED) + size > limit.rlim_cur / SHARE_OF_LIMIT)
         return -ENOMEM;
-    const int64_t result = map_at(address, size, protection, MAP_FIXED_NOREPLACE);
+    const int64_t result = map_at(address, size, backing, MAP_FIXED_NOREPLACE);
     if (!system_failed(result))
         __atomic_add_fetch(&total, size, __ATOMIC_RELAXED);
     return result;
@@ -71,26 +84,36 @@ bool memory_is_own(uintptr_t address)
     return address >= first_address && address < __atomic_load_n(&next_address, __ATOMIC_RELAXED);
 }
 
-static void *map_before_room(size_t size, size_t room, int32_t protection)
+static int64_t map_before_room(size_t size, size_t room, struct backing backing)
 {
     size = round_up(size, memory_page_size);
     for (uint32_t tries = 0; tries < PLACEMENT_TRIES; tries++) {
-        const int64_t result = map_new(claim_addresses(size + room), size, protection);
+        const int64_t result = map_new(claim_addresses(size + room), size, backing);
         if (result != -EEXIST)
-            return system_failed(result) ? NULL : (void *)result;
+            return result;
         claim_addresses((size_t)HUGE_PAGE << (tries / 4));
     }
-    return NULL;
+    return -ENOMEM;
+}
+
+static void *pages_or_null(int64_t result)
+{
+    return system_failed(result) ? NULL : (void *)result;
 }
 
 void *memory_map(size_t size, int32_t protection)
 {
-    return map_before_room(size, 0, protection);
+    return pages_or_null(map_before_room(size, 0, zeroes(protection)));
+}
+
+int64_t memory_map_file(size_t size, int32_t protection, int32_t flags, int64_t file)
+{
+    return map_before_room(size, 0, (struct backing){protection, flags, file});
 }
 
 void *memory_map_sparse(size_t size, size_t room)
 {
-    void *const start = map_before_room(size, room, PROT_READ | PROT_WRITE);
+    void *const start = pages_or_null(map_before_room(size, room, zeroes(PROT_READ | PROT_WRITE)));
     if (start)
         SYSTEM_CALL(SYS_madvise, start, size, MADV_NOHUGEPAGE);
     return start;
@@ -111,7 +134,7 @@ void *memory_map_dense(size_t size, size_t room)
         const size_t whole = size > HUGE_PAGE ? size : HUGE_PAGE;
         const uintptr_t end =
             round_up(claim_addresses(whole + room + HUGE_PAGE) + whole, HUGE_PAGE);
-        if (!system_failed(map_new(end - whole, whole, PROT_READ | PROT_WRITE))) {
+        if (!system_failed(map_new(end - whole, whole, zeroes(PROT_READ | PROT_WRITE)))) {
             SYSTEM_CALL(SYS_madvise, end - HUGE_PAGE, HUGE_PAGE, MADV_HUGEPAGE);
             return (void *)(end - size);
         }
@@ -121,17 +144,17 @@ void *memory_map_dense(size_t size, size_t room)
 
 bool memory_map_in_room(void *pages, size_t size)
 {
-    return !system_failed(map_new((uintptr_t)pages, size, PROT_READ | PROT_WRITE));
+    return !system_failed(map_new((uintptr_t)pages, size, zeroes(PROT_READ | PROT_WRITE)));
 }
 
 void memory_vacate(void *pages, size_t size)
 {
-    map_at((uintptr_t)pages, size, PROT_NONE, MAP_FIXED);
+    map_at((uintptr_t)pages, size, zeroes(PROT_NONE), MAP_FIXED);
 }
 
 void memory_renew(void *pages, size_t size)
 {
-    map_at((uintptr_t)pages, size, PROT_READ | PROT_WRITE, MAP_FIXED);
+    map_at((uintptr_t)pages, size, zeroes(PROT_READ | PROT_WRITE), MAP_FIXED);
 }
 
 /* Takes no lock, so that a fork cannot catch it half done. Threads that race to map the same
@@ -147,7 +170,7 @@ void *memory_keep(size_t size)
         if (mapped == kept.capacity)
             return NULL;
         const int64_t result =
-            map_new((uintptr_t)kept.base + mapped, SMALLEST_GROWTH, kept.protection);
+            map_new((uintptr_t)kept.base + mapped, SMALLEST_GROWTH, zeroes(kept.protection));
         if (system_failed(result) && result != -EEXIST)
             return NULL;
         __atomic_compare_exchange_n(&kept.mapped, &mapped, mapped + SMALLEST_GROWTH, false,
@@ -206,8 +229,26 @@ void area_open_dense(struct area *area, size_t capacity, int32_t protection)
     open_area(area, capacity, protection, program_is_large ? 0 : HUGE_PAGE_THRESHOLD);
 }
 
+static bool move_area(struct area *area, size_t size)
+{
+    size_t larger = area->mapped ? 2 * area->mapped : SMALLEST_MOVING_AREA;
+    while (larger - area->used < size)
+        larger *= 2;
+    uint8_t *const moved = memory_keep(larger);
+    if (!moved)
+        return false;
+    if (area->used)
+        memcpy(moved, area->base, area->used);
+    memory_release(area->base, area->mapped);
+    area->base = moved;
+    area->mapped = larger;
+    return true;
+}
+
 bool area_grow(struct area *area, size_t size)
 {
+    if (area->moves)
+        return move_area(area, size);
     if (size > area->capacity - area->used)
         return false;
     while (area->mapped - area->used < size) {
@@ -216,7 +257,7 @@ bool area_grow(struct area *area, size_t size)
         size_t growth = huge ? HUGE_PAGE : area->mapped ? area->mapped : SMALLEST_GROWTH;
         if (growth > area->capacity - area->mapped)
             growth = area->capacity - area->mapped;
-        if (system_failed(map_new(end, growth, area->protection)))
+        if (system_failed(map_new(end, growth, zeroes(area->protection))))
             return false;
         if (huge)
             SYSTEM_CALL(SYS_madvise, end, growth, MADV_HUGEPAGE);

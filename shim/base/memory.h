@@ -26,6 +26,9 @@ bool memory_is_own(uintptr_t address);
 /* Zeroed pages with the given PROT_ bits, or NULL. PROT_NONE holds a place to map over later. */
 void *memory_map(size_t size, int32_t protection);
 
+/* The start of a file, mapped with these MAP_ flags. Returns the address or a negative error. */
+int64_t memory_map_file(size_t size, int32_t protection, int32_t flags, int64_t file);
+
 /* Writable pages, of which few are ever touched and none is huge. They are followed by `room` bytes
  * of addresses that only memory_map_in_room maps; without room, such mappings merge. */
 void *memory_map_sparse(size_t size, size_t room);
@@ -60,13 +63,16 @@ void memory_release(void *memory, size_t size);
     memory_double((void **)&(items), &(capacity), sizeof(__typeof__(*(items))))
 bool memory_double(void **items, size_t *capacity, size_t item_size);
 
-/* A buffer that grows at its end and never moves. */
+/* A buffer that grows at its end. One that has been opened never moves, but takes a mapping and a
+ * page table of its own. For a small array, start with just `moves` set: then it may move whenever
+ * it grows. */
 struct area {
     uint8_t *base;
     size_t capacity;
     size_t mapped;
     size_t used;
     int32_t protection;
+    bool moves;
 };
 
 void area_open(struct area *area, size_t capacity, int32_t protection);

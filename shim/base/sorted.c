@@ -1,9 +1,6 @@
 #include "shim/base/sorted.h"
 
 #include <string.h>
-#include <sys/mman.h>
-
-enum { MOST_RECORDS = 1 << 20 };
 
 void *sorted_from(const struct sorted *sorted, uintptr_t address)
 {
@@ -24,16 +21,9 @@ void *sorted_find(const struct sorted *sorted, uintptr_t address)
     return record != sorted_end(sorted) && *record == address ? record : NULL;
 }
 
-static bool has_room(struct sorted *sorted)
-{
-    if (!sorted->area.base)
-        area_open(&sorted->area, MOST_RECORDS * sorted->record_size, PROT_READ | PROT_WRITE);
-    return area_has_room(&sorted->area, sorted->record_size);
-}
-
 void *sorted_append(struct sorted *sorted)
 {
-    return has_room(sorted) ? area_take(&sorted->area, sorted->record_size) : NULL;
+    return area_take(&sorted->area, sorted->record_size);
 }
 
 static void swap(uint8_t *one, uint8_t *other, size_t size)
@@ -76,7 +66,7 @@ void *sorted_put(struct sorted *sorted, uintptr_t address)
 {
     const size_t size = sorted->record_size;
     uint8_t *record = sorted_find(sorted, address);
-    if (record || !has_room(sorted))
+    if (record || !area_has_room(&sorted->area, size))
         return record;
     record = sorted_from(sorted, address);
     memmove(record + size, record, (size_t)((uint8_t *)sorted_end(sorted) - record));

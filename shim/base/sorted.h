@@ -12,7 +12,7 @@ struct sorted {
 
 #define SORTED_OF(type)                                                                            \
     {                                                                                              \
-        .record_size = sizeof(type)                                                                \
+        .area.moves = true, .record_size = sizeof(type)                                            \
     }
 
 static inline void *sorted_end(const struct sorted *sorted)

@@ -20,6 +20,9 @@
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define COLD __attribute__((cold, noinline))
+/* For a large zeroed variable of which most processes touch little. The linker puts these after the
+ * others, which then share a few pages. */
+#define SPARSE __attribute__((section(".bss.sparse")))
 #define ARRAY_LENGTH(array) (sizeof(array) / sizeof((array)[0]))
 
 /* That assembly's offset for a member is the right one. */

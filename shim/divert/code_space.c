@@ -22,7 +22,7 @@ struct pool {
 
 void (*code_space_on_new_pool)(uintptr_t start, uintptr_t end);
 
-static struct pool pools[MOST_POOLS];
+static struct pool pools[MOST_POOLS] SPARSE;
 static size_t pool_count;
 
 /* The pages of the latest write, while they are writable. */
@@ -34,7 +34,7 @@ static struct {
 
 /* The shim lies among the libraries, so they are served with no new mapping to move the program's.
  */
-static uint8_t own_pool[POOL_SIZE + LARGEST_PAGE];
+static uint8_t own_pool[POOL_SIZE + LARGEST_PAGE] SPARSE;
 
 static bool is_within_reach(uintptr_t pool, uintptr_t near, size_t reach)
 {
@@ -90,7 +90,7 @@ uintptr_t code_space_take(uintptr_t near, size_t reach, size_t size)
 /* Nothing may go above the loader, where the first thread's stack has yet to grow. */
 bool code_space_take_at(uintptr_t address, size_t size)
 {
-    static uintptr_t pages[256];
+    static uintptr_t pages[256] SPARSE;
     static size_t page_count;
     const uintptr_t page = address & -memory_page_size;
     if (address + size > page + memory_page_size || page >= auxiliary_value(AT_SYSINFO_EHDR))

@@ -2,6 +2,7 @@
 
 #include "shim/common/executable.h"
 #include "shim/common/settings.h"
+#include "shim/common/system.h"
 #include "shim/core/process.h"
 #include "shim/defuse/variables.h"
 #include "shim/launch/environment.h"
@@ -20,7 +21,7 @@
 #include <sys/random.h>
 #include <time.h>
 
-struct image image;
+struct image image SPARSE;
 
 static void forget_inheritance(void)
 {

@@ -3,6 +3,7 @@
 #include "shim/base/auxiliary.h"
 #include "shim/base/library.h"
 #include "shim/common/settings.h"
+#include "shim/common/system.h"
 #include "shim/hook/hooks.h"
 #include "shim/launch/entry.h"
 #include "shim/record/regions/marking.h"
@@ -112,7 +113,7 @@ static void before_mmap(struct thread *thread, struct syscall_request *request)
 static void before_close(struct thread *thread, struct syscall_request *request)
 {
     (void)thread;
-    static struct elf_file file;
+    static struct elf_file file SPARSE;
     const int64_t descriptor = (int32_t)request->arguments[0];
     if (descriptor != mapped_code.descriptor || descriptor < 0)
         return;

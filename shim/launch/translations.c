@@ -13,7 +13,7 @@
 #include <limits.h>
 #include <sys/stat.h>
 
-static char entry[PATH_MAX];
+static char entry[PATH_MAX] SPARSE;
 static bool usable;
 
 static bool name_entry(const char *run_folder)

@@ -1,6 +1,7 @@
 #include "shim/schedule/futex.h"
 
 #include "shim/base/mappings.h"
+#include "shim/common/system.h"
 #include "shim/defuse/ids.h"
 #include "shim/schedule/account.h"
 #include "shim/trace/identity.h"
@@ -18,7 +19,7 @@ struct shared_range {
 };
 
 /* The process's shared mappings, read again on demand once they may have changed. */
-static struct shared_range ranges[MOST_SHARED_RANGES];
+static struct shared_range ranges[MOST_SHARED_RANGES] SPARSE;
 static size_t range_count;
 static bool ranges_are_stale;
 static bool ranges_overflowed;

@@ -1,6 +1,7 @@
 #include "shim/schedule/polling.h"
 
 #include "shim/common/duration.h"
+#include "shim/common/system.h"
 #include "shim/schedule/descriptors.h"
 
 #include <errno.h>
@@ -11,7 +12,7 @@
 enum { SETS = 3, WORD_BITS = 64, MOST_SELECTED = 1 << 16, MOST_WATCHED = 1 << 12 };
 
 /* The descriptors with a reach beyond the run that this process has given to any epoll. */
-static uint8_t watched[MOST_WATCHED];
+static uint8_t watched[MOST_WATCHED] SPARSE;
 static uint32_t watched_count;
 
 static void set_milliseconds(struct wait *wait, uint64_t argument)

@@ -1,6 +1,7 @@
 #include "shim/syscalls/rules.h"
 
 #include "shim/base/assert.h"
+#include "shim/common/system.h"
 
 enum { SYSTEM_CALL_LIMIT = 512, MOST_RULES = 1024, SCRATCH_SIZE = 16 << 10 };
 
@@ -13,7 +14,7 @@ static uint16_t chained_count;
 static struct chained_rule {
     const struct syscall_rule *rule;
     uint16_t next;
-} chained[1 + MOST_RULES];
+} chained[1 + MOST_RULES] SPARSE;
 
 static uint16_t first_link(uint64_t number)
 {

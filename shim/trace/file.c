@@ -43,7 +43,7 @@ static struct mirror {
 } mirror;
 
 static struct lock lock;
-static char path[PATH_MAX];
+static char path[PATH_MAX] SPARSE;
 static struct stat created;
 static bool growing;
 /* A mapping of the page just past the end of the file, from which the next chunk is extended. */
@@ -266,19 +266,18 @@ static int64_t allocate_start(int64_t file, uint8_t *pages, enum trace_origin or
 
 static int64_t map_header(int64_t file, enum trace_origin origin, struct trace_header **header)
 {
-    const size_t size = (ESSENTIAL_PAGES + 1) * memory_page_size;
-    uint8_t *const pages = memory_map(size, PROT_NONE);
-    if (!pages)
-        return -ENOMEM;
     SYSTEM_CALL(SYS_fstat, file, &created);
     /* The program's umask must not take away the owner's right to lengthen it. */
     if ((created.st_mode & OWNER_ONLY) != OWNER_ONLY)
         SYSTEM_CALL(SYS_fchmod, file, OWNER_ONLY);
-    const int64_t result =
-        SYSTEM_CALL(SYS_mmap, pages, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file, 0);
+    const int64_t result = memory_map_file((ESSENTIAL_PAGES + 1) * memory_page_size,
+                                           PROT_READ | PROT_WRITE, MAP_SHARED, file);
+    if (system_failed(result))
+        return result;
+    uint8_t *const pages = (uint8_t *)result;
     anchor = pages + memory_page_size;
     *header = (struct trace_header *)pages;
-    return system_failed(result) ? result : allocate_start(file, pages, origin);
+    return allocate_start(file, pages, origin);
 }
 
 void trace_file_create(struct trace_identity *identity)

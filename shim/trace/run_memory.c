@@ -21,14 +21,13 @@ static bool allocate(uintptr_t start, size_t size)
 
 static void *map_shared(int64_t file, size_t size, size_t ready)
 {
-    void *const place = memory_map(size, PROT_NONE);
-    const int32_t flags = MAP_SHARED | MAP_FIXED | (file < 0 ? MAP_ANONYMOUS : 0);
-    if (!place ||
-        system_failed(SYSTEM_CALL(SYS_mmap, place, size, PROT_READ | PROT_WRITE, flags, file, 0)))
+    const int64_t place = memory_map_file(size, PROT_READ | PROT_WRITE,
+                                          MAP_SHARED | (file < 0 ? MAP_ANONYMOUS : 0), file);
+    if (system_failed(place))
         return NULL;
     /* Reading ahead would fill the page cache with the file's holes. */
     SYSTEM_CALL(SYS_madvise, place, size, MADV_RANDOM);
-    return allocate((uintptr_t)place, ready) ? place : NULL;
+    return allocate((uintptr_t)place, ready) ? (void *)place : NULL;
 }
 
 void *run_memory_map(const char *name, size_t size, size_t ready)

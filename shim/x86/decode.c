@@ -1,5 +1,6 @@
 #include "shim/x86/decode.h"
 
+#include "shim/common/system.h"
 #include "shim/x86/common_forms.h"
 #include "shim/x86/zydis.h"
 
@@ -26,7 +27,7 @@ static struct {
     uint32_t shape_count;
     struct edge edges[EDGE_PLACES];
     struct shape shapes[MOST_EDGES];
-} trie;
+} trie SPARSE;
 
 static uint32_t plain_kinds = 1U << INSTRUCTION_PAUSE | 1U << INSTRUCTION_CLIENT_REQUEST;
 

@@ -1,5 +1,6 @@
 #include "shim/backend/native/patch.h"
 
+#include "shim/common/system.h"
 #include "shim/divert/code_space.h"
 #include "shim/divert/trampoline.h"
 #include "shim/hook/hooks.h"
@@ -13,7 +14,7 @@ enum { FAR_JUMP_SIZE = 14 };
 static struct {
     uintptr_t start;
     uintptr_t end;
-} shared_bytes[1024];
+} shared_bytes[1024] SPARSE;
 static size_t shared_count;
 
 /* With fewer than five bytes free, the jump's displacement ends in bytes that stay the program's.

@@ -2,13 +2,14 @@
 
 #include "shim/base/memory.h"
 #include "shim/common/settings.h"
+#include "shim/common/system.h"
 #include "shim/record/events/set.h"
 #include "shim/trace/definitions.h"
 #include "shim/trace/warning.h"
 
 #include <sys/mman.h>
 
-static struct event_set set;
+static struct event_set set SPARSE;
 static uint32_t column_count;
 static char warning[MESSAGE_SIZE];
 

@@ -1,5 +1,6 @@
 #include "shim/record/heap/prefixed.h"
 
+#include "shim/common/system.h"
 #include "shim/divert/symbols.h"
 #include "shim/record/heap/calls.h"
 
@@ -87,7 +88,7 @@ static const struct {
 enum { PREFIXES = ARRAY_LENGTH(prefixes), SUFFIXES = ARRAY_LENGTH(suffixes), LONGEST_SYMBOL = 32 };
 
 /* In the executable. */
-static struct function linked[PREFIXES][SUFFIXES];
+static struct function linked[PREFIXES][SUFFIXES] SPARSE;
 
 static struct function *slot_of(const char *symbol)
 {

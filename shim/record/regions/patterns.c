@@ -11,7 +11,7 @@ struct pattern {
     struct span word; /* that every matching symbol contains, mangled or not; may be empty */
 };
 
-static struct pattern patterns[MOST_PATTERNS];
+static struct pattern patterns[MOST_PATTERNS] SPARSE;
 static size_t pattern_count;
 
 /* libiberty's demanglers print numbers with these. Their fortified forms take two more arguments.

@@ -5,7 +5,7 @@
 
 enum { MOST_PROBES = 256 };
 
-uintptr_t thunk_destinations[THUNK_COUNT];
+uintptr_t thunk_destinations[THUNK_COUNT] SPARSE;
 
 /* The destinations are their own hash table. An entry point such as _start has no return address
  * on its stack, but a small number. */

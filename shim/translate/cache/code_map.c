@@ -11,8 +11,6 @@
 #include <string.h>
 #include <sys/mman.h>
 
-enum { MOST_RANGES = 1 << 20 };
-
 /* Only executable, read-only and shared mappings are kept: a shared one may be made executable
  * later. A range that is missing is looked up in the kernel's list when something jumps there. */
 struct range {
@@ -22,7 +20,7 @@ struct range {
     bool shared;
 };
 
-static struct area storage; /* sorted, and no two overlap */
+static struct area storage = {.moves = true}; /* sorted, and no two overlap */
 
 static struct range *ranges_end(void)
 {
@@ -61,11 +59,12 @@ static enum code_kind kind_of(const struct range *range)
 /* Without memory the old ranges are dropped all the same, which only costs a reload later. */
 static void store(struct range wanted)
 {
+    struct range pieces[3];
+    const bool has_room = area_has_room(&storage, sizeof pieces);
     struct range *const first = first_ending_after(wanted.start);
     struct range *after = first;
     while (after < ranges_end() && after->start < wanted.end)
         after++;
-    struct range pieces[3];
     size_t count = 0;
     if (after > first && first->start < wanted.start) {
         pieces[count] = *first;
@@ -77,7 +76,7 @@ static void store(struct range wanted)
         pieces[count] = after[-1];
         pieces[count++].start = wanted.end;
     }
-    if (!area_has_room(&storage, sizeof pieces))
+    if (!has_room)
         count = 0;
     const size_t later = (size_t)(ranges_end() - after);
     if (first + count != after)
@@ -114,12 +113,6 @@ static void store_mapping(const struct mapping *mapping, void *unused)
 bool code_map_reload(void)
 {
     return mappings_visit(store_mapping, NULL);
-}
-
-void code_map_start(void)
-{
-    area_open(&storage, MOST_RANGES * sizeof(struct range), PROT_READ | PROT_WRITE);
-    code_map_reload();
 }
 
 void code_map_replace(uintptr_t start, size_t size, struct code_access access)

@@ -15,8 +15,6 @@ enum code_kind {
     CODE_CHANGEABLE, /* writable, or shared and so perhaps writable elsewhere */
 };
 
-void code_map_start(void);
-
 /* Cuts `size` down to the bytes from `address` that can be read as code at once. */
 enum code_kind code_map_look_up(uintptr_t address, size_t *size);
 

@@ -21,7 +21,7 @@ struct window {
 
 static struct page_claim *claims;
 /* Each is in the place of its number's remainder. */
-static struct window windows[2048];
+static struct window windows[2048] SPARSE;
 
 static struct window *place_of(uintptr_t number)
 {

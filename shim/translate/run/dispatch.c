@@ -66,7 +66,7 @@ bool dispatch_prepare_first(const struct translate_client *client, struct transl
         return false;
     translate_client = client;
     exclude_vdso();
-    code_map_start();
+    code_map_reload();
     sharing_load();
     signals_start();
     thread->gs_base = gs_base_read();
@@ -177,7 +177,7 @@ static bool decode_at_pc(const struct translated_thread *thread, uint8_t *bytes,
            decode(keys_read(bytes, thread->pc, size), size, shape) == DECODE_DONE;
 }
 
-static struct plan plan;
+static struct plan plan SPARSE;
 
 /* Its code is NULL if there is an obstacle. */
 static struct entry try_to_translate(uintptr_t pc, enum entry_kind kind, int8_t ahead,

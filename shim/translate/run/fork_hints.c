@@ -34,12 +34,9 @@ void fork_hints_give(struct fork_hint hint)
 
 static struct hint_list *map_list(void)
 {
-    void *const place = memory_map(sizeof(struct hint_list), PROT_NONE);
-    return place && !system_failed(SYSTEM_CALL(SYS_mmap, place, sizeof(struct hint_list),
-                                               PROT_READ | PROT_WRITE,
-                                               MAP_SHARED | MAP_ANONYMOUS | MAP_FIXED, -1, 0))
-               ? place
-               : NULL;
+    const int64_t result = memory_map_file(sizeof(struct hint_list), PROT_READ | PROT_WRITE,
+                                           MAP_SHARED | MAP_ANONYMOUS, -1);
+    return system_failed(result) ? NULL : (struct hint_list *)result;
 }
 
 void fork_hints_take(void (*follow)(struct fork_hint hint, void *argument), void *argument)

@@ -4,8 +4,6 @@
 #include "shim/translate/cache/known_targets.h"
 #include "shim/translate/share/origins.h"
 
-#include <sys/mman.h>
-
 enum { MOST_MODULES = 256, PREFETCH_DISTANCE = 8 };
 
 struct module {
@@ -15,7 +13,7 @@ struct module {
     bool dormant;
 };
 
-struct area dormant_modules;
+struct area dormant_modules = {.moves = true};
 
 static struct module *module_at(size_t number)
 {
@@ -34,8 +32,6 @@ static bool holds(const struct module *module, uintptr_t address)
 
 void dormant_start(void)
 {
-    if (!dormant_modules.base)
-        area_open(&dormant_modules, MOST_MODULES * sizeof(struct module), PROT_READ | PROT_WRITE);
     dormant_modules.used = 0;
 }
 
