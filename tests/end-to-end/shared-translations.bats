@@ -213,6 +213,18 @@ assert_cold_equals_warm() {
     assert_equal "$(snapshots | wc -l)" 2
 }
 
+@test "snapshots leave a small disk to the traces" {
+    mkdir disk
+    unshare -rm mount -t tmpfs none disk 2>/dev/null || skip "mounting a tmpfs is forbidden here"
+    saved_on() {
+        unshare -rm sh -ec "mount -t tmpfs -o size=$1 none disk
+            '$DETSHIM' run -q --no-report --counter instructions:soft --translations disk -o run$1 true
+            find disk -type f -size +0 | wc -l"
+    }
+    assert_equal "$(saved_on 200M)" 0
+    assert_equal "$(saved_on 300M)" 1
+}
+
 @test "the processes of a run share translations, which go with the run" {
     local script='/bin/true; /bin/true; find run/.translations/ -type f -size +0 | wc -l'
     assert_different "$(record_soft run sh -c "$script")" 0

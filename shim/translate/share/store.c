@@ -10,10 +10,12 @@
 #include <limits.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 
 enum {
     FOLDER_MOST_BYTES = 512 << 20,
     FILE_MOST_BYTES = FOLDER_MOST_BYTES / 2,
+    LEFT_FOR_TRACES = 256 << 20,
     FILE_OVERHEAD = 4096, /* bounds the number of empty files too */
     NEW_FILE = O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
     OWNER_ONLY = S_IRUSR | S_IWUSR,
@@ -108,6 +110,13 @@ static bool make_room(struct folder_listing *folder, size_t size)
     return true;
 }
 
+static bool disk_can_spare(int64_t folder, size_t size)
+{
+    struct statfs disk = {0};
+    return SYSTEM_CALL(SYS_fstatfs, folder, &disk) == 0 &&
+           disk.f_bavail * (uint64_t)disk.f_bsize >= size + LEFT_FOR_TRACES;
+}
+
 /* The old file goes first, since ext4 writes a file to disk when it is renamed over another. */
 static void save_in(int64_t folder, uint64_t key)
 {
@@ -135,7 +144,7 @@ void store_save(const char *path, uint64_t key)
     SYSTEM_CALL(SYS_prlimit64, 0, RLIMIT_FSIZE, 0, &limit);
     if (size > FILE_MOST_BYTES || size > limit.rlim_cur || !open_folder(&folder, path))
         return;
-    if (make_room(&folder, size))
+    if (make_room(&folder, size) && disk_can_spare(folder.descriptor, size))
         save_in(folder.descriptor, key);
     listing_close(&folder);
 }
