@@ -8,6 +8,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
+struct address_range {
+    uintptr_t start;
+    uintptr_t end;
+};
+
 extern size_t memory_page_size;
 
 static inline size_t round_up(size_t size, size_t power_of_two)

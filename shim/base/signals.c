@@ -10,6 +10,7 @@ enum {
     /* In si_errno, which nothing else uses: this signal only holds a place in the kernel's queue.
      */
     PLACEHOLDER = 0x64736864,
+    HAS_RESTORER = 0x04000000, /* a flag without which x86-64 delivers no signal */
 };
 
 static const uint64_t changed_flags = SA_SIGINFO | (uint32_t)SA_RESETHAND;
@@ -47,12 +48,16 @@ static int64_t change_action(struct signal_actions *actions, int32_t signal,
         return ask_kernel(signal, wanted, old);
     const struct kernel_action before = actions->asked[signal];
     struct kernel_action wrapped;
-    if (wanted && is_function(wanted->handler) && wanted->handler != actions->entry) {
+    const bool catches_default = wanted && wanted->handler == (uintptr_t)SIG_DFL &&
+                                 actions->caught_defaults & signal_bit(signal);
+    if (catches_default ||
+        (wanted && is_function(wanted->handler) && wanted->handler != actions->entry)) {
         actions->asked[signal] = *wanted;
         wrapped = *wanted;
         wrapped.handler = actions->entry;
         /* A signal that is put off is delivered twice, so the reset is done by hand. */
-        wrapped.flags = (wanted->flags & ~changed_flags) | SA_SIGINFO;
+        wrapped.flags =
+            (wanted->flags & ~changed_flags) | SA_SIGINFO | (catches_default ? HAS_RESTORER : 0);
         wanted = &wrapped;
     }
     const int64_t result = ask_kernel(signal, wanted, old);
@@ -61,6 +66,7 @@ static int64_t change_action(struct signal_actions *actions, int32_t signal,
     if (result == 0 && old && old->handler == actions->entry) {
         old->handler = before.handler;
         old->flags = signal_flags_as_asked(old->flags, before.flags);
+        old->flags &= before.flags | ~(uint64_t)HAS_RESTORER;
     }
     return result;
 }
@@ -79,13 +85,22 @@ void signal_adopt_action(struct signal_actions *actions, int32_t signal)
         change_action(actions, signal, &current, NULL, kernel_action);
 }
 
+bool signal_catch_default(struct signal_actions *actions, int32_t signal)
+{
+    struct kernel_action current = {0};
+    actions->caught_defaults |= signal_bit(signal);
+    return kernel_action(signal, NULL, &current) == 0 && current.handler != (uintptr_t)SIG_IGN &&
+           (current.handler == actions->entry ||
+            change_action(actions, signal, &current, NULL, kernel_action) == 0);
+}
+
 uintptr_t signal_take_handler(struct signal_actions *actions, int32_t signal)
 {
     struct kernel_action action = actions->asked[signal];
     const uintptr_t handler = action.handler;
     if (action.flags & (uint32_t)SA_RESETHAND) {
         action.handler = (uintptr_t)SIG_DFL;
-        kernel_action(signal, &action, NULL);
+        change_action(actions, signal, &action, NULL, kernel_action);
     }
     return handler;
 }
@@ -116,6 +131,24 @@ static void queue_for_self(const siginfo_t *info)
 {
     SYSTEM_CALL(SYS_rt_tgsigqueueinfo, SYSTEM_CALL(SYS_getpid), SYSTEM_CALL(SYS_gettid),
                 info->si_signo, info);
+}
+
+/* Only the first thread may queue a signal for the process with the sender's own details. */
+void signal_send_again(const siginfo_t *info)
+{
+    const int64_t process = SYSTEM_CALL(SYS_getpid);
+    if (info->si_code == SI_TKILL)
+        queue_for_self(info);
+    else if (SYSTEM_CALL(SYS_rt_sigqueueinfo, process, info->si_signo, info) < 0)
+        SYSTEM_CALL(SYS_kill, process, info->si_signo);
+}
+
+/* A fault comes again by itself. */
+void signal_take_default_action(const siginfo_t *info)
+{
+    kernel_action(info->si_signo, &(struct kernel_action){0}, NULL);
+    if (!signal_is_fault(info))
+        queue_for_self(info);
 }
 
 void signal_trap_system_call(struct signal_hold *hold, int32_t code, int32_t data, int64_t number,

@@ -63,6 +63,7 @@ struct settings {
     const char *random_from;
     const char *events;
     uint64_t code_cache_size;
+    uint64_t compare_code;
     const char *translations; /* empty to share them within the run */
     const char *serialize;
     const char *irq_event;

@@ -39,6 +39,7 @@
 #define THREAD_CALL_RESULT (THREAD_BASE_SIZE + 312)
 #define THREAD_LOG_OFFSET (THREAD_BASE_SIZE + 352)
 #define THREAD_MINUS_DEADLINE (THREAD_BASE_SIZE + 360)
+#define THREAD_CHECKS_LEFT (THREAD_BASE_SIZE + 368)
 
 /* The tables of indirect targets follow the whole thread object; see targets.h. */
 #define TARGETS_FIRST_SIZE (8 * 65536 + 4096)

@@ -3,6 +3,7 @@
 #define SHIM_TRANSLATE_THREAD_H
 
 #include "shim/base/lock.h"
+#include "shim/base/memory.h"
 #include "shim/base/segment_base.h"
 #include "shim/base/thread_base.h"
 #include "shim/translate/layout.h"
@@ -22,6 +23,31 @@ struct known_targets_progress {
     uint32_t era;    /* the rest is of an older list if this differs */
     uint32_t taken;  /* how many of them the thread's tables have been offered */
     uint32_t misses; /* since then */
+};
+
+struct call_outputs {
+    size_t count;
+    struct address_range ranges[4];
+};
+
+/* Where the kernel may write on the thread's behalf; see run/hot_code.h. */
+struct kernel_writes {
+    bool in_call;
+    struct call_outputs outputs; /* of that call */
+    struct address_range signal_stack;
+};
+
+enum interception { INTERCEPTED_NOTHING, INTERCEPTED_STORE, INTERCEPTED_REVOKED, INTERCEPTED_SENT };
+
+/* See run/write_faults.h. */
+struct write_faults {
+    bool ready;      /* it will run none of the program's code without being able to fault */
+    bool mask_known; /* the kernel's has not changed since SIGSEGV was taken out of it */
+    bool unblocked;  /* the program's mask has SIGSEGV, and the kernel's may not */
+    enum interception interception;
+    /* Of the last store that was tried again, and write_protection_epoch at the time. */
+    uintptr_t address;
+    uint64_t epoch;
 };
 
 struct translated_thread {
@@ -56,6 +82,7 @@ struct translated_thread {
     struct translate_system_call call;
     int64_t log_offset;     /* of the next transfer from this structure; 0 when the log is full */
     int64_t minus_deadline; /* 1 - deadline: the probe adds the count and -1, and tests the sign */
+    uint64_t checks_left;   /* of writable code, until the next sample */
 
     /* Assembly does not use the rest. */
     bool in_cache;      /* it may be running, or about to run, code in the cache */
@@ -71,6 +98,8 @@ struct translated_thread {
     uintptr_t skipped_stop; /* the next stop is at this address, and was made already; or 0 */
     size_t counters_size;
     struct known_targets_progress known;
+    struct kernel_writes kernel_writes;
+    struct write_faults write_faults;
     enum translate_task task;
     struct signal_actions *actions;
     struct signal_actions own_actions;

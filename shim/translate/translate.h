@@ -127,6 +127,9 @@ struct translate_sharing {
 /* Before translate_start. */
 void translate_share(const struct translate_sharing *sharing);
 
+/* Before translate_start: writable code is always compared, however hot it is. */
+void translate_never_protect_code(void);
+
 /* From a system call's callback, when the image is about to end: leaves a snapshot for the next. */
 void translate_save(void);
 

@@ -23,6 +23,7 @@ enum encoding_part {
     REX_X = 2,
     REX_B = 1,
     OPCODE_LOAD = 0x8b,
+    OPCODE_HALT = 0xf4,
     RM_HAS_SIB = 4,
     RM_RELATIVE_TO_RIP = 5,
     SIB_NO_INDEX = 4,

@@ -14,7 +14,7 @@ test-libraries: $(BUILD)/libdetshim.so
 ifeq ($(ARCHITECTURE),x86_64)
 DIFFERENTIAL := $(BUILD)/tests/differential
 OTHER_VENDOR := $(DIFFERENTIAL)/other-vendor
-ALTERED_LIBRARIES := $(patsubst %,$(DIFFERENTIAL)/%/libdetshim.so,other-vendor probed miscounting)
+ALTERED_LIBRARIES := $(patsubst %,$(DIFFERENTIAL)/%/libdetshim.so,eager other-vendor probed miscounting)
 TEST_INPUTS += $(addprefix $(DIFFERENTIAL)/,generate_x86_64 run_x86_64.o answered-calls_x86_64 \
 	overtaken-stops_x86_64) $(ALTERED_LIBRARIES)
 test-libraries: $(ALTERED_LIBRARIES)
@@ -28,6 +28,13 @@ $(DIFFERENTIAL)/miscounting/libdetshim.so: shim/translate/build/branches.c $(SHI
 	@mkdir -p $(@D)
 	@sed 's/^    switch (step->shape.kind) {/builder->state.ahead++; &/' $< >$(@D)/branches.c
 	$(call link_altered_shim,$(@D)/branches.c) -DCHECKED=1
+
+# This library write-protects writable code almost at once, however often it has been written.
+$(DIFFERENTIAL)/eager/libdetshim.so: shim/translate/cache/write_protection.c $(SHIM_OBJECTS)
+	@mkdir -p $(@D)
+	@sed -E 's/(PER_SAMPLE|FIRST_THRESHOLD) = [0-9]+/\1 = 2/; s/MOST_DOUBLINGS = [0-9]+/MOST_DOUBLINGS = 1/' \
+		$< >$(@D)/write_protection.c
+	$(call link_altered_shim,$(@D)/write_protection.c) -DCHECKED=1
 
 # The translator's lookups and checks differ between AMD and Intel. This library has the other vendor's.
 $(OTHER_VENDOR)/libdetshim.so: shim/x86/emit.c $(SHIM_OBJECTS)

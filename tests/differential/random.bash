@@ -7,5 +7,5 @@ build_random() {
     require_translator
     echo "seed $1"
     "$DIFFERENTIAL/generate_x86_64" "$@" >random.s
-    cc -no-pie -Wl,-z,now "$DIFFERENTIAL/run_x86_64.o" random.s -ldl -o random
+    cc -no-pie -pthread -Wl,-z,now "$DIFFERENTIAL/run_x86_64.o" random.s -ldl -o random
 }

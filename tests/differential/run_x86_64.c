@@ -1,19 +1,30 @@
-/* Usage: PROGRAM ROUNDS [storm], where PROGRAM is this file linked with a random program
+/* Usage: PROGRAM ROUNDS [storm|rewrite], where PROGRAM is this file linked with a random program
  *
  * Runs the random code from each kind of memory, as a region named after that kind, and prints a
  * digest of the state that it ends in. All addresses are fixed, because they get into that state.
  *
  * With `storm`, each run is repeated under timer signals, in the region KIND-storm, and once with a
- * single signal, in KIND-signal. The line then ends with the number of storms and of signals. */
+ * single signal, in KIND-signal. The line then ends with the number of storms and of signals.
+ *
+ * With `rewrite`, the run of writable code is repeated in the region writable-rewritten, while a
+ * thread keeps storing the code's own bytes over it. That line ends with the number of runs. */
 #include "tests/hosts/host.h"
 #include "tests/oracles/region.h"
 
 #include <dlfcn.h>
+#include <pthread.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <sys/mman.h>
 #include <ucontext.h>
 
-enum { PAGE = 4096, SIGNALS_PER_KIND = 300, ARITHMETIC_FLAGS = 0x8d5, KEPT_PCS = 1 << 16 };
+enum {
+    PAGE = 4096,
+    SIGNALS_PER_KIND = 300,
+    REWRITES = 300,
+    ARITHMETIC_FLAGS = 0x8d5,
+    KEPT_PCS = 1 << 16
+};
 
 extern char code_start[], code_end[], state_start[], state_end[], digest[], resume[], forbidden[],
     data_end[];
@@ -145,6 +156,32 @@ static void run_storms(const struct kind *kind, uint64_t expected)
     CHECK(!sigaction(SIGALRM, &handling, NULL));
 }
 
+static atomic_int rewrites_left = REWRITES;
+
+static void *rewrite_code(void *unused)
+{
+    sigset_t all;
+    CHECK(!sigfillset(&all) && !pthread_sigmask(SIG_BLOCK, &all, NULL));
+    for (; rewrites_left; rewrites_left--) {
+        usleep(200);
+        for (size_t at = 0; at < distance(code_start, code_end); at += PAGE)
+            *(volatile char *)moved(code_start + at) = code_start[at];
+    }
+    return unused;
+}
+
+static void run_under_rewrites(const struct kind *kind, uint64_t expected)
+{
+    pthread_t thread;
+    uint64_t runs = 0;
+    CHECK(!pthread_create(&thread, NULL, rewrite_code, NULL));
+    do
+        CHECK(run_region(kind->name, "-rewritten") == expected);
+    while (++runs && rewrites_left);
+    CHECK(!pthread_join(thread, NULL));
+    printf(" %lu", runs);
+}
+
 static void install_handlers(void)
 {
     const struct sigaction fault = {.sa_sigaction = on_fault, .sa_flags = SA_SIGINFO};
@@ -166,8 +203,10 @@ int main(int argc, char **argv)
         place(kind);
         const uint64_t state = run_region(kind->name, "");
         printf("%s %016lx", kind->name, state);
-        if (argc > 2)
+        if (argc > 2 && !strcmp(argv[2], "storm"))
             run_storms(kind, state);
+        else if (argc > 2 && kind->protection & PROT_WRITE)
+            run_under_rewrites(kind, state);
         putchar('\n');
     }
 }

@@ -26,6 +26,17 @@ assert_storm_adds_only_handlers() {
     done <storm.out
 }
 
+# assert_rewrites_add_nothing [VARIABLE=VALUE...]
+assert_rewrites_add_nothing() {
+    rm -rf run
+    record_soft run "$@" ./random 20 rewrite >rewrite.out
+    diff <(./random 20) <(cut -d ' ' -f 1,2 rewrite.out)
+    read -r _ _ runs < <(grep ^writable rewrite.out)
+    assert_query report run "INDEX(.regions[]; .name) |
+        .[\"writable-rewritten\"].total == $runs * .writable.total"
+    assert_query report run '.exact and (.profile.total // .total) == .total'
+}
+
 @test "random code ends in the same state" {
     for seed in ${SEEDS:-$(seq 100 119)}; do
         build_random "$seed"
@@ -75,4 +86,25 @@ assert_storm_adds_only_handlers() {
     step_through ./random 2
     assert_counts_as_stepped ./random 2
     assert_equal "$(record_soft rewritten "$HOSTS/every-byte-of-code-rewritten_x86_64")" ok
+}
+
+@test "all that holds while writable code is write-protected, and written to, again and again" {
+    export SHIM=$LIBRARIES/tests/differential/eager/libdetshim.so
+    for seed in ${SEEDS:-600 601}; do
+        build_random "$seed"
+        assert_same_state DETSHIM_CODE_CACHE=64K
+        assert_storm_adds_only_handlers
+        assert_rewrites_add_nothing
+        assert_rewrites_add_nothing DETSHIM_PROFILE=paths
+    done
+    step_through ./random 2
+    assert_counts_as_stepped ./random 2
+}
+
+@test "DETSHIM_COMPARE_CODE=1 keeps hot code writable" {
+    require_translator
+    export SHIM=$LIBRARIES/tests/differential/eager/libdetshim.so
+    assert_equal "$(record_soft protected "$HOSTS/hot-code-rewritten_x86_64")" ok
+    run record_soft compared DETSHIM_COMPARE_CODE=1 "$HOSTS/hot-code-rewritten_x86_64"
+    [[ $output == *"heatings++ < MOST_HEATINGS" ]]
 }

@@ -65,6 +65,9 @@ passes() {
 @test "fork-while-threads-allocate" { passes; }
 @test "frames-without-unwind-rules" { passes; }
 @test "handlers-fork-and-switch-stacks" { passes; }
+@test "hot-code-and-segv" { passes '[.causes[].kind] | unique == ["cut-off"]'; }
+@test "hot-code-rewritten" { passes; }
+@test "hot-code-written-by-kernel" { passes; }
 @test "impossible-and-empty-sizes" { passes; }
 @test "interrupted-system-calls" { passes; }
 @test "load-and-unload-among-threads" { passes; }

@@ -437,6 +437,8 @@ static void run(struct thread *first)
     if (!problem)
         schedule_start(first);
     share_translations();
+    if (settings.compare_code)
+        translate_never_protect_code();
     client.served_function = (uintptr_t)switch_to_shim;
     if (!problem && translate_exclude((uintptr_t)shim_start, (uintptr_t)shim_code_end) &&
         translate_start(&client, first))

@@ -1,4 +1,6 @@
 #include "shim/translate/build/changes.h"
+
+#include "shim/translate/cache/code_map.h"
 #include "shim/translate/layout.h"
 
 /* Bytes of the plan that one load compares. */
@@ -68,11 +70,35 @@ static uint32_t emit_key_test(struct builder *builder, size_t start)
     return number;
 }
 
-void changes_emit_check(struct builder *builder, size_t start, size_t end)
+/* A block that ends in a jump takes none: a nested function's trampoline is one such, on a stack.
+ */
+static bool takes_samples(const struct plan *plan, const struct step *last)
+{
+    return shape_is_in(&last->shape, KINDS_BRANCH) && last->shape.kind != INSTRUCTION_JUMP &&
+           last->shape.kind != INSTRUCTION_INDIRECT_JUMP &&
+           code_map_private_writable_code(plan->start).end;
+}
+
+static void emit_countdown(struct builder *builder, size_t start)
+{
+    uint8_t **const code = &builder->code;
+    const uint32_t number = builder_add_exit(builder, EXIT_SAMPLE, builder->plan->start + start);
+    const uint8_t *const jump = emit_hidden_jump(code, cache_write_stub(number));
+    emit_load_from_thread(code, RCX, THREAD_CHECKS_LEFT);
+    emit_back_if_rcx_is_zero(code, jump);
+    emit_add_constant(code, RCX, -1);
+    emit_store_in_thread(code, RCX, THREAD_CHECKS_LEFT);
+}
+
+void changes_emit_check(struct builder *builder, const struct step *first, const struct step *last)
 {
     const struct plan *const plan = builder->plan;
+    const size_t start = first->offset;
+    const size_t end = last->offset + (size_t)last->shape.length;
     const bool with_loop = emit_loop_is_fast();
     builder_spill(builder, RCX);
+    if (takes_samples(plan, last))
+        emit_countdown(builder, start);
     const uint32_t closed = plan->guarding_keys ? emit_key_test(builder, start) : 0;
     const uint8_t *const stub =
         cache_write_stub(builder_add_exit(builder, EXIT_CHANGED, plan->start + start));

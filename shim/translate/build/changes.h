@@ -4,7 +4,7 @@
 
 #include "shim/translate/build/builder.h"
 
-/* Emits an exit that is taken if the plan's bytes between those offsets have changed. */
-void changes_emit_check(struct builder *builder, size_t start, size_t end);
+/* Emits an exit that is taken if the bytes of the block have changed. */
+void changes_emit_check(struct builder *builder, const struct step *first, const struct step *last);
 
 #endif

@@ -69,7 +69,7 @@ static void emit_block(struct builder *builder, const struct step *first, const 
     counting_meet_branches(builder, first);
     builder_enter(builder, ENTRY_PLAIN);
     if (plan->changeable)
-        changes_emit_check(builder, first->offset, last->offset + (size_t)last->shape.length);
+        changes_emit_check(builder, first, last);
     counting_start_block(builder, first, last);
     const struct swap swap = plan->names_stolen_register ? find_swap(first, end) : (struct swap){0};
     const struct block_probes probes =

@@ -364,15 +364,49 @@ void cache_drop(struct fragment *fragment)
     }
 }
 
-void cache_drop_range(uintptr_t start, uintptr_t end)
+/* A store of one byte cannot tear an instruction that another thread is fetching. */
+static void make_every_point_fault(struct fragment *fragment)
+{
+    fragment->revoked = true;
+    const struct point *point = cache_points(fragment);
+    const struct point *const end = point + fragment->point_count;
+    for (uint8_t *code = cache.code.base + fragment->code; point < end; code += point++->length)
+        if (point->length)
+            __atomic_store_n(code, OPCODE_HALT, __ATOMIC_RELEASE);
+}
+
+bool cache_is_revoked(const uint8_t *code)
+{
+    const struct fragment *fragment = NULL;
+    if ((uintptr_t)code - (uintptr_t)cache.code.base >= cache.code.used)
+        return false;
+    cache_find_point(code, &fragment);
+    return fragment->revoked;
+}
+
+/* A fragment that only touches the range is dropped too, but has taken no byte from it. */
+static void drop_range(uintptr_t start, uintptr_t end, bool revokes)
 {
     const uintptr_t first = start >> GRANULE_SHIFT;
     for (uintptr_t granule = first;
          granule <= (end - 1) >> GRANULE_SHIFT && granule - first <= bucket_mask; granule++) {
         for (uint32_t number = *bucket_of(granule); number; number = listing_at(number)->next) {
             struct fragment *const fragment = cache_fragment(listing_at(number)->fragment);
-            if (fragment->start < end && fragment->start + fragment->size >= start)
-                cache_drop(fragment);
+            if (fragment->start >= end || fragment->start + fragment->size < start)
+                continue;
+            cache_drop(fragment);
+            if (revokes && fragment->start + fragment->size > start)
+                make_every_point_fault(fragment);
         }
     }
+}
+
+void cache_drop_range(uintptr_t start, uintptr_t end)
+{
+    drop_range(start, end, false);
+}
+
+void cache_revoke_range(uintptr_t start, uintptr_t end)
+{
+    drop_range(start, end, true);
 }

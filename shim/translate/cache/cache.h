@@ -79,6 +79,7 @@ struct fragment {
     bool dropped : 1;
     bool counted : 1;
     bool in_tables : 1; /* a table of targets may lead to it */
+    bool revoked : 1;
 };
 
 enum exit_kind {
@@ -86,6 +87,7 @@ enum exit_kind {
     EXIT_CALL,
     EXIT_CHANGED,     /* the code at the target is no longer what was translated */
     EXIT_KEY_CLOSED,  /* it cannot be read to find out; if it is the same, go on at the site */
+    EXIT_SAMPLE,      /* many such checks have been made; see write_protection.h */
     EXIT_SYSTEM_CALL, /* in its usual two bytes */
     EXIT_INSTRUCTION, /* the dispatcher is to carry out the instruction at the target */
     /* Probes, which come back to the exit's site. */
@@ -199,5 +201,10 @@ uint8_t *cache_write_stub(uint32_t exit_number);
 
 void cache_drop(struct fragment *fragment);
 void cache_drop_range(uintptr_t start, uintptr_t end);
+
+/* A thread may go on through a dropped fragment to its end. In a revoked one it faults instead. */
+void cache_revoke_range(uintptr_t start, uintptr_t end);
+/* Whether this is code of a revoked fragment. Needs no lock while the thread is `in_cache`. */
+bool cache_is_revoked(const uint8_t *code);
 
 #endif

@@ -7,6 +7,7 @@
 #include "shim/translate/cache/constants.h"
 #include "shim/translate/cache/keys.h"
 #include "shim/translate/cache/pages.h"
+#include "shim/translate/cache/write_protection.h"
 
 #include <string.h>
 #include <sys/mman.h>
@@ -54,6 +55,12 @@ static enum code_kind kind_of(const struct range *range)
     if (!(range->protection & (PROT_READ | PROT_WRITE)))
         return CODE_UNREADABLE;
     return range->shared || range->protection & PROT_WRITE ? CODE_CHANGEABLE : CODE_STABLE;
+}
+
+static enum code_kind kind_at(const struct range *range, uintptr_t address)
+{
+    const enum code_kind kind = kind_of(range);
+    return kind == CODE_CHANGEABLE && write_protection_covers(address) ? CODE_STABLE : kind;
 }
 
 /* Without memory the old ranges are dropped all the same, which only costs a reload later. */
@@ -110,8 +117,10 @@ static void store_mapping(const struct mapping *mapping, void *unused)
     store(range);
 }
 
+/* The list must show the protections that the program has set. */
 bool code_map_reload(void)
 {
+    write_protection_lift(0, UINTPTR_MAX);
     return mappings_visit(store_mapping, NULL);
 }
 
@@ -151,6 +160,7 @@ void code_map_drop_all_kinds(uintptr_t start, size_t size)
 
 void code_map_discard_contents(uintptr_t start, size_t size)
 {
+    write_protection_lift(start, start + size);
     constants_withdraw(start, end_of_pages(start, size));
     drop_translations(start, end_of_pages(start, size), CODE_CHANGEABLE);
 }
@@ -194,20 +204,28 @@ bool code_map_read_constant(uintptr_t address, uintptr_t user, uint64_t *value)
     return true;
 }
 
-void code_map_visit(void (*visit)(struct code_extent extent, void *argument), void *argument)
+void code_map_visit(void (*visit)(struct address_range extent, void *argument), void *argument)
 {
     for (const struct range *range = (const struct range *)storage.base; range < ranges_end();
          range++)
         if (range->protection & PROT_EXEC)
-            visit((struct code_extent){range->start, range->end}, argument);
+            visit((struct address_range){range->start, range->end}, argument);
 }
 
-struct code_extent code_map_constant_code(uintptr_t address)
+struct address_range code_map_constant_code(uintptr_t address)
 {
     const struct range *const range = range_at(address);
     return is_private_and_read_only(range) && range->protection & PROT_EXEC
-               ? (struct code_extent){range->start, range->end}
-               : (struct code_extent){0};
+               ? (struct address_range){range->start, range->end}
+               : (struct address_range){0};
+}
+
+struct address_range code_map_private_writable_code(uintptr_t address)
+{
+    const struct range *const range = range_at(address);
+    return kind_of(range) == CODE_CHANGEABLE && !range->shared
+               ? (struct address_range){range->start, range->end}
+               : (struct address_range){0};
 }
 
 /* Without the kernel's list, whatever can be read is taken for code that may change. */
@@ -223,13 +241,14 @@ static enum code_kind discover(uintptr_t address)
                              false});
     }
     const struct range *const range = range_at(address);
-    const enum code_kind kind = kind_of(range);
+    const enum code_kind kind = kind_at(range, address);
     return !code_is_readable(kind) || pages_are_at_hand(address) || is_constant_at(range, address)
                ? kind
                : CODE_AWAY;
 }
 
-/* The next page is not brought in: the program may never get there. */
+/* The next page is not brought in: the program may never get there. Stable code goes on into
+ * changeable code only where its first instruction may do so. */
 enum code_kind code_map_look_up(uintptr_t address, size_t *size)
 {
     const enum code_kind kind = discover(address);
@@ -237,10 +256,13 @@ enum code_kind code_map_look_up(uintptr_t address, size_t *size)
     if (!code_is_readable(kind) || address + *size <= next_page)
         return kind;
     const struct range *const next = range_at(next_page);
-    if (code_is_readable(kind_of(next)) &&
+    const enum code_kind next_kind = kind_at(next, next_page);
+    if (code_is_readable(next_kind) &&
+        (kind == CODE_CHANGEABLE || next_kind == CODE_STABLE ||
+         next_page - address < LONGEST_INSTRUCTION) &&
         (next->shared ? pages_are_at_hand(next_page)
                       : is_constant_at(next, next_page) || pages_are_resident(next_page)))
-        return kind_of(next) == CODE_CHANGEABLE ? CODE_CHANGEABLE : kind;
+        return next_kind == CODE_CHANGEABLE ? CODE_CHANGEABLE : kind;
     *size = next_page - address;
     return kind;
 }

@@ -3,15 +3,13 @@
 #ifndef SHIM_TRANSLATE_CACHE_CODE_MAP_H
 #define SHIM_TRANSLATE_CACHE_CODE_MAP_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "shim/base/memory.h"
 
 enum code_kind {
     CODE_NONE,       /* executing it faults */
     CODE_UNREADABLE, /* execute-only */
     CODE_AWAY,       /* not known yet: its page must be brought in; see pages.h */
-    CODE_STABLE,
+    CODE_STABLE,     /* read-only, or write-protected by the translator */
     CODE_CHANGEABLE, /* writable, or shared and so perhaps writable elsewhere */
 };
 
@@ -33,13 +31,11 @@ bool code_map_is_constant(uintptr_t address);
  * change. False if it is not aligned or not constant. */
 bool code_map_read_constant(uintptr_t address, uintptr_t user, uint64_t *value);
 
-struct code_extent {
-    uintptr_t start;
-    uintptr_t end;
-};
-
 /* The mapping around the address, if it is code that only a system call can change; or nothing. */
-struct code_extent code_map_constant_code(uintptr_t address);
+struct address_range code_map_constant_code(uintptr_t address);
+
+/* The same for code that is writable, and only through this mapping. */
+struct address_range code_map_private_writable_code(uintptr_t address);
 
 static inline bool code_is_readable(enum code_kind kind)
 {
@@ -53,7 +49,7 @@ void code_map_discard_contents(uintptr_t start, size_t size);
 void code_map_drop_all_kinds(uintptr_t start, size_t size);
 
 /* Visits the executable mappings that are known, in order. */
-void code_map_visit(void (*visit)(struct code_extent extent, void *argument), void *argument);
+void code_map_visit(void (*visit)(struct address_range extent, void *argument), void *argument);
 
 /* Asks the kernel, after a change whose extent is not known. */
 bool code_map_reload(void);

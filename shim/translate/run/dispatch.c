@@ -10,7 +10,9 @@
 #include "shim/translate/cache/known_targets.h"
 #include "shim/translate/cache/pages.h"
 #include "shim/translate/run/fork_hints.h"
+#include "shim/translate/run/hot_code.h"
 #include "shim/translate/run/probe_state.h"
+#include "shim/translate/run/write_faults.h"
 #include "shim/translate/share/sharing.h"
 
 #include <string.h>
@@ -114,6 +116,8 @@ void translate_discard_code(void)
 void dispatch_give_up(struct translated_thread *thread, const char *reason)
 {
     system_block_signals();
+    write_faults_stop(thread);
+    write_faults_restore_mask(thread);
     probes_take_back(thread);
     probes_hand_over_log(thread);
     translate_client->leaving(thread, thread->pc, reason);
@@ -152,6 +156,7 @@ static void lock_to_resume(struct translated_thread *thread)
 {
     __atomic_store_n(&thread->in_cache, false, __ATOMIC_RELEASE);
     translate_client->resuming(thread);
+    hot_code_resume(thread);
     lock_take(&translate_lock);
 }
 
@@ -279,6 +284,7 @@ void dispatch_continue(struct translated_thread *thread)
 {
     ASSERT(!thread->pending.counter && !thread->pending.logged && !thread->ahead);
     translate_client->resuming(thread);
+    hot_code_resume(thread);
     __atomic_store_n(&thread->in_cache, true, __ATOMIC_SEQ_CST);
     thread->destination = (uintptr_t)targets_find(thread, TARGETS_OF_JUMPS, thread->pc);
     if (thread->destination)
@@ -369,6 +375,8 @@ _Noreturn static void follow_exit(struct translated_thread *thread)
         follow_instruction(thread, counted);
     if (taken.kind == EXIT_KEY_CLOSED && generation == cache.generation)
         check_under_key(thread, &taken);
+    if (taken.kind == EXIT_SAMPLE && generation == cache.generation)
+        hot_code_note_sample(thread, cache_fragment(taken.fragment));
     /* A fragment that only adjusts the count is left unlinked when the code that it led to is
      * dropped. It goes too, or two such fragments could be linked in a circle. */
     if (generation == cache.generation &&
@@ -376,8 +384,8 @@ _Noreturn static void follow_exit(struct translated_thread *thread)
         cache_drop(cache_fragment(taken.fragment));
     const enum entry_kind kind = taken.kind == EXIT_CALL ? ENTRY_CALL : ENTRY_PLAIN;
     const struct entry entry = find_or_translate(thread, kind, taken.ahead);
-    if (generation == cache.generation && !cache_fragment(taken.fragment)->dropped &&
-        !cache_exit(number)->linked)
+    if (exit_is_linkable(taken.kind) && generation == cache.generation &&
+        !cache_fragment(taken.fragment)->dropped && !cache_exit(number)->linked)
         cache_link(number, entry);
     fork_hints_give((struct fork_hint){thread->pc, number, kind, taken.ahead});
     enter(thread, entry, kind);
@@ -467,6 +475,8 @@ void dispatch(struct translated_thread *thread)
     default:
         if (thread->signal_frame)
             start_handler(thread);
+        else if (thread->write_faults.interception)
+            write_faults_finish(thread);
     }
     dispatch_continue(thread);
 }

@@ -9,6 +9,7 @@
 #include "shim/base/memory.h"
 #include "shim/common/system.h"
 #include "shim/translate/run/probe_state.h"
+#include "shim/translate/run/write_faults.h"
 
 #include <string.h>
 
@@ -204,6 +205,8 @@ static void signal_entry(int signal, siginfo_t *info, void *context)
     if (thread && frame[REG_EFL] & FLAG_ALIGNMENT_CHECK)
         __builtin_ia32_writeeflags_u64(__builtin_ia32_readeflags_u64() &
                                        ~(uint64_t)FLAG_ALIGNMENT_CHECK);
+    if (signal == SIGSEGV)
+        write_faults_intercept(thread, info, context, recover_state);
     if (thread && translate_client->admit_signal && !translate_client->admit_signal(thread, info))
         return;
     if (thread && !recover_state(thread, frame)) {
@@ -214,6 +217,7 @@ static void signal_entry(int signal, siginfo_t *info, void *context)
         translate_client->native_signal(signal, info, context);
         return;
     }
+    write_faults_enter_handler(thread, context);
     correct_addresses(info, interrupted, thread->pc);
     if (signal == SIGTRAP && info->si_code == TRAP_TRACE && thread->flags & FLAG_TRAP) {
         /* A nop follows each popf, so the step that raised this was the translator's own. */

@@ -3,8 +3,10 @@
 #include "shim/translate/run/dispatch.h"
 
 #include "shim/common/system.h"
+#include "shim/translate/run/hot_code.h"
 #include "shim/translate/run/probe_state.h"
 #include "shim/translate/run/remapping.h"
+#include "shim/translate/run/write_faults.h"
 
 #include <asm/prctl.h>
 #include <errno.h>
@@ -27,6 +29,8 @@ static int64_t change_signal_action(struct translated_thread *thread)
         if (!system_is_readable(argument[1], sizeof wanted))
             return -EFAULT;
         wanted = *(const struct kernel_action *)argument[1];
+        if ((int32_t)argument[0] == SIGSEGV && wanted.handler == (uintptr_t)SIG_IGN)
+            write_faults_stop(thread);
     }
     /* This brings in the page for the old action, which must not happen under the lock. */
     if (argument[2])
@@ -97,6 +101,7 @@ static void report(struct translated_thread *thread)
 {
     thread->call_unreported = false;
     remapping_notice_write(thread);
+    hot_code_after_call(thread);
     tell_client(thread, translate_client->after_system_call);
 }
 
@@ -156,6 +161,7 @@ void system_calls_make(struct translated_thread *thread, uint8_t length, bool co
     thread->call_counted = counted;
     thread->call_overtaken = false;
     probes_hand_over_log(thread);
+    hot_code_before_call(thread);
     tell_client(thread, translate_client->before_system_call);
     if (call->needs_own_address)
         dispatch_leave(thread, "a seccomp filter must see the address of this system call");
@@ -167,6 +173,7 @@ void system_calls_make(struct translated_thread *thread, uint8_t length, bool co
         dispatch_continue(thread);
     }
     if (call->answered || make_here(thread)) {
+        hot_code_after_call(thread);
         system_calls_complete(thread);
         probes_confirm(thread);
         dispatch_continue(thread);

@@ -27,6 +27,7 @@ bool tasks_adopt(struct translated_thread *thread)
     thread->on_signal_stack = false;
     thread->in_cache = thread->faulting = thread->may_come_back = thread->vfork_child = false;
     thread->call_unreported = false;
+    thread->kernel_writes.signal_stack = (struct address_range){0};
     thread->actions = &signal_actions;
     return probes_reset_thread(thread);
 }
@@ -68,6 +69,7 @@ static void start_task(struct translated_thread *thread, uintptr_t stack_pointer
         thread->vfork_child = false;
         thread->base.signals.backlog_length = 0;
     }
+    thread->write_faults = (struct write_faults){0};
     thread->call.result = 0;
     system_calls_complete(thread);
     probes_confirm(thread);

@@ -7,8 +7,8 @@
 enum { MOST_MODULES = 256, PREFETCH_DISTANCE = 8 };
 
 struct module {
-    struct code_extent extent; /* empty if the place is free */
-    uint32_t newest;           /* fragment, from which `next_in_module` leads to older ones */
+    struct address_range extent; /* empty if the place is free */
+    uint32_t newest;             /* fragment, from which `next_in_module` leads to older ones */
     uint32_t fragment_count;
     bool dormant;
 };
@@ -48,7 +48,7 @@ void dormant_take_over(void)
 /* The program's code is scattered and not yet in the CPU's caches, so it is fetched ahead. */
 static void wake(struct module *module)
 {
-    struct code_extent extent = {0};
+    struct address_range extent = {0};
     uint32_t number = module->newest;
     for (uint32_t left = module->fragment_count; left; left--) {
         if (number >= PREFETCH_DISTANCE) {
@@ -87,7 +87,7 @@ static uint16_t module_for(uintptr_t address)
             return number;
         unused = module_at(number)->extent.end ? unused : number;
     }
-    const struct code_extent extent = code_map_constant_code(address);
+    const struct address_range extent = code_map_constant_code(address);
     if (!extent.end || unused == MOST_MODULES ||
         (unused == module_count() && !area_take(&dormant_modules, sizeof(struct module))))
         return NO_MODULE;

@@ -31,7 +31,7 @@ static bool is_at_hand(uintptr_t address)
 }
 
 /* One module's fragments are checked in a row. */
-static bool is_constant_code(uintptr_t start, size_t size, struct code_extent *last)
+static bool is_constant_code(uintptr_t start, size_t size, struct address_range *last)
 {
     if (start < last->start || start >= last->end)
         *last = code_map_constant_code(start);
@@ -83,7 +83,7 @@ static bool has_same_constants(const struct fragment *fragment, const struct ori
     return true;
 }
 
-bool origins_check(const struct fragment *fragment, struct code_extent *last)
+bool origins_check(const struct fragment *fragment, struct address_range *last)
 {
     const struct origin *const origin = origin_of(cache_number_of(fragment));
     if (!is_constant_code(fragment->start, fragment->size, last) || !is_left_alone(fragment))

@@ -37,6 +37,6 @@ bool origins_note(const struct plan *plan, const struct fragment *fragment);
 
 /* Whether the fragment is right for this process. If so, it is dropped when its constants change.
  * `last` is empty at first, and spares lookups for as long as the lock is held. */
-bool origins_check(const struct fragment *fragment, struct code_extent *last);
+bool origins_check(const struct fragment *fragment, struct address_range *last);
 
 #endif

@@ -35,7 +35,7 @@ static bool is_flushed(void)
     return generation != cache.generation;
 }
 
-static void add_to_layout(struct code_extent extent, void *unused)
+static void add_to_layout(struct address_range extent, void *unused)
 {
     (void)unused;
     if (!memory_is_own(extent.start))
