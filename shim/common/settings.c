@@ -193,6 +193,9 @@ bool settings_read(char *const *environment, char *(*keep)(const char *text, siz
             (CALLGRIND_INSTR_YES | CALLGRIND_COLLECT_YES) &&
         !problem->length)
         text_append(problem, "DETSHIM_CALLGRIND gives an option both yes and no; give one");
+    /* A thread has one shared region, and a benchmark's takes that place. */
+    if (settings.benchmark_plan.name && *settings.benchmark_plan.name)
+        settings.hooks &= ~(uint64_t)HOOKS_VALGRIND;
     if (settings.defuse & DEFUSE_SCHEDULE)
         settings.defuse |= DEFUSE_CLOCK | DEFUSE_PID;
     return !problem->length;

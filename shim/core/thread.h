@@ -60,7 +60,6 @@ struct benchmark_thread {
     bool in_measured_pass;
     bool measuring;
     bool has_measured; /* in this pass */
-    bool in_region;
 };
 
 struct thread {

@@ -31,8 +31,6 @@ struct region **benchmarks_find(const struct run *run, struct region_table *regi
             if (region->iterations == 0)
                 continue;
             region->caveat = image_fact(image, TRACE_FACT_CAVEAT);
-            /* A thread that waits until its process ends has had no occasion to leave. */
-            region->left_open = *named ? 0 : region->left_open;
             APPEND(found, *count, region);
         }
     }

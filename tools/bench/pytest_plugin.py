@@ -139,6 +139,7 @@ def pytest_runtest_call(item):
 def pytest_runtest_protocol(item):
     """A warm pass has fixtures of its own, but for those of the class, the module and above."""
     global measuring
+    settle()
     for _ in range(WARM_PASSES):
         reports = runtestprotocol(item, log=False, nextitem=item.parent)
         if not all(report.passed for report in reports):

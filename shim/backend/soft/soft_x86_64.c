@@ -213,7 +213,10 @@ static void resuming(void *thread)
 {
     schedule_resume(thread);
     running_resume(thread);
-    benchmark_catch_up(thread);
+    if (benchmark_is_ahead_of(thread)) {
+        translate_settle_probes(thread);
+        benchmark_catch_up(thread);
+    }
     if (UNLIKELY(callgrind_is_ahead_of(thread))) {
         translate_settle_probes(thread);
         callgrind_catch_up(thread);

@@ -51,26 +51,17 @@ static bool is_owner(void)
 }
 
 /* False in any image but the first to ask. */
-static bool become_driver(struct thread *thread)
+static bool owns_passes(void)
 {
     __atomic_compare_exchange_n(&shared->owner, &(uint64_t){0}, process.identity.key, false,
                                 __ATOMIC_RELAXED, __ATOMIC_RELAXED);
-    return thread->benchmark.drives = is_owner();
+    return is_owner();
 }
 
 static bool is_follower(const struct thread *thread)
 {
     return !thread->benchmark.drives &&
            !(thread->identity.key == process.identity.key && is_owner());
-}
-
-static void set_in_region(struct thread *thread, bool inside)
-{
-    if (thread->benchmark.in_region == inside)
-        return;
-    thread->benchmark.in_region = inside;
-    heap_postponed = false;
-    markers_record(thread, inside ? TRACE_BEGIN : TRACE_END, region);
 }
 
 static void warn_of_free_threads(void)
@@ -90,14 +81,17 @@ static void set_measuring(struct thread *thread, bool measuring)
     own->measuring = measuring;
     own->has_measured = true;
     __atomic_add_fetch(&shared->measuring, measuring ? 1U : -1U, __ATOMIC_RELAXED);
-    set_in_region(thread, measuring);
+    heap_postponed = false;
+    markers_record(thread, measuring ? TRACE_BEGIN : TRACE_END, region);
 }
 
 static void begin_pass(struct thread *thread)
 {
-    if (!become_driver(thread))
+    if (!owns_passes())
         return;
-    set_in_region(thread, false);
+    thread->benchmark.drives = true;
+    set_measuring(thread, false);
+    markers_share(thread, NULL, false);
     const uint64_t index = __atomic_fetch_add(&passes_begun, 1, __ATOMIC_RELAXED);
     thread->benchmark.in_measured_pass =
         index >= plan->warm_passes && index - plan->warm_passes < plan->measured_passes;
@@ -168,10 +162,17 @@ void benchmark_leave_pass(struct thread *thread)
         follow_roles(thread, TRACE_END, 1 << ROLE_PASS | 1 << ROLE_BODY);
 }
 
+bool benchmark_is_ahead_of(const struct thread *thread)
+{
+    return UNLIKELY(shared) && is_follower(thread) &&
+           (thread->shared_region != NULL) !=
+               (__atomic_load_n(&shared->measuring, __ATOMIC_RELAXED) > 0);
+}
+
 void benchmark_catch_up(struct thread *thread)
 {
-    if (UNLIKELY(shared) && is_follower(thread))
-        set_in_region(thread, __atomic_load_n(&shared->measuring, __ATOMIC_RELAXED) > 0);
+    heap_postponed = false;
+    markers_share(thread, thread->shared_region ? NULL : region, false);
 }
 
 /* This runs in the place of the program's function, and so is seen as the program's own exit. */
@@ -186,7 +187,7 @@ static void enter_adopted(struct thread *thread, struct call *call)
 {
     static bool settled;
     const uint32_t roles = roles_of(call->hook->name);
-    if (!become_driver(thread))
+    if (!owns_passes())
         return;
     const bool finished =
         __atomic_load_n(&passes_measured, __ATOMIC_RELAXED) >= plan->measured_passes;
@@ -248,10 +249,7 @@ static void reset_thread(struct thread *thread)
 
 static void finish_thread(struct thread *thread)
 {
-    if (!shared)
-        return;
     set_measuring(thread, false);
-    set_in_region(thread, false);
 }
 
 static void note_other_threads(void)

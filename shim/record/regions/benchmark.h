@@ -26,7 +26,9 @@ bool benchmark_follow_call(struct thread *thread, enum trace_tag edge, const str
 void benchmark_enter_pass(struct thread *thread);
 void benchmark_leave_pass(struct thread *thread);
 
-/* Before the thread goes on with the program's code, after anything that may have waited. */
+/* To ask before the thread goes on with the program's code: whether it has to enter or leave the
+ * region. If so, the second function does that. */
+bool benchmark_is_ahead_of(const struct thread *thread);
 void benchmark_catch_up(struct thread *thread);
 
 extern const struct lifecycle benchmark_lifecycle;
