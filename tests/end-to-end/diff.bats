@@ -179,7 +179,7 @@ END
     sample new 1 1 'module 0 program %01'
     sample new 900 1 'module 0 program %02'
     gate 1 new 0
-    assert_contains "$output" 'the new runs are not all of one thing'
+    assert_contains "$output" 'the new runs did not all measure the same thing'
 }
 
 in_git() {

@@ -25,8 +25,8 @@ static const struct condition binary = {"binary", "a binary",
 static const struct condition file = {
     "file", "a script or input file",
     .remedy = "record every run with the same files, and with --overwrite after an edit"};
-static const struct condition ending = {"ending", "the way that the program ended",
-                                        .remedy = "see that every run gets as far"};
+static const struct condition ending = {"ending", "the exit status",
+                                        .remedy = "make sure that every run ends in the same way"};
 
 struct comparison {
     struct condition_changes *changes;
@@ -164,12 +164,15 @@ static const struct {
      {TRACE_FACT_VERSION, "the version of detshim", .remedy = "record every run with one version"}},
     {compare_fact,
      {TRACE_FACT_CPU, "the CPU",
-      .remedy = "libc picks its routines by CPU, so record on one kind or with --defuse +cpu"}},
-    {compare_fact, {TRACE_FACT_ASLR, "ASLR", .remedy = "record with it off in every run"}},
+      .remedy =
+          "libc picks its routines by CPU, so record on one kind of CPU or with --defuse +cpu"}},
+    {compare_fact, {TRACE_FACT_ASLR, "ASLR", .remedy = "record every run with --defuse +aslr"}},
     {compare_fact,
-     {TRACE_FACT_CWD, "the working directory (cwd)", .remedy = "start every run in the same one"}},
+     {TRACE_FACT_CWD, "the working directory (cwd)",
+      .remedy = "start every run in the same directory"}},
     {compare_fact,
-     {TRACE_FACT_AFFINITY, "the CPU affinity", .remedy = "pin every run alike, as with taskset"}},
+     {TRACE_FACT_AFFINITY, "the CPU affinity",
+      .remedy = "give every run the same CPUs, for example with taskset"}},
     {compare_fact,
      {TRACE_FACT_STACK_LIMIT, "the stack limit", .remedy = "give every run the same `ulimit -s`"}},
     {compare_variables,
@@ -177,19 +180,19 @@ static const struct {
     {compare_fact,
      {TRACE_FACT_ENVIRONMENT_SIZE, "the environment's size", .remedy = SAME_VARIABLES}},
     {compare_newer_fact,
-     {TRACE_FACT_USER, "the kind of user", .remedy = "record every run as root, or none",
-      .minor = true}},
+     {TRACE_FACT_USER, "the kind of user",
+      .remedy = "record either all runs or none of them as root", .minor = true}},
     {compare_newer_fact,
      {TRACE_FACT_STDIN, "the standard input (stdin)",
       .remedy = "give every run the same kind of input", .minor = true}},
     {compare_newer_fact,
      {TRACE_FACT_STDOUT, "the standard output (stdout)",
-      .remedy =
-          "libc buffers each kind in its own way, so send every run's output to the same kind",
+      .remedy = "libc buffers files, pipes and terminals differently, so send every run's output "
+                "to the same kind of file",
       .minor = true}},
     {compare_newer_fact,
      {TRACE_FACT_STDERR, "the error output (stderr)",
-      .remedy = "send every run's errors to the same kind", .minor = true}},
+      .remedy = "send every run's errors to the same kind of file", .minor = true}},
 };
 
 /* A trace from before there was such a set has no fact for it. */

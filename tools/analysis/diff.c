@@ -135,8 +135,8 @@ static void check_side_is_uniform(struct diff *diff, enum side side)
     /* An input that is made afresh for each run may differ in ways that cost nothing. */
     if (mixed && (strcmp(mixed->key, "file") != 0 || range_spread(summary->total) > 0))
         declare_unfit(diff,
-                      "the %s runs are not all of one thing: %s differs among them (%s and %s); "
-                      "record them again with --overwrite",
+                      "the %s runs did not all measure the same thing: %s differs among them (%s "
+                      "and %s); record them again with --overwrite",
                       side_names[side], mixed->label, mixed->values[0], mixed->values[1]);
     free(changes.items);
 }

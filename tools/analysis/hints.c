@@ -122,7 +122,8 @@ void hints_add_defusals(struct warnings *hints, const struct evidence *evidence)
                      "ASLR moves addresses, and this system forbids switching it off; allow the "
                      "personality system call (in Docker, --security-opt seccomp=unconfined)");
     if (allocator && !is_defused(run, "purge"))
-        warnings_add(hints, "%s purges by the clock; try %s", allocator, defusal_of(run, "purge"));
+        warnings_add(hints, "%s returns memory on a timer; try %s", allocator,
+                     defusal_of(run, "purge"));
     if (threaded && !is_defused(run, "thread-start") && !is_defused(run, "schedule"))
         warnings_add(hints, "new threads race their creators; try %s",
                      defusal_of(run, "thread-start"));

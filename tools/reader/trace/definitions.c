@@ -302,7 +302,7 @@ static void check_thread_is_defined(const struct thread *thread)
         image->header.ending != TRACE_ENDING_NONE && thread->chunks.count > 0 &&
         thread->chunks.items[0].header.used > 0)
         image_note_damage(image, thread->chunks.items[0].offset,
-                          "the chunk there is of no known thread");
+                          "the chunk there belongs to no known thread");
 }
 
 /* Every image has a first thread, even if nothing of it is left in the file. */

@@ -72,7 +72,7 @@ static bool read_allocator_call(struct cursor *cursor, uint8_t number)
     const struct image *const image = stream->image;
     if (UNLIKELY(number >= image->function_count || !image->functions[number].name)) {
         stream_note_undefined(stream);
-        stream_reject_record(stream, "a call is of no known function");
+        stream_reject_record(stream, "a call refers to no known function");
         return false;
     }
     const enum trace_role role = image->functions[number].role;
