@@ -169,23 +169,31 @@ known-allocations.c:$line|7"
         'begin 1 b; malloc 2 4 0x10 100; begin 8 a; free 16 32 0x10; end 64 a; end 128 b' \
         'last 256'
     assert_equal "$(exported bencher run | jq -c 'to_entries[] | [.key, .value]')" "\
-"'["total",{"instructions":{"value":511},"allocator-calls":{"value":2},"allocated-bytes":{"value":100}}]
-["a",{"instructions":{"value":112},"allocator-calls":{"value":1},"allocated-bytes":{"value":0}}]
-["b",{"instructions":{"value":254},"allocator-calls":{"value":2},"allocated-bytes":{"value":100}}]'
+"'["total",{"instructions":{"value":511},"allocations":{"value":1},"allocated-bytes":{"value":100}}]
+["a",{"instructions":{"value":112},"allocations":{"value":0},"allocated-bytes":{"value":0}}]
+["b",{"instructions":{"value":254},"allocations":{"value":1},"allocated-bytes":{"value":100}}]'
     assert_equal "$(exported github-benchmark run | jq -c '.[] | del(.extra)')" "\
 "'{"name":"total","unit":"instructions","value":511}
 {"name":"a","unit":"instructions","value":112}
 {"name":"b","unit":"instructions","value":254}'
     assert_matches "$(exported github-benchmark run | jq -r '.[1].extra')" \
-        $', exact\n1 allocator call for 0 bytes$'
+        $', exact\nallocations: 0\nbytes: 0$'
     assert_equal "$(exported bencher run --region a | jq -c 'map_values(.instructions.value)')" \
         '{"total":112,"a":112}'
+}
+
+@test "dashboards get a suite's benchmarks per iteration, and not the harness's own work" {
+    write run 'fact hooks alloc,marker; fact harness criterion; fact benchmark b; fact iterations 4' \
+        'begin 1 b; malloc 2 4 0x10 100; begin 8 inner; end 16 inner; end 0 b; last 256'
+    assert_equal "$(exported bencher run | jq -c 'map_values(map_values(.value))')" \
+        '{"b":{"instructions":7.5,"allocations":0.25,"allocated-bytes":25}}'
+    assert_equal "$(exported github-benchmark run | jq -c 'map([.name, .value])')" '[["b",7.5]]'
 }
 
 @test "dashboards get no figure that was not recorded, and no run that lost work" {
     record run DETSHIM_HOOKS=none DETSHIM_COUNTER=zero true
     assert_equal "$(exported bencher run | jq '.total | length')" 1
-    assert_lacks "$(exported github-benchmark run)" allocator
+    assert_lacks "$(exported github-benchmark run)" allocations
     write lossy 'last 5; losses 1'
     refuses 1 'cannot be exported to a dashboard' export --format bencher -o out lossy
     refuses 1 'cannot be exported to a dashboard' export --format github-benchmark -o out lossy
