@@ -138,3 +138,40 @@ M=500000 # rounds for a million instructions
     run -125 requesting run DETSHIM_CALLGRIND=instr-atstart=yes,instr-atstart=no -- 1
     assert_one_line "$output" 'both yes and no'
 }
+
+# benchmarks ARGUMENT...: NAME=MILLIONS for each row of `detshim bench`.
+benchmarks() {
+    "$DETSHIM" bench --overwrite -o run "$@" >/dev/null || return
+    "$DETSHIM" export --format bencher run |
+        jq -r 'to_entries | map("\(.key)=\(.value.instructions.value / 1e6 | round)") | join(" ")'
+}
+
+# As the Rust library speaks it, and as pytest-codspeed does, which never zeroes.
+CODSPEED_SCRIPT=(running 'dump-at=Metadata: test 1.0' "$M" zero start $((2 * M)) stop dump-at=a.rs::first
+    "$M" start "$M" toggle "$M" toggle $((2 * M)) stop 'dump-at=a.py::second[1]' "$M")
+
+@test "bench gives a row to each benchmark of CodSpeed's protocol, and to nothing else" {
+    assert_equal "$(benchmarks -- "$REQUESTS" --codspeed "${CODSPEED_SCRIPT[@]}")" \
+        'a.py::second[1]=3 a.rs::first=2'
+    assert_equal "$(benchmarks --harness codspeed --hooks none -- "$REQUESTS" "${CODSPEED_SCRIPT[@]}")" \
+        'a.py::second[1]=3 a.rs::first=2'
+    run -1 benchmarks --harness codspeed -- "$REQUESTS" 'dump-at=Metadata: test 1.0' "$M"
+    assert_contains "$output" 'ran no benchmark'
+}
+
+@test "in a project that uses CodSpeed, Node.js gets the runner's variables and flags" {
+    local command
+    mkdir bin
+    cat >bin/node <<SCRIPT
+#!/bin/sh
+exec "$REQUESTS" start stop "dump-at=\$CODSPEED_ENV \$CODSPEED_RUNNER_MODE \$*"
+SCRIPT
+    printf '#!/bin/sh\nexec node bench.js\n' >bin/npm
+    chmod +x bin/*
+    PATH=$PWD/bin:$PATH refuses 1 'no harness' bench -- node bench.js
+    echo '{"devDependencies": {"@codspeed/tinybench-plugin": "5"}}' >package.json
+    for command in node npm; do
+        assert_matches "$(PATH=$PWD/bin:$PATH benchmarks -- "$command" bench.js)" \
+            '^runner instrumentation --allow-natives-syntax .*bench.js=0$'
+    done
+}
