@@ -3,7 +3,7 @@
 
 BUILD ?= $(if $(CHECKED),build/checked,build)
 CFLAGS ?= -O2 -g
-MACHINE := $(shell $(CC) -dumpmachine)
+MACHINE := $(shell $(CC) -dumpmachine 2>/dev/null)
 ARCHITECTURE := $(firstword $(subst -, ,$(MACHINE)))
 
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes \
