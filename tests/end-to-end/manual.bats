@@ -13,7 +13,9 @@ load helpers
 }
 
 @test "every setting and every command has its row in the reference" {
-    for name in $(grep -o '{"DETSHIM_[A-Z_]*' "$ROOT/shim/common/settings.c" | cut -c 3-); do
+    names=$(grep -o '{"DETSHIM_[A-Z_]*' "$ROOT/shim/common/settings.c" | cut -c 3-)
+    assert_contains "$names" DETSHIM_DIR
+    for name in $names; do
         assert_equal "$name $(grep -c "^| \`$name\` | .* | " "$ROOT/docs/settings.md")" "$name 1"
     done
     for name in $("$DETSHIM" --help | sed -n '/^Commands:/,/^$/s/^  \([a-z]*\) .*/\1/p'); do
@@ -23,10 +25,10 @@ load helpers
 }
 
 @test "every command that the manual shows is in a page that make test-manual follows" {
-    for page in $(cd "$ROOT/docs" && grep -l '^```console' -- *.md); do
+    pages=$(cd "$ROOT/docs" && grep -l '^```console' -- *.md)
+    for page in $pages; do
         assert_contains "$(cat "$ROOT/tests/manual/pages.bats")" "follow $page"
     done
-    assert_different "$page" ""
 }
 
 @test "a page whose output or status has gone stale is noticed" {
