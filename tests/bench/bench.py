@@ -9,6 +9,7 @@ from statistics import geometric_mean
 
 from measuring import BUILD, DETSHIM, SCRATCH, SOFT, Command, Table, checked_report, interleave
 from speed import TARGETS, speed
+from suites import suites
 from workloads import COUNTING, EVERY, FURTHER, PARALLEL, TRACING, Workloads, chosen
 
 
@@ -170,7 +171,8 @@ def reads(_options: Namespace) -> None:
 
 SECTIONS = {"speed": speed, "counting": counting, "further": further, "profiles": profiles,
             "schedule": schedule, "tracing": tracing,
-            "start-up": start_up, "threads": threads, "scaling": scaling, "reads": reads}
+            "start-up": start_up, "threads": threads, "scaling": scaling, "reads": reads,
+            "suites": suites}
 
 
 def describe_machine() -> str:

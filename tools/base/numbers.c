@@ -6,6 +6,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 
 enum { MOST_DECIMALS = 12 };
 
@@ -38,7 +39,7 @@ struct number_text number_halved(uint64_t base, uint64_t doubled)
 
 struct number_text number_quotient(uint64_t total, uint64_t count)
 {
-    const __uint128_t thousandths = ((__uint128_t)total * 1000 + count / 2) / count;
+    const __uint128_t thousandths = MAX(((__uint128_t)total * 1000 + count / 2) / count, total > 0);
     struct number_text number = number_grouped((uint64_t)(thousandths / 1000));
     char *end = number.text + strlen(number.text);
     if (total % count != 0)

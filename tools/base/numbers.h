@@ -9,12 +9,11 @@ struct number_text {
     char text[40];
 };
 
-struct number_text number_grouped(uint64_t value);                 /* 1,234,567 */
-struct number_text number_halved(uint64_t base, uint64_t doubled); /* base + doubled / 2: 4.5 */
-struct number_text number_quotient(uint64_t total,
-                                   uint64_t count);             /* 1,234.125; at most 3 decimals */
-struct number_text number_noise(uint64_t spread);               /* half of max - min: ±4.5 */
-struct number_text number_change(uint64_t from, uint64_t to);   /* +412, -1,000 or 0 */
+struct number_text number_grouped(uint64_t value);                  /* 1,234,567 */
+struct number_text number_halved(uint64_t base, uint64_t doubled);  /* base + doubled / 2: 4.5 */
+struct number_text number_quotient(uint64_t total, uint64_t count); /* 1,234.125; 0 only for 0 */
+struct number_text number_noise(uint64_t spread);                   /* half of max - min: ±4.5 */
+struct number_text number_change(uint64_t from, uint64_t to);       /* +412, -1,000 or 0 */
 struct number_text number_share(uint64_t part, uint64_t whole); /* 12.3%; empty if the whole is 0 */
 struct number_text number_change_share(uint64_t from, uint64_t to);  /* +0.0041% */
 struct number_text number_fine_share(uint64_t part, uint64_t whole); /* 0.00004%, 99.998% */
