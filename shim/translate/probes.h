@@ -116,6 +116,7 @@ struct probe_client {
     /* Takes the log, oldest first: when it is full, and before each system call, stop and `serve`.
      */
     void (*take_log)(void *thread, const struct transfer *transfers, size_t count);
+    void (*reach_system_call)(void *thread); /* once the log is taken */
     /* In these two, the instruction at `pc` is yet to run, and is not in the count. They may wait.
      */
     void (*stop)(void *thread, uintptr_t pc, uintptr_t stack_pointer);

@@ -11,7 +11,8 @@
 
 /* Totals are sorted into classes that are a quarter of a power of two wide. */
 enum { WEIGHT_CLASSES = 4 * 65 };
-enum { MOST_SHORTCUTS = 1 << 14, LISTED_CHILDREN = 3 };
+/* How many nodes a pass over all of them asks for in advance. */
+enum { LOOK_AHEAD = 8 };
 
 /* Costs the distance between the two nodes, which is small from one new node to the next. */
 static void mark_path(struct call_tree *tree, struct node *node)
@@ -29,48 +30,64 @@ static void mark_path(struct call_tree *tree, struct node *node)
     }
 }
 
-static void forget_shortcuts(struct call_tree *tree)
+/* In the order of their addresses, so that the nodes of a path that are made together lie together,
+ * and their rows too. */
+static void list_free_nodes(struct call_tree *tree, size_t first_batch)
 {
-    memset(tree->shortcuts, 0, tree->shortcut_count * sizeof *tree->shortcuts);
+    struct node **link = &tree->free;
+    for (const struct node_batch *batch = tree->batches + first_batch;
+         batch < tree->batches + tree->batch_count; batch++) {
+        for (struct node *node = batch->nodes; node < batch->nodes + batch->count; node++) {
+            if (!node->function) {
+                *link = node;
+                link = &node->parent;
+            }
+        }
+    }
+    *link = NULL;
 }
 
-/* Nodes are made in batches, so that each fills one cache line. */
-static bool add_free_nodes(struct call_tree *tree)
+static bool add_batch(struct call_tree *tree)
 {
-    enum { BATCH = 63 };
-    const uintptr_t memory = (uintptr_t)memory_keep((BATCH + 1) * sizeof(struct node));
-    struct node *const nodes = (struct node *)round_up(memory, sizeof *nodes);
-    for (size_t index = BATCH; memory && index-- > 0;) {
-        nodes[index].sibling = tree->free;
-        tree->free = &nodes[index];
-    }
-    return memory;
+    const size_t count = 63 + tree->count / 8;
+    if (tree->batch_count == tree->batch_capacity &&
+        !MEMORY_DOUBLE(tree->batches, tree->batch_capacity))
+        return false;
+    const uintptr_t memory = (uintptr_t)memory_keep((count + 1) * sizeof(struct node));
+    if (!memory)
+        return false;
+    tree->batches[tree->batch_count++] =
+        (struct node_batch){(struct node *)round_up(memory, sizeof(struct node)), count};
+    list_free_nodes(tree, tree->batch_count - 1);
+    return true;
 }
 
 /* A free node keeps its row, for the next node to use. */
-static struct node *add_node(struct call_tree *tree, struct node contents)
+static struct node *add_node(struct call_tree *tree, struct profiled_function *function,
+                             struct scope *scope)
 {
-    if ((!tree->free && !add_free_nodes(tree)) ||
-        (tree->count == tree->capacity && !MEMORY_DOUBLE(tree->nodes, tree->capacity))) {
+    if ((!tree->free && !add_batch(tree)) ||
+        (tree->count == tree->capacity && !MEMORY_DOUBLE(tree->nodes, tree->capacity)) ||
+        (tree->count == tree->unsettled_capacity &&
+         !MEMORY_DOUBLE(tree->unsettled, tree->unsettled_capacity))) {
         rows_note_no_memory();
         return NULL;
     }
-    if (tree->count > tree->shortcut_count / 2 && tree->shortcut_count < MOST_SHORTCUTS)
-        MEMORY_DOUBLE(tree->shortcuts, tree->shortcut_count);
     struct node *const node = tree->free;
-    tree->free = node->sibling;
-    __builtin_prefetch(tree->free);
-    contents.row = node->row_id ? node->row : rows_stand_in().data;
-    contents.row_id = node->row_id;
-    *node = contents;
+    tree->free = node->parent;
+    if (tree->free) {
+        __builtin_prefetch(tree->free->parent);
+        __builtin_prefetch(tree->free->row);
+    }
+    *node = (struct node){node->row_id ? node->row : rows_stand_in().data, function, scope,
+                          .row_id = node->row_id};
     return tree->nodes[tree->count++] = node;
 }
 
 struct node *call_tree_root(struct call_tree *tree, struct scope *scope)
 {
     static struct profiled_function nowhere = {.hidden = true};
-    if (!scope->root &&
-        (scope->root = add_node(tree, (struct node){.function = &nowhere, .scope = scope}))) {
+    if (!scope->root && (scope->root = add_node(tree, &nowhere, scope))) {
         scope->root->row = rows_stand_in().data;
         scope->root->row_id = 0;
     }
@@ -82,51 +99,49 @@ static uintptr_t key_of(const struct profiled_function *function, bool jumped)
     return (uintptr_t)function | jumped;
 }
 
-/* Most nodes have few children, which are listed. Any further ones are in a table. */
-static void adopt(struct call_tree *tree, struct node *child)
+/* A call of a function's entry is sure to mean that function only while its module is loaded. */
+static uintptr_t key_of_child(const struct profiled_function *function, bool jumped)
 {
-    struct node **link = &child->parent->first_child;
-    size_t listed = 0;
-    for (; *link; link = &(*link)->sibling)
-        listed++;
-    child->sibling = NULL;
-    if (listed < LISTED_CHILDREN)
-        *link = child;
-    else if (!pair_map_set(&tree->further_children, (uintptr_t)child->parent,
-                           key_of(child->function, child->jumped), child))
+    const struct module *const module = function->extent.module;
+    return !jumped && module && !module->unloaded ? edge_key(EDGE_CALL, function->entry)
+                                                  : edge_key(EDGE_CHILD, key_of(function, jumped));
+}
+
+void call_tree_add_edge(struct call_tree *tree, struct node *from, uintptr_t key, struct node *to)
+{
+    if (!edges_set(&tree->edges, &from->edges, (struct edge){key, to}))
         rows_note_no_memory();
 }
 
-static struct node *find_child(const struct call_tree *tree, const struct node *parent,
-                               const struct profiled_function *function, bool jumped)
+static void forget_shortcuts(struct call_tree *tree)
 {
-    size_t listed = 0;
-    for (struct node *child = parent->first_child; child; child = child->sibling, listed++)
-        if (child->function == function && child->jumped == jumped)
-            return child;
-    return listed < LISTED_CHILDREN ? NULL
-                                    : pair_map_find(&tree->further_children, (uintptr_t)parent,
-                                                    key_of(function, jumped));
+    edges_clear(&tree->edges);
+    for (size_t index = 0; index < tree->count; index++) {
+        struct node *const node = tree->nodes[index];
+        node->edges = (struct edge_table){0};
+        if (node->parent)
+            call_tree_add_edge(tree, node->parent, key_of_child(node->function, node->jumped),
+                               node);
+    }
 }
 
 static struct node *child_of(struct call_tree *tree, struct node *parent,
                              struct profiled_function *function, bool jumped)
 {
-    struct node *const known = find_child(tree, parent, function, jumped);
-    if (known)
+    const uintptr_t key = key_of_child(function, jumped);
+    struct node *const known = edges_find(tree->edges.items, &parent->edges, key);
+    if (known && known->function == function)
         return known;
     mark_path(tree, parent);
-    struct node contents = {.function = function,
-                            .scope = parent->scope,
-                            .parent = parent,
-                            .jumped = jumped,
-                            .repeats = function->on_path};
-    contents.depth = parent->depth;
-    contents.depth++;
-    struct node *const node = add_node(tree, contents);
+    struct node *const node = add_node(tree, function, parent->scope);
     if (!node)
         return parent;
-    adopt(tree, node);
+    node->parent = parent;
+    node->depth = parent->depth;
+    node->depth++;
+    node->jumped = jumped;
+    node->repeats = function->on_path;
+    call_tree_add_edge(tree, parent, key, node);
     const struct trace_profile_row row = {parent->scope->id,
                                           jumped ? TRACE_ROW_JUMPED_PATH : TRACE_ROW_PATH,
                                           function_frame(function), .link = parent->row_id};
@@ -174,6 +189,29 @@ struct node *call_tree_move(struct call_tree *tree, struct node *node, struct sc
     return moved;
 }
 
+/* Returns a node of a list, and fetches what a pass will need of the later ones. */
+static inline struct node *visit(struct node *const *nodes, size_t index, size_t count)
+{
+    if (index + 2 * (size_t)LOOK_AHEAD < count) {
+        __builtin_prefetch(nodes[index + 2 * (size_t)LOOK_AHEAD]);
+        __builtin_prefetch(nodes[index + LOOK_AHEAD]->row);
+        __builtin_prefetch(nodes[index + LOOK_AHEAD]->function);
+    }
+    return nodes[index];
+}
+
+void call_tree_settle(struct call_tree *tree)
+{
+    for (size_t index = 0; index < tree->unsettled_count; index++) {
+        struct node *const node = visit(tree->unsettled, index, tree->unsettled_count);
+        node->row->count += node->count;
+        node->row->calls += node->calls;
+        node->count = node->calls = 0;
+        node->unsettled = false;
+    }
+    tree->unsettled_count = 0;
+}
+
 static uint32_t weight_class(uint64_t total)
 {
     const uint32_t bits = total ? 64 - (uint32_t)__builtin_clzll(total) : 0;
@@ -203,9 +241,8 @@ static uint32_t weigh(struct call_tree *tree)
     uint32_t nodes_in_class[WEIGHT_CLASSES] = {0};
     size_t plugin_entries = 0;
     for (size_t index = 0; index < tree->count; index++) {
-        struct node *const node = tree->nodes[index];
+        struct node *const node = visit(tree->nodes, index, tree->count);
         node->total = node->row_id ? node->row->count + node->row->pruned : 0;
-        node->first_child = NULL;
         /* With these, what a plugin costs with all that it calls stays exact. */
         if (is_in_plugin(node) && plugin_entries < CALL_TREE_BOUND / 16 && enters_module(node)) {
             node->kept = true;
@@ -214,6 +251,7 @@ static uint32_t weigh(struct call_tree *tree)
     }
     for (size_t index = tree->count; index-- > 0;) {
         struct node *const node = tree->nodes[index];
+        __builtin_prefetch(tree->nodes[index < LOOK_AHEAD ? 0 : index - LOOK_AHEAD]);
         nodes_in_class[weight_class(node->total)]++;
         node->kept |= node->depth <= 1;
         if (node->parent) {
@@ -248,10 +286,11 @@ static void credit_function(struct call_tree *tree, const struct node *node)
     row->count += node->repeats ? 0 : node->total;
 }
 
-static void free_node(struct call_tree *tree, struct node *node)
+static void free_nodes_from(struct call_tree *tree, size_t first)
 {
-    node->sibling = tree->free;
-    tree->free = node;
+    while (tree->count > first)
+        tree->nodes[--tree->count]->function = NULL;
+    list_free_nodes(tree, 0);
 }
 
 static void remove_node(struct call_tree *tree, struct node *node)
@@ -262,32 +301,30 @@ static void remove_node(struct call_tree *tree, struct node *node)
         if (node->parent->kept)
             node->parent->row->pruned += node->total;
     }
-    free_node(tree, node);
 }
 
 void call_tree_prune(struct call_tree *tree)
 {
+    call_tree_settle(tree);
     mark_path(tree, NULL);
     const uint32_t lightest = weigh(tree);
     size_t staying = 0;
     for (size_t index = 0; index < tree->count; index++) {
-        struct node *const node = tree->nodes[index];
+        struct node *const node = visit(tree->nodes, index, tree->count);
         node->kept |= weight_class(node->total) >= lightest;
         ASSERT(!node->kept || !node->parent || node->parent->kept);
-        if (node->kept)
+        if (node->kept) {
+            tree->nodes[index] = tree->nodes[staying];
             tree->nodes[staying++] = node;
-        else
+        } else {
             remove_node(tree, node);
+        }
     }
-    tree->count = staying;
-    pair_map_clear(&tree->further_children);
     for (size_t index = 0; index < staying; index++) {
-        struct node *const node = tree->nodes[index];
-        node->kept = false;
-        node->twin = NULL;
-        if (node->parent)
-            adopt(tree, node);
+        tree->nodes[index]->kept = false;
+        tree->nodes[index]->twin = NULL;
     }
+    free_nodes_from(tree, staying);
     forget_shortcuts(tree);
     tree->bound = 2 * staying > CALL_TREE_BOUND ? 2 * staying : CALL_TREE_BOUND;
 }
@@ -304,21 +341,17 @@ void call_tree_abandon_rows(struct call_tree *tree)
         tree->nodes[index]->row = rows_stand_in().data;
         tree->nodes[index]->row_id = 0;
     }
-    for (struct node *node = tree->free; node; node = node->sibling)
+    for (struct node *node = tree->free; node; node = node->parent)
         node->row_id = 0;
     pair_map_clear(&tree->pruned);
+    call_tree_settle(tree);
 }
 
 bool call_tree_clear(struct call_tree *tree)
 {
     mark_path(tree, NULL);
     call_tree_abandon_rows(tree);
-    while (tree->count > 0)
-        free_node(tree, tree->nodes[--tree->count]);
-    pair_map_clear(&tree->further_children);
+    free_nodes_from(tree, 0);
     tree->bound = CALL_TREE_BOUND;
-    if (!tree->shortcuts && !MEMORY_DOUBLE(tree->shortcuts, tree->shortcut_count))
-        return false;
-    forget_shortcuts(tree);
-    return true;
+    return edges_clear(&tree->edges);
 }

@@ -10,79 +10,91 @@
 #ifndef SHIM_RECORD_PROFILE_CALL_TREE_H
 #define SHIM_RECORD_PROFILE_CALL_TREE_H
 
+#include "shim/record/profile/edges.h"
 #include "shim/record/profile/functions.h"
 #include "shim/record/profile/rows.h"
 #include "shim/record/profile/scopes.h"
 
-struct node {
+/* It fills one cache line. */
+struct __attribute__((aligned(64))) node {
     struct trace_profile_row *row;
-    struct profiled_function *function; /* for a root, a hidden one that holds no address */
+    /* For a root, a hidden one that holds no address. NULL in a free node. */
+    struct profiled_function *function;
     struct scope *scope;
-    struct node *parent; /* NULL for a root */
-    struct node *first_child;
-    struct node *sibling; /* or the next free node */
+    struct node *parent; /* NULL for a root; in a free node, the next */
     union {
         struct node *twin; /* the same path in some other scope, or NULL */
         uint64_t total;    /* only while the tree is pruned */
     };
+    struct edge_table edges;
+    /* Not yet in its row, which would be a second cache line for each call to touch. */
+    uint32_t count;
+    uint32_t calls;
     uint32_t row_id;
-    uint32_t depth : 29;
+    uint32_t depth : 28;
+    bool unsettled : 1; /* it is in the tree's list of that name */
     bool jumped : 1;
     bool repeats : 1; /* its function is also further up its path */
     bool kept : 1;    /* only while the tree is pruned */
 };
 
-enum shortcut_flag {
-    SHORTCUT_CALLS = 1,   /* `to` has one call more */
-    SHORTCUT_SIBLING = 2, /* `to` takes the place of `from` */
-    SHORTCUT_FLAGS = 3,
+/* A node has an edge to each child, and shortcuts: edges to where a call or a jump from it has led
+ * before. For most children one edge is both. */
+enum edge_kind {
+    EDGE_CALL,
+    EDGE_CALL_OF_HIDDEN, /* to the node itself */
+    /* These two lead to a child, or from a function that forwards to what takes its place. */
+    EDGE_TAIL_CALL,
+    EDGE_JUMP,  /* which is not counted as a call */
+    EDGE_CHILD, /* by its function and `jumped`, in place of a target */
 };
 
-/* Where a call or a jump from a node has led before. */
-struct shortcut {
-    const struct node *from;
-    uintptr_t key; /* shortcut_key, and enum shortcut_flag */
-    struct node *to;
-    struct trace_profile_row *row; /* of `to` */
+static inline uintptr_t edge_key(enum edge_kind kind, uintptr_t target)
+{
+    return target ^ (uintptr_t)kind << 59;
+}
+
+struct node_batch {
+    struct node *nodes;
+    size_t count;
 };
 
 /* Starts zeroed, but for `rows`. */
 struct call_tree {
     struct rows *rows;
     struct functions functions;
-    struct shortcut *shortcuts; /* a direct-mapped cache */
-    size_t shortcut_count;
-    struct pair_map further_children; /* by parent, and function with `jumped` */
-    struct pair_map pruned;           /* rows, by scope, and function with `jumped` */
-    struct node **nodes;              /* each after its parent */
+    struct edges edges;
+    struct pair_map pruned; /* rows, by scope, and function with `jumped` */
+    struct node **nodes;    /* each after its parent */
     size_t count;
     size_t capacity;
     size_t bound;
+    struct node **unsettled;
+    size_t unsettled_count;
+    size_t unsettled_capacity; /* enough for all nodes */
     struct node *free;
+    struct node_batch *batches; /* of all nodes, free or not */
+    size_t batch_count;
+    size_t batch_capacity;
     struct node *marked; /* the functions on its path have `on_path` set */
     struct node **path;  /* room to hold one */
     size_t path_capacity;
 };
 
-static inline uintptr_t shortcut_key(uintptr_t target, bool by_jump)
+/* The node's `count` must not overflow before the tree is next settled. */
+static inline void call_tree_charge(struct call_tree *tree, struct node *node, uint32_t count)
 {
-    return (2 * target + by_jump) * (SHORTCUT_FLAGS + 1);
+    node->count += count;
+    if (__builtin_expect(!node->unsettled, false)) {
+        node->unsettled = true;
+        tree->unsettled[tree->unsettled_count++] = node;
+    }
 }
 
-static inline bool shortcut_is(const struct shortcut *shortcut, const struct node *from,
-                               uintptr_t key)
-{
-    return shortcut->from == from && shortcut->key - key <= SHORTCUT_FLAGS;
-}
+/* Brings the rows of the nodes that were charged up to date. */
+void call_tree_settle(struct call_tree *tree);
 
-/* The one place where it can be. It may hold another. */
-static inline struct shortcut *call_tree_shortcut(const struct call_tree *tree,
-                                                  const struct node *from, uintptr_t key)
-{
-    return &tree->shortcuts[((uintptr_t)from / sizeof *from +
-                             (key * UINT64_C(0x9e3779b97f4a7c15) >> 40)) &
-                            (tree->shortcut_count - 1)];
-}
+void call_tree_add_edge(struct call_tree *tree, struct node *from, uintptr_t key, struct node *to);
 
 /* Where a function runs when `parent` enters it. That is `parent` itself for a hidden function, and
  * without memory. */
@@ -107,7 +119,12 @@ static inline void call_tree_keep(struct node *node)
 
 void call_tree_prune(struct call_tree *tree);
 
-/* A module has gone, so an address may have come to mean another function. */
+static inline bool call_tree_has_too_many_edges(const struct call_tree *tree)
+{
+    return tree->edges.used >= 32 * tree->bound;
+}
+
+/* Drops the shortcuts. When a module has gone, an address may come to mean another function. */
 void call_tree_forget_targets(struct call_tree *tree);
 
 /* For a new thread. The rows stay as they are. False without memory. */

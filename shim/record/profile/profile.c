@@ -65,6 +65,14 @@ static void take_log(void *thread, const struct transfer *transfers, size_t coun
         shadow_stack_follow(&profile->stack, transfers, count);
 }
 
+/* The process may end, or the thread be killed, while it is in the kernel. */
+static void reach_system_call(void *thread)
+{
+    struct thread_profile *const profile = profile_of(thread);
+    if (profile && profile->follows_calls)
+        shadow_stack_settle(&profile->stack);
+}
+
 void profile_start(void)
 {
     static const struct probe_client lines = {.at_block = at_block, .block_cut = block_cut};
@@ -74,6 +82,7 @@ void profile_start(void)
         .boundary = boundary,
         .block_cut = block_cut,
         .take_log = take_log,
+        .reach_system_call = reach_system_call,
     };
     if (settings.profile)
         probes_add_client(settings.profile & PROFILE_PATHS ? &paths : &lines);

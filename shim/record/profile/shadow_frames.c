@@ -27,19 +27,21 @@ void shadow_frames_park(struct shadow_frames *frames, size_t kept)
     frames->top = kept;
 }
 
-/* Calls that never return would fill any stack, so a full one is parked. */
-static void make_room(struct shadow_frames *frames)
+size_t shadow_frames_reserve(struct shadow_frames *frames, size_t count)
 {
-    if (frames->capacity == MOST_FRAMES || !MEMORY_DOUBLE(frames->items, frames->capacity))
-        shadow_frames_park(frames, 0);
+    while (frames->top + count >= frames->capacity)
+        if (frames->capacity >= MOST_FRAMES || !MEMORY_DOUBLE(frames->items, frames->capacity))
+            return frames->capacity - 1 - frames->top;
+    return count;
 }
 
+/* Calls that never return would fill any stack, so a full one is parked. */
 void shadow_frames_push(struct shadow_frames *frames, uintptr_t slot, struct node *caller,
                         uint32_t tag, uint32_t tail)
 {
-    if (frames->top + 1 == frames->capacity)
-        make_room(frames);
-    frames->items[++frames->top] = (struct shadow_frame){slot, caller, caller->row, tag, tail};
+    if (!shadow_frames_reserve(frames, 1))
+        shadow_frames_park(frames, 0);
+    frames->items[++frames->top] = (struct shadow_frame){slot, caller, tag, tail};
 }
 
 void shadow_frames_switch_to(struct shadow_frames *frames, struct parked_frame *parked)
@@ -89,7 +91,7 @@ bool shadow_frames_start(struct shadow_frames *frames, struct node *root)
             ((struct parked_frame *)frames->parked.slots[index].pointer)->parking = 0;
     if (!frames->capacity && !MEMORY_DOUBLE(frames->items, frames->capacity))
         return false;
-    frames->items[0] = (struct shadow_frame){UINTPTR_MAX, root, root->row, TRANSFER_RESUME, 0};
+    frames->items[0] = (struct shadow_frame){UINTPTR_MAX, root, TRANSFER_RESUME, 0};
     frames->top = 0;
     return true;
 }

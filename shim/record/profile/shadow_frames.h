@@ -8,9 +8,8 @@
 struct shadow_frame {
     uintptr_t slot;
     struct node *caller;
-    struct trace_profile_row *row; /* of `caller`: the next charge need not wait for a load of it */
-    uint32_t tag;                  /* the call's, which holds a part of its return address */
-    uint32_t tail;                 /* 0 for a call, and from 1 up for the tail calls on top of it */
+    uint32_t tag;  /* of the transfer; a call's holds a part of its return address */
+    uint32_t tail; /* 0 for a call, and from 1 up for the tail calls on top of it */
 };
 
 struct parked_frame {
@@ -35,6 +34,9 @@ static inline struct shadow_frame *shadow_frames_top(const struct shadow_frames 
 {
     return &frames->items[frames->top];
 }
+
+/* Makes room for `count` more frames, and returns for how many of them there is. */
+size_t shadow_frames_reserve(struct shadow_frames *frames, size_t count);
 
 void shadow_frames_push(struct shadow_frames *frames, uintptr_t slot, struct node *caller,
                         uint32_t tag, uint32_t tail);

@@ -8,6 +8,9 @@ enum {
      * return without a frame is mostly a switch of stacks, and a jump mostly not. */
     REACH_OF_RETURN = 4096,
     REACH_OF_JUMP = 1 << 20,
+    /* The instructions that a kill can take from the paths, and their share of all so far. */
+    MOST_UNSETTLED = 1 << 24,
+    UNSETTLED_SHARE = 128,
 };
 
 static inline struct node *in_scope(struct shadow_stack *stack, struct node *node)
@@ -126,13 +129,6 @@ static bool jump_back(struct shadow_stack *stack, const struct profiled_function
     return false;
 }
 
-static void remember(struct shadow_stack *stack, const struct node *from, uintptr_t key,
-                     uint32_t flags)
-{
-    *call_tree_shortcut(&stack->tree, from, key) =
-        (struct shortcut){from, key | flags, stack->current, stack->current->row};
-}
-
 /* A function that is new to the path is in no chain of tail calls, so the same jump from the same
  * node always leads to the same node. */
 static void enter_by_jump(struct shadow_stack *stack, struct profiled_function *function,
@@ -142,14 +138,14 @@ static void enter_by_jump(struct shadow_stack *stack, struct profiled_function *
     struct node *const from = stack->current;
     struct node *const parent = is_sibling ? in_scope(stack, top.caller) : from;
     if (!is_sibling)
-        shadow_frames_push(&stack->frames, top.slot, from, 0, top.tail + 1);
-    const struct node *const to = stack->current = call_tree_enter(
+        shadow_frames_push(&stack->frames, top.slot, from, TRANSFER_JUMP, top.tail + 1);
+    struct node *const to = stack->current = call_tree_enter(
         &stack->tree, parent, function, is_sibling ? top.tail : from->parent != NULL);
     const bool is_new = function->hidden || (to->parent == parent && !to->repeats);
     const bool is_call = target == function->entry && !function->hidden;
     if (is_new && is_sibling == from->function->forwards && (!is_sibling || parent == from->parent))
-        remember(stack, from, shortcut_key(target, true),
-                 (is_call ? SHORTCUT_CALLS : 0) | (is_sibling ? SHORTCUT_SIBLING : 0));
+        call_tree_add_edge(&stack->tree, from,
+                           edge_key(is_call ? EDGE_TAIL_CALL : EDGE_JUMP, target), to);
 }
 
 /* A stub and the lazy resolver are left out of the path of the function that they lead to. A stub
@@ -262,7 +258,9 @@ static void follow_call(struct shadow_stack *stack, const struct transfer *call)
     const bool is_call = function && !function->hidden;
     stack->current = call_tree_enter(&stack->tree, caller, function, false);
     stack->current->row->calls += is_call;
-    remember(stack, caller, shortcut_key(call->target, false), is_call ? SHORTCUT_CALLS : 0);
+    call_tree_add_edge(&stack->tree, caller,
+                       edge_key(is_call ? EDGE_CALL : EDGE_CALL_OF_HIDDEN, call->target),
+                       stack->current);
 }
 
 __attribute__((noinline)) static void follow_unusual(struct shadow_stack *stack,
@@ -293,121 +291,178 @@ static void keep_tree_bounded(struct shadow_stack *stack)
     call_tree_prune(&stack->tree);
 }
 
-static inline struct shadow_frame *call_beneath(struct shadow_frame *frame)
-{
-    while (UNLIKELY(frame->tail))
-        frame--;
-    return frame;
-}
-
-/* The place that the functions below work on, which the compiler keeps in registers. The
- * quick ones return false, with nothing changed, if the transfer is not of the usual sort. */
+/* What the functions below work on, which the compiler keeps in registers. The quick ones return
+ * false, with nothing changed, if the next transfer is not of the usual sort. */
 struct place {
+    const struct transfer *next;
+    const struct transfer *end;
     struct node *current;
-    struct trace_profile_row *row; /* of `current` */
+    uint64_t charged;
     struct shadow_frame *top;
-    const struct shadow_frame *last; /* that there is room for */
+    struct call_tree *tree;
+    struct edge *edges;
+    const struct scope *scope;
 };
 
-static inline void take_shortcut(struct place *place, const struct shortcut *shortcut)
+static inline void charge(struct place *place, uint64_t count)
 {
-    place->current = shortcut->to;
-    place->row = shortcut->row;
-    place->row->calls += shortcut->key & SHORTCUT_CALLS;
+    ASSERT(count >= place->charged);
+    call_tree_charge(place->tree, place->current, (uint32_t)(count - place->charged));
+    place->charged = count;
 }
 
-static inline bool call_quickly(const struct call_tree *tree, struct place *place,
-                                const struct transfer *call)
+static inline void go_to(struct place *place, struct node *node)
 {
-    const uintptr_t key = shortcut_key(call->target, false);
-    const struct shortcut *const known = call_tree_shortcut(tree, place->current, key);
-    if (UNLIKELY(!shortcut_is(known, place->current, key) || place->top == place->last))
-        return false;
-    *++place->top = (struct shadow_frame){call->stack_pointer - sizeof(uintptr_t), place->current,
-                                          place->row, call->tag, 0};
-    take_shortcut(place, known);
+    charge(place, place->next++->count);
+    place->current = node;
+}
+
+/* Counts the call if the edge is of the first kind. */
+static inline bool take_shortcut(const struct place *place, enum edge_kind counted,
+                                 enum edge_kind uncounted, struct node **to)
+{
+    const struct edge_table *const table = &place->current->edges;
+    const uintptr_t key = edge_key(counted, place->next->target);
+    const struct edge *edge = edges_at(place->edges, table, key);
+    if (UNLIKELY(edge->key != key) && !(edge = edges_slot(place->edges, table, key))->to)
+        return (*to = edges_find(place->edges, table, edge_key(uncounted, place->next->target)));
+    *to = edge->to;
+    edge->to->calls++;
     return true;
 }
 
-static inline bool return_quickly(const struct scope *scope, struct place *place,
-                                  const struct transfer *transfer)
+/* Half of all calls are followed by their own return, and need no frame. */
+static inline bool call_quickly(struct place *place)
 {
-    struct shadow_frame *const call = call_beneath(place->top);
-    if (UNLIKELY(call->slot != transfer->stack_pointer ||
-                 !returns_to(call->tag, transfer->target) || call->caller->scope != scope))
+    const struct transfer *const call = place->next;
+    struct node *callee = NULL;
+    if (!take_shortcut(place, EDGE_CALL, EDGE_CALL_OF_HIDDEN, &callee))
         return false;
-    place->current = call->caller;
-    place->row = call->row;
-    place->top = call - 1;
-    return true;
-}
-
-static inline bool jump_quickly(const struct call_tree *tree, struct place *place,
-                                const struct transfer *jump)
-{
-    struct node *const from = place->current;
-    struct shadow_frame *const top = place->top;
-    if (from->function->extent.is_function && extent_holds(&from->function->extent, jump->target))
+    const uintptr_t slot = call->stack_pointer - sizeof(uintptr_t);
+    if (LIKELY(call + 1 != place->end) && transfer_kind(call + 1) == TRANSFER_RETURN &&
+        LIKELY(call[1].stack_pointer == slot) && LIKELY(returns_to(call->tag, call[1].target))) {
+        const uint64_t count = call[1].count - call->count;
+        call_tree_charge(place->tree, callee, (uint32_t)count);
+        place->charged += count;
+        place->next += 2;
         return true;
-    const uintptr_t key = shortcut_key(jump->target, true);
-    const struct shortcut *const known = call_tree_shortcut(tree, from, key);
-    if (!shortcut_is(known, from, key) ||
-        (jump->stack_pointer != top->slot && transfer_kind(jump) != TRANSFER_JUMP) ||
-        (known->key & SHORTCUT_SIBLING ? top->caller != from->parent
-                                       : top == place->last || top->tail == MOST_TAIL_CALLS))
-        return false;
-    if (!(known->key & SHORTCUT_SIBLING))
-        *++place->top = (struct shadow_frame){top->slot, from, place->row, 0, top->tail + 1};
-    take_shortcut(place, known);
+    }
+    *++place->top = (struct shadow_frame){slot, place->current, call->tag, 0};
+    go_to(place, callee);
     return true;
 }
 
-static inline struct place place_of(const struct shadow_stack *stack)
+static inline bool return_quickly(struct place *place)
 {
-    return (struct place){stack->current, stack->current->row, shadow_frames_top(&stack->frames),
-                          stack->frames.items + stack->frames.capacity - 1};
+    struct shadow_frame *call = place->top;
+    for (; UNLIKELY(!returns_to(call->tag, place->next->target)); call--)
+        if (!call->tail)
+            return false;
+    if (UNLIKELY(call->slot != place->next->stack_pointer) ||
+        UNLIKELY(call->caller->scope != place->scope))
+        return false;
+    place->top = call - 1;
+    go_to(place, call->caller);
+    return true;
 }
 
-static inline void set_place(struct shadow_stack *stack, struct place place)
+static inline bool jump_quickly(struct place *place)
 {
+    const struct transfer *const jump = place->next;
+    struct node *const from = place->current;
+    const struct profiled_function *const function = from->function;
+    struct shadow_frame *const top = place->top;
+    if (extent_holds(&function->extent, jump->target) && LIKELY(function->extent.is_function)) {
+        place->next++;
+        return true;
+    }
+    struct node *to = NULL;
+    if ((jump->stack_pointer != top->slot && transfer_kind(jump) == TRANSFER_INDIRECT_JUMP) ||
+        (function->forwards ? top->caller != from->parent : top->tail == MOST_TAIL_CALLS) ||
+        !take_shortcut(place, EDGE_TAIL_CALL, EDGE_JUMP, &to))
+        return false;
+    if (!function->forwards)
+        *++place->top = (struct shadow_frame){top->slot, from, TRANSFER_JUMP, top->tail + 1};
+    go_to(place, to);
+    return true;
+}
+
+/* Returns the first transfer that is not of the usual sort, or `end`. There must be room for a
+ * frame for each, and in any node for all the instructions. */
+__attribute__((noinline)) static const struct transfer *
+follow_usual(struct shadow_stack *stack, const struct transfer *first, const struct transfer *end)
+{
+    struct place place = {first,
+                          end,
+                          stack->current,
+                          stack->charged,
+                          shadow_frames_top(&stack->frames),
+                          &stack->tree,
+                          stack->tree.edges.items,
+                          stack->scope};
+    while (LIKELY(place.next != end)) {
+        const enum transfer_kind kind = transfer_kind(place.next);
+        if (kind == TRANSFER_CALL ? UNLIKELY(!call_quickly(&place))
+            : kind == TRANSFER_RETURN
+                ? UNLIKELY(!return_quickly(&place))
+                : UNLIKELY(kind > TRANSFER_FALL_THROUGH) || UNLIKELY(!jump_quickly(&place)))
+            break;
+    }
+    if (place.next != first)
+        charge(&place, place.next[-1].count);
     stack->current = place.current;
+    stack->charged = place.charged;
     stack->frames.top = (size_t)(place.top - stack->frames.items);
+    return place.next;
+}
+
+static void charge_row(struct shadow_stack *stack, uint64_t count)
+{
+    ASSERT(count >= stack->charged);
+    stack->current->row->count += count - stack->charged;
+    stack->charged = count;
 }
 
 void shadow_stack_follow(struct shadow_stack *stack, const struct transfer *transfers, size_t count)
 {
     const uint32_t generation = __atomic_load_n(&modules_generation, __ATOMIC_ACQUIRE);
-    if (UNLIKELY(generation != stack->modules_generation))
+    if (UNLIKELY(generation != stack->modules_generation ||
+                 call_tree_has_too_many_edges(&stack->tree)))
         call_tree_forget_targets(&stack->tree);
     stack->modules_generation = generation;
     keep_tree_bounded(stack);
 
-    struct place place = place_of(stack);
-    uint64_t charged = stack->charged;
-    for (const struct transfer *transfer = transfers; transfer < transfers + count; transfer++) {
-        const enum transfer_kind kind = transfer_kind(transfer);
-        ASSERT(transfer->count >= charged);
-        place.row->count += transfer->count - charged;
-        charged = transfer->count;
-        if (LIKELY(kind == TRANSFER_CALL ? call_quickly(&stack->tree, &place, transfer)
-                   : kind == TRANSFER_RETURN
-                       ? return_quickly(stack->scope, &place, transfer)
-                       : (kind == TRANSFER_JUMP || kind == TRANSFER_INDIRECT_JUMP) &&
-                             jump_quickly(&stack->tree, &place, transfer)))
-            continue;
-        set_place(stack, place);
-        follow_unusual(stack, transfer);
-        place = place_of(stack);
+    const struct transfer *const end = transfers + count;
+    const uint64_t unsettled = end[-1].count - stack->settled;
+    const bool one_by_one = unsettled > UINT32_MAX;
+    while (transfers != end) {
+        if (UNLIKELY(one_by_one))
+            charge_row(stack, transfers->count);
+        const struct transfer *const last =
+            transfers +
+            shadow_frames_reserve(&stack->frames, one_by_one ? 1 : (size_t)(end - transfers));
+        const struct transfer *const next = follow_usual(stack, transfers, last);
+        const bool is_unusual = next != last || last == transfers;
+        if (is_unusual) {
+            charge_row(stack, next->count);
+            follow_unusual(stack, next);
+        }
+        transfers = next + is_unusual;
     }
-    set_place(stack, place);
-    stack->charged = charged;
+    if (unsettled > MOST_UNSETTLED || unsettled > stack->charged / UNSETTLED_SHARE)
+        shadow_stack_settle(stack);
+}
+
+void shadow_stack_settle(struct shadow_stack *stack)
+{
+    call_tree_settle(&stack->tree);
+    stack->settled = stack->charged;
 }
 
 void shadow_stack_change_scope(struct shadow_stack *stack, uint64_t count, struct scope *scope)
 {
-    ASSERT(count >= stack->charged);
-    stack->current->row->count += count - stack->charged;
-    stack->charged = count;
+    charge_row(stack, count);
+    shadow_stack_settle(stack);
     if (!call_tree_root(&stack->tree, scope))
         return;
     stack->scope = scope;
@@ -426,7 +481,7 @@ bool shadow_stack_begin_thread(struct shadow_stack *stack, struct scope *scope)
     if (!call_tree_clear(&stack->tree))
         return false;
     stack->scope = scope;
-    stack->charged = 0;
+    stack->charged = stack->settled = 0;
     stack->current = call_tree_root(&stack->tree, scope);
     return stack->current && shadow_frames_start(&stack->frames, stack->current);
 }

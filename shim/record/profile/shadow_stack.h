@@ -20,6 +20,7 @@ struct shadow_stack {
     struct scope *scope;
     struct node *current;
     uint64_t charged; /* the thread's count when `current` was last charged */
+    uint64_t settled; /* what that was when the rows were last up to date */
     struct shadow_frames frames;
     uint32_t modules_generation;
 };
@@ -29,6 +30,9 @@ bool shadow_stack_begin_thread(struct shadow_stack *stack, struct scope *scope);
 
 void shadow_stack_follow(struct shadow_stack *stack, const struct transfer *transfers,
                          size_t count);
+
+/* Brings the rows up to date with the transfers that have been followed. */
+void shadow_stack_settle(struct shadow_stack *stack);
 
 /* Charges the instructions up to `count`. Later ones belong to `scope`. */
 void shadow_stack_change_scope(struct shadow_stack *stack, uint64_t count, struct scope *scope);

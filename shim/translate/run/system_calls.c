@@ -162,6 +162,7 @@ void system_calls_make(struct translated_thread *thread, uint8_t length, bool co
     thread->call_overtaken = false;
     probes_hand_over_log(thread);
     hot_code_before_call(thread);
+    PROBE_CLIENTS_NOTIFY(reach_system_call, thread);
     tell_client(thread, translate_client->before_system_call);
     if (call->needs_own_address)
         dispatch_leave(thread, "a seccomp filter must see the address of this system call");
