@@ -3,7 +3,7 @@
  * As it translates, the translator shows the client each basic block and each branch, and the
  * client names the probes that it wants there. Where it names none, no byte is added.
  *
- *   counter    at the head of a block: adds one to a word of the thread's own
+ *   counter    in a block: adds one to a word of the thread's own
  *   stop       at the head of a block: calls the client
  *   log        at a call, return or jump that is taken: appends a `struct transfer` to the thread's
  * log deadline   before a branch, taken or not: calls the client if the count has reached the

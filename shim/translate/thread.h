@@ -15,6 +15,7 @@ struct probe_effects {
     uint32_t counter;     /* of its block; 0 for none */
     uint32_t offset;      /* of the instruction in that block */
     uintptr_t stopped_at; /* its address if a stop was made, or 0 */
+    bool counter_due;     /* the counter has yet to be raised */
     bool logged;
 };
 

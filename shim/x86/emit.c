@@ -28,7 +28,7 @@ enum opcode {
     OPCODE_SWAP_BYTES = 0xc8,
 };
 
-enum { GROUP_5_JUMP = 4, GROUP_5_PUSH = 6, SCALE_1 = 0, SCALE_8 = 3 };
+enum { GROUP_5_INCREMENT = 0, GROUP_5_JUMP = 4, GROUP_5_PUSH = 6, SCALE_1 = 0, SCALE_8 = 3 };
 enum { SHORT_BRANCH_SIZE = 2, CACHE_LINE = 64 };
 
 typedef uint32_t unaligned_32 __attribute__((aligned(1)));
@@ -55,8 +55,9 @@ static uint32_t extension(enum machine_register name, uint32_t rex_bit)
     return name >= R8 ? rex_bit : 0;
 }
 
-static void emit_wide_opcode(uint8_t **restrict code, uint32_t opcode, enum machine_register operand,
-                             enum machine_register index, enum machine_register base)
+static void emit_wide_opcode(uint8_t **restrict code, uint32_t opcode,
+                             enum machine_register operand, enum machine_register index,
+                             enum machine_register base)
 {
     emit_byte(code, REX | REX_W | extension(operand, REX_R) | extension(index, REX_X) |
                         extension(base, REX_B));
@@ -80,8 +81,8 @@ static void emit_with_base(uint8_t **restrict code, uint32_t opcode, enum machin
 }
 
 /* A 64-bit operation on gs:[offset + 8 * index]. Group 5 is 64 bits wide without a prefix. */
-static void emit_with_thread(uint8_t **restrict code, uint32_t opcode, uint32_t operand, uint32_t index,
-                             uint32_t offset)
+static void emit_with_thread(uint8_t **restrict code, uint32_t opcode, uint32_t operand,
+                             uint32_t index, uint32_t offset)
 {
     emit_byte(code, PREFIX_GS);
     if (opcode == OPCODE_GROUP_5 && index < R8)
@@ -120,8 +121,8 @@ void emit_add(uint8_t **restrict code, enum machine_register to, enum machine_re
     emit_add_with_offset(code, to, other, 0);
 }
 
-void emit_add_with_offset(uint8_t **restrict code, enum machine_register to, enum machine_register other,
-                          int8_t offset)
+void emit_add_with_offset(uint8_t **restrict code, enum machine_register to,
+                          enum machine_register other, int8_t offset)
 {
     const bool needs_displacement = offset || other % 8 == SIB_NO_BASE;
     emit_wide_opcode(code, OPCODE_LOAD_ADDRESS, to, to, other);
@@ -142,7 +143,8 @@ static void emit_widen(uint8_t **restrict code, uint32_t opcode, enum machine_re
     emit_byte(code, pack_fields(mode, to, from));
 }
 
-void emit_index_of_target(uint8_t **restrict code, enum machine_register to, enum machine_register target)
+void emit_index_of_target(uint8_t **restrict code, enum machine_register to,
+                          enum machine_register target)
 {
     emit_widen(code, OPCODE_WIDEN_WORD, to, MODE_REGISTER, target);
 }
@@ -185,8 +187,8 @@ void emit_store_in_thread(uint8_t **restrict code, enum machine_register from, u
     emit_with_thread(code, OPCODE_STORE, from, SIB_NO_INDEX, offset);
 }
 
-void emit_load_from_table(uint8_t **restrict code, enum machine_register to, enum machine_register index,
-                          uint32_t offset)
+void emit_load_from_table(uint8_t **restrict code, enum machine_register to,
+                          enum machine_register index, uint32_t offset)
 {
     emit_with_thread(code, OPCODE_LOAD, to, index, offset);
 }
@@ -206,8 +208,17 @@ void emit_jump_through_thread(uint8_t **restrict code, uint32_t offset)
     emit_with_thread(code, OPCODE_GROUP_5, GROUP_5_JUMP, SIB_NO_INDEX, offset);
 }
 
-void emit_store_at_gs(uint8_t **restrict code, enum machine_register from, enum machine_register base,
-                      int8_t offset)
+void emit_increment_in_thread(uint8_t **code, uint32_t offset)
+{
+    emit_byte(code, PREFIX_GS);
+    emit_wide_opcode(code, OPCODE_GROUP_5, RAX, RAX, RAX);
+    emit_byte(code, pack_fields(MODE_NO_DISPLACEMENT, GROUP_5_INCREMENT, RM_HAS_SIB));
+    emit_byte(code, pack_fields(SCALE_1, SIB_NO_INDEX, SIB_NO_BASE));
+    emit_32_bits(code, offset);
+}
+
+void emit_store_at_gs(uint8_t **restrict code, enum machine_register from,
+                      enum machine_register base, int8_t offset)
 {
     emit_byte(code, PREFIX_GS);
     emit_with_base(code, OPCODE_STORE, from, base, offset);

@@ -1,4 +1,4 @@
-/* The machine instructions that the translator adds. None changes the flags.
+/* The machine instructions that the translator adds. They keep the flags.
  * Each function writes at *code and moves it on. */
 #ifndef SHIM_X86_EMIT_H
 #define SHIM_X86_EMIT_H
@@ -66,6 +66,9 @@ void emit_load_from_table(uint8_t **code, enum machine_register to, enum machine
 void emit_push_from_table(uint8_t **code, enum machine_register index, uint32_t offset);
 void emit_jump_through_table(uint8_t **code, enum machine_register index, uint32_t offset);
 void emit_jump_through_thread(uint8_t **code, uint32_t offset);
+
+/* The exception: this changes the flags. See flags.h. */
+void emit_increment_in_thread(uint8_t **code, uint32_t offset);
 
 /* Stores at GS + `base` + `offset`. */
 void emit_store_at_gs(uint8_t **code, enum machine_register from, enum machine_register base,

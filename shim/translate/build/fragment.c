@@ -74,14 +74,18 @@ static void emit_block(struct builder *builder, const struct step *first, const 
     const struct swap swap = plan->names_stolen_register ? find_swap(first, end) : (struct swap){0};
     const struct block_probes probes =
         probe_client_count ? probe_code_for_block(plan, first, last) : (struct block_probes){0};
+    const struct step *counted_at = NULL;
     builder->last_of_block = last;
     for (const struct step *step = first; step < end;) {
         builder->state.entry = builder_may_enter(builder);
         builder_mark(builder);
         if (step == first && probe_client_count)
-            probe_code_emit_block(builder, probes);
+            counted_at = probe_code_emit_block(builder, first, probes);
+        if (step == counted_at)
+            probe_code_emit_due_counter(builder, probes.counter);
         if (step->verbatim)
-            step = builder_copy_verbatim(builder, step, end);
+            step =
+                builder_copy_verbatim(builder, step, builder->state.counter_due ? counted_at : end);
         else
             emit_step(builder, step++, &swap);
     }

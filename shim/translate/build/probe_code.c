@@ -2,6 +2,7 @@
 
 #include "shim/base/assert.h"
 #include "shim/translate/thread.h"
+#include "shim/x86/flags.h"
 
 struct block_probes probe_code_for_block(const struct plan *plan, const struct step *first,
                                          const struct step *last)
@@ -36,23 +37,51 @@ static void emit_stop(struct builder *builder)
     builder_mark(builder);
 }
 
-static void emit_counter(struct builder *builder, uint32_t counter)
+static uint32_t offset_of_counter(uint32_t counter)
 {
     ASSERT(counter < PROBE_COUNTER_LIMIT);
-    const uint32_t offset = THREAD_COUNTERS + counter * (uint32_t)sizeof(uint64_t);
-    emit_load_from_thread(&builder->code, R10, offset);
-    emit_add_constant(&builder->code, R10, 1);
-    emit_store_in_thread(&builder->code, R10, offset);
+    return THREAD_COUNTERS + counter * (uint32_t)sizeof(uint64_t);
+}
+
+static void mark_counter_raised(struct builder *builder)
+{
     builder->state.block_counted = builder->state.follows_counter = true;
+    builder->state.counter_due = false;
     builder_mark(builder);
 }
 
-void probe_code_emit_block(struct builder *builder, struct block_probes probes)
+static const struct step *find_spare_flags(const struct plan *plan, const struct step *step,
+                                           const struct step *last)
+{
+    for (; step <= last; step++)
+        if (flags_are_overwritten_by(plan->bytes + step->offset))
+            return step;
+    return NULL;
+}
+
+const struct step *probe_code_emit_block(struct builder *builder, const struct step *first,
+                                         struct block_probes probes)
 {
     if (probes.stop)
         emit_stop(builder);
-    if (probes.counter)
-        emit_counter(builder, probes.counter);
+    if (!probes.counter)
+        return NULL;
+    const struct step *const spare = find_spare_flags(builder->plan, first, builder->last_of_block);
+    if (spare) {
+        builder->state.block_counted = builder->state.counter_due = true;
+        return spare;
+    }
+    emit_load_from_thread(&builder->code, R10, offset_of_counter(probes.counter));
+    emit_add_constant(&builder->code, R10, 1);
+    emit_store_in_thread(&builder->code, R10, offset_of_counter(probes.counter));
+    mark_counter_raised(builder);
+    return NULL;
+}
+
+void probe_code_emit_due_counter(struct builder *builder, uint32_t counter)
+{
+    emit_increment_in_thread(&builder->code, offset_of_counter(counter));
+    mark_counter_raised(builder);
 }
 
 void probe_code_emit_deadline(struct builder *builder)

@@ -1,5 +1,5 @@
-/* The code of each kind of probe; see translate/probes.h. None changes the flags, and each takes
- * effect with one store, so that a recovery point can say whether it has. */
+/* The code of each kind of probe; see translate/probes.h. None leaves a trace in the flags, and
+ * each takes effect with one store, so that a recovery point can say whether it has. */
 #ifndef SHIM_TRANSLATE_BUILD_PROBE_CODE_H
 #define SHIM_TRANSLATE_BUILD_PROBE_CODE_H
 
@@ -8,7 +8,12 @@
 /* Asks the client which probes it wants at the head of the block. */
 struct block_probes probe_code_for_block(const struct plan *plan, const struct step *first,
                                          const struct step *last);
-void probe_code_emit_block(struct builder *builder, struct block_probes probes);
+/* A counter is a third of the size where it may change the flags. If a step of the block allows
+ * that, it is returned, and the counter is left for probe_code_emit_due_counter to emit just before
+ * it. */
+const struct step *probe_code_emit_block(struct builder *builder, const struct step *first,
+                                         struct block_probes probes);
+void probe_code_emit_due_counter(struct builder *builder, uint32_t counter);
 
 void probe_code_emit_deadline(struct builder *builder);
 

@@ -56,7 +56,8 @@ struct __attribute__((packed, aligned(2))) point {
     /* The probes that have run for the instruction at the pc. */
     bool stopped : 1;
     bool logged : 1;
-    bool block_counted : 1;
+    bool block_counted : 1;   /* the block has a counter */
+    bool counter_due : 1;     /* which is raised further on */
     bool follows_counter : 1; /* the code before it ends with the counter's offset from GS */
 };
 

@@ -69,23 +69,28 @@ bool probes_reset_thread(struct translated_thread *thread)
     return map_counters(thread, counters_size);
 }
 
-/* Blocks lie in the program's order, so the point's own has the last counter at or before its pc.
- */
+/* Blocks lie in the program's order, and one with a counter has entries only at its head. So the
+ * point's own block starts at the last entry at or before its pc, and has the next counter. */
 struct probe_effects probes_effects_at(const struct fragment *fragment, struct point point)
 {
     struct probe_effects effects = {
-        .stopped_at = point.stopped ? fragment->start + point.offset : 0, .logged = point.logged};
+        .stopped_at = point.stopped ? fragment->start + point.offset : 0,
+        .counter_due = point.counter_due,
+        .logged = point.logged,
+    };
     const struct point *const end = cache_points(fragment) + fragment->point_count;
     const uint8_t *code = cache.code.base + fragment->code;
-    for (const struct point *head = cache_points(fragment);
-         point.block_counted && head < end && head->offset <= point.offset;
-         code += head++->length) {
+    for (const struct point *each = cache_points(fragment); point.block_counted && each < end;
+         code += each++->length) {
         uint32_t offset_from_gs = 0;
-        if (!head->follows_counter)
-            continue;
-        memcpy(&offset_from_gs, code - sizeof offset_from_gs, sizeof offset_from_gs);
-        effects.counter = (offset_from_gs - THREAD_COUNTERS) / sizeof(uint64_t);
-        effects.offset = point.offset - head->offset;
+        if (each->entry && each->offset > point.offset)
+            break;
+        if (each->entry)
+            effects.offset = point.offset - each->offset;
+        if (each->follows_counter) {
+            memcpy(&offset_from_gs, code - sizeof offset_from_gs, sizeof offset_from_gs);
+            effects.counter = (offset_from_gs - THREAD_COUNTERS) / sizeof(uint64_t);
+        }
     }
     ASSERT(point.block_counted == (effects.counter != 0));
     return effects;
@@ -99,6 +104,8 @@ void probes_take_back(struct translated_thread *thread)
         ASSERT(thread->log_offset > -THREAD_LOG_SIZE);
         thread->log_offset -= (int64_t)sizeof(struct transfer);
     }
+    if (effects.counter_due)
+        probes_counters(thread)[effects.counter]++;
     if (effects.counter)
         PROBE_CLIENTS_NOTIFY(block_cut, thread, effects.counter, effects.offset);
     if (effects.stopped_at)
