@@ -13,7 +13,7 @@ enum {
     HAS_RESTORER = 0x04000000, /* a flag without which x86-64 delivers no signal */
 };
 
-static const uint64_t changed_flags = SA_SIGINFO | (uint32_t)SA_RESETHAND;
+static const uint64_t changed_flags = SA_SIGINFO | SA_ONSTACK | (uint32_t)SA_RESETHAND;
 
 struct signal_actions signal_actions;
 
@@ -48,16 +48,15 @@ static int64_t change_action(struct signal_actions *actions, int32_t signal,
         return ask_kernel(signal, wanted, old);
     const struct kernel_action before = actions->asked[signal];
     struct kernel_action wrapped;
-    const bool catches_default = wanted && wanted->handler == (uintptr_t)SIG_DFL &&
-                                 actions->caught_defaults & signal_bit(signal);
-    if (catches_default ||
-        (wanted && is_function(wanted->handler) && wanted->handler != actions->entry)) {
+    const bool always = actions->always_caught & signal_bit(signal);
+    if (wanted && wanted->handler != actions->entry &&
+        (is_function(wanted->handler) || (always && wanted->handler == (uintptr_t)SIG_DFL))) {
         actions->asked[signal] = *wanted;
         wrapped = *wanted;
         wrapped.handler = actions->entry;
         /* A signal that is put off is delivered twice, so the reset is done by hand. */
-        wrapped.flags =
-            (wanted->flags & ~changed_flags) | SA_SIGINFO | (catches_default ? HAS_RESTORER : 0);
+        wrapped.flags = (wanted->flags & ~(uint64_t)(uint32_t)SA_RESETHAND) | SA_SIGINFO |
+                        (always ? SA_ONSTACK | HAS_RESTORER : 0);
         wanted = &wrapped;
     }
     const int64_t result = ask_kernel(signal, wanted, old);
@@ -85,13 +84,14 @@ void signal_adopt_action(struct signal_actions *actions, int32_t signal)
         change_action(actions, signal, &current, NULL, kernel_action);
 }
 
-bool signal_catch_default(struct signal_actions *actions, int32_t signal)
+/* The kernel is asked each time, since clone can reset a child's actions. */
+bool signal_catch_always(struct signal_actions *actions, int32_t signal)
 {
     struct kernel_action current = {0};
-    actions->caught_defaults |= signal_bit(signal);
-    return kernel_action(signal, NULL, &current) == 0 && current.handler != (uintptr_t)SIG_IGN &&
-           (current.handler == actions->entry ||
-            change_action(actions, signal, &current, NULL, kernel_action) == 0);
+    actions->always_caught |= signal_bit(signal);
+    return change_action(actions, signal, NULL, &current, kernel_action) == 0 &&
+           current.handler != (uintptr_t)SIG_IGN &&
+           change_action(actions, signal, &current, NULL, kernel_action) == 0;
 }
 
 uintptr_t signal_take_handler(struct signal_actions *actions, int32_t signal)

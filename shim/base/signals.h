@@ -38,7 +38,7 @@ struct kernel_action {
 /* What the program asked for. An entry counts only while the kernel has `entry` for that signal. */
 struct signal_actions {
     uintptr_t entry;
-    uint64_t caught_defaults; /* signals for which `entry` stands in for SIG_DFL too */
+    uint64_t always_caught; /* see signal_catch_always */
     struct kernel_action asked[SIGNAL_LIMIT];
 };
 
@@ -56,9 +56,10 @@ uint64_t signal_flags_as_asked(uint64_t kernel_flags, uint64_t asked_flags);
 /* Puts the shim's entry in front of a handler that was installed without it. */
 void signal_adopt_action(struct signal_actions *actions, int32_t signal);
 
-/* From now on the entry also gets the signal while its action is the default. It must then leave by
- * rt_sigreturn, since there may be no restorer. False if the signal is being ignored. */
-bool signal_catch_default(struct signal_actions *actions, int32_t signal);
+/* From now on the entry gets the signal on the alternate stack, and even while its action is the
+ * default. It must then leave by rt_sigreturn, since there may be no restorer. False if the signal
+ * is being ignored. */
+bool signal_catch_always(struct signal_actions *actions, int32_t signal);
 
 /* From the entry: the signal ends the process as soon as the entry has returned. */
 void signal_take_default_action(const siginfo_t *info);

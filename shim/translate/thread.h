@@ -40,11 +40,18 @@ struct kernel_writes {
 
 enum interception { INTERCEPTED_NOTHING, INTERCEPTED_STORE, INTERCEPTED_REVOKED, INTERCEPTED_SENT };
 
+/* The kernel puts the details of a thread's last fault in the frame of every later signal. */
+struct last_fault {
+    greg_t trap_number;
+    greg_t error_code;
+    greg_t address;
+};
+
 /* See run/write_faults.h. */
 struct write_faults {
-    bool ready;      /* it will run none of the program's code without being able to fault */
-    bool mask_known; /* the kernel's has not changed since SIGSEGV was taken out of it */
-    bool unblocked;  /* the program's mask has SIGSEGV, and the kernel's may not */
+    bool ready;     /* it will run none of the program's code without being able to fault */
+    bool prepared;  /* the mask and the alternate stack are still as that needs them */
+    bool unblocked; /* the program's mask has SIGSEGV, and the kernel's may not */
     enum interception interception;
     /* Of the last store that was tried again, and write_protection_epoch at the time. */
     uintptr_t address;
@@ -101,6 +108,7 @@ struct translated_thread {
     struct known_targets_progress known;
     struct kernel_writes kernel_writes;
     struct write_faults write_faults;
+    struct last_fault last_fault; /* of the program's own */
     enum translate_task task;
     struct signal_actions *actions;
     struct signal_actions own_actions;

@@ -126,6 +126,86 @@ static void ignore(void)
         emit(code, version), call_often(code, version);
 }
 
+/* A conservative collector would find whatever the store left below the stack pointer. */
+static void keep_stack_as_it_is(void)
+{
+    enum { STACK_SIZE = 16 * PAGE };
+    uint8_t *const stack = map_anonymous(STACK_SIZE, WRITABLE);
+    uint8_t *const code = new_hot_function(PAGE);
+    uint8_t *top = stack + STACK_SIZE;
+    __asm__ volatile("xchg %0, %%rsp; movb $2, 1(%1); xchg %0, %%rsp"
+                     : "+r"(top)
+                     : "r"(code)
+                     : "memory");
+    CHECK(run(code, 0) == 2);
+    for (size_t at = 0; at < STACK_SIZE; at++)
+        CHECK(!stack[at]);
+}
+
+static ucontext_t *last_context;
+static stack_t last_stack;
+
+static void note_frame(int number, siginfo_t *info, void *context)
+{
+    CHECK(info->si_signo == number && !mprotect(forbidden, PAGE, WRITABLE));
+    last_context = context;
+    last_stack = last_context->uc_stack;
+    last_context->uc_mcontext.fpregs->_xmm[7].element[0] += 1;
+}
+
+/* Has the kernel write a frame, for a fault or else for a trap, and returns where. */
+__attribute__((noinline)) static ucontext_t *frame_for(int number, int flags)
+{
+    int32_t kept = 41;
+    set_action(number, note_frame, flags);
+    CHECK(!mprotect(forbidden, PAGE, PROT_READ));
+    __asm__ volatile("movd %0, %%xmm7; cmp %2, %3; je 1f; int3; 1: movb $1, (%1); movd %%xmm7, %0"
+                     : "+r"(kept)
+                     : "r"(forbidden), "i"(SIGSEGV), "r"(number)
+                     : "xmm7", "memory");
+    CHECK(kept == 42);
+    return last_context;
+}
+
+static void keep_frames_in_place(void)
+{
+    const stack_t own = {.ss_sp = map_anonymous(16 * (size_t)PAGE, WRITABLE),
+                         .ss_size = 16 * (size_t)PAGE};
+    const ucontext_t *const usual = frame_for(SIGSEGV, 0);
+    struct sigaction action;
+    stack_t stack;
+    rewrite_hot_code();
+    CHECK(!sigaction(SIGSEGV, NULL, &action) && !(action.sa_flags & SA_ONSTACK));
+    CHECK(!sigaltstack(NULL, &stack) && stack.ss_flags == SS_DISABLE && !stack.ss_size);
+    CHECK(frame_for(SIGSEGV, 0) == usual && !last_stack.ss_size);
+    CHECK(frame_for(SIGSEGV, SA_ONSTACK) == usual && frame_for(SIGTRAP, SA_ONSTACK) == usual);
+    CHECK(!sigaltstack(&own, &stack) && stack.ss_flags == SS_DISABLE);
+    rewrite_hot_code();
+    CHECK(frame_for(SIGSEGV, 0) == usual && last_stack.ss_sp == own.ss_sp);
+    CHECK((uintptr_t)frame_for(SIGSEGV, SA_ONSTACK) - (uintptr_t)own.ss_sp < own.ss_size);
+}
+
+static void note_last_fault(int number, siginfo_t *info, void *context)
+{
+    handled = info->si_signo == number &&
+              ((ucontext_t *)context)->uc_mcontext.gregs[REG_CR2] == (greg_t)forbidden;
+}
+
+static void keep_address_of_last_fault(void)
+{
+    frame_for(SIGSEGV, 0);
+    rewrite_hot_code();
+    set_action(SIGUSR1, note_last_fault, 0);
+    CHECK(!raise(SIGUSR1) && handled);
+}
+
+static void die_without_room_for_frame(void)
+{
+    set_action(SIGSEGV, allow_store, SA_NODEFER);
+    rewrite_hot_code();
+    __asm__ volatile("mov %0, %%rsp; push %%rax" : : "r"(forbidden + PAGE) : "memory");
+}
+
 static void die_of_fault(void)
 {
     rewrite_hot_code();
@@ -168,6 +248,10 @@ int main(int argc, char **argv)
     CHECK(!status_of(block));
     CHECK(!status_of(keep_pending_while_blocked));
     CHECK(!status_of(ignore));
+    CHECK(!status_of(keep_stack_as_it_is));
+    CHECK(!status_of(keep_frames_in_place));
+    CHECK(!status_of(keep_address_of_last_fault));
+    CHECK(WTERMSIG(status_of(die_without_room_for_frame)) == SIGSEGV);
     CHECK(WTERMSIG(status_of(die_of_fault)) == SIGSEGV);
     CHECK(WTERMSIG(status_of(die_of_blocked_fault)) == SIGSEGV);
     CHECK(WTERMSIG(status_of(die_of_sent_signal)) == SIGSEGV);

@@ -88,13 +88,12 @@ static bool restore(uintptr_t start, uintptr_t end)
 }
 
 /* A process that is out of mappings cannot have a part of one back, but can have them all. */
-bool write_protection_lift(uintptr_t start, uintptr_t end)
+void write_protection_lift(uintptr_t start, uintptr_t end)
 {
     start &= -memory_page_size;
     if (sorted_from(&pages, start) >= sorted_from(&pages, end))
-        return false;
+        return;
     if (!restore(start, end))
         restore(start = 0, end = UINTPTR_MAX);
     sorted_remove(&pages, start, end);
-    return true;
 }

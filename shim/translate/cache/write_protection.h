@@ -23,7 +23,7 @@ bool write_protection_count_sample(uintptr_t page);
 void write_protection_apply(uintptr_t page, int32_t protection);
 
 /* Gives the pages that touch the range back to the program, once no thread can go on with what was
- * translated from them. Returns whether there were any. */
-bool write_protection_lift(uintptr_t start, uintptr_t end);
+ * translated from them. */
+void write_protection_lift(uintptr_t start, uintptr_t end);
 
 #endif

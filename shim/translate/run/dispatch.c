@@ -116,8 +116,7 @@ void translate_discard_code(void)
 void dispatch_give_up(struct translated_thread *thread, const char *reason)
 {
     system_block_signals();
-    write_faults_stop(thread);
-    write_faults_restore_mask(thread);
+    write_faults_leave(thread);
     probes_take_back(thread);
     probes_hand_over_log(thread);
     translate_client->leaving(thread, thread->pc, reason);

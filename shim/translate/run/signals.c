@@ -8,6 +8,7 @@
 #include "shim/base/assert.h"
 #include "shim/base/memory.h"
 #include "shim/common/system.h"
+#include "shim/translate/run/fault_stack.h"
 #include "shim/translate/run/probe_state.h"
 #include "shim/translate/run/write_faults.h"
 
@@ -200,6 +201,7 @@ static void signal_entry(int signal, siginfo_t *info, void *context)
 {
     uint64_t *const frame = (uint64_t *)((ucontext_t *)context)->uc_mcontext.gregs;
     const uintptr_t interrupted = frame[REG_RIP];
+    const uintptr_t stack_pointer = frame[REG_RSP];
     struct translated_thread *thread = translated_thread_current();
     /* The kernel leaves this flag to a handler, and the shim's data is not all aligned. */
     if (thread && frame[REG_EFL] & FLAG_ALIGNMENT_CHECK)
@@ -217,15 +219,18 @@ static void signal_entry(int signal, siginfo_t *info, void *context)
         translate_client->native_signal(signal, info, context);
         return;
     }
-    write_faults_enter_handler(thread, context);
+    write_faults_enter_handler(thread, info, context);
     correct_addresses(info, interrupted, thread->pc);
+    ucontext_t *const placed = fault_stack_place_frame(
+        context, stack_pointer, thread->actions->asked[signal].flags & SA_ONSTACK);
     if (signal == SIGTRAP && info->si_code == TRAP_TRACE && thread->flags & FLAG_TRAP) {
         /* A nop follows each popf, so the step that raised this was the translator's own. */
         thread->in_cache = false;
         dispatch_give_up(thread, "the program steps itself with the trap flag");
         return;
     }
-    run_handler(thread, info, context);
+    run_handler(thread, (siginfo_t *)((uintptr_t)placed + (uintptr_t)info - (uintptr_t)context),
+                placed);
 }
 
 void signals_wipe_entry(ucontext_t *frame)

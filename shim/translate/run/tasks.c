@@ -92,6 +92,7 @@ static bool copy_thread(struct translated_thread *child, struct translated_threa
     child->flags = thread->flags;
     child->pc = thread->pc;
     child->gs_base = thread->gs_base;
+    child->last_fault = thread->last_fault;
     child->call_length = thread->call_length;
     child->base.signals.held = true;
     child->base.signals.mask = thread->base.signals.mask;

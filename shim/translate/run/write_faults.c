@@ -3,10 +3,14 @@
 #include "shim/common/system.h"
 #include "shim/translate/cache/cache.h"
 #include "shim/translate/cache/write_protection.h"
+#include "shim/translate/run/fault_stack.h"
 #include "shim/translate/run/probe_state.h"
 #include "shim/translate/run/routines.h"
 
-enum { PAGE_FAULT_BY_WRITE = 1 << 1 }; /* in the CPU's error code */
+enum {
+    TRAP_PAGE_FAULT = 14,
+    PAGE_FAULT_BY_WRITE = 1 << 1, /* in its error code */
+};
 
 static enum { NOT_STARTED, STARTED, STOPPED } phase;
 
@@ -45,40 +49,51 @@ void write_faults_stop(struct translated_thread *thread)
 static void catch_faults(struct translated_thread *thread)
 {
     translated_thread_lock(thread);
-    if (!signal_catch_default(thread->actions, SIGSEGV))
+    if (!signal_catch_always(thread->actions, SIGSEGV))
         stop_under_lock();
     lock_release(&translate_lock);
 }
 
-void write_faults_restore_mask(struct translated_thread *thread)
+static void restore_mask(struct translated_thread *thread)
 {
     struct write_faults *const state = &thread->write_faults;
     if (LIKELY(!state->unblocked))
         return;
     signal_hold_all(&thread->base.signals);
     thread->base.signals.mask |= signal_bit(SIGSEGV);
-    state->unblocked = state->mask_known = false;
+    state->unblocked = state->prepared = false;
 }
 
 void write_faults_resume(struct translated_thread *thread)
 {
     struct write_faults *const state = &thread->write_faults;
-    if (LIKELY(state->mask_known || !write_faults_are_expected()))
+    if (LIKELY(state->prepared || !write_faults_are_expected()))
         return;
     if (!state->ready)
         catch_faults(thread);
     signal_hold_all(&thread->base.signals);
     state->unblocked |= (thread->base.signals.mask & signal_bit(SIGSEGV)) != 0;
     thread->base.signals.mask &= ~signal_bit(SIGSEGV);
-    state->mask_known = true;
+    fault_stack_lend(thread);
+    state->prepared = true;
     __atomic_store_n(&state->ready, true, __ATOMIC_RELEASE);
 }
 
 void write_faults_before_call(struct translated_thread *thread)
 {
-    write_faults_restore_mask(thread);
-    if (thread->call.number == SYS_rt_sigprocmask || thread->call.number == SYS_rt_sigreturn)
-        thread->write_faults.mask_known = false;
+    const uint64_t number = thread->call.number;
+    restore_mask(thread);
+    if (number == SYS_sigaltstack)
+        fault_stack_take_back();
+    if (number == SYS_sigaltstack || number == SYS_rt_sigprocmask || number == SYS_rt_sigreturn)
+        thread->write_faults.prepared = false;
+}
+
+void write_faults_leave(struct translated_thread *thread)
+{
+    write_faults_stop(thread);
+    restore_mask(thread);
+    fault_stack_take_back();
 }
 
 static uint64_t *mask_in(ucontext_t *context)
@@ -86,11 +101,26 @@ static uint64_t *mask_in(ucontext_t *context)
     return (uint64_t *)&context->uc_sigmask;
 }
 
-void write_faults_enter_handler(struct translated_thread *thread, ucontext_t *context)
+static void show_only_own_faults(struct last_fault *last, const siginfo_t *info, greg_t *frame)
 {
+    if (signal_is_fault(info) && info->si_signo != SIGSYS) {
+        last->trap_number = frame[REG_TRAPNO];
+        last->error_code = frame[REG_ERR];
+        if (last->trap_number == TRAP_PAGE_FAULT)
+            last->address = frame[REG_CR2];
+    }
+    frame[REG_TRAPNO] = last->trap_number;
+    frame[REG_ERR] = last->error_code;
+    frame[REG_CR2] = last->address;
+}
+
+void write_faults_enter_handler(struct translated_thread *thread, const siginfo_t *info,
+                                ucontext_t *context)
+{
+    show_only_own_faults(&thread->last_fault, info, context->uc_mcontext.gregs);
     if (thread->write_faults.unblocked)
         *mask_in(context) |= signal_bit(SIGSEGV);
-    thread->write_faults.mask_known = false;
+    thread->write_faults.prepared = false;
 }
 
 /* Returning from the signal gives the thread its mask and its vector registers back. */
@@ -105,15 +135,14 @@ _Noreturn static void go_on_in_dispatcher(struct translated_thread *thread, ucon
     routine_signal_return((uintptr_t)context);
 }
 
-/* The shim fills some of the program's buffers itself, and is on its private stack then. */
-static bool lift_for_shim(struct translated_thread *thread, uintptr_t address)
+/* The shim fills some of the program's buffers itself. */
+static void lift_for_shim(struct translated_thread *thread, uintptr_t address)
 {
     const bool in_cache = thread->in_cache;
     translated_thread_lock(thread);
-    const bool lifted = write_protection_lift(address, address + 1);
+    write_protection_lift(address, address + 1);
     thread->in_cache = in_cache;
     lock_release(&translate_lock);
-    return lifted;
 }
 
 /* Another thread may have lifted the protection since the fault. So a store is the program's own

@@ -21,8 +21,8 @@ void write_faults_stop(struct translated_thread *thread);
 void write_faults_resume(struct translated_thread *thread);
 void write_faults_before_call(struct translated_thread *thread);
 
-/* Gives the kernel the mask that the program has set. */
-void write_faults_restore_mask(struct translated_thread *thread);
+/* The thread will go on natively, where nothing could tell these faults from its own. */
+void write_faults_leave(struct translated_thread *thread);
 
 /* As SIGSEGV arrives: returns only if it is for a handler of the program's. `thread` is NULL if it
  * is not translated. `recover` puts the program's state in the thread, if there is such a state. */
@@ -30,7 +30,8 @@ void write_faults_intercept(struct translated_thread *thread, siginfo_t *info, u
                             bool (*recover)(struct translated_thread *thread, uint64_t *frame));
 
 /* As any signal arrives that the program is to handle. */
-void write_faults_enter_handler(struct translated_thread *thread, ucontext_t *context);
+void write_faults_enter_handler(struct translated_thread *thread, const siginfo_t *info,
+                                ucontext_t *context);
 
 /* In the dispatcher, after an interception. */
 void write_faults_finish(struct translated_thread *thread);
