@@ -35,9 +35,24 @@ static bool is_final(int64_t result)
     return result != 0 && result != -EINTR;
 }
 
-static void note_reach(struct wait *wait, int32_t descriptor)
+/* A descriptor leaves its sets when it is closed. */
+static bool watches_outside(void)
 {
-    if (!(wait->events & EVENT_OUTSIDE) && descriptor_examine(descriptor).reach >= REACH_EITHER)
+    for (uint32_t i = 0; i < watched_count; i++)
+        if (watched[i] && (watched[i] = descriptor_examine((int32_t)i).reach >= REACH_EITHER))
+            return true;
+    return false;
+}
+
+/* A descriptor of no type may be an epoll's, and then has the reach of those that it watches. */
+static void note_reach(struct wait *wait, int32_t number)
+{
+    if (wait->events & EVENT_OUTSIDE)
+        return;
+    const struct descriptor descriptor = descriptor_examine(number);
+    const bool typeless =
+        descriptor.reach == REACH_INSIDE && !descriptor.socket && !descriptor.channel;
+    if (descriptor.reach >= REACH_EITHER || (typeless && watches_outside()))
         wait->events |= EVENT_OUTSIDE;
 }
 
@@ -105,15 +120,6 @@ void polling_select(struct wait *wait)
             if (argument[1 + set])
                 memcpy((void *)argument[1 + set], copies[set], size);
     wait_store_time_left(wait, argument[4], timespec ? 1 : MICROSECOND);
-}
-
-/* A descriptor leaves its sets when it is closed. */
-static bool watches_outside(void)
-{
-    for (uint32_t i = 0; i < watched_count; i++)
-        if (watched[i] && (watched[i] = descriptor_examine((int32_t)i).reach >= REACH_EITHER))
-            return true;
-    return false;
 }
 
 void polling_epoll(struct wait *wait)

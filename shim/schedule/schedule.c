@@ -19,6 +19,7 @@
 
 #include <errno.h>
 #include <sched.h>
+#include <sys/prctl.h>
 
 static void yield(struct wait *wait)
 {
@@ -41,6 +42,16 @@ static void note_watch(struct wait *wait)
 {
     (void)wait;
     schedule->files_are_watched = true;
+}
+
+static void note_interest_in_ends(struct wait *wait)
+{
+    const int32_t option = (int32_t)wait->arguments[0];
+    const uint64_t signal = option == PR_SET_CHILD_SUBREAPER ? SIGCHLD
+                            : option == PR_SET_PDEATHSIG     ? wait->arguments[1]
+                                                             : 0;
+    if (signal && signal < SIGNAL_LIMIT)
+        wait->thread->task->signals_of_ends |= signal_bit((int32_t)signal);
 }
 
 /* Programs fall back on calls that the scheduler knows, as they do on an older kernel. */
@@ -92,7 +103,9 @@ static const struct {
     CALL(sendfile, transfer_across),
     CALL(splice, transfer_across),
     CALL(tee, transfer_across),
+    CALL(vmsplice, transfer_pages),
     CALL(connect, transfer_connect),
+    CALL(creat, transfer_open),
     CALL(open, transfer_open),
     CALL(openat, transfer_open),
     CALL(close, transfer_close),
@@ -129,7 +142,6 @@ static const struct {
     CALL(dup3, wake_everybody),
     CALL(close_range, wake_everybody),
     CALL(shutdown, wake_everybody),
-    CALL(vmsplice, wake_everybody),
     CALL(semctl, wake_everybody),
     CALL(msgctl, wake_everybody),
     CALL(mmap, note_mapping),
@@ -137,6 +149,7 @@ static const struct {
     CALL(mremap, note_mapping),
     CALL(shmat, note_mapping),
     CALL(shmdt, note_mapping),
+    CALL(prctl, note_interest_in_ends),
     CALL(inotify_init, note_watch),
     CALL(inotify_init1, note_watch),
     CALL(fanotify_init, note_watch),

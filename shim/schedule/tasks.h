@@ -60,7 +60,8 @@ struct task {
     int64_t deadline; /* of its wait, as elapsed time */
     uint64_t channel; /* the inode of the one pipe that it waits for, or 0 */
     uint64_t signal_mask;
-    uint64_t call_mask; /* in force instead, while it is in a wait */
+    uint64_t call_mask;       /* in force instead, while it is in a wait */
+    uint64_t signals_of_ends; /* that the kernel may send its process when another has ended */
     uint64_t address_space;
     uint32_t vfork_parent; /* a task's number, or 0 */
     uint32_t arrived;      /* set by a new task itself */

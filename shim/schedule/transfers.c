@@ -280,6 +280,22 @@ void transfer_across(struct wait *wait)
     tasks_raise(EVENT_DATA | EVENT_ROOM, 0);
 }
 
+/* The call waits whatever the pipe's own flags are, and only until some pages can be moved. */
+void transfer_pages(struct wait *wait)
+{
+    const int32_t number = (int32_t)wait->arguments[0];
+    const struct descriptor pipe = descriptor_examine(number);
+    const int16_t need = (flags_of(number) & O_ACCMODE) == O_RDONLY ? POLLIN : POLLOUT;
+    wait->events = EVENT_DATA | EVENT_ROOM;
+    wait->channel = pipe.channel;
+    wait->restarts = true;
+    while (pipe.reach == REACH_INSIDE && pipe.channel && wait->arguments[2] &&
+           !(wait->arguments[3] & SPLICE_F_NONBLOCK) && !ready_events(number, need, wait->patience))
+        if (!wait_again(wait))
+            return;
+    tasks_raise(EVENT_DATA | EVENT_ROOM, pipe.channel);
+}
+
 void transfer_connect(struct wait *wait)
 {
     const int32_t number = (int32_t)wait->arguments[0];
@@ -310,20 +326,22 @@ void transfer_connect(struct wait *wait)
 /* Opening one end of a FIFO waits for the other. A pipe that is reached through /proc does not. */
 void transfer_open(struct wait *wait)
 {
-    const size_t index = wait->call->number == SYS_openat ? 2 : 1;
-    const uint64_t flags = wait->arguments[index];
-    const int32_t folder = index == 2 ? (int32_t)wait->arguments[0] : AT_FDCWD;
+    const bool has_folder = wait->call->number == SYS_openat;
+    const int32_t folder = has_folder ? (int32_t)wait->arguments[0] : AT_FDCWD;
+    const uint64_t path = wait->arguments[has_folder];
+    const uint64_t flags =
+        wait->call->number == SYS_creat ? O_WRONLY : wait->arguments[has_folder + 1];
     struct stat facts = {0};
     struct statfs file_system = {0};
     if (flags & (O_DIRECTORY | O_PATH | O_EXCL) ||
-        SYSTEM_CALL(SYS_newfstatat, folder, wait->arguments[index - 1], &facts, 0) < 0 ||
-        !S_ISFIFO(facts.st_mode))
+        SYSTEM_CALL(SYS_newfstatat, folder, path, &facts, 0) < 0 || !S_ISFIFO(facts.st_mode))
         return;
     wait->events = EVENT_DATA | EVENT_ROOM;
     wait->channel = facts.st_ino;
     wait->restarts = true;
     int64_t opened = 0;
-    while ((opened = wait_call_with(wait, index, flags | O_NONBLOCK)) == -ENXIO &&
+    while ((opened = SYSTEM_CALL(SYS_openat, folder, path, flags | O_NONBLOCK,
+                                 wait->arguments[has_folder + 2])) == -ENXIO &&
            !(flags & O_NONBLOCK))
         if (!wait_again(wait))
             return;

@@ -9,6 +9,7 @@ wait_handler transfer_in;
 wait_handler transfer_out;
 /* From one descriptor to another. */
 wait_handler transfer_across;
+wait_handler transfer_pages;
 wait_handler transfer_connect;
 wait_handler transfer_open;
 wait_handler transfer_close;

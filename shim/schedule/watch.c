@@ -79,6 +79,10 @@ static void bury(int32_t process)
         if (timer->process == process)
             *timer = (struct timer){.deadline = TIME_NEVER};
     tasks_raise(EVENT_ANY, 0);
+    FOR_EACH_TASK (task)
+        for (uint64_t left = task->state == TASK_FREE ? 0 : task->signals_of_ends; left;
+             left &= left - 1)
+            tasks_route_signal(task->process, 0, __builtin_ctzll(left) + 1);
     tasks_route_signal(parent, 0, SIGCHLD);
 }
 

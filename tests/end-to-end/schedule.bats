@@ -112,6 +112,14 @@ repeats() {
     assert_contains "$(query aggregate runs .suggestions)" 'something outside the run'
 }
 
+@test "nor does it jump when the outside is behind an epoll that is itself polled" {
+    assert_equal "$( (sleep 0.5 && echo) | scheduled run "$PYTHON" -S -c '
+import select
+inner = select.epoll()
+inner.register(0, select.EPOLLIN)
+print(select.select([inner], [], [], 100)[0] == [inner])')" True
+}
+
 @test "a process that crashes or is killed with the turn stalls nobody" {
     ulimit -c 0
     assert_equal "$(scheduled inside "$PROCESSES" deaths)" ok

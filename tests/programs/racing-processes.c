@@ -14,6 +14,7 @@
 #include <sys/file.h>
 #include <sys/inotify.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/sem.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -49,6 +50,12 @@ static void drain(int descriptor)
     reap();
 }
 
+static void lend_pages(int descriptor)
+{
+    for (ssize_t left = LARGE, lent; left; left -= lent)
+        CHECK((lent = vmsplice(descriptor, &(struct iovec){data, (size_t)left}, 1, 0)) > 0);
+}
+
 static void pipes_and_fifos(void)
 {
     int ends[2];
@@ -57,9 +64,17 @@ static void pipes_and_fifos(void)
     LATER(CHECK(writev(ends[1], halves, 2) == LARGE));
     close(ends[1]);
     drain(ends[0]);
+    CHECK(!pipe(ends));
+    LATER(lend_pages(ends[1]));
+    close(ends[1]);
+    drain(ends[0]);
     CHECK(!mkfifo("fifo", 0600));
     LATER(CHECK(write(open("fifo", O_WRONLY), data, LARGE) == LARGE));
     drain(open("fifo", O_RDONLY));
+    LATER(CHECK(read(open("fifo", O_RDONLY), data, 1) == 1));
+    const int created = creat("fifo", 0600);
+    CHECK(write(created, data, 1) == 1 && !close(created));
+    reap();
     LATER(CHECK(read(open("fifo", O_RDONLY), data, 1) == 1));
     CHECK(write(open("fifo", O_WRONLY), data, 1) == 1 && !unlink("fifo"));
     reap();
@@ -255,6 +270,30 @@ static void child_signals(void)
     CHECK(sigwaitinfo(&ended, &info) == SIGCHLD && wait_for(info.si_pid) == 0);
 }
 
+/* The signal comes soon, though nothing in the run sends it. */
+static void await_signal(int signal)
+{
+    struct timespec left = {0};
+    handle(signal, 0);
+    CHECK(nanosleep(&(struct timespec){100, 0}, &left) < 0 && left.tv_sec > 50);
+}
+
+static void outlive_parent(void)
+{
+    CHECK(!prctl(PR_SET_PDEATHSIG, SIGUSR1));
+    await_signal(SIGUSR1);
+    usleep(100000);
+}
+
+static void orphans(void)
+{
+    CHECK(!prctl(PR_SET_CHILD_SUBREAPER, 1));
+    LATER(LATER(outlive_parent()); usleep(100000));
+    reap();
+    await_signal(SIGCHLD);
+    reap();
+}
+
 static void deaths(void)
 {
     int status = 0;
@@ -274,7 +313,7 @@ int main(int count, char **arguments)
     static const struct scene scenes[] = {
         SCENE(pipes_and_fifos), SCENE(sockets), SCENE(loopback),   SCENE(watched_files),
         SCENE(polling),         SCENE(locks),   SCENE(semaphores), SCENE(interruptions),
-        SCENE(child_signals),   SCENE(deaths),
+        SCENE(child_signals),   SCENE(orphans), SCENE(deaths),
     };
     (void)count;
     return play_scene(arguments[1], scenes, ARRAY_LENGTH(scenes));

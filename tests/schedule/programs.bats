@@ -29,7 +29,7 @@ repeats() {
     "$@" >"$runs.usual" </dev/null
     for number in $(seq "${RUNS:-10}"); do
         sh -c "${PREPARE:-:}"
-        timeout -k 2 900 "$DETSHIM" run -q -o "$runs/$number" --defuse all --keep "$KEPT" \
+        timeout -k 2 900 "$DETSHIM" run -q --no-report -o "$runs/$number" --defuse all --keep "$KEPT" \
             -- "$@" >"$runs.out" 2>"$runs.err" </dev/null || fail "$(<"$runs.err")"
         cmp "$runs.usual" "$runs.out"
     done
@@ -105,6 +105,10 @@ crate() {
         git -c user.name=name -c user.email=name@example.org commit -q -m first)
     PREPARE='rm -rf copy' repeats git clone -q --no-local origin copy
     diff -r -x .git origin copy
+}
+
+@test "asyncio with TCP and subprocesses" {
+    repeats "$PYTHON" -B "$PARALLEL/echo.py"
 }
 
 @test "rustc with four codegen units" {
