@@ -25,6 +25,11 @@ VARIED=("$PROGRAMS/varied-code_x86_64" "$PROGRAMS/varied-code_x86_64.so")
         '.total == $other and .total > 10000'
 }
 
+@test "a conservative collector finds none of the translator's data to scan" {
+    require_translator
+    assert_equal "$(record_soft run "$PROGRAMS/collector-roots")" "$("$PROGRAMS/collector-roots")"
+}
+
 @test "ten runs of a hash-seeded Python script agree in every interval" {
     record_runs 10 runs "$PYTHON" -B "$WORKLOADS/seeded.py"
     assert_no_noise runs

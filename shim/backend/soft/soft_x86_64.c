@@ -431,6 +431,21 @@ static void share_translations(void)
         });
 }
 
+/* A conservative collector, such as Boehm's, scans each segment that an object's headers call
+ * writable. The addresses that the translator has last worked on would then change the count. */
+static void hide_data_from_collectors(void)
+{
+    const Elf64_Ehdr *const header = (const Elf64_Ehdr *)shim_start;
+    Elf64_Phdr *const segments = (Elf64_Phdr *)(uintptr_t)elf_segments(header);
+    const int32_t protection = elf_segment_protection(elf_find_segment(header, PT_LOAD));
+    if (SYSTEM_CALL(SYS_mprotect, header, memory_page_size, protection | PROT_WRITE) < 0)
+        return;
+    for (size_t i = 0; i < header->e_phnum; i++)
+        if (segments[i].p_type == PT_LOAD)
+            segments[i].p_flags &= ~(uint32_t)PF_W;
+    SYSTEM_CALL(SYS_mprotect, header, memory_page_size, protection);
+}
+
 static void run(struct thread *first)
 {
     const char *const problem = soft_prepare();
@@ -440,6 +455,7 @@ static void run(struct thread *first)
     if (!problem)
         schedule_start(first);
     share_translations();
+    hide_data_from_collectors();
     if (settings.compare_code)
         translate_never_protect_code();
     client.served_function = (uintptr_t)switch_to_shim;
