@@ -72,10 +72,13 @@ static void enter_namespace(struct wait *wait)
         schedule_give_up(wait->thread, "the program enters another namespace of process ids");
 }
 
-/* A tracee would stop for its tracer at the scheduler's own calls, with the turn held. */
-static void trace(struct wait *wait)
+/* After these, the holder of the turn may have to wait for another thread at any instruction. */
+static void run_freely(struct wait *wait)
 {
-    schedule_give_up(wait->thread, "the program uses ptrace");
+    char buffer[64];
+    struct text reason = text_in(buffer, sizeof buffer);
+    text_format(&reason, "the program uses %s", wait->name);
+    schedule_give_up(wait->thread, buffer);
 }
 
 #define CALL(name, handler) [SYS_##name] = {#name, handler}
@@ -158,7 +161,8 @@ static const struct {
     CALL(futex_wake, pretend_absence),
     CALL(futex_wait, pretend_absence),
     CALL(futex_requeue, pretend_absence),
-    CALL(ptrace, trace),
+    CALL(ptrace, run_freely),
+    CALL(userfaultfd, run_freely),
     CALL(unshare, enter_namespace),
     CALL(setns, enter_namespace),
     CALL(clone, enter_namespace),

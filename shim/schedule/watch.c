@@ -14,6 +14,8 @@
 #define FIRST_PATIENCE SECOND
 #define PATIENCE_WHEN_ALONE (4 * SECOND)
 #define PATIENCE_WITH_LOADER (20 * SECOND)
+/* An uninterruptible sleep is most often for a disk, but it can be for another task of the run. */
+#define PATIENCE_WITH_DISK (30 * SECOND)
 /* For an end that cannot be watched, as when no descriptor is free. */
 #define BLIND_WAIT (20 * MILLISECOND)
 
@@ -151,9 +153,9 @@ static const char *reason_to_take_over(const struct task *holder, bool own_proce
         return "a stopped process";
     if (overdue && wanted && !holder->preemptible && !holder->exec && state == 'R')
         return "a signal";
-    return overdue && state != 'R' && state != 'D' && !holder->resting && !holder->exec
-               ? "a system call that blocked"
-               : NULL;
+    const bool blocked =
+        state == 'D' ? wanted && stalled > PATIENCE_WITH_DISK >> halvings : overdue && state != 'R';
+    return blocked && !holder->resting && !holder->exec ? "a system call that blocked" : NULL;
 }
 
 static bool take_turn(const struct task *task, uint32_t from)
