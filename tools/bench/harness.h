@@ -10,7 +10,7 @@
 #include "tools/bench/suite.h"
 
 #define CAVEAT_OF_SET_UP "with set-up"
-#define ADVICE_ON_REPEATS "if it cannot run twice in one process, give --warmup 0"
+#define ADVICE_ON_REPEATS "it runs alone in its process, and more than once unless --warmup is 0"
 
 /* One start of a benchmark's program under the shim. */
 struct attempt {

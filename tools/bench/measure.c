@@ -17,7 +17,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { LONGEST_PLAN = 4 * TRACE_MAX_TEXT };
+enum { LONGEST_PLAN = 4 * TRACE_MAX_TEXT, MOST_OUTPUTS_SHOWN = 3 };
 
 struct measuring {
     const struct suite *suite;
@@ -184,7 +184,8 @@ static void explain_failure(struct measuring *measuring, const struct benchmark 
     else
         message_error("%s ran no benchmark that %s marks; check its filter and how it was built",
                       name, program->harness->name);
-    suite_show_output(attempt->output);
+    if (measuring->failed < MOST_OUTPUTS_SHOWN)
+        suite_show_output(attempt->output);
     if (failed_itself && measuring->withheld.count == 0 && settings.defuse & DEFUSE_ENVIRONMENT)
         note_withheld(measuring, program, attempt);
 }

@@ -26,7 +26,8 @@ skipped = False
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_cmdline_main(config):
-    """pytest-xdist would run the test in a process of its own."""
+    """pytest-xdist would run the test elsewhere, and pytest-benchmark make a folder in the project."""
+    config.option.benchmark_storage = os.path.join(os.path.dirname(__file__), "storage")
     if hasattr(config.option, "numprocesses"):
         config.option.numprocesses, config.option.dist = 0, "no"
 
@@ -140,8 +141,12 @@ def pytest_runtest_protocol(item):
     """A warm pass has fixtures of its own, but for those of the class, the module and above."""
     global measuring
     settle()
+    doctest = getattr(item, "dtest", None)
     for _ in range(WARM_PASSES):
+        names = dict(doctest.globs) if doctest else {}
         reports = runtestprotocol(item, log=False, nextitem=item.parent)
+        if doctest:
+            doctest.globs.update(names)  # running it has cleared them
         if not all(report.passed for report in reports):
             for report in reports:
                 item.ihook.pytest_runtest_logreport(report=report)
