@@ -20,6 +20,12 @@ fn benchmarks(criterion: &mut Criterion) {
     criterion.bench_function("elsewhere_thread", |bencher| {
         bencher.iter(|| std::thread::spawn(|| spin(1000000)).join())
     });
+    criterion.bench_function("custom", |bencher| {
+        bencher.iter_custom(|iterations| {
+            spin(1000 * iterations);
+            Duration::from_nanos(iterations)
+        })
+    });
     criterion.bench_function("slow", |bencher| {
         bencher.iter(|| std::thread::sleep(Duration::from_millis(400)))
     });

@@ -23,6 +23,21 @@ BENCHMARK(heap)->Name("added");
 #endif
 BENCHMARK(heap);
 
+/* Its count tells where its blocks are. */
+static void addresses(benchmark::State &state)
+{
+    EACH_ITERATION(state)
+    {
+        for (size_t size = 8; size < 400; size += 16) {
+            void *const block = malloc(size);
+            spin(1 + reinterpret_cast<uintptr_t>(block) % 251);
+            free(block);
+        }
+    }
+}
+BENCHMARK(addresses);
+BENCHMARK(addresses)->Threads(2);
+
 static void growing(benchmark::State &state)
 {
     EACH_ITERATION(state)

@@ -100,12 +100,29 @@ make_criterion_crate() {
     assert_names ../base 'one: same' 'two: same' panics tests::starts_as_under_cargo
 }
 
+@test "the manual's runner and wrapper record the program and one compilation" {
+    make_crate
+    echo 'fn main() { suite::spin(5000000) }' >src/main.rs
+    sed -n '/^#!.bin.sh/,/^exec/p' "$ROOT/docs/benchmarks.md" >count-rustc
+    chmod +x count-rustc
+    PATH=$BUILD:$PATH
+    eval "$(grep _RUNNER= "$ROOT/docs/benchmarks.md")"
+    assert_query report program '.total > 10000000 and .total < 11000000'
+    rm src/main.rs
+    eval "$(grep RUSTC_WRAPPER= "$ROOT/docs/benchmarks.md" | sed s/mycrate/suite/)"
+    run -0 "$DETSHIM" report compilation
+    assert_contains "$output" '--crate-name suite'
+    assert_lacks "$output" 'runs here'
+}
+
 @test "Criterion" {
     make_criterion_crate
     check_harness growing heap
-    assert_names base heap growing 'steady (a+b)' steady_batched elsewhere_thread slow \
+    assert_names base heap growing 'steady (a+b)' steady_batched elsewhere_thread slow custom \
         wants_variable rounds/{1000,3000}
     assert_rows base 'steady|rounds/1000' 3 2000 2020
+    assert_rows base custom 1 2000 2100
+    assert_query report base '[.regions[] | select(.caveat) | .name] == ["custom"]'
     assert_rows base rounds/3000 1 6000 6020
     assert_rows base elsewhere 1 2000000 2020000
     assert_equal "$(rows base | grep ^heap | cut -f 3-)" $'8\t240\t492000'
@@ -132,5 +149,7 @@ holes = [bytes(23 * size) for size in range(200)][::2]/' project/test_suite.py
     assert_rows base lazy 1 1 5000
     assert_rows base elsewhere 2 10000000 1000000000
     assert_withholding -k wants
+    bench examples -- "${SUITE[@]}" --doctest-modules -k count_to
+    assert_rows examples count_to 1 10000 10000000
     assert_equal "$(find . -name '*cache*' -o -name .benchmarks)" ''
 }

@@ -95,7 +95,7 @@ assert_withholding() {
 
 # check_google_benchmark: after check_harness.
 check_google_benchmark() {
-    assert_names base heap growing copy/8 copy/512 steady steady/threads:3 steady/min_time:100.000 \
+    assert_names base addresses{,/threads:2} heap growing copy/8 copy/512 steady steady/threads:3 steady/min_time:100.000 \
         steady/iterations:7 steady/repeats:1 'steady<a[1], (b|c)*>' paused batch lazy \
         elsewhere_{thread,child,pool} wants_variable
     assert_rows base '^(steady|paused|batch|lazy)' 9 2000 2020

@@ -14,6 +14,9 @@ table = []
 
 
 def count_to(limit):
+    """
+    >>> count_to(100)
+    """
     for _ in range(limit):
         pass
 

@@ -24,6 +24,10 @@ follow() {
     follow markers.md
 }
 
+@test "benchmarks" {
+    follow benchmarks.md
+}
+
 @test "profiles" {
     follow profiles.md
 }

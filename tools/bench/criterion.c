@@ -79,7 +79,7 @@ static void prepare(const struct suite *suite, const struct benchmark *benchmark
 static enum review review(struct attempt *attempt)
 {
     struct benchmark_plan *const plan = &attempt->plan;
-    const bool ran_out_of_time = strstr(attempt->output, "Complete (Analysis Disabled)");
+    const bool ran_out_of_time = !attempt->reached_pass;
     if (attempt->iterations > 0 || (ran_out_of_time ? !plan->warm_passes : plan->caveat != NULL))
         return REVIEW_AS_IT_SEEMS;
     if (ran_out_of_time) {

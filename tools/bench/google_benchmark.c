@@ -60,7 +60,8 @@ static void prepare(const struct suite *suite, const struct benchmark *benchmark
     plan->measured_passes = threads;
     plan->iterations = suite->iterations;
     plan->ends_process = strstr(name, "/min_time:") || strstr(name, "/min_warmup_time:");
-    plan->functions[ROLE_SETTLE] = OF_STATE("C[12]E[lN]*");
+    plan->functions[ROLE_SETTLE] =
+        "_ZN9benchmark*Reporter13ReportContext*," OF_STATE("C[12]E[lN]*");
     plan->functions[ROLE_PASS] = OF_STATE("16StartKeepRunningEv");
     plan->functions[ROLE_START] = OF_STATE("16StartKeepRunningEv") "," OF_STATE("12ResumeTimingEv");
     plan->functions[ROLE_STOP] = OF_STATE("11PauseTimingEv");

@@ -22,6 +22,7 @@ struct attempt {
     /* How it went. */
     int32_t status;
     char *output;        /* stdout and stderr */
+    bool reached_pass;   /* the one that was to be measured */
     uint64_t iterations; /* 0 if the plan's functions were not called as it says */
 };
 

@@ -97,21 +97,23 @@ static struct environment environment_of(const struct measuring *measuring,
     return environment;
 }
 
-static uint64_t count_iterations(const char *folder, bool named)
+static void read_evidence(const char *folder, struct attempt *attempt)
 {
     struct run_list list = run_list_new();
-    uint64_t iterations = 0;
     const struct run *const run =
         run_folder_count_traces(folder) > 0 && run_list_add(&list, folder) ? list.items[0] : NULL;
-    for (size_t index = 0; run && index < run->image_count; index++)
-        iterations += benchmarks_iterations_in(run->images[index]);
-    if (run && !named) {
+    attempt->iterations = 0;
+    attempt->reached_pass = false;
+    for (size_t index = 0; run && index < run->image_count; index++) {
+        attempt->iterations += benchmarks_iterations_in(run->images[index]);
+        attempt->reached_pass |= *image_fact(run->images[index], TRACE_FACT_ITERATIONS) != '\0';
+    }
+    if (run && !*attempt->plan.name) {
         struct totals *const totals = totals_build(run, (struct filter){0}, TOTALS_PLAIN);
-        iterations = totals->benchmark_count;
+        attempt->iterations = totals->benchmark_count;
         totals_free(totals);
     }
     run_list_free(&list);
-    return iterations;
 }
 
 static void run_attempt(const struct measuring *measuring, const struct program *program,
@@ -133,7 +135,7 @@ static void run_attempt(const struct measuring *measuring, const struct program 
             .status;
     free(attempt->output);
     attempt->output = suite_take_capture(output, NULL);
-    attempt->iterations = count_iterations(measuring->own_folder, *attempt->plan.name);
+    read_evidence(measuring->own_folder, attempt);
     environment_free(&environment);
     free(launcher);
 }
@@ -179,7 +181,7 @@ static void explain_failure(struct measuring *measuring, const struct benchmark 
     else if (*benchmark->name)
         message_error("%s ran, but the functions of %s that frame a benchmark were not seen to be "
                       "called. Build %s with its symbols, and the harness without link-time "
-                      "optimisation",
+                      "optimisation; or name another harness with --harness",
                       name, program->harness->name, program->title);
     else
         message_error("%s ran no benchmark that %s marks; check its filter and how it was built",

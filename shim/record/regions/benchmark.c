@@ -105,12 +105,10 @@ static void end_pass(struct thread *thread, uint64_t iterations)
     struct benchmark_thread *const own = &thread->benchmark;
     if (!own->in_measured_pass)
         return;
-    if (own->has_measured && !own->measuring) {
-        char number[TRACE_MAX_NUMBER_SIZE * 3];
-        struct text text = text_in(number, sizeof number);
-        text_format(&text, "%lu", iterations);
-        define_fact(TRACE_FACT_ITERATIONS, number);
-    }
+    char number[TRACE_MAX_NUMBER_SIZE * 3];
+    struct text text = text_in(number, sizeof number);
+    text_format(&text, "%lu", own->has_measured && !own->measuring ? iterations : 0);
+    define_fact(TRACE_FACT_ITERATIONS, number);
     set_measuring(thread, false);
     own->in_measured_pass = false;
     __atomic_add_fetch(&passes_measured, 1, __ATOMIC_RELAXED);
