@@ -19,6 +19,8 @@
 
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+#define NOT_INLINED __attribute__((noinline))
 #define COLD __attribute__((cold, noinline))
 /* For a large zeroed variable of which most processes touch little. The linker puts these after the
  * others, which then share a few pages. */

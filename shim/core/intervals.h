@@ -22,7 +22,9 @@ static inline struct instant instant_now(const struct thread *thread)
                             thread->base.counter.flags};
 }
 
-void intervals_write_note(struct thread *thread, struct instant entry, struct instant end);
+/* It takes only what it needs of the two instants, which then stay in registers. */
+COLD void intervals_write_note(struct thread *thread, uint64_t entry_interrupts,
+                               uint32_t entry_flags, uint64_t end_interrupts, uint32_t end_flags);
 
 /* Takes the gap up to `entry` and the interval from there to `end`, for a record that is written
  * next. Records of calls made in between, by a signal handler, have taken their part already. */
@@ -30,7 +32,7 @@ static inline struct intervals intervals_take(struct thread *thread, struct inst
                                               struct instant end)
 {
     if (UNLIKELY(end.flags || end.interrupts != thread->recorded_interrupts))
-        intervals_write_note(thread, entry, end);
+        intervals_write_note(thread, entry.interrupts, entry.flags, end.interrupts, end.flags);
     const uint64_t start = thread->recorded_count;
     const uint64_t last = end.count > start ? end.count : start;
     const uint64_t middle = entry.count < start ? start : entry.count < last ? entry.count : last;

@@ -120,8 +120,7 @@ void hook_nothing(void);
 /* Natively this is in shim/backend/native. The translator answers calls of it itself. */
 void switch_to_shim(struct call *call, uintptr_t side);
 
-void call_on_stack(struct thread *thread, struct call *call, uintptr_t side,
-                   void (*function)(struct thread *thread, struct call *call, uintptr_t side),
+void call_on_stack(struct thread *thread, struct call *call, hook_handler *handler,
                    void *stack_top);
 
 #pragma GCC visibility pop

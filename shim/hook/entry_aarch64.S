@@ -156,8 +156,8 @@ function call_on_stack
         .cfi_rel_offset x30, 8
         mov x29, sp
         .cfi_def_cfa_register x29
-        mov sp, x4
-        blr x3
+        mov sp, x3
+        blr x2
         mov sp, x29
         ldp x29, x30, [sp], 16
         .cfi_def_cfa sp, 0

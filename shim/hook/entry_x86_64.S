@@ -175,8 +175,8 @@ function call_on_stack
         .cfi_offset rbp, -16
         mov %rsp, %rbp
         .cfi_def_cfa_register rbp
-        mov %r8, %rsp
-        call *%rcx
+        mov %rcx, %rsp
+        call *%rdx
         leave
         .cfi_def_cfa rsp, 8
         ret

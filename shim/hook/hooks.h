@@ -58,13 +58,16 @@ void hook_resolve(struct hook *hook);
  * to the entry and from it to the program's code. */
 void hook_set_entry(struct hook *hook, enum hook_entry entry, int8_t before, int8_t after);
 
-/* Runs the hook's handler for one side of the call. The back end has switched to the shim. */
-static inline void hook_run_handler(struct thread *thread, struct call *call, uintptr_t side)
+/* Runs the hook's handler for one side of the call, by means of `run`. The back end has switched to
+ * the shim. */
+static ALWAYS_INLINE void hook_run_handler(struct thread *thread, struct call *call, uintptr_t side,
+                                           void (*run)(struct thread *thread, struct call *call,
+                                                       hook_handler *handler))
 {
     const struct hook *const hook = call->hook;
     if (side == CALL_LEAVE) {
         if (!call->ignored && hook->leave)
-            hook->leave(thread, call);
+            run(thread, call, hook->leave);
         return;
     }
     call->target = hook->real;
@@ -73,10 +76,10 @@ static inline void hook_run_handler(struct thread *thread, struct call *call, ui
     call->flags = thread->base.counter.flags;
     call->ignored = false;
     if (hook->enter)
-        hook->enter(thread, call);
+        run(thread, call, hook->enter);
     /* The instructions that were moved to a trampoline run only if it is still the target. */
-    if (call->target == hook->real)
-        thread->base.counter.count += hook->moved_instructions;
+    if (call->target == call->hook->real)
+        thread->base.counter.count += call->hook->moved_instructions;
 }
 
 const struct link_map *hooks_libc(void);

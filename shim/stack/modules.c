@@ -41,8 +41,8 @@ uint32_t modules_generation;
 static struct module *modules;
 static uint32_t plugin_count;
 static const struct link_map *last_initial;
-static uintptr_t loader_start;
-static size_t loader_size;
+uintptr_t modules_loader_start;
+size_t modules_loader_size;
 static int (*loader_find_object)(uintptr_t address, struct found_object *found);
 
 static void measure(const Elf64_Ehdr *header, uintptr_t bias, uintptr_t *start, uintptr_t *end)
@@ -151,8 +151,9 @@ void modules_start(void)
         last_initial = last_initial->l_next;
     uintptr_t end = 0;
     if (_r_debug.r_ldbase)
-        measure((const Elf64_Ehdr *)_r_debug.r_ldbase, _r_debug.r_ldbase, &loader_start, &end);
-    loader_size = end - loader_start;
+        measure((const Elf64_Ehdr *)_r_debug.r_ldbase, _r_debug.r_ldbase, &modules_loader_start,
+                &end);
+    modules_loader_size = end - modules_loader_start;
 }
 
 void modules_forget_all(void)
@@ -160,11 +161,6 @@ void modules_forget_all(void)
     modules = NULL;
     plugin_count = 0;
     modules_generation++;
-}
-
-bool address_is_in_loader(uintptr_t address)
-{
-    return address - loader_start < loader_size;
 }
 
 bool address_is_in_shim(uintptr_t address)

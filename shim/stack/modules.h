@@ -54,7 +54,15 @@ size_t modules_rough_size(void);
 uintptr_t modules_find_in_libc(const char *symbol);
 /* Enough of the shim's own module to unwind in it. */
 struct module module_of_shim(void);
-bool address_is_in_loader(uintptr_t address);
+
+extern uintptr_t modules_loader_start;
+extern size_t modules_loader_size;
+
+static inline bool address_is_in_loader(uintptr_t address)
+{
+    return address - modules_loader_start < modules_loader_size;
+}
+
 bool address_is_in_shim(uintptr_t address);
 /* The mapped ELF header of a loaded object, or NULL. */
 const Elf64_Ehdr *module_header(const struct link_map *link_map);

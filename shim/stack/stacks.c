@@ -41,7 +41,8 @@ enum { CHECK_IS_RELATIVE = 1 };
 struct known_stack {
     UT_hash_handle hh;
     uint32_t id;
-    uint32_t check_count;
+    uint16_t check_count;
+    bool has_relative_loads;
     /* The first has the starting address, the second the starting frame pointer if that was used.
      */
     struct check checks[];
@@ -233,14 +234,22 @@ static size_t walk_stack(struct walk *walk, struct stack_tables *tables,
 }
 
 /* The loads come in the walk's order, so each is one that a walk would also have made. */
-static inline bool matches(const struct known_stack *stack, const struct stack_place *place)
+static ALWAYS_INLINE bool matches(const struct known_stack *stack, const struct stack_place *place)
 {
     const uintptr_t origin = place->stack_pointer;
     const struct check *check = &stack->checks[CHECK_FRAME_POINTER];
     if (stack->checks[CHECK_ADDRESS].value != place->address ||
         (check->offset && *place->frame_pointer - origin != check->value))
         return false;
-    for (check++; check < stack->checks + stack->check_count; check++) {
+    const struct check *const end = stack->checks + stack->check_count;
+    if (LIKELY(!stack->has_relative_loads)) {
+#pragma GCC unroll 4
+        for (check++; check != end; check++)
+            if (UNLIKELY(*(const uintptr_t *)(origin + (uintptr_t)check->offset) != check->value))
+                return false;
+        return true;
+    }
+    for (check++; check != end; check++) {
         const uintptr_t relative = (uintptr_t)check->offset & CHECK_IS_RELATIVE;
         const uintptr_t word = *(const uintptr_t *)(origin + (uintptr_t)check->offset - relative);
         if (word - (origin & -relative) != check->value)
@@ -273,12 +282,15 @@ COLD static bool refresh(struct stacks *stacks)
     return true;
 }
 
-static inline bool is_ready(struct stacks *stacks)
+static inline bool is_current(const struct stacks *stacks)
 {
-    return LIKELY(stacks->file == definitions_file &&
-                  stacks->modules_generation ==
-                      __atomic_load_n(&modules_generation, __ATOMIC_RELAXED)) ||
-           refresh(stacks);
+    return stacks->file == definitions_file &&
+           stacks->modules_generation == __atomic_load_n(&modules_generation, __ATOMIC_RELAXED);
+}
+
+static bool is_ready(struct stacks *stacks)
+{
+    return LIKELY(is_current(stacks)) || refresh(stacks);
 }
 
 static uint32_t define_stack(struct frame *const *frames, size_t count)
@@ -294,8 +306,8 @@ static uint32_t define_stack(struct frame *const *frames, size_t count)
     return id.number;
 }
 
-__attribute__((noinline)) static const struct known_stack *
-learn(struct stacks *stacks, const struct stack_place *place, bool *strayed)
+static const struct known_stack *learn(struct stacks *stacks, const struct stack_place *place,
+                                       bool *strayed)
 {
     struct walk walk;
     struct frame *frames[TRACE_MAX_FRAMES];
@@ -317,7 +329,10 @@ learn(struct stacks *stacks, const struct stack_place *place, bool *strayed)
     if (!(stack = area_take(&stacks->storage, sizeof *stack + size)))
         return NULL;
     stack->id = define_stack(frames, count);
-    stack->check_count = walk.check_count;
+    stack->check_count = (uint16_t)walk.check_count;
+    stack->has_relative_loads = false;
+    for (uint32_t index = FIRST_LOAD; index < walk.check_count; index++)
+        stack->has_relative_loads |= walk.checks[index].offset & CHECK_IS_RELATIVE;
     memcpy(stack->checks, walk.checks, size);
     HASH_ADD_KEYPTR_BYHASHVALUE(hh, stacks->known, stack->checks, size, hash, stack);
     return stack;
@@ -337,20 +352,27 @@ static inline uint32_t put_first(struct way *set, size_t way, struct way entry)
     return entry.stack->id;
 }
 
-uint32_t stacks_capture(struct stacks *stacks, const struct stack_place *place)
+NOT_INLINED static uint32_t capture_anew(struct stacks *stacks, const struct stack_place *place)
 {
-    if (!settings.stack_depth || !is_ready(stacks))
-        return 0;
-    const uintptr_t tag = place->stack_pointer;
-    struct way *const set = set_for(stacks->tables, place);
-    for (size_t way = 0; way < WAYS; way++)
-        if (set[way].tag == tag && matches(set[way].stack, place))
-            return put_first(set, way, set[way]);
     bool strayed = false;
-    const struct known_stack *const stack = learn(stacks, place, &strayed);
+    const struct known_stack *const stack =
+        settings.stack_depth && is_ready(stacks) ? learn(stacks, place, &strayed) : NULL;
     if (!stack || strayed)
         return stack ? stack->id : 0;
-    return put_first(set_for(stacks->tables, place), WAYS - 1, (struct way){tag, stack});
+    return put_first(set_for(stacks->tables, place), WAYS - 1,
+                     (struct way){place->stack_pointer, stack});
+}
+
+/* It calls nothing before its end, and so needs no frame. */
+uint32_t stacks_capture(struct stacks *stacks, const struct stack_place *place)
+{
+    if (LIKELY(is_current(stacks))) {
+        struct way *const set = set_for(stacks->tables, place);
+        for (size_t way = 0; way < WAYS; way++)
+            if (set[way].tag == place->stack_pointer && matches(set[way].stack, place))
+                return LIKELY(!way) ? set->stack->id : put_first(set, way, set[way]);
+    }
+    return capture_anew(stacks, place);
 }
 
 const struct frame *stacks_find_client(struct stacks *stacks, const struct stack_place *place)

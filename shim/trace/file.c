@@ -115,16 +115,43 @@ static int64_t check_growth(uint64_t end, size_t growth, enum trace_origin origi
     return essential || disk_has_room(growth) ? 0 : -ENOSPC;
 }
 
+static bool is_own_file(const struct stat *status)
+{
+    return status->st_dev == created.st_dev && status->st_ino == created.st_ino;
+}
+
+/* A write gets its pages from the kernel in large pieces, at a third of the cost of faults. It may
+ * fail without harm. Its descriptor would change the numbers that other threads get. */
+static void write_zeroes(uint64_t offset)
+{
+    static uint8_t zeroes[TRACE_WINDOW_SIZE] SPARSE;
+    const struct thread_base *const thread = thread_base_first();
+    if (!thread || thread->next)
+        return;
+    struct stat status = {0};
+    const int64_t file =
+        SYSTEM_CALL(SYS_openat, AT_FDCWD, path, O_WRONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    if (file < 0)
+        return;
+    if (SYSTEM_CALL(SYS_fstat, file, &status) == 0 && is_own_file(&status))
+        SYSTEM_CALL(SYS_pwrite64, file, zeroes, sizeof zeroes, offset);
+    SYSTEM_CALL(SYS_close, file);
+}
+
 static int64_t lengthen(uint64_t end, size_t growth)
 {
     struct stat now = {0};
     int64_t result = SYSTEM_CALL(SYS_newfstatat, AT_FDCWD, path, &now, AT_SYMLINK_NOFOLLOW);
     if (result < 0)
         return result;
-    if (now.st_dev != created.st_dev || now.st_ino != created.st_ino)
+    if (!is_own_file(&now))
         return -ESTALE;
     result = check_growth(end, growth, trace_header->identity.origin);
-    return result < 0 ? result : SYSTEM_CALL(SYS_truncate, path, end + growth);
+    if (result == 0)
+        result = SYSTEM_CALL(SYS_truncate, path, end + growth);
+    if (result == 0 && growth == TRACE_WINDOW_SIZE)
+        write_zeroes(end);
+    return result;
 }
 
 /* Kernels before 5.14 cannot populate, but when they store into a page that has no block they too

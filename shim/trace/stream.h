@@ -45,14 +45,14 @@ static inline void stream_commit(struct stream *stream, uint8_t *end)
 
 static inline uint8_t *put_number(uint8_t *at, uint64_t number)
 {
-    for (; number >= 0x80; number >>= 7)
+    for (; UNLIKELY(number >= 0x80); number >>= 7)
         *at++ = (uint8_t)(number | 0x80);
     *at++ = (uint8_t)number;
     return at;
 }
 
-static inline uint8_t *put_address(uint8_t *at, struct trace_address_history *history,
-                                   uint64_t address)
+static ALWAYS_INLINE uint8_t *put_address(uint8_t *at, struct trace_address_history *history,
+                                          uint64_t address)
 {
     const uint32_t slot = trace_recent_slot(address);
     const int64_t distance = (int64_t)(address - history->previous);

@@ -25,18 +25,10 @@ struct switch_overhead switch_overhead;
 
 __thread struct thread *current_thread;
 
-static void run_handler(struct thread *thread, struct call *call, uintptr_t side)
-{
-    hook_run_handler(thread, call, side);
-    /* A handler that changes the target bypasses the trampoline, and so its one added jump. */
-    if (side == CALL_ENTER && call->target != call->hook->real)
-        thread->native.extra_after -= call->hook->entry == HOOK_AROUND;
-}
-
 /* An interval may hold less than the overhead: at a thread's start, or if the counter was off. The
  * rest must not come out of its neighbours. */
-static void take_off_overhead(struct thread *thread, const struct call *call, uintptr_t side,
-                              uint64_t count_before)
+static ALWAYS_INLINE void take_off_overhead(struct thread *thread, const struct call *call,
+                                            uintptr_t side, uint64_t count_before)
 {
     uint64_t overhead = side == CALL_ENTER ? switch_overhead.between_calls
                         : call->target == (uintptr_t)hook_nothing
@@ -53,14 +45,20 @@ static void take_off_overhead(struct thread *thread, const struct call *call, ui
 
 /* A signal that came to the alternate stack while the thread was on its private one would be put on
  * top of the handler that is running there. */
-static void on_private_stack(struct thread *thread, struct call *call, uintptr_t side,
-                             void (*function)(struct thread *thread, struct call *call,
-                                              uintptr_t side))
+static inline void on_private_stack(struct thread *thread, struct call *call, hook_handler *handler)
 {
     if (UNLIKELY((uintptr_t)call - (uintptr_t)thread->base.signal_stack.ss_sp <
                  thread->base.signal_stack.ss_size))
         signal_hold_all(&thread->base.signals);
-    call_on_stack(thread, call, side, function, thread->base.stack_top);
+    call_on_stack(thread, call, handler, thread->base.stack_top);
+}
+
+static ALWAYS_INLINE void run_handler(struct thread *thread, struct call *call, uintptr_t side)
+{
+    hook_run_handler(thread, call, side, on_private_stack);
+    /* A handler that changes the target bypasses the trampoline, and so its one added jump. */
+    if (side == CALL_ENTER && UNLIKELY(call->target != call->hook->real))
+        thread->native.extra_after -= call->hook->entry == HOOK_AROUND;
 }
 
 static inline void set_busy(struct thread *thread)
@@ -92,21 +90,20 @@ static void bypass(struct call *call, uintptr_t side)
         handlers_bypass(process.standalone ? NULL : current_thread, call);
 }
 
-static void begin_thread(struct thread *thread, struct call *call, uintptr_t side)
+static void begin_thread(struct thread *thread, struct call *call)
 {
-    (void)side;
     thread_life_begin(thread, call);
 }
 
-static void restart_after_fork(struct thread *thread, struct call *call, uintptr_t side)
+static void restart_after_fork(struct thread *thread, struct call *call)
 {
-    (void)call, (void)side;
+    (void)call;
     children_notice_fork(thread);
 }
 
-static void record_vfork_child(struct thread *thread, struct call *call, uintptr_t side)
+static void record_vfork_child(struct thread *thread, struct call *call)
 {
-    (void)call, (void)side;
+    (void)call;
     thread->native.vfork_returned = false;
     children_record_spawn(thread, thread);
 }
@@ -124,7 +121,7 @@ static struct thread *adopt_thread(struct call *call)
     thread->base.signals.held = true;
     set_busy(thread);
     current_thread = thread;
-    on_private_stack(thread, call, CALL_ENTER, begin_thread);
+    on_private_stack(thread, call, begin_thread);
     process.counter->resume(&thread->base.counter);
     clear_busy(thread);
     return thread;
@@ -152,7 +149,7 @@ COLD static struct thread *switch_unusually(struct call *call, uintptr_t side)
     }
     set_busy(thread);
     if (!*process.recording) {
-        on_private_stack(thread, call, side, restart_after_fork);
+        on_private_stack(thread, call, restart_after_fork);
         process.counter->resume(&thread->base.counter);
         /* Whatever was under way belongs to the parent's trace. */
         call->ignored = true;
@@ -163,13 +160,22 @@ COLD static struct thread *switch_unusually(struct call *call, uintptr_t side)
     } else {
         /* A vfork child has its parent's counter, so its calls are recorded with no count. */
         const int32_t extra_after = thread->native.extra_after;
-        on_private_stack(thread, call, side, run_handler);
+        run_handler(thread, call, side);
         clear_busy(thread);
         thread->native.extra_after = extra_after;
         return NULL;
     }
     clear_busy(thread);
     return thread;
+}
+
+static ALWAYS_INLINE void serve_while_paused(struct thread *thread, struct call *call,
+                                             uintptr_t side, uint64_t count_before)
+{
+    take_off_overhead(thread, call, side, count_before);
+    if (UNLIKELY(thread->native.vfork_returned))
+        on_private_stack(thread, call, record_vfork_child);
+    run_handler(thread, call, side);
 }
 
 /* Its callers are in assembly, and the translator knows it by its address. */
@@ -189,10 +195,11 @@ __attribute__((noinline, used)) void switch_to_shim(struct call *call, uintptr_t
     set_busy(thread);
     const uint64_t count_before = thread->base.counter.count;
     process.counter->pause(&thread->base.counter);
-    take_off_overhead(thread, call, side, count_before);
-    if (UNLIKELY(thread->native.vfork_returned))
-        on_private_stack(thread, call, side, record_vfork_child);
-    on_private_stack(thread, call, side, run_handler);
+    /* Only here, where nothing is counted, may the two sides take different ways. */
+    if (side == CALL_ENTER)
+        serve_while_paused(thread, call, CALL_ENTER, count_before);
+    else
+        serve_while_paused(thread, call, CALL_LEAVE, count_before);
     process.counter->resume(&thread->base.counter);
     clear_busy(thread);
 }

@@ -45,10 +45,15 @@ extern const char shim_code_end[] __asm__("__etext") __attribute__((visibility("
 _Static_assert(sizeof(struct thread) <= THREAD_RETURNS,
                "the translator's tables follow the object");
 
+static void run_here(struct thread *thread, struct call *call, hook_handler *handler)
+{
+    handler(thread, call);
+}
+
 static void serve(void *thread, uintptr_t call, uintptr_t side)
 {
     const uint64_t count = ((struct thread *)thread)->base.counter.count;
-    hook_run_handler(thread, (struct call *)call, side);
+    hook_run_handler(thread, (struct call *)call, side, run_here);
     if (((struct thread *)thread)->base.counter.count != count && settings.profile)
         profile_add_instruction(thread, ((struct call *)call)->hook->moved_from);
 }

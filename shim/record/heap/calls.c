@@ -62,7 +62,7 @@ static inline uintptr_t argument(const struct call *call, uint8_t position)
     return call->arguments[position - 1];
 }
 
-void heap_enter(struct thread *thread, struct call *call)
+NOT_INLINED static void enter_in_full(struct thread *thread, struct call *call)
 {
     const struct allocator_function *const function = call->hook->allocator;
     /* Where munmap is not seen, this tells of a dlclose: the loader frees an object's description
@@ -72,6 +72,15 @@ void heap_enter(struct thread *thread, struct call *call)
         modules_check_for_unloading();
     if (open_call(thread, call) && function->block && settings.hooks & HOOKS_ALLOC)
         heap_order_touch(thread, argument(call, function->block));
+}
+
+/* The usual ways through these handlers call little, and so save few registers. */
+void heap_enter(struct thread *thread, struct call *call)
+{
+    if (thread->open_call || heap_order_is_kept() || address_is_in_loader(call->return_address))
+        enter_in_full(thread, call);
+    else
+        open_call(thread, call);
 }
 
 static inline uintptr_t new_block(const struct call *call)
@@ -95,8 +104,8 @@ static inline uint64_t size_asked(const struct call *call)
 }
 
 /* Starts the record with the fields that every role has. NULL once recording has stopped. */
-static inline uint8_t *begin_record(struct thread *thread, const struct call *call,
-                                    uintptr_t address)
+static ALWAYS_INLINE uint8_t *begin_record(struct thread *thread, const struct call *call,
+                                           uintptr_t address)
 {
     const struct intervals intervals =
         intervals_take(thread, instant_of_entry(call), instant_now(thread));
@@ -108,37 +117,54 @@ static inline uint8_t *begin_record(struct thread *thread, const struct call *ca
     return put_address(at, &thread->stream.addresses, address);
 }
 
-static inline uint8_t *record_allocation(struct thread *thread, const struct call *call)
+NOT_INLINED static void record_release(struct thread *thread, const struct call *call)
+{
+    uint8_t *const end = begin_record(thread, call, argument(call, call->hook->allocator->block));
+    if (LIKELY(end))
+        stream_commit(&thread->stream, end);
+}
+
+NOT_INLINED static void record_allocation(struct thread *thread, const struct call *call)
 {
     const struct allocator_function *const function = call->hook->allocator;
     const struct stack_place place = call_place(call);
-    const uint32_t stack = stacks_capture(&thread->stacks, &place);
     const uintptr_t block = new_block(call);
+    const uint64_t size = size_asked(call);
+    const uint32_t stack = stacks_capture(&thread->stacks, &place);
     heap_order_touch(thread, block);
     uint8_t *at = begin_record(thread, call, block);
     if (UNLIKELY(!at))
-        return NULL;
-    at = put_number(put_number(at, size_asked(call)), stack);
-    if (function->role == TRACE_ROLE_ALLOCATE_ALIGNED)
-        return put_number(at, argument(call, function->alignment));
-    if (function->role == TRACE_ROLE_RESIZE)
-        return put_address(at, &thread->stream.addresses, argument(call, function->block));
-    return at;
+        return;
+    at = put_number(put_number(at, size), stack);
+    if (UNLIKELY(function->role == TRACE_ROLE_ALLOCATE_ALIGNED))
+        at = put_number(at, argument(call, function->alignment));
+    else if (UNLIKELY(function->role == TRACE_ROLE_RESIZE))
+        at = put_address(at, &thread->stream.addresses, argument(call, function->block));
+    stream_commit(&thread->stream, at);
+}
+
+static inline void record(struct thread *thread, const struct call *call)
+{
+    if (call->hook->allocator->role == TRACE_ROLE_RELEASE)
+        record_release(thread, call);
+    else
+        record_allocation(thread, call);
+}
+
+COLD static void record_with_marked_part(struct thread *thread, const struct call *call)
+{
+    STREAM_WRITE(&thread->stream, TRACE_MARKED_PART, NUMBER(thread->recorded_count - call->count));
+    record(thread, call);
 }
 
 void heap_leave(struct thread *thread, struct call *call)
 {
-    const struct allocator_function *const function = call->hook->allocator;
     const bool no_call_since = thread->open_call == call;
     thread->open_call = NULL;
     if (UNLIKELY(!(settings.hooks & HOOKS_ALLOC) || heap_postponed || thread->stream.stopped))
         return;
     if (UNLIKELY(thread->recorded_count > call->count) && no_call_since)
-        STREAM_WRITE(&thread->stream, TRACE_MARKED_PART,
-                     NUMBER(thread->recorded_count - call->count));
-    uint8_t *const end = function->role == TRACE_ROLE_RELEASE
-                             ? begin_record(thread, call, argument(call, function->block))
-                             : record_allocation(thread, call);
-    if (LIKELY(end))
-        stream_commit(&thread->stream, end);
+        record_with_marked_part(thread, call);
+    else
+        record(thread, call);
 }

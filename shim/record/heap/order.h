@@ -28,6 +28,11 @@ extern const struct lifecycle heap_order_lifecycle;
 
 void heap_order_catch_up(struct thread *thread, uint64_t *granule);
 
+static inline bool heap_order_is_kept(void)
+{
+    return __atomic_load_n(&heap_order.granules, __ATOMIC_RELAXED);
+}
+
 /* Before a block is released, and after one is obtained. */
 static inline void heap_order_touch(struct thread *thread, uintptr_t address)
 {
