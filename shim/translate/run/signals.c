@@ -226,7 +226,7 @@ static void signal_entry(int signal, siginfo_t *info, void *context)
     if (signal == SIGTRAP && info->si_code == TRAP_TRACE && thread->flags & FLAG_TRAP) {
         /* A nop follows each popf, so the step that raised this was the translator's own. */
         thread->in_cache = false;
-        dispatch_give_up(thread, "the program steps itself with the trap flag");
+        dispatch_give_up(thread, "the program single-steps itself with the trap flag");
         return;
     }
     run_handler(thread, (siginfo_t *)((uintptr_t)placed + (uintptr_t)info - (uintptr_t)context),
