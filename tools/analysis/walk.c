@@ -126,19 +126,27 @@ COLD static void see_unusual(const struct walk *walk, struct track *track,
         walk->visitor.see_unusual(walk->visitor.context, track, event);
 }
 
+static inline void add_intervals(const struct walk *walk, struct track *track, const struct event *event, uint64_t intervals)
+{
+    track->regions.tally.count += event->gap.count + event->inner.count;
+    track->intervals += intervals;
+    track->interrupts += event->gap.interrupts + event->inner.interrupts;
+    if (UNLIKELY(event->gap.flags | event->inner.flags))
+        see_unusual(walk, track, event);
+}
+
 static void follow_event(struct walk *walk, struct track *track, const struct event *event)
 {
     const bool selected = track->taken && region_stack_is_selected(&track->regions);
-    if (selected && event_has_gap(event)) {
-        track->regions.tally.count += event->gap.count + event->inner.count;
-        track->intervals += 1U + event_has_inner(event);
-        track->interrupts += event->gap.interrupts + event->inner.interrupts;
-        if (UNLIKELY(event->gap.flags | event->inner.flags))
-            see_unusual(walk, track, event);
-    }
-    if (LIKELY(event_is_allocator_call(event)))
+    if (LIKELY(event_is_allocator_call(event))) {
+        if (selected)
+            add_intervals(walk, track, event, 2);
         follow_allocator_call(walk, track, event, selected);
-    else if (event->kind == EVENT_RANDOM && selected && filter_takes_draw(&walk->filter, event))
+        return;
+    }
+    if (selected && event_has_gap(event))
+        add_intervals(walk, track, event, 1U + event_has_inner(event));
+    if (event->kind == EVENT_RANDOM && selected && filter_takes_draw(&walk->filter, event))
         take_step(walk, track, event);
     else if (track->taken && !event_has_gap(event))
         see_unusual(walk, track, event);

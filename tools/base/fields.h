@@ -26,6 +26,10 @@ static inline uint64_t fields_number(struct fields *fields)
 {
     if (LIKELY(fields->at < fields->end && *fields->at < 0x80))
         return *fields->at++;
+    if (LIKELY(fields_left(fields) >= 2 && fields->at[1] < 0x80)) {
+        fields->at += 2;
+        return (fields->at[-2] & 0x7fU) | (uint64_t)fields->at[-1] << 7;
+    }
     uint64_t number = 0;
     for (uint32_t shift = 0; shift < 64 && fields->at < fields->end; shift += 7) {
         const uint8_t byte = *fields->at++;
