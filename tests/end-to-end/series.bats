@@ -75,6 +75,8 @@ END
     counted --seeds 12 -o seeds "$PROGRAMS/promised" 0 alone
     assert_equal "$(for run in seeds/*; do query report "$run" .facts.seed; done | xargs)" "$(seq 0 11 | xargs)"
     assert_query aggregate seeds 'all(.differences[]; .what != "environment_size")'
+    assert_matches "$("$DETSHIM" aggregate seeds | grep '^hint')" \
+        $'^hint: this is the spread between seeds[^\n]*$'
     assert_query aggregate seeds '.total.max - .total.min > 1000'
     local low high
     low=$(for run in seeds/*; do echo "$(query report "$run" .total) $run"; done | sort -n | head -n 1)
