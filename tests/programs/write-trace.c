@@ -9,9 +9,11 @@
  *   last COUNT                           the thread's last interval
  *   ending ENDING STATUS [PATH]          by default, exit with status 0
  *   losses BITS
+ *   counter SCOPE BLOCK COUNT            a table of the profile, with one row
+ *   row ID SCOPE KIND SUBJECT LINK COUNT CALLS PRUNED   likewise
  *   chunk                                put what follows into new chunks
  *   repeat N ...                         do the rest of the line N times */
-#include "include/detshim_trace.h"
+#include "include/detshim_profile.h"
 
 #include <inttypes.h>
 #include <stdbool.h>
@@ -34,6 +36,7 @@ static const struct record_kind {
     {"memalign", TRACE_ROLE_ALLOCATE_ALIGNED, "ccannn"},
     {"realloc", TRACE_ROLE_RESIZE, "ccanna"},
     {"begin", TRACE_BEGIN, "cm"},
+    {"share", TRACE_BEGIN, "cmn"},
     {"end", TRACE_END, "cm"},
     {"mark", TRACE_MARK, "cm"},
     {"random", TRACE_RANDOM, "ccmnnnn"},
@@ -51,6 +54,9 @@ static const struct record_kind {
     {"match", TRACE_MARKER_MATCH, "tm"},
     {"input", TRACE_INPUT, "ttnnn"},
     {"reaped", TRACE_REAPED, "n"},
+    {"rename", TRACE_RENAME, "mt"},
+    {"block", TRACE_BLOCK, "ntn"},
+    {"scope", TRACE_SCOPE, "nnm"},
 };
 
 struct bytes {
@@ -206,6 +212,27 @@ static void write_record(const struct record_kind *kind, char *const *words)
     add_record(kind->tag, &fields);
 }
 
+static void write_table(struct trace_table table, const void *row)
+{
+    static struct stream stream = {.chunk.stream = TRACE_TABLE_STREAM};
+    memcpy(stream.records.data, &table, sizeof table);
+    memcpy(stream.records.data + sizeof table, row, table.row_size);
+    stream.records.size = (uint32_t)sizeof table + table.row_size;
+    flush_chunk(&stream);
+}
+
+static void write_counter(char *const *words)
+{
+    const uint64_t count = number_of(words[3]);
+    write_table((struct trace_table){TRACE_TABLE_COUNTERS, sizeof count, (uint32_t)number_of(words[2]), (uint32_t)number_of(words[1])}, &count);
+}
+
+static void write_row(char *const *words)
+{
+    const struct trace_profile_row row = {(uint32_t)number_of(words[2]), (uint32_t)number_of(words[3]), (uint32_t)number_of(words[4]), (uint32_t)number_of(words[5]), number_of(words[6]), number_of(words[7]), number_of(words[8])};
+    write_table((struct trace_table){TRACE_TABLE_ROWS, sizeof row, (uint32_t)number_of(words[1]), 0}, &row);
+}
+
 static void end_thread(void)
 {
     writer.thread.chunk.thread_ended = trace_totals_check(&writer.thread.chunk);
@@ -287,6 +314,10 @@ static void obey(char *const *words)
         snprintf(writer.header.exec_path, TRACE_EXEC_PATH_SIZE, "%s", words[3] ? words[3] : "");
     } else if (strcmp(words[0], "losses") == 0) {
         writer.header.losses = (uint32_t)number_of(words[1]);
+    } else if (strcmp(words[0], "counter") == 0) {
+        write_counter(words);
+    } else if (strcmp(words[0], "row") == 0) {
+        write_row(words);
     } else if (strcmp(words[0], "chunk") == 0) {
         flush_chunks();
     } else {
