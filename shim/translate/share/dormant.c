@@ -4,16 +4,20 @@
 #include "shim/translate/cache/known_targets.h"
 #include "shim/translate/share/origins.h"
 
-enum { MOST_MODULES = 256, PREFETCH_DISTANCE = 8 };
+enum { MOST_MODULES = 256, PREFETCH_DISTANCE = 8, CACHE_LINE = 64 };
 
 struct module {
     struct address_range extent; /* empty if the place is free */
     uint32_t newest;             /* fragment, from which `next_in_module` leads to older ones */
     uint32_t fragment_count;
     bool dormant;
+    bool early; /* it was mapped before the snapshot was loaded */
 };
 
 struct area dormant_modules = {.moves = true};
+
+static uintptr_t early_starts[MOST_MODULES];
+static size_t early_count;
 
 static struct module *module_at(size_t number)
 {
@@ -30,19 +34,26 @@ static bool holds(const struct module *module, uintptr_t address)
     return address >= module->extent.start && address < module->extent.end;
 }
 
-void dormant_start(void)
+static void note_early(struct address_range extent, void *unused)
 {
-    dormant_modules.used = 0;
+    (void)unused;
+    if (early_count < MOST_MODULES)
+        early_starts[early_count++] = extent.start;
 }
 
-void dormant_take_over(void)
+static bool is_early(struct address_range extent)
 {
-    for (uint32_t number = 0; number < cache_fragment_count(); number++) {
-        cache_fragment(number)->dropped = true;
-        cache_fragment(number)->in_tables = false;
-    }
-    for (size_t number = 0; number < module_count(); number++)
-        module_at(number)->dormant = module_at(number)->fragment_count;
+    for (size_t i = 0; i < early_count; i++)
+        if (early_starts[i] == extent.start)
+            return true;
+    return false;
+}
+
+void dormant_start(void)
+{
+    early_count = 0;
+    code_map_visit(note_early, NULL);
+    dormant_modules.used = 0;
 }
 
 /* The program's code is scattered and not yet in the CPU's caches, so it is fetched ahead. */
@@ -54,14 +65,27 @@ static void wake(struct module *module)
         if (number >= PREFETCH_DISTANCE) {
             const struct fragment *const later = cache_fragment(number - PREFETCH_DISTANCE);
             cache_prefetch(later->start);
-            __builtin_prefetch((const void *)later->start);
-            __builtin_prefetch((const void *)(later->start + later->size));
+            for (size_t offset = 0; offset < later->size + (size_t)CACHE_LINE; offset += CACHE_LINE)
+                __builtin_prefetch((const void *)(later->start + offset));
         }
         cache_revive(cache_fragment(number), origins_check(cache_fragment(number), &extent));
         number = origin_of(number)->next_in_module;
     }
     module->dormant = false;
     known_targets_offer_again();
+}
+
+void dormant_take_over(void)
+{
+    for (uint32_t number = 0; number < cache_fragment_count(); number++) {
+        cache_fragment(number)->dropped = true;
+        cache_fragment(number)->in_tables = false;
+    }
+    for (struct module *module = module_at(0); module < module_at(module_count()); module++) {
+        module->dormant = module->fragment_count;
+        if (module->early)
+            wake(module);
+    }
 }
 
 bool dormant_wake(uintptr_t address)
@@ -91,7 +115,7 @@ static uint16_t module_for(uintptr_t address)
     if (!extent.end || unused == MOST_MODULES ||
         (unused == module_count() && !area_take(&dormant_modules, sizeof(struct module))))
         return NO_MODULE;
-    *module_at(unused) = (struct module){.extent = extent};
+    *module_at(unused) = (struct module){.extent = extent, .early = is_early(extent)};
     return unused;
 }
 
@@ -114,6 +138,8 @@ static void assign_module(uint32_t number)
 static void cut_links_from_outside(struct fragment *fragment)
 {
     const uint16_t module = origin_of(cache_number_of(fragment))->module;
+    if (module != NO_MODULE && module_at(module)->early)
+        return;
     for (uint32_t *link = &fragment->incoming; *link;) {
         struct fragment_exit *const branch = cache_exit(*link);
         if (module != NO_MODULE && origin_of(branch->fragment)->module == module) {
