@@ -16,7 +16,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define DETSHIM_VERSION "0.1.0"
+/* Raise it in each release. The loader searches the shim's symbols too, so a program that binds
+ * symbols while it runs may count a little differently under another one, and `diff` must warn. */
+#define DETSHIM_VERSION "0.2.0"
 #define TRACE_MAGIC "DETSHIM"           /* 8 bytes with the terminator */
 #define TRACE_FILE_STEM "%016lx-%016lx" /* the run's id and the image's key */
 #define TRACE_FILE_SUFFIX ".trace"
