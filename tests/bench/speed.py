@@ -3,14 +3,14 @@ import os
 import subprocess
 from argparse import Namespace
 from pathlib import Path
-from statistics import geometric_mean
+from statistics import geometric_mean, median
 from typing import Callable, NamedTuple, Optional, Union
 
 from measuring import BUILD, SCRATCH, SOFT, Command, Table, checked_report, interleave
 from workloads import BUILDS, COUNTING, GENERATED, PROCESSES, SHORT, SOURCES, TRACING, Workloads, chosen
 
 RELEASE = "44c9fdb"
-LATER_RUNS = 4
+LATER_RUNS = 10
 # A short program is run this many times as often, since a single time says little.
 SHORT_REPEATS = 3
 
@@ -68,7 +68,8 @@ class Speed:
         series = [build and plain.in_series(name, runs, build)
                   for name, build in [("series", BUILD), ("release", self.release)]
                   for runs in (2, 2 + LATER_RUNS)]
-        base, peer, *times = cpu_times(repeats, plain, self.cachegrind(plain), *series)
+        peer, *times = cpu_times(repeats, self.cachegrind(plain), *[plain] * LATER_RUNS, *series)
+        base, times = median(filter(None, times[:LATER_RUNS])), times[LATER_RUNS:]
         checked_report(f"series/{2 + LATER_RUNS:04}")
         ours, release = (longer and shorter and (longer - shorter) / LATER_RUNS
                          for shorter, longer in (times[:2], times[2:]))
@@ -139,7 +140,8 @@ def speed(options: Namespace) -> None:
         table = Table(f"{target.title}: CPU time as a ratio to the plain run",
                       f"{FIGURE_NAMES[target.figure]} is at most {target.limit}",
                       "", "plain ms", "detshim", RELEASE, target.peer, "figure", "")
-        repeats = options.repeats * (SHORT_REPEATS if target.workloads in (SHORT, PROCESSES) else 1)
+        is_short = target.workloads in (SHORT, PROCESSES) and target.measure is Speed.counting
+        repeats = options.repeats * (SHORT_REPEATS if is_short else 1)
         rows = []
         for name, plain in commands:
             seconds, ratios = target.measure(measurer, plain, repeats)

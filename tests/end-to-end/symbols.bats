@@ -45,6 +45,19 @@ NAMED='["sample::inlined_helper() 100","sample::direct() 200"]'
     assert_warning run 'has no build id and was modified'
 }
 
+@test "runs share a binary with no build id, unless it was replaced between them" {
+    objcopy --remove-section .note.gnu.build-id 'prögram 1'
+    "$DETSHIM" run -n 3 -o same --no-report -- './prögram 1'
+    "$DETSHIM" run -n 2 -o replaced --no-report \
+        --prepare 'sleep 0.02; cp "prögram 1" new && mv new "prögram 1"' -- './prögram 1'
+    rm 'prögram 1'
+    local folder
+    for folder in same/000{1,2,3} replaced/0002; do
+        assert_json report "$folder" "$SITE" "$NAMED"
+    done
+    assert_warning replaced/0001 'is gone'
+}
+
 @test "a separate debug file is used" {
     objcopy --only-keep-debug 'prögram 1' program.debug
     objcopy --strip-all --add-gnu-debuglink=program.debug 'prögram 1'

@@ -59,6 +59,19 @@ static void close_binary(struct binary *binary)
     free(binary);
 }
 
+/* Without a build id, each run has a module of its own for one file, which is to be read once. */
+static struct module *find_twin(const struct module *module, const struct module_file *file)
+{
+    const struct binary *each;
+    DL_FOREACH(module->catalog->open_binaries, each)
+    {
+        if (each->module->key.path == module->key.path && module_files_are_same(&each->file, file))
+            return each->module;
+    }
+    return NULL;
+}
+
+/* NULL also if the module turns out to have a twin. */
 static struct binary *open_binary(struct module *module)
 {
     struct binary binary = {.module = module};
@@ -66,6 +79,10 @@ static struct binary *open_binary(struct module *module)
         binary.file = module_file_open(module);
         if (!binary.file.module)
             return NULL;
+        if ((module->twin = find_twin(module, &binary.file))) {
+            dwfl_end(binary.file.session);
+            return NULL;
+        }
         Dwarf_Addr bias;
         binary.elf = dwfl_module_getelf(binary.file.module, &bias);
         binary.symbols = symbol_table_read(module, binary.file.module);
@@ -96,7 +113,7 @@ struct binary *binary_of(struct module *module)
     }
     if (module->binary)
         DL_APPEND(catalog->open_binaries, module->binary);
-    return module->binary;
+    return module->twin ? binary_of(module->twin) : module->binary;
 }
 
 void binaries_release(struct catalog *catalog)
@@ -229,13 +246,13 @@ static void find_definition(struct binary *binary, const struct code *code,
     function->ordinal = function->line ? 0 : origin.ordinal;
 }
 
-const struct function *binary_function_at(struct binary *binary, uint64_t address,
-                                          struct extent *extent)
+const struct function *binary_function_at(struct binary *binary, struct module *module,
+                                          uint64_t address, struct extent *extent)
 {
     *extent = EVERY_ADDRESS;
     const struct code code = code_at(binary, address, extent);
     struct function function = {
-        .module = binary->module, .file = code.definition.file, .line = code.definition.line};
+        .module = module, .file = code.definition.file, .line = code.definition.line};
     if (code.naming.count > 0) {
         function.name = code.naming.names[0];
         function.sharers = code.naming.names + 1;

@@ -17,8 +17,8 @@ void binaries_release(struct catalog *catalog);
 /* Cheap: it reads debug information only to choose among merged functions. */
 struct naming binary_names_at(struct binary *binary, uint64_t address);
 /* Never NULL. */
-const struct function *binary_function_at(struct binary *binary, uint64_t address,
-                                          struct extent *extent);
+const struct function *binary_function_at(struct binary *binary, struct module *module,
+                                          uint64_t address, struct extent *extent);
 struct location binary_line_at(struct binary *binary, uint64_t address, struct extent *extent);
 /* See struct locations. Returns how many there are, at least one. */
 size_t binary_locate(struct binary *binary, uint64_t address,

@@ -28,8 +28,9 @@ struct module {
     uint64_t first_seen; /* in nanoseconds since 1970 */
     struct catalog *catalog;
     const char *saved_path; /* where the shim would have put a copy of its file, or NULL */
-    bool unusable;          /* its file was sought in vain */
+    bool unusable;          /* its file was sought in vain, or is its twin's */
     struct binary *binary;  /* read through binary_of */
+    struct module *twin;    /* of another run, with the very same file and its binary; or NULL */
     struct places *places;  /* read through place_at */
     const char *caveat;     /* a warning about its names, which is kept with them; or NULL */
     UT_hash_handle hh;

@@ -6,7 +6,6 @@
 #include <errno.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 /* Looks by build id and by debug link, and checks that what it finds belongs to the binary. */
@@ -32,6 +31,7 @@ static const char *try_file(const struct module *module, int32_t descriptor, uin
         return descriptor == -ENOENT ? "is gone" : "cannot be read";
     const uint64_t modified =
         (uint64_t)status.st_mtim.tv_sec * 1000000000 + (uint64_t)status.st_mtim.tv_nsec;
+    file->status = status;
     file->session = dwfl_begin(&callbacks);
     file->module = dwfl_report_elf(file->session, path, path, descriptor, 0, true);
     dwfl_report_end(file->session, NULL, NULL);
@@ -49,6 +49,14 @@ static const char *try_file(const struct module *module, int32_t descriptor, uin
         *file = (struct module_file){0};
     }
     return problem;
+}
+
+bool module_files_are_same(const struct module_file *one, const struct module_file *other)
+{
+    return one->module && other->module && one->status.st_dev == other->status.st_dev &&
+           one->status.st_ino == other->status.st_ino &&
+           one->status.st_ctim.tv_sec == other->status.st_ctim.tv_sec &&
+           one->status.st_ctim.tv_nsec == other->status.st_ctim.tv_nsec;
 }
 
 /* Every process under one kernel has the same vDSO. Its section headers come last. */

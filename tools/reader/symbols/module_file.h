@@ -5,11 +5,15 @@
 #include "tools/reader/symbols/catalog.h"
 
 #include <elfutils/libdwfl.h>
+#include <sys/stat.h>
 
 struct module_file {
     Dwfl *session; /* end it */
     Dwfl_Module *module;
+    struct stat status;
 };
+
+bool module_files_are_same(const struct module_file *one, const struct module_file *other);
 
 /* Zeros, and a warning in the catalog, if neither its path nor a saved copy has it. */
 struct module_file module_file_open(const struct module *module);

@@ -52,7 +52,7 @@ static struct place find_place(struct module *module, struct places *places, uin
     if (!binary)
         return (struct place){stand_in(module), no_file, 0, extent.start, extent.end, false};
     if (offset < places->function_extent.start || offset >= places->function_extent.end)
-        places->function = binary_function_at(binary, offset, &places->function_extent);
+        places->function = binary_function_at(binary, module, offset, &places->function_extent);
     extent = places->function_extent;
     const struct location line = binary_line_at(binary, offset, &extent);
     return (struct place){places->function, line.file ? line.file : no_file,

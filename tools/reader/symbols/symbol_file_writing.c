@@ -195,9 +195,12 @@ struct buffer symbol_writer_finish(struct symbol_writer *writer)
         struct module_places *const places = &writer->modules[index];
         if (places->count > 0)
             put_places(writer, places);
-        if (places->module->caveat) {
+        const struct module *described = places->module;
+        while (!described->caveat && described->twin)
+            described = described->twin;
+        if (described->caveat) {
             begin_entry(writer, SYMBOL_FILE_CAVEAT, places->module);
-            put_string(writer, places->module->caveat);
+            put_string(writer, described->caveat);
         }
         free(places->items);
         number_map_free(&places->ends);
