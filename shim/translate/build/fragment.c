@@ -11,7 +11,7 @@
 
 enum { FUNCTION_ALIGNMENT = 16 };
 
-/* The first and last steps of a block that name a stolen register. */
+/* A run of steps throughout which the program's values of some stolen registers are loaded. */
 struct swap {
     const struct step *first;
     const struct step *last;
@@ -19,16 +19,25 @@ struct swap {
     uint32_t written;
 };
 
+static uint32_t stolen_in(const struct step *step)
+{
+    return shape_is_in(&step->shape, KINDS_COPIED) ? step->shape.used & STOLEN_REGISTERS : 0;
+}
+
+/* The next one in the block. It takes in the other register only where their uses interleave: with
+ * both loaded the count must wait in memory, which is slow in a loop. */
 static struct swap find_swap(const struct step *step, const struct step *end)
 {
     struct swap swap = {0};
-    for (; step < end; step++) {
-        if (!(step->shape.used & STOLEN_REGISTERS) || !shape_is_in(&step->shape, KINDS_COPIED))
+    for (uint32_t used = 0, written = 0; step < end; step++) {
+        const uint32_t stolen = stolen_in(step);
+        if (!stolen)
             continue;
         swap.first = swap.first ? swap.first : step;
-        swap.last = step;
-        swap.used |= step->shape.used;
-        swap.written |= step->shape.written;
+        used |= stolen;
+        written |= step->shape.written;
+        if (step == swap.first || stolen & swap.used)
+            swap = (struct swap){swap.first, step, used, written};
     }
     return swap;
 }
@@ -71,7 +80,7 @@ static void emit_block(struct builder *builder, const struct step *first, const 
     if (plan->changeable)
         changes_emit_check(builder, first, last);
     counting_start_block(builder, first, last);
-    const struct swap swap = plan->names_stolen_register ? find_swap(first, end) : (struct swap){0};
+    struct swap swap = plan->names_stolen_register ? find_swap(first, end) : (struct swap){0};
     const struct block_probes probes =
         probe_client_count ? probe_code_for_block(plan, first, last) : (struct block_probes){0};
     const struct step *counted_at = NULL;
@@ -88,6 +97,8 @@ static void emit_block(struct builder *builder, const struct step *first, const 
                 builder_copy_verbatim(builder, step, builder->state.counter_due ? counted_at : end);
         else
             emit_step(builder, step++, &swap);
+        if (swap.last && swap.last < step)
+            swap = find_swap(step, end);
     }
 }
 
