@@ -60,6 +60,21 @@ static void dispatch_with(volatile char *byte)
     call_undispatched(NULL);
 }
 
+static void answer_anything(int number)
+{
+    traps += number == SIGSYS;
+}
+
+/* In a foreign system the number may mean a call whose first argument is no path. */
+static void with_foreign_arguments(void)
+{
+    long number = SYS_open;
+    CHECK(signal(SIGSYS, answer_anything) != SIG_ERR);
+    CHECK(!prctl(PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_ON, start, size, NULL));
+    __asm__ volatile("syscall" : "+a"(number) : "D"(1L) : "rcx", "r11", "memory");
+    CHECK(traps == 1);
+}
+
 static void with_selector(void)
 {
     dispatch_with(&selector);
@@ -87,6 +102,7 @@ int main(void)
                      NULL));
     CHECK(status_of(with_selector) == 0);
     CHECK(status_of(without_selector) == 0);
+    CHECK(status_of(with_foreign_arguments) == 0);
     CHECK(killed_by(status_of(with_invalid_selector), SIGSYS));
     puts("ok");
 }

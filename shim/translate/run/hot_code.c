@@ -188,11 +188,12 @@ static void remove_viewer(struct translated_thread *thread, int32_t descriptor)
     lock_release(&translate_lock);
 }
 
+/* A call that the program's sandbox has answered may have any arguments, but comes after a stop. */
 void hot_code_after_call(struct translated_thread *thread)
 {
     const struct translate_system_call *const call = &thread->call;
     const bool opens = call->number == SYS_open || call->number == SYS_openat;
-    if (call->result < 0 || call->repeat)
+    if (call->result < 0 || call->repeat || write_faults_are_stopped())
         return;
     if (opens && is_view_of_memory((const char *)call->arguments[call->number == SYS_openat]))
         add_viewer(thread, (int32_t)call->result);

@@ -19,6 +19,11 @@ bool write_faults_are_expected(void)
     return __atomic_load_n(&phase, __ATOMIC_SEQ_CST) == STARTED;
 }
 
+bool write_faults_are_stopped(void)
+{
+    return __atomic_load_n(&phase, __ATOMIC_RELAXED) == STOPPED;
+}
+
 bool write_faults_start(void)
 {
     if (phase == NOT_STARTED)

@@ -14,6 +14,7 @@
 /* Under translate_lock: each thread is to become `ready` as it resumes. False after a stop. */
 bool write_faults_start(void);
 bool write_faults_are_expected(void);
+bool write_faults_are_stopped(void);
 
 /* Lifts all protection, for good. */
 void write_faults_stop(struct translated_thread *thread);
