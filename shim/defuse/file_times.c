@@ -337,11 +337,22 @@ static bool is_of_the_run(int64_t real)
     return real >= clock_dates().real && real <= system_clock(CLOCK_REALTIME);
 }
 
+/* Other programs change folders such as /tmp at any moment. So that change takes no nanosecond of
+ * its own, which would move the times of all later ones. */
+static int64_t time_for_unseen_change(const struct file *known, uint32_t mode)
+{
+    if (!S_ISDIR(mode))
+        return next_time();
+    const int64_t latest = __atomic_load_n(&table->latest, __ATOMIC_RELAXED);
+    const int64_t now = defused_now() > latest ? defused_now() : latest;
+    return known && known->changed >= now ? known->changed + 1 : now;
+}
+
 /* A change that no call showed, as by a process outside the run or through a mapping, is dated when
  * it is first seen. A file that is new to the table stays older than those changed after it. */
 static struct file *note_unseen_change(struct file *known, const struct status *status)
 {
-    int64_t time = next_time();
+    int64_t time = time_for_unseen_change(known, status->mode);
     for (const struct file *file = table->files; !known && file < table->files + files_used();
          file++)
         if (file->modified.real > status->modified && file->modified.defused <= time &&

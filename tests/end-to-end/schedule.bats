@@ -252,6 +252,18 @@ os.system("stat -c %i made/file")'
     assert_equal "${first%$'\n'*}" "${first#*$'\n'}"
 }
 
+@test "a folder that changes outside the run moves the time of no other file" {
+    mkdir quiet busy
+    script='LD_PRELOAD= sh -c "sleep 0.05; : >$0/file"
+        exec perl -e "open F, q(>first); stat q(busy); open F, q(>second); exec qw(stat -c %y second)"'
+    for folder in quiet busy; do
+        rm -f first second
+        scheduled "$folder.run" sh -c "$script" $folder | grep -o '\.[0-9]*' | cut -c 8- >$folder.out
+    done
+    assert_matches "$(<quiet.out)" '^[0-9]{3}$'
+    cmp quiet.out busy.out
+}
+
 @test "it implies clock and pid, and needs the translator" {
     scheduled run true
     assert_query report run '.facts.defuse | test("clock,pid,schedule")'
