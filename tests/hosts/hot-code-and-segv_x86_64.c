@@ -102,8 +102,7 @@ static void block(void)
         continue;
     CHECK(handled == 2);
     rewrite_while_blocked(NULL);
-    execl("/proc/self/exe", "host", "expect-blocked", NULL);
-    CHECK(!"exec");
+    CHECK(execl("/proc/self/exe", "host", "expect-blocked", NULL) >= 0);
 }
 
 static void keep_pending_while_blocked(void)

@@ -83,7 +83,7 @@ static void emit_block(struct builder *builder, const struct step *first, const 
     struct swap swap = plan->names_stolen_register ? find_swap(first, end) : (struct swap){0};
     const struct block_probes probes =
         probe_client_count ? probe_code_for_block(plan, first, last) : (struct block_probes){0};
-    const struct step *counted_at = NULL;
+    const struct step *counted_at = end;
     builder->last_of_block = last;
     for (const struct step *step = first; step < end;) {
         builder->state.entry = builder_may_enter(builder);

@@ -274,7 +274,7 @@ _Noreturn static void follow_indirect(struct translated_thread *thread, enum ent
     lock_to_resume(thread);
     const struct entry entry = find_or_translate(thread, kind, 0);
     known_targets_add(thread, table_for(kind), entry);
-    fork_hints_give((struct fork_hint){thread->pc, HINT_INDIRECT, kind, 0});
+    fork_hints_give((struct fork_hint){thread->pc, HINT_INDIRECT, (uint8_t)kind, 0});
     enter(thread, entry, kind);
 }
 
@@ -386,7 +386,7 @@ _Noreturn static void follow_exit(struct translated_thread *thread)
     if (exit_is_linkable(taken.kind) && generation == cache.generation &&
         !cache_fragment(taken.fragment)->dropped && !cache_exit(number)->linked)
         cache_link(number, entry);
-    fork_hints_give((struct fork_hint){thread->pc, number, kind, taken.ahead});
+    fork_hints_give((struct fork_hint){thread->pc, number, (uint8_t)kind, taken.ahead});
     enter(thread, entry, kind);
 }
 
