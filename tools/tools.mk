@@ -15,7 +15,7 @@ $(BUILD)/tool-objects/%.o: % | check-build-packages
 
 # The assembler embeds these, which the compiler's list of prerequisites misses.
 $(BUILD)/tool-objects/tools/page/html.c.o: $(wildcard tools/page/*.css tools/page/*.js)
-$(BUILD)/tool-objects/tools/bench/pytest.c.o: tools/bench/pytest_plugin.py
+$(BUILD)/tool-objects/tools/bench/pytest.c.o: $(wildcard tools/bench/*.py)
 
 $(BUILD)/detshim: $(TOOL_OBJECTS)
 	$(call brief,link) $(CC) $(CFLAGS) $(LDFLAGS) $^ $(TOOL_LIBRARIES) -o $@

@@ -4,15 +4,8 @@
 load helpers
 load ../harnesses/helpers
 
-setup_file() {
-    for variant in plain longer crowded; do
-        g++ -O1 -g -I"$ROOT" "$(flags_of $variant)" "$SUITES/google-benchmark.cc" \
-            -o "$BATS_FILE_TMPDIR/$variant" -lbenchmark -pthread
-    done
-}
-
 build() {
-    cp "$BATS_FILE_TMPDIR/$1" suite
+    cp "$BUILD/tests/harnesses/$1" suite
 }
 
 setup() {

@@ -53,6 +53,7 @@ make_crate() {
     mkdir -p src benches .cargo
     cp "$SUITES/lib.rs" src
     printf '%s\n' '[package]' 'name = "suite"' 'version = "1.0.0"' 'edition = "2021"' \
+        '[profile.release.package.suite]' 'codegen-units = 1' \
         '[features]' 'plain = []' 'longer = []' 'crowded = []' "$@" >Cargo.toml
     printf '%s\n' '[source.crates-io]' 'replace-with = "debian"' '[source.debian]' \
         'directory = "/usr/share/cargo/registry"' '[net]' 'offline = true' >.cargo/config.toml
@@ -110,9 +111,8 @@ make_criterion_crate() {
     assert_query report program '.total > 10000000 and .total < 11000000'
     rm src/main.rs
     eval "$(grep RUSTC_WRAPPER= "$ROOT/docs/benchmarks.md" | sed s/mycrate/suite/)"
-    run -0 "$DETSHIM" report compilation
-    assert_contains "$output" '--crate-name suite'
-    assert_lacks "$output" 'runs here'
+    assert_contains "$(query report compilation tostring)" '"--crate-name","suite"'
+    assert_query aggregate compilation '.runs == 1'
 }
 
 @test "Criterion" {

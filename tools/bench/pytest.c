@@ -1,4 +1,5 @@
-/* pytest. The work is done by pytest_plugin.py, which is written to the scratch folder. */
+/* pytest. The work is done by the two modules beside this file, which are written to the scratch
+ * folder. */
 #include "tools/base/embed.h"
 #include "tools/base/memory.h"
 #include "tools/base/message.h"
@@ -12,6 +13,7 @@
 #define PLUGIN "pytest_detshim"
 
 EMBED(pytest_plugin, TEXT_OF_FILE("tools/bench/pytest_plugin.py"));
+EMBED(pytest_startup, TEXT_OF_FILE("tools/bench/pytest_startup.py"));
 
 static bool recognises(const struct program *program)
 {
@@ -24,6 +26,22 @@ static bool recognises(const struct program *program)
     return false;
 }
 
+static bool write_module(const struct suite *suite, const char *name, const char *source)
+{
+    char *const folder = string_format("%s/plugin", suite->scratch);
+    char *const path = string_format("%s/%s.py", folder, name);
+    mkdir(folder, S_IRWXU);
+    FILE *const file = fopen(path, "we");
+    if (file)
+        fputs(source, file);
+    const bool written = file && fclose(file) == 0;
+    if (!written)
+        message_error("cannot write %s: %m; name another place in TMPDIR", path);
+    free(folder);
+    free(path);
+    return written;
+}
+
 /* Bytecode goes to the scratch folder too: what lies in the project would change the heap. */
 static bool install_plugin(const struct suite *suite, struct words *variables)
 {
@@ -34,16 +52,8 @@ static bool install_plugin(const struct suite *suite, struct words *variables)
     words_add_format(variables, "PYTEST_PLUGINS=%s%s" PLUGIN, own_plugins ? own_plugins : "",
                      own_plugins && *own_plugins ? "," : "");
     words_add_format(variables, "PYTHONPYCACHEPREFIX=%s/bytecode", suite->scratch);
-    char *const path = string_format("%s/plugin/" PLUGIN ".py", suite->scratch);
-    char *const folder = string_format("%s/plugin", suite->scratch);
-    mkdir(folder, S_IRWXU);
-    FILE *const file = fopen(path, "we");
-    const bool written = file && (fputs(pytest_plugin, file), fclose(file) == 0);
-    if (!written)
-        message_error("cannot write %s: %m; name another place in TMPDIR", path);
-    free(folder);
-    free(path);
-    return written;
+    return write_module(suite, PLUGIN, pytest_plugin) &&
+           write_module(suite, "sitecustomize", pytest_startup);
 }
 
 /* Takes the selection out of the command line, so that a filter changes nothing that a test sees.

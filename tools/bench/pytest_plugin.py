@@ -18,6 +18,7 @@ ITERATIONS = int(os.environ.pop("PYTEST_DETSHIM_ITERATIONS", 1))
 os.environ.pop("PYTEST_PLUGINS", None)
 os.environ.pop("PYTHONPYCACHEPREFIX", None)
 os.environ["PYTHONDONTWRITEBYTECODE"] = "1"
+os.environ["PYTHONPATH"] = os.environ["PYTHONPATH"].replace(os.path.dirname(__file__), "").rstrip(":")
 
 SELECTING_OPTIONS = ("-k", "-m", "--deselect")
 measuring = False
@@ -140,6 +141,7 @@ def pytest_runtest_call(item):
 def pytest_runtest_protocol(item):
     """A warm pass has fixtures of its own, but for those of the class, the module and above."""
     global measuring
+    getattr(sys, "detshim_stop_watching", lambda: None)()  # see pytest_startup.py
     settle()
     doctest = getattr(item, "dtest", None)
     for _ in range(WARM_PASSES):
