@@ -80,6 +80,12 @@ def settle():
     ctypes.pythonapi.detshim_benchmark_settle()
 
 
+def pytest_collectstart(collector):
+    """The test's module is about to be imported, after pytest has searched the folders above it."""
+    if not LIST_PATH and isinstance(collector, pytest.Module):
+        settle()
+
+
 @functools.lru_cache(maxsize=None)
 def caller():
     """A function of (function, args, kwargs), of which the shim measures only the inner call."""
