@@ -41,6 +41,12 @@ setup() {
     done
 }
 
+@test "a region of the program's own adds to no benchmark of its name" {
+    bench base --markers paused,allocate_blocks -- ./suite '--benchmark_filter=paused|heap'
+    assert_rows base '^paused$' 1 2000 2020
+    assert_query report base '.regions[] | select(.name == "heap > allocate_blocks").calls == 20'
+}
+
 @test "the gate cannot judge other iterations, or suites with nothing in common" {
     bench base -- ./suite --benchmark_filter=heap
     bench fewer --iterations 5 -- ./suite --benchmark_filter=heap

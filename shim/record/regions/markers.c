@@ -45,13 +45,39 @@ void markers_record(struct thread *thread, enum trace_tag edge, struct name *nam
         markers_share(thread, shared, false);
 }
 
+#define AFTER_BENCHMARK " > "
+
+static const char *benchmark_name(void)
+{
+    const char *const name = settings.benchmark_plan.name;
+    return name && *name ? name : NULL;
+}
+
+struct name *markers_name(struct span text)
+{
+    if (LIKELY(!benchmark_name()))
+        return name_intern(text);
+    char buffer[TRACE_MAX_TEXT + 1];
+    struct text whole = text_in(buffer, sizeof buffer);
+    text_format(&whole, "%s" AFTER_BENCHMARK "%.*s", benchmark_name(), (int)text.length, text.data);
+    return name_intern(span_of(buffer));
+}
+
+const char *markers_own_text(const struct name *name)
+{
+    const char *const whole = name_text(name);
+    const char *const rest = benchmark_name() ? string_after(whole, benchmark_name()) : NULL;
+    const char *const own = rest ? string_after(rest, AFTER_BENCHMARK) : NULL;
+    return own ? own : whole;
+}
+
 /* The program may reuse one buffer for many names, so a known pointer is checked by its text. */
 static struct name *find_name(struct thread *thread, const char *text)
 {
     struct name **const recent = &thread->recent_names[trace_recent_slot((uintptr_t)text)];
-    if (!*recent || strcmp(name_text(*recent), text) != 0) {
+    if (!*recent || strcmp(markers_own_text(*recent), text) != 0) {
         const char *const end = memchr(text, '\0', TRACE_MAX_TEXT);
-        *recent = name_intern((struct span){text, end ? (size_t)(end - text) : TRACE_MAX_TEXT});
+        *recent = markers_name((struct span){text, end ? (size_t)(end - text) : TRACE_MAX_TEXT});
     }
     return *recent;
 }

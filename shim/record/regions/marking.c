@@ -7,6 +7,7 @@
 #include "shim/hook/hooks.h"
 #include "shim/record/regions/benchmark.h"
 #include "shim/record/regions/marked_calls.h"
+#include "shim/record/regions/markers.h"
 #include "shim/record/regions/patterns.h"
 #include "shim/trace/warning.h"
 
@@ -111,7 +112,7 @@ static void consider(const char *symbol, const struct function *function, void *
             add_match(function, NULL, pattern_roles[i]);
             continue;
         }
-        struct name *const name = name_intern(span_of(names.plain));
+        struct name *const name = markers_name(span_of(names.plain));
         if (!name)
             continue;
         const uint32_t id = name_id(name);
@@ -136,7 +137,7 @@ static void note_twin(const char *symbol, const struct function *function, void 
     names.symbol = symbol;
     names.of_go = is_go(function);
     function_names_derive(&names);
-    if (strcmp(names.plain, name_text(match->name)) != 0 && ++*count <= MOST_TWINS_NAMED)
+    if (strcmp(names.plain, markers_own_text(match->name)) != 0 && ++*count <= MOST_TWINS_NAMED)
         trace_warn("the region %s also counts the calls of %s, which shares its code. If the "
                    "compiler or the linker merged them, build without --icf, -fipa-icf or rustc's "
                    "merge-functions",
@@ -168,7 +169,7 @@ static const char *mark(const struct match *match)
                    : "there is no memory";
     if (is_go(function))
         return "Go cannot walk a stack with the shim's return address; use instructions:soft";
-    if (string_after(name_text(match->name), "Builtins_"))
+    if (string_after(markers_own_text(match->name), "Builtins_"))
         return "V8 copies its built-in functions and walks their stack; use instructions:soft";
     const struct hook model = {
         .symbol = name_text(match->name), .name = match->name, .enter = marked_call_enter};
