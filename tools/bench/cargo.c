@@ -76,7 +76,7 @@ static bool add_noted(struct suite *suite, const char *notes, size_t size)
             words_add(&program.words, note + 1);
         if (*note == NOTE_VARIABLE && is_from_cargo(note + 1))
             words_add(&program.variables, note + 1);
-        if (*note != NOTE_FOLDER)
+        if (*note != NOTE_FOLDER || program.words.count == 0)
             continue;
         program.folder = xstrdup(note + 1);
         if (!add_built(suite, program))
