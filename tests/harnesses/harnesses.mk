@@ -2,7 +2,7 @@
 
 .PHONY: test-harnesses
 test-harnesses: all
-	@BUILD=$(abspath $(BUILD)) tests/run tests/harnesses/harnesses.bats
+	@BUILD=$(abspath $(BUILD)) tests/run $(addprefix tests/harnesses/,pytest.bats rust.bats google.bats)
 
 # The variants of helpers.bash, for tests/end-to-end/bench.bats.
 SUITE_VARIANTS := $(addprefix $(BUILD)/tests/harnesses/,plain longer crowded)

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# `detshim bench` on each real harness. Debian's Google Benchmark is in end-to-end/bench.bats.
+# `detshim bench` on cargo's tests and on Criterion.
 
 load ../end-to-end/helpers
 load helpers
@@ -7,44 +7,6 @@ load helpers
 setup() {
     common_setup
     require_translator
-}
-
-@test "Google Benchmark, in a version from 1.8 on" {
-    require_command micromamba
-    local prefix=$BUILD/tests/newer-benchmark
-    [ -e "$prefix/lib/libbenchmark.so" ] ||
-        micromamba create -q -y -p "$prefix" -c conda-forge 'benchmark>=1.8'
-    build() {
-        g++ -O2 -g -I"$ROOT" "$(flags_of "$1")" "$SUITES/google-benchmark.cc" -o suite \
-            -isystem "$prefix/include" -L"$prefix/lib" -Wl,-rpath,"$prefix/lib" -lbenchmark -pthread
-    }
-    SUITE=(./suite)
-    check_harness growing --benchmark_filter=heap
-    check_google_benchmark
-    assert_withholding --benchmark_filter=wants
-}
-
-@test "GoogleTest" {
-    build() {
-        g++ -O2 -g -I"$ROOT" "$(flags_of "$1")" "$SUITES/googletest.cc" -o suite \
-            -lgtest_main -lgtest -pthread
-    }
-    SUITE=(./suite)
-    check_harness Plain.growing --gtest_filter=*heap
-    assert_names base Plain.{heap,growing,lazy,elsewhere_thread,wants_variable} Fixture.steady \
-        Sizes/Fixture.rounds/{0,1} Typed/{0,1}.steady
-    assert_rows base 'steady|lazy|rounds/0' 5 2000 2020
-    assert_rows base rounds/1 1 6000 6020
-    assert_rows base elsewhere 1 2000000 2020000
-    assert_withholding --gtest_filter=*wants*
-
-    bench cold --warmup 0 -- ./suite --gtest_filter=*lazy
-    assert_rows cold lazy 1 2000000 2000020
-    run -1 bench skipped -- ./suite --gtest_filter=*skipped
-    assert_contains "$output" 'skipped these, so they have no row: Plain.skipped'
-    strip suite
-    run -1 bench stripped -- ./suite --gtest_filter=*heap
-    assert_contains "$output" 'Build ./suite with its symbols'
 }
 
 # make_crate [LINE...]: the lines go at the end of its manifest. Its dependencies are built once.
@@ -129,27 +91,4 @@ make_criterion_crate() {
     assert_equal "$(rows base | grep ^slow | cut -f 3)" 2
     assert_withholding wants
     [ ! -e "$CARGO_TARGET_DIR/criterion" ]
-}
-
-@test "pytest" {
-    "$PYTHON" -c 'import pytest_benchmark' || skip "python3-pytest-benchmark is not installed"
-    build() {
-        echo 'void call_growing_loop(void) { growing_loop(); }' |
-            cc -O2 -g -shared -fPIC -include "$SUITES/work.h" "$(flags_of "$1")" -x c - -o project/work.so
-        cp "$SUITES/pytest_suite.py" project/test_suite.py
-        [ "$1" != crowded ] || sed -i 's/^# CROWDED/def test_added(): pass\
-holes = [bytes(23 * size) for size in range(200)][::2]/' project/test_suite.py
-    }
-    mkdir project
-    SUITE=("$PYTHON" -m pytest project)
-    check_harness project/test_suite.py::test_growing -k heap
-    assert_names base project/test_suite.py::{test_{growing,heap,lazy,fixture,wants_variable},Classic::test_steady} \
-        project/test_suite.py::test_{steady'['{100,200}']',elsewhere_{thread,child}}
-    assert_rows base 'steady|fixture' 4 5000 50000
-    assert_rows base lazy 1 1 5000
-    assert_rows base elsewhere 2 10000000 1000000000
-    assert_withholding -k wants
-    bench examples -- "${SUITE[@]}" --doctest-modules -k count_to
-    assert_rows examples count_to 1 10000 10000000
-    assert_equal "$(find . -name '*cache*' -o -name .benchmarks)" ''
 }
