@@ -20,6 +20,7 @@
 #include "shim/defuse/file_times.h"
 #include "shim/defuse/jemalloc.h"
 #include "shim/defuse/maps.h"
+#include "shim/defuse/memory_use.h"
 #include "shim/defuse/pid.h"
 #include "shim/defuse/random.h"
 #include "shim/divert/code_space.h"
@@ -116,6 +117,7 @@ static void record(char **arguments, char **environment)
     own_allocator_start();
     maps_start();
     cpu_count_start();
+    memory_use_start();
     if (process.backend->sees_system_calls)
         addresses_start(&next_mapping);
     entropy_start();

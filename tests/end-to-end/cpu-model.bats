@@ -48,3 +48,15 @@ print(features(0)[:5])'
         <(record_soft run "$PROGRAMS/surroundings" cpu | sed -n 1,4p)
     assert_query report run 'any(.inputs[]; .source == "cpu" and (.defused | not))'
 }
+
+@test "the size of memory is real, half of it is free, and no other figure of its use moves" {
+    size=$(awk '/^MemTotal:/ { print $2 }' /proc/meminfo)
+    run -0 record run DETSHIM_DEFUSE=+cpu cat /proc/meminfo
+    assert_equal "${#lines[@]}" "$(wc -l </proc/meminfo)"
+    assert_equal "${lines[*]:0:4}" \
+        "MemTotal: $size kB MemFree: $((size / 2)) kB MemAvailable: $((size / 2)) kB Buffers: 0 kB"
+    assert_equal "$(grep Hugepagesize <<<"$output")" "$(grep Hugepagesize /proc/meminfo | tr -s ' ')"
+    assert_query report run 'any(.inputs[]; .function == "/proc/meminfo" and .defused)'
+    assert_equal "$(record pages DETSHIM_DEFUSE=+cpu getconf _AVPHYS_PAGES)" \
+        $(($(getconf _PHYS_PAGES) / 2))
+}

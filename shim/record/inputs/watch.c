@@ -35,13 +35,14 @@ static struct input inputs[] = {
     [AFFINITY] = {"sched_getaffinity()", .defusal = DEFUSE_CPU},
     [CPU_FOLDER] = {"/sys/devices/system/cpu", .defusal = DEFUSE_CPU},
     [CPU_INFO] = {"/proc/cpuinfo", .defusal = DEFUSE_CPU},
-    [FIRST_KERNEL_FILE] = {"/proc/meminfo", .differs_every_run = true},
+    [FIRST_KERNEL_FILE] = {"/proc/meminfo", DEFUSE_CPU, .differs_every_run = true},
+    {"/sys/devices/system/node/*/meminfo", DEFUSE_CPU, .differs_every_run = true},
+    {"/sys/fs/cgroup*/memory.stat", DEFUSE_CPU, .differs_every_run = true},
     {"/proc/loadavg", .differs_every_run = true},
     {"/proc/*stat", .differs_every_run = true},
     {"/proc/*/statm", .differs_every_run = true},
     {"/proc/*/status", .differs_every_run = true},
     {"/proc/*/smaps*", .differs_every_run = true},
-    {"/sys/devices/system/node/*/meminfo", .differs_every_run = true},
 };
 
 /* The vDSO leaves some clocks to the kernel, and those readings have been noted already. */
