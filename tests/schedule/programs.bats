@@ -4,7 +4,6 @@
 load ../end-to-end/helpers
 
 PARALLEL=$WORKLOADS/parallel
-KEPT='RUSTUP_*,CARGO_*'
 
 setup() {
     common_setup
@@ -22,6 +21,14 @@ teardown() {
     [ ${#loads[@]} -eq 0 ] || kill "${loads[@]}"
 }
 
+# defused FOLDER [OPTION...] -- PROGRAM [ARGUMENT...]: every run starts with the same descriptors,
+# and with the same signals ignored.
+defused() {
+    local runs=$BATS_TEST_TMPDIR/runs
+    timeout -k 2 900 "$DETSHIM" run -q --no-report --defuse all --keep 'RUSTUP_*,CARGO_*' -o "$@" \
+        >"$runs.out" 2>"$runs.err" </dev/null || fail "$(<"$runs.err")"
+}
+
 # repeats PROGRAM [ARGUMENT...]: PREPARE is a shell command for before each run.
 repeats() {
     local number runs=$BATS_TEST_TMPDIR/runs
@@ -29,8 +36,7 @@ repeats() {
     "$@" >"$runs.usual" </dev/null
     for number in $(seq "${RUNS:-10}"); do
         sh -c "${PREPARE:-:}"
-        timeout -k 2 900 "$DETSHIM" run -q --no-report -o "$runs/$number" --defuse all --keep "$KEPT" \
-            -- "$@" >"$runs.out" 2>"$runs.err" </dev/null || fail "$(<"$runs.err")"
+        defused "$runs/$number" -- "$@"
         cmp "$runs.usual" "$runs.out"
     done
     "$DETSHIM" aggregate --require-exact "$runs"
@@ -147,8 +153,7 @@ crate() {
     require_command ruby
     repeats ruby "$PARALLEL/queue.rb"
     # Its collector reads the stack conservatively.
-    "$DETSHIM" run -q -o unhooked --defuse all --keep "$KEPT" --hooks none --no-report \
-        -- ruby "$PARALLEL/queue.rb" >"$BATS_TEST_TMPDIR/runs.out" 2>"$BATS_TEST_TMPDIR/runs.err" </dev/null
+    defused unhooked --hooks none -- ruby "$PARALLEL/queue.rb"
     assert_equal "$(query report unhooked .total)" "$(query aggregate "$BATS_TEST_TMPDIR/runs" .total.max)"
 }
 
