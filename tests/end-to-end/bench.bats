@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # `detshim bench`, on Google Benchmark. `make test-harnesses` has the other harnesses.
+# shellcheck disable=SC2034 # harnesses/helpers.bash reads SUITE
 
 load helpers
 load ../harnesses/helpers
@@ -61,6 +62,7 @@ setup() {
     assert_withholding '--benchmark_filter=wants|heap'
     assert_names withheld heap
     run -1 "$DETSHIM" diff withheld withheld --fail-above 1%
+    assert_contains "$output" 'could not be measured: wants_variable'
     "$DETSHIM" bench -o withheld --overwrite --defuse -environment -- ./suite --benchmark_filter=wants
     "$DETSHIM" diff withheld withheld --fail-above 1%
 }

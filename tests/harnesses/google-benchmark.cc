@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 #include <thread>
 #include <unistd.h>
+#include <vector>
 
 #define EACH_ITERATION(state) for ([[maybe_unused]] auto iteration : (state))
 
@@ -55,8 +56,9 @@ static void copy(benchmark::State &state)
         std::string other(text);
         benchmark::DoNotOptimize(other);
     }
+    state.SetComplexityN(state.range(0));
 }
-BENCHMARK(copy)->Arg(8)->Arg(512);
+BENCHMARK(copy)->Arg(8)->Arg(512)->Complexity();
 
 /* Each benchmark from here on spins for 2,000 instructions an iteration, unless it says more. */
 static void steady(benchmark::State &state)
@@ -73,6 +75,9 @@ BENCHMARK(steady)->Threads(3);
 BENCHMARK(steady)->MinTime(100);
 BENCHMARK(steady)->Iterations(7);
 BENCHMARK(steady)->Repetitions(1);
+BENCHMARK(steady)->Repetitions(3)->ComputeStatistics("first", [](const std::vector<double> &times) {
+    return times[0];
+});
 BENCHMARK(steady)->Name("steady<a[1], (b|c)*>");
 
 static void paused(benchmark::State &state)

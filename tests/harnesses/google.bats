@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # `detshim bench` on GoogleTest and a newer Google Benchmark. Debian's is in end-to-end/bench.bats.
+# shellcheck disable=SC2034,SC2317 # helpers.bash reads SUITE, and calls build
 
 load ../end-to-end/helpers
 load helpers

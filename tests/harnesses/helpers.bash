@@ -54,6 +54,7 @@ assert_growth() {
     run -3 --separate-stderr "$DETSHIM" diff "$1" "$2" --fail-above 0.5% --json
     assert_equal "$(jq -c '[.regions[] | select(.new != .base) | [.name, .new - .base]]' <<<"$output")" \
         "[[\"$3\",$((1000 * iterations))]]"
+    assert_equal "$(jq -c .warnings <<<"$output")" '[]'
     assert_matches "$(jq -c '[.functions[] | select(.new != .base) | [.function, .new - .base]]' \
         <<<"$output")" "^\[\[\"[a-z:]*growing_loop(\(\))?\",$((1000 * iterations))\]\]$"
 }
@@ -96,9 +97,9 @@ assert_withholding() {
 # check_google_benchmark: after check_harness.
 check_google_benchmark() {
     assert_names base addresses{,/threads:2} heap growing copy/8 copy/512 steady steady/threads:3 steady/min_time:100.000 \
-        steady/iterations:7 steady/repeats:1 'steady<a[1], (b|c)*>' paused batch lazy \
+        steady/iterations:7 steady/repeats:{1,3} 'steady<a[1], (b|c)*>' paused batch lazy \
         elsewhere_{thread,child,pool} wants_variable
-    assert_rows base '^(steady|paused|batch|lazy)' 9 2000 2020
+    assert_rows base '^(steady|paused|batch|lazy)' 10 2000 2020
     assert_rows base ^elsewhere 3 2000000 2020000
     assert_equal "$(rows base | grep -E '^(batch|copy|heap|paused|steady/[it])' | cut -f 1,3- | xargs)" \
         "batch 100 0 0 copy/512 10 10 5130 copy/8 10 0 0 heap 10 300 615000 paused 10 0 0 $(

@@ -28,7 +28,7 @@ make_criterion_crate() {
     [ -n "$(compgen -G '/usr/share/cargo/registry/criterion-[0-9]*')" ] ||
         skip "librust-criterion-dev is not installed"
     make_crate '[dev-dependencies]' 'criterion = "*"' '[[bench]]' 'name = "timing"' \
-        'harness = false' '[profile.bench.package."*"]' 'opt-level = 0' "$@"
+        'harness = false' '[profile.bench.package."*"]' 'opt-level = 0'
     cp "$SUITES/criterion.rs" benches/timing.rs
     export CARGO_TARGET_DIR=$BUILD/tests/criterion
     SUITE=(cargo bench -q)

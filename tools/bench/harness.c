@@ -24,6 +24,16 @@ void harness_register(const struct harness *harness)
     SORT(harnesses, harness_count, compare_positions);
 }
 
+char *harness_names(const char *separator)
+{
+    struct words names = {0};
+    for (size_t index = 0; index < harness_count; index++)
+        words_add(&names, harnesses[index]->name);
+    char *const list = words_join(&names, separator);
+    words_free(&names);
+    return list;
+}
+
 bool harness_finds_in(const struct program *program, const char *text)
 {
     const int32_t file = open(program->path, O_RDONLY | O_CLOEXEC);

@@ -51,6 +51,8 @@ extern const struct harness **harnesses;
 extern size_t harness_count;
 
 void harness_register(const struct harness *harness);
+/* Of all. Free the text. */
+char *harness_names(const char *separator);
 
 #define REGISTER_HARNESS(harness)                                                                  \
     __attribute__((constructor(101))) static void register_##harness(void)                         \

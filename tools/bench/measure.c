@@ -28,7 +28,7 @@ struct measuring {
     char *command;    /* for the plan */
     uint64_t run_id;
     size_t measured;
-    size_t failed;
+    struct words failed;
     struct words skipped;
     struct words withheld; /* from the first that failed */
 };
@@ -186,7 +186,7 @@ static void explain_failure(struct measuring *measuring, const struct benchmark 
     else
         message_error("%s ran no benchmark that %s marks; check its filter and how it was built",
                       name, program->harness->name);
-    if (measuring->failed < MOST_OUTPUTS_SHOWN)
+    if (measuring->failed.count < MOST_OUTPUTS_SHOWN)
         suite_show_output(attempt->output);
     if (failed_itself && measuring->withheld.count == 0 && settings.defuse & DEFUSE_ENVIRONMENT)
         note_withheld(measuring, program, attempt);
@@ -220,7 +220,7 @@ static bool measure(struct measuring *measuring, const struct benchmark *benchma
         words_add(&measuring->skipped, benchmark->row_name);
     } else if (going && (failed_itself || attempt.iterations == 0)) {
         explain_failure(measuring, benchmark, &attempt, failed_itself);
-        measuring->failed++;
+        words_add(&measuring->failed, benchmark->row_name);
     } else if (going) {
         going = keep_traces(measuring);
         measuring->measured++;
@@ -241,14 +241,14 @@ static int32_t conclude(const struct measuring *measuring)
         message_error("these variables were withheld: %s. Let one through with --keep NAME, or all "
                       "with --defuse -environment",
                       withheld);
-    if (measuring->failed > 0)
-        message_error("%zu of %zu benchmark%s could not be measured", measuring->failed,
+    if (measuring->failed.count > 0)
+        message_error("%zu of %zu benchmark%s could not be measured", measuring->failed.count,
                       measuring->suite->benchmark_count, plural(measuring->suite->benchmark_count));
     else if (measuring->measured == 0)
         message_error("no benchmark was measured; choose some that the harness does not skip");
     free(skipped);
     free(withheld);
-    return measuring->failed == 0 && measuring->measured > 0 ? STATUS_OK : STATUS_BAD_INPUT;
+    return measuring->failed.count == 0 && measuring->measured > 0 ? STATUS_OK : STATUS_BAD_INPUT;
 }
 
 /* NULL unless the environment is defused. Otherwise the program sees the plan, and a filter among
@@ -263,7 +263,7 @@ static char *describe_command(const struct suite *suite)
 }
 
 int32_t suite_measure(const struct suite *suite, const struct environment *environment,
-                      const char *folder)
+                      const char *folder, char **shortfall)
 {
     char *const absolute = absolute_path(folder);
     struct measuring measuring = {.suite = suite,
@@ -284,6 +284,11 @@ int32_t suite_measure(const struct suite *suite, const struct environment *envir
     const int32_t status = going                  ? conclude(&measuring)
                            : child_interruption() ? STATUS_SIGNALLED + child_interruption()
                                                   : STATUS_CANNOT_START;
+    char *const failed = words_join(&measuring.failed, ", ");
+    if (going && *failed)
+        *shortfall = string_format("some benchmarks could not be measured: %s", failed);
+    free(failed);
+    words_free(&measuring.failed);
     folder_remove_scratch(measuring.own_folder);
     free(measuring.temporary);
     free(measuring.command);

@@ -6,8 +6,9 @@
 #include "tools/bench/suite.h"
 
 /* `environment` has the settings, which settings_read has read too. The folder gets the traces of
- * the benchmarks that were measured. Returns an exit status, and has said why if that is not 0. */
+ * the benchmarks that were measured. Returns an exit status, and has said why if that is not 0. If
+ * some failed, `shortfall` gets a sentence that names them; free it. */
 int32_t suite_measure(const struct suite *suite, const struct environment *environment,
-                      const char *folder);
+                      const char *folder, char **shortfall);
 
 #endif

@@ -1,5 +1,6 @@
 #include "tools/bench/suite.h"
 
+#include "include/detshim_trace.h"
 #include "tools/base/memory.h"
 #include "tools/base/message.h"
 #include "tools/bench/harness.h"
@@ -15,14 +16,18 @@
 
 enum { MOST_LINES_SHOWN = 40, MOST_SCRATCH_FOLDERS = 1000 };
 
-/* Benchmarks see its path, so it is the same from one suite to the next unless they run at once. */
+/* Benchmarks see its path. So it is the same for all suites that start in one folder, unless they
+ * run at once. */
 static char *create_scratch(void)
 {
     const char *const given = getenv("TMPDIR");
     char *const parent = realpath(given && *given ? given : "/tmp", NULL);
+    char *const here = getcwd(NULL, 0);
+    const uint32_t digest = here ? trace_checksum(here, strlen(here)) : 0;
+    free(here);
     char *path = NULL;
     for (uint32_t number = 0; parent && !path && number < MOST_SCRATCH_FOLDERS; number++) {
-        path = string_format("%s/detshim-bench-%03u", parent, number);
+        path = string_format("%s/detshim-bench-%08x-%03u", parent, digest, number);
         if (mkdir(path, S_IRWXU) == 0)
             break;
         free(path);
@@ -130,10 +135,7 @@ static const struct harness *choose_harness(const struct suite *suite,
 
 static void explain_unknown(const struct suite *suite, const struct program *program)
 {
-    struct words names = {0};
-    for (size_t index = 0; index < harness_count; index++)
-        words_add(&names, harnesses[index]->name);
-    char *const list = words_join(&names, ", ");
+    char *const list = harness_names(", ");
     message_error("%s has no harness that detshim knows. %s name one with --harness (%s), or "
                   "measure its functions with `detshim run --markers`",
                   program->words.items[0],
@@ -141,7 +143,6 @@ static void explain_unknown(const struct suite *suite, const struct program *pro
                                            : "If it only starts one,",
                   list);
     free(list);
-    words_free(&names);
 }
 
 bool suite_add_program(struct suite *suite, struct program program)

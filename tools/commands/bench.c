@@ -37,9 +37,10 @@ static bool find_benchmarks(const struct recording *recording)
     return suite_find(recording->plan.context, recording->plan.words);
 }
 
-static int32_t make_run(const struct recording *recording, const char *folder)
+static int32_t make_run(struct recording *recording, const char *folder)
 {
-    return suite_measure(recording->plan.context, recording->plan.environment, folder);
+    return suite_measure(recording->plan.context, recording->plan.environment, folder,
+                         &recording->shortfall);
 }
 
 static void show_runs(const struct recording *recording, const struct arguments *arguments)
@@ -106,11 +107,7 @@ static struct command bench_command = {
 /* The harnesses have registered themselves before. */
 __attribute__((constructor)) static void register_bench(void)
 {
-    struct words names = {0};
-    for (size_t index = 0; index < harness_count; index++)
-        words_add(&names, harnesses[index]->name);
-    own_options[0].value = words_join(&names, "|");
-    words_free(&names);
+    own_options[0].value = harness_names("|");
     bench_command.options = recording_options_after(own_options, ARRAY_LENGTH(own_options));
     command_register(&bench_command);
 }

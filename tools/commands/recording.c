@@ -236,9 +236,20 @@ static void mark_unfinished(const char *folder, bool unfinished)
 {
     char *const path = string_format("%s/" UNFINISHED_MARK, folder);
     if (unfinished)
-        close(open(path, O_WRONLY | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR));
+        close(open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, S_IRUSR | S_IWUSR));
     else
         unlink(path);
+    free(path);
+}
+
+static void write_into_mark(const char *folder, const char *reason)
+{
+    char *const path = string_format("%s/" UNFINISHED_MARK, folder);
+    FILE *const mark = fopen(path, "we");
+    if (mark) {
+        fputs(reason, mark);
+        fclose(mark);
+    }
     free(path);
 }
 
@@ -288,6 +299,8 @@ static void record(struct recording *recording)
     const bool finished = record_sharing_translations(recording, folder);
     if (!finished)
         explain_stop(recording, folder, had_runs);
+    if (recording->shortfall)
+        write_into_mark(folder, recording->shortfall);
     if (finished || !folder_holds_runs(folder))
         mark_unfinished(folder, false);
     if (!plan->folder)
@@ -373,6 +386,7 @@ void recording_free(struct recording *recording)
     }
     free(recording->folders);
     free(recording->runs);
+    free(recording->shortfall);
     free(recording->program);
     run_list_free(&recording->list);
 }

@@ -23,7 +23,7 @@ struct recording_plan {
      * comes once, before the folder is touched. The second returns a status. Both say what fails.
      */
     bool (*get_ready)(const struct recording *recording);
-    int32_t (*make_run)(const struct recording *recording, const char *folder);
+    int32_t (*make_run)(struct recording *recording, const char *folder);
     void *context; /* for those two */
 };
 
@@ -32,6 +32,7 @@ struct recording {
     char *program; /* the file that was executed; NULL if there is none */
     /* The first status of the program that is not 0, or else why the plan was not completed. */
     int32_t status;
+    char *shortfall;   /* what make_run left out, for the readers of the folder; or NULL */
     struct run **runs; /* the new ones; `list` may hold older ones too */
     size_t run_count;
     struct run_list list;

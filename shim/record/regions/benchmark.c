@@ -191,9 +191,9 @@ static void enter_adopted(struct thread *thread, struct call *call)
         __atomic_load_n(&passes_measured, __ATOMIC_RELAXED) >= plan->measured_passes;
     if (has_role(roles, ROLE_SETTLE) && !settled)
         settled = heap_settle(thread);
-    if (has_role(roles, ROLE_COUNT_IN_SECOND) && !finished)
+    if (has_role(roles, ROLE_COUNT_IN_SECOND))
         call->arguments[1] = plan->iterations;
-    if (has_role(roles, ROLE_COUNT_IN_THIRD) && !finished)
+    if (has_role(roles, ROLE_COUNT_IN_THIRD))
         call->arguments[2] = plan->iterations;
     if (has_role(roles, ROLE_TALLY)) {
         const uint64_t *const words = (const uint64_t *)call->arguments[0];

@@ -336,7 +336,18 @@ static bool is_numbered(const char *path)
 static void check_finished(struct run_list *list, size_t first, const char *folder)
 {
     char *const mark = string_format("%s/" UNFINISHED_MARK, folder);
-    for (size_t index = access(mark, F_OK) == 0 ? first : list->count; index < list->count; index++)
+    char reason[1024] = "";
+    const int32_t file = source_open_regular(mark);
+    if (file >= 0) {
+        reason[MAX(read(file, reason, sizeof reason - 1), 0)] = '\0';
+        close(file);
+    }
+    for (size_t index = *reason ? first : list->count; index < list->count; index++)
+        warnings_add(&list->items[index]->unreadable,
+                     "in %s, %s. Record again with --overwrite, or delete %s to accept the rest",
+                     folder, reason, mark);
+    for (size_t index = !*reason && access(mark, F_OK) == 0 ? first : list->count;
+         index < list->count; index++)
         warnings_add(&list->items[index]->unreadable,
                      "the last `detshim run` into %s was interrupted, failed or is still going, so "
                      "the folder may hold too few runs, or older ones. Record again with "

@@ -5,7 +5,8 @@
 #include "tools/reader/trace/run.h"
 
 #define DEFAULT_RUN_FOLDER "detshim.out"
-/* An empty file, in a folder that `detshim run` is recording into or failed to record into. */
+/* A file, empty or with a reason, in a folder that `detshim run` is recording into or failed to
+ * record into. */
 #define UNFINISHED_MARK ".unfinished"
 
 /* Starts as run_list_new gives it. */
