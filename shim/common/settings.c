@@ -161,6 +161,27 @@ static bool assign_number(const struct setting *setting, const char *value)
     return valid;
 }
 
+/* What follows from several settings together, or from the parts of one. */
+static void combine(char *(*keep)(const char *text, size_t length), struct text *problem)
+{
+    if (settings.benchmark && *settings.benchmark &&
+        !benchmark_plan_read(settings.benchmark, keep, &settings.benchmark_plan)) {
+        settings.benchmark_plan = (struct benchmark_plan){0};
+        if (!problem->length)
+            text_append(problem, BENCHMARK_VARIABLE " is for `detshim bench` to set; unset it");
+    }
+    /* Each `no` is the bit after its `yes`. */
+    if (settings.callgrind & settings.callgrind >> 1 &
+            (CALLGRIND_INSTR_YES | CALLGRIND_COLLECT_YES) &&
+        !problem->length)
+        text_append(problem, "DETSHIM_CALLGRIND gives an option both yes and no; give one");
+    /* A thread has one shared region, and a benchmark's takes that place. */
+    if (settings.benchmark_plan.name && *settings.benchmark_plan.name)
+        settings.hooks &= ~(uint64_t)HOOKS_VALGRIND;
+    if (settings.defuse & DEFUSE_SCHEDULE)
+        settings.defuse |= DEFUSE_CLOCK | DEFUSE_PID;
+}
+
 bool settings_read(char *const *environment, char *(*keep)(const char *text, size_t length),
                    struct text *problem)
 {
@@ -183,22 +204,7 @@ bool settings_read(char *const *environment, char *(*keep)(const char *text, siz
             text_format(problem, "%s=%s is invalid; give %s", setting->variable, given,
                         setting->expected);
     }
-    if (*settings.benchmark &&
-        !benchmark_plan_read(settings.benchmark, keep, &settings.benchmark_plan)) {
-        settings.benchmark_plan = (struct benchmark_plan){0};
-        if (!problem->length)
-            text_append(problem, BENCHMARK_VARIABLE " is for `detshim bench` to set; unset it");
-    }
-    /* Each `no` is the bit after its `yes`. */
-    if (settings.callgrind & settings.callgrind >> 1 &
-            (CALLGRIND_INSTR_YES | CALLGRIND_COLLECT_YES) &&
-        !problem->length)
-        text_append(problem, "DETSHIM_CALLGRIND gives an option both yes and no; give one");
-    /* A thread has one shared region, and a benchmark's takes that place. */
-    if (settings.benchmark_plan.name && *settings.benchmark_plan.name)
-        settings.hooks &= ~(uint64_t)HOOKS_VALGRIND;
-    if (settings.defuse & DEFUSE_SCHEDULE)
-        settings.defuse |= DEFUSE_CLOCK | DEFUSE_PID;
+    combine(keep, problem);
     return !problem->length;
 }
 

@@ -51,9 +51,10 @@ int32_t suite_open_capture(const struct suite *suite)
 
 char *suite_take_capture(int32_t file, size_t *size)
 {
-    const size_t written = (size_t)MAX(lseek(file, 0, SEEK_END), 0);
-    char *const text = xcalloc(written + 1, 1);
-    const size_t length = (size_t)MAX(pread(file, text, written, 0), 0);
+    const off_t written = lseek(file, 0, SEEK_END);
+    char *const text = xcalloc((size_t)MAX(written, 0) + 1, 1);
+    const ssize_t result = pread(file, text, (size_t)MAX(written, 0), 0);
+    const size_t length = (size_t)MAX(result, 0);
     close(file);
     if (size)
         *size = length;

@@ -339,7 +339,8 @@ static void check_finished(struct run_list *list, size_t first, const char *fold
     char reason[1024] = "";
     const int32_t file = source_open_regular(mark);
     if (file >= 0) {
-        reason[MAX(read(file, reason, sizeof reason - 1), 0)] = '\0';
+        const ssize_t length = read(file, reason, sizeof reason - 1);
+        reason[MAX(length, 0)] = '\0';
         close(file);
     }
     for (size_t index = *reason ? first : list->count; index < list->count; index++)
