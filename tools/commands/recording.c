@@ -257,11 +257,13 @@ static void write_into_mark(const char *folder, const char *reason)
 static void explain_stop(struct recording *recording, const char *folder, bool had_runs)
 {
     const int32_t interruption = child_interruption();
+    /* A delegate keeps only whole traces, while a program's own may be empty files. */
+    const bool has_partial_run = recording->plan.make_run && recording->folder_count > 0;
     if (recording->plan.run_count > 0 && (interruption || recording->folder_count > 0))
         message_error("the series was %s after starting %zu of %" PRIu64 " runs",
                       interruption ? "interrupted" : "stopped", recording->folder_count,
                       recording->plan.run_count);
-    else if (had_runs && folder_holds_runs(folder) && recording->folder_count == 0)
+    else if (had_runs && folder_holds_runs(folder) && !has_partial_run)
         message_error("no run was recorded; those in %s are from earlier", folder);
     else if (!interruption)
         return;
