@@ -224,13 +224,22 @@ static void write_table(struct trace_table table, const void *row)
 static void write_counter(char *const *words)
 {
     const uint64_t count = number_of(words[3]);
-    write_table((struct trace_table){TRACE_TABLE_COUNTERS, sizeof count, (uint32_t)number_of(words[2]), (uint32_t)number_of(words[1])}, &count);
+    write_table((struct trace_table){TRACE_TABLE_COUNTERS, sizeof count,
+                                     (uint32_t)number_of(words[2]), (uint32_t)number_of(words[1])},
+                &count);
 }
 
 static void write_row(char *const *words)
 {
-    const struct trace_profile_row row = {(uint32_t)number_of(words[2]), (uint32_t)number_of(words[3]), (uint32_t)number_of(words[4]), (uint32_t)number_of(words[5]), number_of(words[6]), number_of(words[7]), number_of(words[8])};
-    write_table((struct trace_table){TRACE_TABLE_ROWS, sizeof row, (uint32_t)number_of(words[1]), 0}, &row);
+    const struct trace_profile_row row = {(uint32_t)number_of(words[2]),
+                                          (uint32_t)number_of(words[3]),
+                                          (uint32_t)number_of(words[4]),
+                                          (uint32_t)number_of(words[5]),
+                                          number_of(words[6]),
+                                          number_of(words[7]),
+                                          number_of(words[8])};
+    write_table(
+        (struct trace_table){TRACE_TABLE_ROWS, sizeof row, (uint32_t)number_of(words[1]), 0}, &row);
 }
 
 static void end_thread(void)

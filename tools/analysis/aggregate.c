@@ -28,7 +28,8 @@ static void suggest(struct aggregate *aggregate)
     const struct alignment *const alignment = &aggregate->alignment;
     const struct run *const run = aggregate->summary.runs[0];
     struct warnings *const suggestions = &aggregate->suggestions;
-    const struct condition_change *const seeds = conditions_find(&aggregate->changes, TRACE_FACT_SEED);
+    const struct condition_change *const seeds =
+        conditions_find(&aggregate->changes, TRACE_FACT_SEED);
     if (strcmp(run_fact(run, TRACE_FACT_EXACT), "1") != 0 &&
         any_thread_differs_in(alignment, DIFFERENCE_COUNT)) {
         warnings_add(suggestions, "the counter %s has noise of its own; try %s",
@@ -45,9 +46,10 @@ static void suggest(struct aggregate *aggregate)
     }
     /* Seeds are varied on purpose, and what they change would hide the signs of any other cause. */
     if (seeds) {
-        warnings_add(suggestions,
-                     "this is the spread between seeds, which a gate's limit must be wider than. To see "
-                     "whether there is noise as well, give every run the same --seed");
+        warnings_add(
+            suggestions,
+            "this is the spread between seeds, which a gate's limit must be wider than. To see "
+            "whether there is noise as well, give every run the same --seed");
         return;
     }
     if (first_run_stands_out(&aggregate->summary))

@@ -126,7 +126,8 @@ COLD static void see_unusual(const struct walk *walk, struct track *track,
         walk->visitor.see_unusual(walk->visitor.context, track, event);
 }
 
-static inline void add_intervals(const struct walk *walk, struct track *track, const struct event *event, uint64_t intervals)
+static inline void add_intervals(const struct walk *walk, struct track *track,
+                                 const struct event *event, uint64_t intervals)
 {
     track->regions.tally.count += event->gap.count + event->inner.count;
     track->intervals += intervals;

@@ -33,7 +33,8 @@ void number_map_remove(struct number_map *map, struct number_entry *entry)
     const size_t mask = map->capacity - 1;
     size_t hole = (size_t)(entry - map->slots);
     for (size_t slot = (hole + 1) & mask; map->slots[slot].key; slot = (slot + 1) & mask) {
-        if (((slot - number_map_home(map, map->slots[slot].key)) & mask) >= ((slot - hole) & mask)) {
+        if (((slot - number_map_home(map, map->slots[slot].key)) & mask) >=
+            ((slot - hole) & mask)) {
             map->slots[hole] = map->slots[slot];
             hole = slot;
         }

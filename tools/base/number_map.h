@@ -41,15 +41,18 @@ static inline size_t number_map_home(const struct number_map *map, uint64_t key)
 }
 
 /* The key's slot, or the empty one where it belongs. */
-static inline struct number_entry *number_map_probe(const struct number_map *map, size_t slot, uint64_t key)
+static inline struct number_entry *number_map_probe(const struct number_map *map, size_t slot,
+                                                    uint64_t key)
 {
     while (map->slots[slot].key != key && map->slots[slot].key != 0)
         slot = (slot + 1) & (map->capacity - 1);
     return &map->slots[slot];
 }
 
-/* Starts to bring the key's slot into the CPU's cache. Unless it is inlined early, gcc takes it for a function without effects and drops the call. */
-__attribute__((always_inline)) static inline void number_map_prefetch(const struct number_map *map, uint64_t key)
+/* Starts to bring the key's slot into the CPU's cache. Unless it is inlined early, gcc takes it for
+ * a function without effects and drops the call. */
+__attribute__((always_inline)) static inline void number_map_prefetch(const struct number_map *map,
+                                                                      uint64_t key)
 {
     enum { PREFETCHED_CAPACITY = 1 << 14, CACHE_LINE_SIZE = 64 };
     if (map->capacity < PREFETCHED_CAPACITY)
@@ -62,7 +65,8 @@ __attribute__((always_inline)) static inline void number_map_prefetch(const stru
 /* An entry lasts until the next insertion or removal. */
 static inline struct number_entry *number_map_find(const struct number_map *map, uint64_t key)
 {
-    struct number_entry *const entry = map->count ? number_map_probe(map, number_map_home(map, key), key) : NULL;
+    struct number_entry *const entry =
+        map->count ? number_map_probe(map, number_map_home(map, key), key) : NULL;
     return entry && entry->key ? entry : NULL;
 }
 

@@ -16,11 +16,17 @@
 #define LIBRARY_NOTICE "codspeed is enabled, but no performance measurement"
 #define REAL_NODE "CODSPEED_REAL_NODE"
 
-/* The runner starts Node.js with these. The library needs the first two, which NODE_OPTIONS refuses,
- * and the others keep the compiler and the collector out of a benchmark's count. */
-static const char *const node_flags[] = {
-    "--allow-natives-syntax", "--expose-gc", "--no-opt", "--predictable", "--predictable-gc-schedule",
-    "--no-concurrent-sweeping", "--hash-seed=1", "--random-seed=1", NULL};
+/* The runner starts Node.js with these. The library needs the first two, which NODE_OPTIONS
+ * refuses, and the others keep the compiler and the collector out of a benchmark's count. */
+static const char *const node_flags[] = {"--allow-natives-syntax",
+                                         "--expose-gc",
+                                         "--no-opt",
+                                         "--predictable",
+                                         "--predictable-gc-schedule",
+                                         "--no-concurrent-sweeping",
+                                         "--hash-seed=1",
+                                         "--random-seed=1",
+                                         NULL};
 
 static bool is_named(const struct program *program, const char *name)
 {
@@ -59,8 +65,8 @@ static bool recognises(const struct program *program)
     return words_have(&program->words, "--codspeed") || harness_finds_in(program, LIBRARY_NOTICE);
 }
 
-/* Puts a script that adds the flags first on PATH. A failure is told here, and the library then fails
- * for want of them. */
+/* Puts a script that adds the flags first on PATH. A failure is told here, and the library then
+ * fails for want of them. */
 static void wrap_node(const struct suite *suite, struct words *variables)
 {
     int32_t status = 0;
@@ -89,7 +95,8 @@ static void add_hooks(struct words *variables)
 {
     char hooks[TRACE_MAX_TEXT];
     struct text text = text_in(hooks, sizeof hooks);
-    setting_describe_set(setting_of_entry("DETSHIM_HOOKS="), settings.hooks | HOOKS_VALGRIND, &text);
+    setting_describe_set(setting_of_entry("DETSHIM_HOOKS="), settings.hooks | HOOKS_VALGRIND,
+                         &text);
     words_add_format(variables, "DETSHIM_HOOKS=%s", hooks);
     words_add(variables, "DETSHIM_CALLGRIND=instr-atstart=no,collect-atstart=yes");
 }

@@ -1,5 +1,5 @@
-/* A suite's benchmarks, or else the total and the regions, for services that plot one number for each name over a project's
- * commits: Bencher, and github-action-benchmark. */
+/* A suite's benchmarks, or else the total and the regions, for services that plot one number for
+ * each name over a project's commits: Bencher, and github-action-benchmark. */
 #include "tools/export/formats.h"
 
 #include "tools/analysis/benchmarks.h"
@@ -107,7 +107,8 @@ static json_t *describe_for_action(const struct totals *totals, const struct reg
                                number_quotient(tally->allocations, iterations).text,
                                number_quotient(tally->allocator.bytes, iterations).text);
     if (benchmark->iterations)
-        extra = catalog_format(run->catalog, "%s\niterations: %s", extra, number_grouped(iterations).text);
+        extra = catalog_format(run->catalog, "%s\niterations: %s", extra,
+                               number_grouped(iterations).text);
     return json_pack("{s:o, s:o, s:o}", "unit", json_text(run_unit(run)), "value",
                      per_iteration(benchmark->total.count, benchmark), "extra", json_text(extra));
 }

@@ -107,8 +107,9 @@ static bool read_marker(struct cursor *cursor, struct fields *fields, enum event
     start_event(cursor, kind);
     cursor->event.gap.count = fields_number(fields);
     const bool stands = take_name(cursor, fields);
-    cursor->event.sharing =
-        kind == EVENT_BEGIN && fields_left(fields) ? (enum trace_sharing)fields_number(fields) : TRACE_NOT_SHARED;
+    cursor->event.sharing = kind == EVENT_BEGIN && fields_left(fields)
+                                ? (enum trace_sharing)fields_number(fields)
+                                : TRACE_NOT_SHARED;
     cursor->event.values = cursor->values;
     cursor->event.value_count = cursor->value_count;
     cursor->value_count = 0;
