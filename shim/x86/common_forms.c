@@ -33,75 +33,76 @@ struct form {
 enum { ESCAPE = 0x0f, ESCAPED = 0x100, FIELD_MASK = 7 };
 
 /* clang-format off */
+#define FORM(...) {.prefixes = __VA_ARGS__}
 #define LOADS .has_modrm = true
 #define STORES .has_modrm = true, .storing_fields = ALL
 #define ONLY(fields) .refused_fields = ALL - (fields)
 
 /* An operation's six opcodes. */
 #define ARITHMETIC(first, into_rm)                                                                 \
-    [(first) ... (first) + 1] = {INTEGER, into_rm},                                                \
-    [(first) + 2 ... (first) + 3] = {INTEGER, LOADS},                                              \
-    [(first) + 4] = {INTEGER, BYTE},                                                               \
-    [(first) + 5] = {INTEGER, WORD_OR_LONG}
+    [(first) ... (first) + 1] = FORM(INTEGER, into_rm),                                            \
+    [(first) + 2 ... (first) + 3] = FORM(INTEGER, LOADS),                                          \
+    [(first) + 4] = FORM(INTEGER, BYTE),                                                           \
+    [(first) + 5] = FORM(INTEGER, WORD_OR_LONG)
 
 /* Eight opcodes, each for one register. */
 #define BY_REGISTER(first, ...)                                                                    \
-    [(first) ... (first) + RCX] = {__VA_ARGS__},                                                   \
-    [(first) + RDX ... (first) + RBX] = {__VA_ARGS__, .refused_rex = REX_B},                       \
-    [(first) + RSP ... (first) + RDI] = {__VA_ARGS__}
+    [(first) ... (first) + RCX] = FORM(__VA_ARGS__),                                               \
+    [(first) + RDX ... (first) + RBX] = FORM(__VA_ARGS__, .refused_rex = REX_B),                   \
+    [(first) + RSP ... (first) + RDI] = FORM(__VA_ARGS__)
 
 static const struct form forms[2 * ESCAPED] = {
-    ARITHMETIC(0x00, STORES), ARITHMETIC(0x08, STORES),                  /* add, or */
-    ARITHMETIC(0x10, STORES), ARITHMETIC(0x18, STORES),                  /* adc, sbb */
-    ARITHMETIC(0x20, STORES), ARITHMETIC(0x28, STORES),                  /* and, sub */
-    ARITHMETIC(0x30, STORES), ARITHMETIC(0x38, LOADS),                   /* xor, cmp */
-    BY_REGISTER(0x50, BARE, .pushes = true), BY_REGISTER(0x58, BARE),    /* push, pop */
-    [0x63] = {INTEGER, LOADS},                                           /* movsxd */
-    [0x68] = {BARE, WORD_OR_LONG, .pushes = true},
-    [0x69] = {INTEGER, WORD_OR_LONG, LOADS},                             /* imul */
-    [0x6a] = {BARE, BYTE, .pushes = true},
-    [0x6b] = {INTEGER, BYTE, LOADS},                                     /* imul */
-    [0x70 ... 0x7f] = {BARE, BYTE, .kind = INSTRUCTION_BRANCH},
-    [0x80] = {INTEGER, BYTE, LOADS, .storing_fields = ALL_BUT_CMP},                          /* add to cmp */
-    [0x81] = {INTEGER, WORD_OR_LONG, LOADS, .storing_fields = ALL_BUT_CMP},
-    [0x83] = {INTEGER, BYTE, LOADS, .storing_fields = ALL_BUT_CMP},
-    [0x84 ... 0x85] = {INTEGER, LOADS},                                  /* test */
-    [0x88 ... 0x89] = {INTEGER, STORES},                                 /* mov */
-    [0x8a ... 0x8b] = {INTEGER, LOADS},
-    [0x8d] = {BARE, LOADS},                                              /* lea */
-    [0x98 ... 0x99] = {BARE},                                            /* cdqe, cqo */
-    [0xa8] = {INTEGER, BYTE}, [0xa9] = {INTEGER, WORD_OR_LONG},          /* test */
-    BY_REGISTER(0xb8, INTEGER, ANY_WIDTH),                               /* mov */
-    [0xc0 ... 0xc1] = {INTEGER, BYTE, STORES},                           /* shifts */
-    [0xc3] = {BARE, .kind = INSTRUCTION_RETURN},
-    [0xc6] = {INTEGER, BYTE, STORES, ONLY(FIRST)},                       /* mov */
-    [0xc7] = {INTEGER, WORD_OR_LONG, STORES, ONLY(FIRST)},
-    [0xd0 ... 0xd3] = {INTEGER, STORES},                                 /* shifts */
-    [0xe8] = {BARE, WORD_OR_LONG, .kind = INSTRUCTION_CALL, .pushes = true},
-    [0xe9] = {BARE, WORD_OR_LONG, .kind = INSTRUCTION_JUMP},
-    [0xeb] = {BARE, BYTE, .kind = INSTRUCTION_JUMP},
-    [0xf6] = {INTEGER, BYTE, LOADS, ONLY(FIRST)},                        /* test */
-    [0xf7] = {INTEGER, WORD_OR_LONG, LOADS, ONLY(FIRST)},
-    [0xfe ... 0xff] = {INTEGER, STORES, ONLY(INC_AND_DEC)},
+    ARITHMETIC(0x00, STORES), ARITHMETIC(0x08, STORES),                       /* add, or */
+    ARITHMETIC(0x10, STORES), ARITHMETIC(0x18, STORES),                       /* adc, sbb */
+    ARITHMETIC(0x20, STORES), ARITHMETIC(0x28, STORES),                       /* and, sub */
+    ARITHMETIC(0x30, STORES), ARITHMETIC(0x38, LOADS),                        /* xor, cmp */
+    BY_REGISTER(0x50, BARE, .pushes = true), BY_REGISTER(0x58, BARE),         /* push, pop */
+    [0x63] = FORM(INTEGER, LOADS),                                            /* movsxd */
+    [0x68] = FORM(BARE, WORD_OR_LONG, .pushes = true),
+    [0x69] = FORM(INTEGER, WORD_OR_LONG, LOADS),                              /* imul */
+    [0x6a] = FORM(BARE, BYTE, .pushes = true),
+    [0x6b] = FORM(INTEGER, BYTE, LOADS),                                      /* imul */
+    [0x70 ... 0x7f] = FORM(BARE, BYTE, .kind = INSTRUCTION_BRANCH),
+    [0x80] = FORM(INTEGER, BYTE, LOADS, .storing_fields = ALL_BUT_CMP),       /* add to cmp */
+    [0x81] = FORM(INTEGER, WORD_OR_LONG, LOADS, .storing_fields = ALL_BUT_CMP),
+    [0x83] = FORM(INTEGER, BYTE, LOADS, .storing_fields = ALL_BUT_CMP),
+    [0x84 ... 0x85] = FORM(INTEGER, LOADS),                                   /* test */
+    [0x88 ... 0x89] = FORM(INTEGER, STORES),                                  /* mov */
+    [0x8a ... 0x8b] = FORM(INTEGER, LOADS),
+    [0x8d] = FORM(BARE, LOADS),                                               /* lea */
+    [0x98 ... 0x99] = FORM(BARE),                                             /* cdqe, cqo */
+    [0xa8] = FORM(INTEGER, BYTE), [0xa9] = FORM(INTEGER, WORD_OR_LONG),       /* test */
+    BY_REGISTER(0xb8, INTEGER, ANY_WIDTH),                                    /* mov */
+    [0xc0 ... 0xc1] = FORM(INTEGER, BYTE, STORES),                            /* shifts */
+    [0xc3] = FORM(BARE, .kind = INSTRUCTION_RETURN),
+    [0xc6] = FORM(INTEGER, BYTE, STORES, ONLY(FIRST)),                        /* mov */
+    [0xc7] = FORM(INTEGER, WORD_OR_LONG, STORES, ONLY(FIRST)),
+    [0xd0 ... 0xd3] = FORM(INTEGER, STORES),                                  /* shifts */
+    [0xe8] = FORM(BARE, WORD_OR_LONG, .kind = INSTRUCTION_CALL, .pushes = true),
+    [0xe9] = FORM(BARE, WORD_OR_LONG, .kind = INSTRUCTION_JUMP),
+    [0xeb] = FORM(BARE, BYTE, .kind = INSTRUCTION_JUMP),
+    [0xf6] = FORM(INTEGER, BYTE, LOADS, ONLY(FIRST)),                         /* test */
+    [0xf7] = FORM(INTEGER, WORD_OR_LONG, LOADS, ONLY(FIRST)),
+    [0xfe ... 0xff] = FORM(INTEGER, STORES, ONLY(INC_AND_DEC)),
 
-    [ESCAPED + 0x10] = {PACKED_OR_SCALAR, LOADS},                        /* movups and so on */
-    [ESCAPED + 0x11] = {PACKED_OR_SCALAR, STORES},
-    [ESCAPED + 0x1f] = {PACKED, LOADS, ONLY(FIRST), .kind = INSTRUCTION_NOTHING},
-    [ESCAPED + 0x28] = {PACKED, LOADS}, [ESCAPED + 0x29] = {PACKED, STORES}, /* movaps */
-    [ESCAPED + 0x40 ... ESCAPED + 0x4f] = {INTEGER, LOADS},              /* cmov */
-    [ESCAPED + 0x54 ... ESCAPED + 0x57] = {PACKED, LOADS},               /* andps to xorps */
-    [ESCAPED + 0x60 ... ESCAPED + 0x6e] = {WORD_PREFIX, LOADS},          /* unpack to movd */
-    [ESCAPED + 0x6f] = {WHOLE_VECTOR, LOADS},                            /* movdqa, movdqu */
-    [ESCAPED + 0x7e] = {F3_PREFIX, LOADS},                               /* movq */
-    [ESCAPED + 0x7f] = {WHOLE_VECTOR, STORES},
-    [ESCAPED + 0x80 ... ESCAPED + 0x8f] = {BARE, WORD_OR_LONG, .kind = INSTRUCTION_BRANCH},
-    [ESCAPED + 0x90 ... ESCAPED + 0x9f] = {BARE, STORES},                /* setcc */
-    [ESCAPED + 0xa3] = {INTEGER, LOADS},                                 /* bt */
-    [ESCAPED + 0xaf] = {INTEGER, LOADS},                                 /* imul */
-    [ESCAPED + 0xb6 ... ESCAPED + 0xb7] = {INTEGER, LOADS},              /* movzx */
-    [ESCAPED + 0xbe ... ESCAPED + 0xbf] = {INTEGER, LOADS},              /* movsx */
-    [ESCAPED + 0xd6] = {WORD_PREFIX, STORES},                            /* movq */
-    [ESCAPED + 0xef] = {WORD_PREFIX, LOADS},                             /* pxor */
+    [ESCAPED + 0x10] = FORM(PACKED_OR_SCALAR, LOADS),                         /* movups and so on */
+    [ESCAPED + 0x11] = FORM(PACKED_OR_SCALAR, STORES),
+    [ESCAPED + 0x1f] = FORM(PACKED, LOADS, ONLY(FIRST), .kind = INSTRUCTION_NOTHING),
+    [ESCAPED + 0x28] = FORM(PACKED, LOADS), [ESCAPED + 0x29] = FORM(PACKED, STORES), /* movaps */
+    [ESCAPED + 0x40 ... ESCAPED + 0x4f] = FORM(INTEGER, LOADS),               /* cmov */
+    [ESCAPED + 0x54 ... ESCAPED + 0x57] = FORM(PACKED, LOADS),                /* andps to xorps */
+    [ESCAPED + 0x60 ... ESCAPED + 0x6e] = FORM(WORD_PREFIX, LOADS),           /* unpack to movd */
+    [ESCAPED + 0x6f] = FORM(WHOLE_VECTOR, LOADS),                             /* movdqa, movdqu */
+    [ESCAPED + 0x7e] = FORM(F3_PREFIX, LOADS),                                /* movq */
+    [ESCAPED + 0x7f] = FORM(WHOLE_VECTOR, STORES),
+    [ESCAPED + 0x80 ... ESCAPED + 0x8f] = FORM(BARE, WORD_OR_LONG, .kind = INSTRUCTION_BRANCH),
+    [ESCAPED + 0x90 ... ESCAPED + 0x9f] = FORM(BARE, STORES),                 /* setcc */
+    [ESCAPED + 0xa3] = FORM(INTEGER, LOADS),                                  /* bt */
+    [ESCAPED + 0xaf] = FORM(INTEGER, LOADS),                                  /* imul */
+    [ESCAPED + 0xb6 ... ESCAPED + 0xb7] = FORM(INTEGER, LOADS),               /* movzx */
+    [ESCAPED + 0xbe ... ESCAPED + 0xbf] = FORM(INTEGER, LOADS),               /* movsx */
+    [ESCAPED + 0xd6] = FORM(WORD_PREFIX, STORES),                             /* movq */
+    [ESCAPED + 0xef] = FORM(WORD_PREFIX, LOADS),                              /* pxor */
 };
 
 static const uint8_t prefixes[256] = {

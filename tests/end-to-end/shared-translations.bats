@@ -30,7 +30,7 @@ build_sum() {
     echo '#include <stdio.h>
         int add(int);
         int main(void) { int sum = 0; for (volatile int i = 0; i < 100; i += 1) sum++;
-                         printf("%d\n", add(sum)); }' >sum.c
+                         printf("%d", add(sum)); }' >sum.c
     gcc -O1 -shared -fPIC "${@:2}" add.c -o libadd.so
     gcc -O1 "${@:2}" sum.c -L. -ladd -Wl,-rpath,"$PWD",-z,now -o sum
 }

@@ -345,11 +345,7 @@ enum obstacle plan_fragment(struct plan *plan, uintptr_t pc)
     const enum code_kind kind = code_map_look_up(pc, &available);
     if (!code_is_readable(kind))
         return obstacle_of(kind);
-    struct planner planner;
-    planner.plan = plan;
-    planner.available = available;
-    planner.copied = planner.jump_count = 0;
-    planner.ends_block = true;
+    struct planner planner = {.plan = plan, .available = available, .ends_block = true};
     copy_more_bytes(&planner);
 
     const uintptr_t detour = diversions_find(pc, plan->bytes, planner.copied);
