@@ -67,14 +67,14 @@ static void *search(void *code)
 /* The thread stays in one instruction until the code just after it has been changed. */
 static void store_ahead_of_other_thread(void)
 {
-    /* movb $1, (%rsi); mov $1, %al; repne scasb; je 1f; mov $2, %eax; ret; 1: */
-    static const uint8_t find[] = {0xc6, 6,    1, 0xb0, 1, 0xf2, 0xae, 0x74,
-                                   6,    0xb8, 2, 0,    0, 0,    0xc3};
+    /* movb $1, (%rsi); mov $1, %al; repne scasb; jne past the function that follows */
+    static const uint8_t find[] = {0xc6, 6, 1, 0xb0, 1, 0xf2, 0xae, 0x75, FUNCTION_SIZE};
     uint8_t *const code = map_anonymous(PAGE, WRITABLE | RUNNABLE);
     pthread_t thread;
     haystack = map_anonymous(HAYSTACK_SIZE, WRITABLE);
     memcpy(code, find, sizeof find);
     emit(code + sizeof find, 1);
+    emit(code + sizeof find + FUNCTION_SIZE, 2);
     emit(code + 64, 1);
     heat(code + 64, 1);
     CHECK(!pthread_create(&thread, NULL, search, code));
