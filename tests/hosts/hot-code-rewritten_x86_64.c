@@ -57,15 +57,18 @@ enum { HAYSTACK_SIZE = 64 << 20, NEEDLE_SPACING = 1 << 20 };
 static uint8_t *haystack;
 static atomic_int searching;
 
-static void *search(void *code)
+static void *patch_then_end_search(void *function)
 {
-    int32_t (*const find)(uint8_t *, atomic_int *, void *, size_t) = code;
-    CHECK(find(haystack, &searching, NULL, HAYSTACK_SIZE) == 2);
+    while (!searching)
+        usleep(100);
+    emit(function, 2);
+    for (size_t at = 0; at < HAYSTACK_SIZE; at += NEEDLE_SPACING)
+        haystack[at] = 1;
     return NULL;
 }
 
-/* The thread stays in one instruction until the code just after it has been changed. */
-static void store_ahead_of_other_thread(void)
+/* This thread stays in one instruction until the code just after it has been changed. */
+static void store_by_other_thread(void)
 {
     /* movb $1, (%rsi); mov $1, %al; repne scasb; jne past the function that follows */
     static const uint8_t find[] = {0xc6, 6, 1, 0xb0, 1, 0xf2, 0xae, 0x75, FUNCTION_SIZE};
@@ -77,12 +80,9 @@ static void store_ahead_of_other_thread(void)
     emit(code + sizeof find + FUNCTION_SIZE, 2);
     emit(code + 64, 1);
     heat(code + 64, 1);
-    CHECK(!pthread_create(&thread, NULL, search, code));
-    while (!searching)
-        sched_yield();
-    emit(code + sizeof find, 2);
-    for (size_t at = 0; at < HAYSTACK_SIZE; at += NEEDLE_SPACING)
-        haystack[at] = 1;
+    CHECK(!pthread_create(&thread, NULL, patch_then_end_search, code + sizeof find));
+    int32_t (*const search)(uint8_t *, atomic_int *, void *, size_t) = (void *)code;
+    CHECK(search(haystack, &searching, NULL, HAYSTACK_SIZE) == 2);
     CHECK(!pthread_join(thread, NULL));
 }
 
@@ -127,7 +127,7 @@ int main(void)
     store_to_next_instruction();
     store_to_instruction_across_pages();
     string_store_keeps_registers();
-    store_ahead_of_other_thread();
+    store_by_other_thread();
     store_in_child();
     change_mapping();
     puts("ok");
