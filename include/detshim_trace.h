@@ -350,9 +350,10 @@ static inline bool trace_began_before(const struct trace_header *header, uint64_
 #define TRACE_FACT_TOPDOWN "topdown"
 /* In each image of a run that `detshim bench` made. */
 #define TRACE_FACT_HARNESS "harness"
-#define TRACE_FACT_SUITE "suite"   /* the command that it was given */
-#define TRACE_FACT_CAVEAT "caveat" /* what the benchmark's region holds beyond the measured part   \
-                                    */
+#define TRACE_FACT_SUITE "suite" /* the command that it was given */
+#define TRACE_FACT_CAVEAT                                                                          \
+    "caveat" /* what the benchmark's region holds beyond the measured part                         \
+              */
 /* The name of the region that is the image's benchmark. Without it, every region is one. */
 #define TRACE_FACT_BENCHMARK "benchmark"
 #define TRACE_FACT_ITERATIONS "iterations" /* one for each measured pass of that benchmark */

@@ -36,7 +36,7 @@ enum { ESCAPE = 0x0f, ESCAPED = 0x100, FIELD_MASK = 7 };
 #define FORM(...) {.prefixes = __VA_ARGS__}
 #define LOADS .has_modrm = true
 #define STORES .has_modrm = true, .storing_fields = ALL
-#define ONLY(fields) .refused_fields = ALL - (fields)
+#define ONLY(fields) .refused_fields = (ALL - (fields))
 
 /* An operation's six opcodes. */
 #define ARITHMETIC(first, into_rm)                                                                 \

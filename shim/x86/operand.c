@@ -20,7 +20,8 @@ static uint32_t extensions_of(const struct instruction *instruction)
 }
 
 /* Emits all that comes before the ModRM byte, with other REX_X and REX_B bits. */
-static void emit_opcode(uint8_t **restrict code, const struct instruction *instruction, uint32_t extensions)
+static void emit_opcode(uint8_t **restrict code, const struct instruction *instruction,
+                        uint32_t extensions)
 {
     const struct shape *const shape = &instruction->shape;
     const uint8_t *from = instruction->bytes;

@@ -12,12 +12,17 @@
 #include <cmocka.h>
 
 /* Here Zydis is linked as usual, in the place of the shim's private loader. */
-const char *library_load(struct elf_object *library, const char *file_name,
-                         const struct library_needs *needs)
+const char *library_map(struct library *library, const char *file_name)
 {
+    library->object.bias = (uintptr_t)dlopen(file_name, RTLD_NOW);
+    return library->object.bias ? NULL : dlerror();
+}
+
+const char *library_link(const struct library *library, const struct library_needs *needs)
+{
+    (void)library;
     (void)needs;
-    library->bias = (uintptr_t)dlopen(file_name, RTLD_NOW);
-    return library->bias ? NULL : dlerror();
+    return NULL;
 }
 
 uintptr_t elf_find_address(const struct elf_object *object, const char *name)
