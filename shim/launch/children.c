@@ -1,5 +1,6 @@
 #include "shim/launch/children.h"
 
+#include "shim/base/fork_hints.h"
 #include "shim/core/process.h"
 #include "shim/core/recording.h"
 #include "shim/launch/environment.h"
@@ -21,6 +22,8 @@ void children_before_fork(struct thread *thread)
 {
     thread->children++;
     thread->forking = true;
+    fork_hints_before_fork();
+    frames_prepare_fork();
     notice_post(latest_child(thread, TRACE_ORIGIN_FORK).key);
 }
 
@@ -41,6 +44,7 @@ void children_notice_fork(struct thread *thread)
         thread->forking ? latest_child(thread, TRACE_ORIGIN_FORK)
                         : identity_of_child(thread->identity.key, 1, TRACE_ORIGIN_UNSEEN);
     thread->forking = false;
+    fork_hints_start_child();
     process.backend->after_fork(thread);
     recording_restart(thread, identity);
 }

@@ -1,5 +1,6 @@
 #include "shim/stack/frames.h"
 
+#include "shim/base/fork_hints.h"
 #include "shim/base/hash_table.h"
 
 struct listed_frame {
@@ -23,6 +24,13 @@ static void drop_unloaded(void)
     }
 }
 
+/* Only these are sure to be the same in a parent and its child. */
+static bool is_in_initial_module(uintptr_t address)
+{
+    const struct module *const module = module_known_at(address);
+    return module && !module->plugin;
+}
+
 struct frame *frame_at(uintptr_t address)
 {
     struct listed_frame *listed = NULL;
@@ -37,7 +45,23 @@ struct frame *frame_at(uintptr_t address)
     listed->frame.module = module_at(address);
     listed->frame.rule = rule_at(listed->frame.module, address);
     HASH_ADD(hh, frames, frame.address, sizeof address, listed);
+    if (is_in_initial_module(address))
+        fork_hints_give(HINTS_OF_FRAMES, (struct fork_hint){.address = address});
     return &listed->frame;
+}
+
+static void follow_hint(struct fork_hint hint, void *unused)
+{
+    (void)unused;
+    if (is_in_initial_module(hint.address))
+        frame_at(hint.address);
+}
+
+void frames_prepare_fork(void)
+{
+    lock_take(&definitions_lock);
+    fork_hints_take(HINTS_OF_FRAMES, follow_hint, NULL);
+    lock_release(&definitions_lock);
 }
 
 uint32_t frame_id(struct frame *frame)

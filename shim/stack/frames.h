@@ -18,6 +18,9 @@ struct frame *frame_at(uintptr_t address);
 /* 0 for NULL. */
 uint32_t frame_id(struct frame *frame);
 
+/* Takes the lock itself, and learns the frames that earlier children had to. */
+void frames_prepare_fork(void);
+
 /* After a fork that caught the tables half changed. */
 void frames_forget_all(void);
 

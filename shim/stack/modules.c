@@ -270,11 +270,19 @@ static struct module *add_module(const struct found_object *found)
     return module;
 }
 
-struct module *module_at(uintptr_t address)
+struct module *module_known_at(uintptr_t address)
 {
     for (struct module *module = modules; module; module = module->next)
         if (address >= module->start && address < module->end)
             return module;
+    return NULL;
+}
+
+struct module *module_at(uintptr_t address)
+{
+    struct module *const known = module_known_at(address);
+    if (known)
+        return known;
     struct object_search search = {.address = address};
     library_call(find_object, &search);
     if (!search.success)

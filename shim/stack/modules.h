@@ -35,6 +35,8 @@ void modules_forget_all(void);
 
 /* NULL for memory that no object maps. A module's structure stays valid for ever. */
 struct module *module_at(uintptr_t address);
+/* The same among those that have been met already. */
+struct module *module_known_at(uintptr_t address);
 
 /* 0 for NULL. */
 uint32_t module_id(struct module *module);

@@ -3,13 +3,13 @@
 #include "shim/base/assert.h"
 #include "shim/base/auxiliary.h"
 #include "shim/base/elf.h"
+#include "shim/base/fork_hints.h"
 #include "shim/common/system.h"
 #include "shim/translate/build/fragment.h"
 #include "shim/translate/cache/code_map.h"
 #include "shim/translate/cache/keys.h"
 #include "shim/translate/cache/known_targets.h"
 #include "shim/translate/cache/pages.h"
-#include "shim/translate/run/fork_hints.h"
 #include "shim/translate/run/hot_code.h"
 #include "shim/translate/run/probe_state.h"
 #include "shim/translate/run/write_faults.h"
@@ -18,7 +18,11 @@
 #include <string.h>
 #include <sys/mman.h>
 
-enum { STACK_SIZE = 512 << 10 };
+enum {
+    STACK_SIZE = 512 << 10,
+    /* In place of a hint's exit, if an indirect branch led there. No exit has this number. */
+    HINT_INDIRECT = 0,
+};
 
 /* The vDSO retries its clock readings at random, so it counts for nothing. */
 static void exclude_vdso(void)
@@ -228,7 +232,7 @@ static bool awaits_link(struct fork_hint hint)
     if (hint.exit_number >= cache.exits.used / sizeof(struct fragment_exit))
         return false;
     const struct fragment_exit *const branch = cache_exit(hint.exit_number);
-    return branch->target == hint.pc && branch->ahead == hint.ahead && !branch->linked &&
+    return branch->target == hint.address && branch->ahead == hint.ahead && !branch->linked &&
            branch->kind == (hint.kind == ENTRY_CALL ? EXIT_CALL : EXIT_BRANCH) &&
            !cache_fragment(branch->fragment)->dropped;
 }
@@ -239,10 +243,10 @@ static void follow_hint(struct fork_hint hint, void *thread)
     const bool whole = indirect
                            ? !hint.ahead && (hint.kind == ENTRY_PLAIN || hint.kind == ENTRY_RETURN)
                            : hint.kind == ENTRY_PLAIN || hint.kind == ENTRY_CALL;
-    if (!whole || !code_map_constant_code(hint.pc).end || !cache_has_room())
+    if (!whole || !code_map_constant_code(hint.address).end || !cache_has_room())
         return;
     enum obstacle obstacle = OBSTACLE_NONE;
-    const struct entry entry = try_to_translate(hint.pc, hint.kind, hint.ahead, &obstacle);
+    const struct entry entry = try_to_translate(hint.address, hint.kind, hint.ahead, &obstacle);
     if (entry.code && indirect)
         known_targets_add(thread, table_for(hint.kind), entry);
     else if (entry.code && awaits_link(hint))
@@ -253,7 +257,7 @@ static void follow_hint(struct fork_hint hint, void *thread)
 void dispatch_prepare_fork(struct translated_thread *thread)
 {
     if (!probe_client_count)
-        fork_hints_take(follow_hint, thread);
+        fork_hints_take(HINTS_OF_TRANSLATION, follow_hint, thread);
 }
 
 /* The dispatcher has made the store that an entry for a call or return starts with. */
@@ -274,7 +278,8 @@ _Noreturn static void follow_indirect(struct translated_thread *thread, enum ent
     lock_to_resume(thread);
     const struct entry entry = find_or_translate(thread, kind, 0);
     known_targets_add(thread, table_for(kind), entry);
-    fork_hints_give((struct fork_hint){thread->pc, HINT_INDIRECT, (uint8_t)kind, 0});
+    fork_hints_give(HINTS_OF_TRANSLATION,
+                    (struct fork_hint){thread->pc, HINT_INDIRECT, (uint8_t)kind, 0});
     enter(thread, entry, kind);
 }
 
@@ -386,7 +391,8 @@ _Noreturn static void follow_exit(struct translated_thread *thread)
     if (exit_is_linkable(taken.kind) && generation == cache.generation &&
         !cache_fragment(taken.fragment)->dropped && !cache_exit(number)->linked)
         cache_link(number, entry);
-    fork_hints_give((struct fork_hint){thread->pc, number, (uint8_t)kind, taken.ahead});
+    fork_hints_give(HINTS_OF_TRANSLATION,
+                    (struct fork_hint){thread->pc, number, (uint8_t)kind, taken.ahead});
     enter(thread, entry, kind);
 }
 

@@ -16,7 +16,7 @@ _Noreturn void dispatch_leave(struct translated_thread *thread, const char *reas
 /* Tells the client and gives GS back, for a thread that leaves in some other way. */
 void dispatch_give_up(struct translated_thread *thread, const char *reason);
 
-/* Under the lock: translates what earlier children had to; see fork_hints.h. */
+/* Under the lock: translates what earlier children had to; see shim/base/fork_hints.h. */
 void dispatch_prepare_fork(struct translated_thread *thread);
 
 /* Carries out the instruction at thread->pc, which is of a kind left to the dispatcher. */

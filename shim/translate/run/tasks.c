@@ -5,7 +5,6 @@
 #include "shim/translate/cache/code_map.h"
 #include "shim/translate/cache/pages.h"
 #include "shim/translate/cache/targets.h"
-#include "shim/translate/run/fork_hints.h"
 #include "shim/translate/run/probe_state.h"
 #include "shim/translate/share/sharing.h"
 
@@ -56,7 +55,6 @@ void translate_after_fork(void)
         thread->in_cache = false;
     lock_reset(&translate_lock);
     sharing_stop_saving();
-    fork_hints_start_child();
 }
 
 static void start_task(struct translated_thread *thread, uintptr_t stack_pointer)
