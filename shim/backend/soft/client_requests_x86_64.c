@@ -55,7 +55,9 @@ static void copy_label(char *label, uintptr_t address)
 static void serve(struct thread *thread, const struct known_request *known, uintptr_t argument)
 {
     char label[TRACE_MAX_TEXT + 1];
-    copy_label(label, known->has_label ? argument : 0);
+    label[0] = '\0';
+    if (known->has_label)
+        copy_label(label, argument);
     const bool concerns_all = callgrind_concerns_all(known->meaning);
     if (concerns_all) {
         thread_store_totals(thread);
