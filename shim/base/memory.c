@@ -159,9 +159,21 @@ void memory_renew(void *pages, size_t size)
 
 /* Takes no lock, so that a fork cannot catch it half done. Threads that race to map the same
  * piece find it there. */
+static void *map_huge(size_t size)
+{
+    size = round_up(size, memory_page_size);
+    const uintptr_t start = round_up(claim_addresses(size + HUGE_PAGE), HUGE_PAGE);
+    if (system_failed(map_new(start, size, zeroes(PROT_READ | PROT_WRITE))))
+        return memory_map(size, PROT_READ | PROT_WRITE);
+    SYSTEM_CALL(SYS_madvise, start, size, MADV_HUGEPAGE);
+    return (void *)start;
+}
+
 void *memory_keep(size_t size)
 {
     size = round_up(size, 16);
+    if (size >= HUGE_PAGE)
+        return map_huge(size);
     if (size >= SMALLEST_GROWTH)
         return memory_map(size, PROT_READ | PROT_WRITE);
     const size_t start = __atomic_fetch_add(&kept.used, size, __ATOMIC_RELAXED);

@@ -49,7 +49,8 @@ static void list_free_nodes(struct call_tree *tree, size_t first_batch)
 
 static bool add_batch(struct call_tree *tree)
 {
-    const size_t count = 63 + tree->count / 8;
+    enum { FEW = 63, MANY = 4096, HUGE_PAGE_FULL = (2 << 20) / sizeof(struct node) - 1 };
+    const size_t count = tree->count < MANY ? FEW + tree->count / 4 : HUGE_PAGE_FULL;
     if (tree->batch_count == tree->batch_capacity &&
         !MEMORY_DOUBLE(tree->batches, tree->batch_capacity))
         return false;
