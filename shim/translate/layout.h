@@ -51,7 +51,7 @@
 #define THREAD_SIZE (THREAD_MORE_JUMPS + TARGETS_SECOND_SIZE)
 
 /* For probes: the log lies just before the structure, and the counters follow the tables. */
-#define THREAD_LOG_SIZE 65536
+#define THREAD_LOG_SIZE 262144
 #define THREAD_COUNTERS THREAD_SIZE
 
 /* Why a thread is in the dispatcher, and what THREAD_DETAIL then holds. */

@@ -49,7 +49,7 @@ static void list_free_nodes(struct call_tree *tree, size_t first_batch)
 
 static bool add_batch(struct call_tree *tree)
 {
-    enum { FEW = 63, MANY = 4096, HUGE_PAGE_FULL = (2 << 20) / sizeof(struct node) - 1 };
+    enum { FEW = 31, MANY = 4096, HUGE_PAGE_FULL = (2 << 20) / sizeof(struct node) - 1 };
     const size_t count = tree->count < MANY ? FEW + tree->count / 4 : HUGE_PAGE_FULL;
     if (tree->batch_count == tree->batch_capacity &&
         !MEMORY_DOUBLE(tree->batches, tree->batch_capacity))
@@ -78,10 +78,12 @@ static struct node *add_node(struct call_tree *tree, struct profiled_function *f
     tree->free = node->parent;
     if (tree->free) {
         __builtin_prefetch(tree->free->parent);
+        __builtin_prefetch(tree->free->edges.own);
         __builtin_prefetch(tree->free->row);
     }
     *node = (struct node){node->row_id ? node->row : rows_stand_in().data, function, scope,
                           .row_id = node->row_id};
+    edges_start(&node->edges);
     return tree->nodes[tree->count++] = node;
 }
 
@@ -119,7 +121,7 @@ static void forget_shortcuts(struct call_tree *tree)
     edges_clear(&tree->edges);
     for (size_t index = 0; index < tree->count; index++) {
         struct node *const node = tree->nodes[index];
-        node->edges = (struct edge_table){0};
+        edges_start(&node->edges);
         if (node->parent)
             call_tree_add_edge(tree, node->parent, key_of_child(node->function, node->jumped),
                                node);

@@ -15,8 +15,8 @@
 #include "shim/record/profile/rows.h"
 #include "shim/record/profile/scopes.h"
 
-/* It fills one cache line. */
-struct __attribute__((aligned(64))) node {
+/* It fills two cache lines, the second with edges. */
+struct __attribute__((aligned(128))) node {
     struct trace_profile_row *row;
     /* For a root, a hidden one that holds no address. NULL in a free node. */
     struct profiled_function *function;
@@ -26,7 +26,6 @@ struct __attribute__((aligned(64))) node {
         struct node *twin; /* the same path in some other scope, or NULL */
         uint64_t total;    /* only while the tree is pruned */
     };
-    struct edge_table edges;
     /* Not yet in its row, which would be a second cache line for each call to touch. */
     uint32_t count;
     uint32_t calls;
@@ -36,6 +35,7 @@ struct __attribute__((aligned(64))) node {
     bool jumped : 1;
     bool repeats : 1; /* its function is also further up its path */
     bool kept : 1;    /* only while the tree is pruned */
+    struct node_edges edges;
 };
 
 /* A node has an edge to each child, and shortcuts: edges to where a call or a jump from it has led

@@ -37,18 +37,24 @@ static bool double_table(struct edges *edges, struct edge_table *table)
     head_of(edges, table)->key = head->key;
     for (const struct edge *edge = head + 1; edge <= head + slots_of(&old); edge++)
         if (edge->to)
-            *edges_slot(edges->items, table, edge->key) = *edge;
+            *edges_table_slot(edges->items, table, edge->key) = *edge;
     return true;
 }
 
-bool edges_set(struct edges *edges, struct edge_table *table, struct edge edge)
+bool edges_set(struct edges *edges, struct node_edges *from, struct edge edge)
 {
-    if (!edges_find(edges->items, table, edge.key)) {
+    struct edge *const own = edges_own_slot(from, edge.key);
+    if (own->key == edge.key || own->key == EDGE_UNUSED) {
+        *own = edge;
+        return true;
+    }
+    struct edge_table *const table = &from->table;
+    if (!edges_table_slot(edges->items, table, edge.key)->to) {
         if (head_of(edges, table)->key == slots_of(table) / 2 && !double_table(edges, table))
             return false;
         head_of(edges, table)->key++;
     }
-    *edges_slot(edges->items, table, edge.key) = edge;
+    *edges_table_slot(edges->items, table, edge.key) = edge;
     return true;
 }
 

@@ -1,6 +1,8 @@
-/* The edges out of a node of the call tree: a small hash table of the node's own.
+/* The edges out of a node of the call tree.
  *
- * A tree's tables lie in one array, in the order in which they were made. A program tends to walk
+ * Following calls is a chain of loads, one for each call. So a node has a few slots in itself,
+ * whose addresses need no load. An edge whose slot is taken goes to a hash table of the node's own.
+ * A tree's tables lie in one array, in the order in which they were made: a program tends to walk
  * its paths in that order again, so they are kinder to the CPU's caches than one large table. */
 #ifndef SHIM_RECORD_PROFILE_EDGES_H
 #define SHIM_RECORD_PROFILE_EDGES_H
@@ -17,11 +19,16 @@ struct edge {
     struct node *to;
 };
 
-/* Starts zeroed. It has open addressing, and always an unused slot. Before its slots comes a head,
- * whose `key` is the number of its edges. */
+/* It has open addressing, and always an unused slot. Before its slots comes a head, whose `key` is
+ * the number of its edges. */
 struct edge_table {
     uint32_t head; /* in the array; both are in bytes */
     uint32_t mask;
+};
+
+struct node_edges {
+    struct edge_table table;
+    struct edge own[4];
 };
 
 /* Starts zeroed. It begins with the table that all empty ones share. */
@@ -31,35 +38,41 @@ struct edges {
     size_t capacity;
 };
 
-static inline struct edge *edges_at(struct edge *items, const struct edge_table *table,
-                                    uintptr_t offset)
+static inline void edges_start(struct node_edges *from)
 {
-    return (struct edge *)((uint8_t *)items + table->head + (offset & table->mask)) + 1;
+    const struct edge unused = {EDGE_UNUSED, NULL};
+    *from = (struct node_edges){.own = {unused, unused, unused, unused}};
 }
 
-/* The key's slot, or the unused one where it would go. Functions are mostly aligned as edges are,
- * so the first try needs no hash. */
-static inline struct edge *edges_slot(struct edge *items, const struct edge_table *table,
-                                      uintptr_t key)
+/* Functions are mostly aligned as edges are, so this needs no hash. */
+static inline struct edge *edges_own_slot(struct node_edges *from, uintptr_t key)
 {
-    struct edge *edge = edges_at(items, table, key);
-    for (uintptr_t offset = (uint32_t)key * UINT32_C(0x9e3779b9) >> 8;
-         edge->key != key && edge->key != EDGE_UNUSED; offset += sizeof *items)
-        edge = edges_at(items, table, offset);
-    return edge;
+    return (struct edge *)((uint8_t *)from->own + (key & (sizeof from->own - sizeof *from->own)));
+}
+
+/* The key's slot, or the unused one where it would go. */
+static inline struct edge *edges_table_slot(struct edge *items, const struct edge_table *table,
+                                            uintptr_t key)
+{
+    for (uint32_t offset = (uint32_t)key * UINT32_C(0x9e3779b9) >> 8;; offset += sizeof *items) {
+        struct edge *const edge =
+            (struct edge *)((uint8_t *)items + table->head + (offset & table->mask)) + 1;
+        if (__builtin_expect(edge->key == key, true) || edge->key == EDGE_UNUSED)
+            return edge;
+    }
 }
 
 /* NULL if there is none. */
-static inline struct node *edges_find(struct edge *items, const struct edge_table *table,
-                                      uintptr_t key)
+static inline struct node *edges_find(struct edge *items, struct node_edges *from, uintptr_t key)
 {
-    return edges_slot(items, table, key)->to;
+    const struct edge *const own = edges_own_slot(from, key);
+    return own->key == key ? own->to : edges_table_slot(items, &from->table, key)->to;
 }
 
 /* Adds the edge, or replaces the one with its key. False without memory. */
-bool edges_set(struct edges *edges, struct edge_table *table, struct edge edge);
+bool edges_set(struct edges *edges, struct node_edges *from, struct edge edge);
 
-/* The caller zeroes every table. False without memory, which is needed only the first time. */
+/* Every node must start again. False without memory, which is needed only the first time. */
 bool edges_clear(struct edges *edges);
 
 #endif

@@ -321,11 +321,12 @@ static inline void go_to(struct place *place, struct node *node)
 static inline bool take_shortcut(const struct place *place, enum edge_kind counted,
                                  enum edge_kind uncounted, struct node **to)
 {
-    const struct edge_table *const table = &place->current->edges;
+    struct node_edges *const from = &place->current->edges;
     const uintptr_t key = edge_key(counted, place->next->target);
-    const struct edge *edge = edges_at(place->edges, table, key);
-    if (UNLIKELY(edge->key != key) && !(edge = edges_slot(place->edges, table, key))->to)
-        return (*to = edges_find(place->edges, table, edge_key(uncounted, place->next->target)));
+    const struct edge *edge = edges_own_slot(from, key);
+    if (UNLIKELY(edge->key != key) &&
+        !(edge = edges_table_slot(place->edges, &from->table, key))->to)
+        return (*to = edges_find(place->edges, from, edge_key(uncounted, place->next->target)));
     *to = edge->to;
     edge->to->calls++;
     return true;
