@@ -29,13 +29,22 @@ static inline uintptr_t pair_key(uintptr_t address)
     return address | UINT64_C(1) << 63;
 }
 
+static inline size_t pair_hash(uintptr_t first, uintptr_t second)
+{
+    return (first + second * UINT64_C(0x632be59bd9b4e019)) * UINT64_C(0x9e3779b97f4a7c15) >> 32;
+}
+
+static inline void pair_map_prefetch(const struct pair_map *map, uintptr_t first, uintptr_t second)
+{
+    if (map->capacity)
+        __builtin_prefetch(&map->slots[pair_hash(first, second) & (map->capacity - 1)]);
+}
+
 /* The key's slot, or the empty one where it would go. The map must have a capacity. */
 static inline struct pair_entry *pair_map_slot(const struct pair_map *map, uintptr_t first,
                                                uintptr_t second)
 {
-    const uint64_t mixed =
-        (first + second * UINT64_C(0x632be59bd9b4e019)) * UINT64_C(0x9e3779b97f4a7c15);
-    for (size_t index = mixed >> 32;; index++) {
+    for (size_t index = pair_hash(first, second);; index++) {
         struct pair_entry *const entry = &map->slots[index & (map->capacity - 1)];
         if ((entry->first == first && entry->second == second) || !entry->first)
             return entry;

@@ -12,7 +12,7 @@
 /* Totals are sorted into classes that are a quarter of a power of two wide. */
 enum { WEIGHT_CLASSES = 4 * 65 };
 /* How many nodes a pass over all of them asks for in advance. */
-enum { LOOK_AHEAD = 8 };
+enum { LOOK_AHEAD = 12 };
 
 /* Costs the distance between the two nodes, which is small from one new node to the next. */
 static void mark_path(struct call_tree *tree, struct node *node)
@@ -143,6 +143,9 @@ static struct node *child_of(struct call_tree *tree, struct node *parent,
     node->depth = parent->depth;
     node->depth++;
     node->jumped = jumped;
+    node->in_plugin = function->extent.module && function->extent.module->plugin;
+    node->leaves_module =
+        !parent->parent || parent->function->extent.module != function->extent.module;
     node->repeats = function->on_path;
     call_tree_add_edge(tree, parent, key, node);
     const struct trace_profile_row row = {parent->scope->id,
@@ -198,7 +201,6 @@ static inline struct node *visit(struct node *const *nodes, size_t index, size_t
     if (index + 2 * (size_t)LOOK_AHEAD < count) {
         __builtin_prefetch(nodes[index + 2 * (size_t)LOOK_AHEAD]);
         __builtin_prefetch(nodes[index + LOOK_AHEAD]->row);
-        __builtin_prefetch(nodes[index + LOOK_AHEAD]->function);
     }
     return nodes[index];
 }
@@ -221,20 +223,17 @@ static uint32_t weight_class(uint64_t total)
     return 4 * bits + (bits > 2 ? (uint32_t)(total >> (bits - 3)) % 4 : 0);
 }
 
-static bool is_in_plugin(const struct node *node)
-{
-    return node->function->extent.module && node->function->extent.module->plugin;
-}
-
 /* Whether no caller on the node's path may be in its module. Only for a plugin is the path
  * searched. */
 static bool enters_module(const struct node *node)
 {
+    if (!node->in_plugin)
+        return node->leaves_module;
     const struct module *const module = node->function->extent.module;
     const struct node *caller = node->parent;
-    while (is_in_plugin(node) && caller->parent && caller->function->extent.module != module)
+    while (caller->parent && caller->function->extent.module != module)
         caller = caller->parent;
-    return !caller->parent || caller->function->extent.module != module;
+    return !caller->parent;
 }
 
 /* Sums each subtree, and returns the lightest class that may stay if three quarters of the bound
@@ -247,7 +246,7 @@ static uint32_t weigh(struct call_tree *tree)
         struct node *const node = visit(tree->nodes, index, tree->count);
         node->total = node->row_id ? node->row->count + node->row->pruned : 0;
         /* With these, what a plugin costs with all that it calls stays exact. */
-        if (is_in_plugin(node) && plugin_entries < CALL_TREE_BOUND / 16 && enters_module(node)) {
+        if (node->in_plugin && plugin_entries < CALL_TREE_BOUND / 16 && enters_module(node)) {
             node->kept = true;
             plugin_entries++;
         }
@@ -267,6 +266,11 @@ static uint32_t weigh(struct call_tree *tree)
          lightest > 0 && (staying += nodes_in_class[lightest - 1]) <= CALL_TREE_BOUND / 4;)
         lightest--;
     return lightest;
+}
+
+static inline void prefetch_credit(const struct call_tree *tree, const struct node *node)
+{
+    pair_map_prefetch(&tree->pruned, (uintptr_t)node->scope, key_of(node->function, node->jumped));
 }
 
 static void credit_function(struct call_tree *tree, const struct node *node)
@@ -314,6 +318,8 @@ void call_tree_prune(struct call_tree *tree)
     size_t staying = 0;
     for (size_t index = 0; index < tree->count; index++) {
         struct node *const node = visit(tree->nodes, index, tree->count);
+        if (index + LOOK_AHEAD < tree->count)
+            prefetch_credit(tree, tree->nodes[index + LOOK_AHEAD]);
         node->kept |= weight_class(node->total) >= lightest;
         ASSERT(!node->kept || !node->parent || node->parent->kept);
         if (node->kept) {

@@ -30,11 +30,13 @@ struct __attribute__((aligned(128))) node {
     uint32_t count;
     uint32_t calls;
     uint32_t row_id;
-    uint32_t depth : 28;
+    uint32_t depth : 26;
     bool unsettled : 1; /* it is in the tree's list of that name */
     bool jumped : 1;
-    bool repeats : 1; /* its function is also further up its path */
-    bool kept : 1;    /* only while the tree is pruned */
+    bool in_plugin : 1;     /* these two spare a pruning from reading the function */
+    bool leaves_module : 1; /* its parent's, or it has a root for a parent */
+    bool repeats : 1;       /* its function is also further up its path */
+    bool kept : 1;          /* only while the tree is pruned */
     struct node_edges edges;
 };
 
