@@ -42,11 +42,21 @@ struct branch_probes probe_clients_at_branch(const struct branch_site *site)
         if (!probe_clients[i]->at_branch)
             continue;
         const struct branch_probes wanted = probe_clients[i]->at_branch(site);
+        if (wanted.log)
+            all.only_if_leaving = wanted.only_if_leaving && !all.log;
         all.log |= wanted.log;
         all.deadline |= wanted.deadline;
     }
     ASSERT(!all.log || site->kind != BRANCH_LOOP);
     return all;
+}
+
+struct local_code probe_clients_local_code(uintptr_t pc)
+{
+    for (size_t i = 0; i < probe_client_count; i++)
+        if (probe_clients[i]->local_code)
+            return probe_clients[i]->local_code(pc);
+    return (struct local_code){0};
 }
 
 uintptr_t probe_clients_boundary(uintptr_t pc)

@@ -65,7 +65,13 @@ static inline bool branch_is_backward(const struct branch_site *site)
 
 struct branch_probes {
     bool log;
+    bool only_if_leaving; /* an indirect jump need not be logged if it stays within `local_code` */
     bool deadline;
+};
+
+struct local_code {
+    uintptr_t start;
+    uint32_t size; /* at most INT32_MAX */
 };
 
 enum transfer_kind {
@@ -99,15 +105,16 @@ static inline enum transfer_kind transfer_kind(const struct transfer *transfer)
 }
 
 /* Any function may be NULL. The probes that all clients ask for are added together, so a client is
- * also told of stops and transfers that only another wanted. Only one may use counters, and only
- * one the deadline. */
+ * also told of stops and transfers that only another wanted. Only one may use counters, one
+ * the deadline, and one `local_code`. */
 struct probe_client {
     /* Another process can use what was translated for this one: the client needs to see no block,
      * its answers follow from the code alone, and it stops only at boundaries. */
     bool allows_sharing;
-    /* These three run while code is translated, one thread at a time. */
+    /* These four run while code is translated, one thread at a time. */
     struct block_probes (*at_block)(const struct basic_block *block);
     struct branch_probes (*at_branch)(const struct branch_site *site);
+    struct local_code (*local_code)(uintptr_t pc);
     /* The lowest address above `pc` at which a block must start, or UINTPTR_MAX. */
     uintptr_t (*boundary)(uintptr_t pc);
 

@@ -235,12 +235,30 @@ void emit_store_32_bits_at_gs(uint8_t **restrict code, uint32_t value, enum mach
     emit_32_bits(code, value);
 }
 
-/* A shift would change the flags. */
-void emit_keep_top_byte_of_rcx(uint8_t **restrict code)
+static void emit_swap_bytes(uint8_t **code, enum machine_register name)
 {
-    emit_byte(code, REX | REX_W);
+    emit_byte(code, REX | REX_W | extension(name, REX_B));
     emit_byte(code, OPCODE_ESCAPE);
-    emit_byte(code, OPCODE_SWAP_BYTES + RCX);
+    emit_byte(code, OPCODE_SWAP_BYTES + name % 8);
+}
+
+/* A shift would change the flags. */
+void emit_keep_top_byte_of_rcx(uint8_t **code)
+{
+    emit_swap_bytes(code, RCX);
+    emit_widen(code, OPCODE_WIDEN_BYTE, RCX, MODE_REGISTER, RCX);
+}
+
+/* The top bytes of the distances from the two ends add up to -1 only if their signs differ. */
+void emit_range_test(uint8_t **code, enum machine_register address, uint64_t start, int32_t size,
+                     int8_t if_within)
+{
+    emit_load_constant(code, R10, -start);
+    emit_add(code, R10, address);
+    emit_with_base(code, OPCODE_LOAD_ADDRESS, RCX, R10, -size);
+    emit_swap_bytes(code, R10);
+    emit_swap_bytes(code, RCX);
+    emit_add_with_offset(code, RCX, R10, (int8_t)(if_within + 1));
     emit_widen(code, OPCODE_WIDEN_BYTE, RCX, MODE_REGISTER, RCX);
 }
 

@@ -67,7 +67,7 @@ static struct branch_probes at_branch(const struct branch_site *site)
 {
     const bool logged = site->kind == BRANCH_CALL || site->kind == BRANCH_RETURN ||
                         (site->kind == BRANCH_JUMP && site->target != site->next);
-    return (struct branch_probes){logged, branch_is_backward(site)};
+    return (struct branch_probes){.log = logged, .deadline = branch_is_backward(site)};
 }
 
 static uintptr_t boundary(uintptr_t pc)

@@ -37,12 +37,22 @@ static struct branch_probes at_branch(const struct branch_site *site)
         functions_remember(site->pc);
     if (site->kind == BRANCH_LOOP || (site->kind == BRANCH_CALL && site->target == site->next))
         return (struct branch_probes){0};
+    if (site->kind == BRANCH_JUMP && !site->target && site->counted)
+        return (struct branch_probes){
+            .log = true, .only_if_leaving = functions_extent_at(site->pc)->is_function};
     if (site->kind == BRANCH_CALL || !site->target || site->indirect)
         return (struct branch_probes){.log = true};
     if (!translate_is_counted(site->pc))
         return (struct branch_probes){.log = translate_is_counted(site->target)};
     return (struct branch_probes){.log =
                                       !extent_holds(functions_extent_at(site->pc), site->target)};
+}
+
+static struct local_code local_code(uintptr_t pc)
+{
+    const struct extent *const extent = functions_extent_at(pc);
+    return (struct local_code){extent->start,
+                               extent->size <= INT32_MAX ? (uint32_t)extent->size : 0};
 }
 
 static uintptr_t boundary(uintptr_t pc)
@@ -79,6 +89,7 @@ void profile_start(void)
     static const struct probe_client paths = {
         .at_block = at_block,
         .at_branch = at_branch,
+        .local_code = local_code,
         .boundary = boundary,
         .block_cut = block_cut,
         .take_log = take_log,

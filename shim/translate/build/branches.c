@@ -135,17 +135,31 @@ static void emit_jump_lookup(struct builder *builder)
 
 /* An interpreter's usual jump. Its target stays in the program's register, which leaves r10 for the
  * index; and nothing has happened, as far as a signal can tell, until the last instruction. */
-static void emit_jump_by_register(struct builder *builder, const struct step *step,
-                                  enum machine_register target)
+static void emit_lookup_of_register(struct builder *builder, enum machine_register target)
 {
-    if (step->probes.log)
-        probe_code_emit_log(builder, tag_of(builder, step), target, builder->code);
     builder_spill(builder, RCX);
     struct lookup lookup = start_lookup(builder, TARGETS_OF_JUMPS, target);
     emit_key_test(builder, &lookup);
     builder_restore(builder);
     emit_jump_through_table(&builder->code, lookup.index, THREAD_JUMPS + TABLE_VALUE);
     finish_lookup(builder, &lookup);
+}
+
+static void emit_jump_by_register(struct builder *builder, const struct step *step,
+                                  enum machine_register target)
+{
+    const uint8_t *const retry = builder->code;
+    if (step->probes.only_if_leaving) {
+        uint8_t *const leaving = probe_code_emit_skip_if_leaving(builder, target);
+        const struct point state = builder->state;
+        emit_lookup_of_register(builder, target);
+        emit_land(&builder->code, leaving);
+        builder->state = state;
+        builder_mark(builder);
+    }
+    if (step->probes.log)
+        probe_code_emit_log(builder, tag_of(builder, step), target, retry);
+    emit_lookup_of_register(builder, target);
 }
 
 static void emit_return_step(struct builder *builder, const struct step *step, const uint8_t *bytes)

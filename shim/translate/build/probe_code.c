@@ -123,6 +123,21 @@ void probe_code_emit_log(struct builder *builder, uint32_t tag, enum machine_reg
     builder_mark(builder);
 }
 
+uint8_t *probe_code_emit_skip_if_leaving(struct builder *builder, enum machine_register target)
+{
+    uint8_t **const code = &builder->code;
+    const struct local_code local =
+        probe_clients_local_code(builder->plan->start + builder->state.offset);
+    builder_spill(builder, RCX);
+    emit_range_test(code, target, local.start, (int32_t)local.size, emit_loop_is_fast());
+    if (emit_loop_is_fast())
+        return emit_skip_unless_rcx_is_one(code);
+    uint8_t *const within = emit_skip_if_rcx_is_zero(code);
+    uint8_t *const leaving = emit_skip(code);
+    emit_land(code, within);
+    return leaving;
+}
+
 void probe_code_emit_direct_log(struct builder *builder, uint32_t tag, uintptr_t target)
 {
     const uint8_t *const retry = builder->code;
