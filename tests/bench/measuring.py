@@ -83,6 +83,10 @@ def checked_report(folder: str) -> dict[str, Any]:
     return report
 
 
+def size_of(folder: str) -> int:
+    return sum(path.stat().st_size for path in (SCRATCH / folder).iterdir())
+
+
 class Table:
     """Prints rows as they come."""
 

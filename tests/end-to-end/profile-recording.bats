@@ -122,6 +122,46 @@ stacks_below() {
     grep -qx '2 second_coroutine;tail_caller' coroutines
 }
 
+# assemble_program: builds ./program from the functions on standard input, one to a line, each with an
+# unwind entry and with nothing between them.
+assemble_program() {
+    awk -F ': ' '{ printf ".globl %s; .type %s, @function; %s: .cfi_startproc; ", $1, $1, $1
+            printf "%s; .cfi_endproc; .size %s, . - %s\n", substr($0, length($1) + 3), $1, $1 }
+        END { print ".section .note.GNU-stack, \"\", @progbits" }' | cc -x assembler -o program -
+}
+
+@test "a jump through a register leaves its function exactly at the function's ends" {
+    require_translator
+    assemble_program <<'END'
+main: call again; call upwards; call downwards; xor %eax, %eax; ret
+again: lea 1f(%rip), %rax; xchg %rax, %rdx; cmp %rax, %rdx; lea again(%rip), %rax; cmove %rdx, %rax; jmp *%rax; 1: ret
+upwards: lea above(%rip), %r8; jmp *%r8
+above: ret
+below: nop; ret
+downwards: lea downwards-1(%rip), %rax; jmp *%rax
+END
+    for library in "$LIBRARIES" "$LIBRARIES/tests/differential/other-vendor"; do
+        rm -rf run
+        SHIM=$library/libdetshim.so record run DETSHIM_PROFILE=paths ./program
+        assert_adds_up run
+        assert_equal "$(paths_of run ./program | sed -n 's/ .*;main;/ /p' | xargs)" \
+            "1 again 1 upwards 1 upwards;above 1 downwards 0 downwards;below"
+    done
+}
+
+@test "paths stay exact when billions of instructions run between two calls" {
+    require_translator
+    assemble_program <<'END'
+main: call brief; call endless; call brief; xor %eax, %eax; ret
+brief: ret
+endless: mov $50000000, %ecx; 1: .rept 90; nop; .endr; dec %ecx; jnz 1b; ret
+END
+    record run DETSHIM_PROFILE=paths ./program
+    assert_adds_up run
+    assert_query report run '[.functions[] | select(.function | IN("endless", "brief")) | [.calls, .total]] ==
+        [[1, 4600000002], [2, 2]]'
+}
+
 @test "a profile changes no total" {
     require_translator
     for profile in 'none ' lines paths; do
