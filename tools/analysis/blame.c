@@ -1,6 +1,9 @@
 #include "tools/analysis/blame.h"
 
-enum { MOST_REGIONS_BLAMED = 3 }; /* each takes another pass over the runs */
+enum {
+    MOST_REGIONS_BLAMED = 3, /* each takes another pass over the runs */
+    NEGLIGIBLE_RATIO = 1000, /* of the first cause's growth to that of one not worth naming */
+};
 
 static bool grew(const struct change *change)
 {
@@ -24,12 +27,21 @@ static void add_culprit(struct breach *breach, const struct profile_diff *profil
     }
 }
 
+static uint64_t growth_of(const struct culprit *culprit)
+{
+    return culprit->new - culprit->base;
+}
+
+/* The functions come largest change first. */
 static void blame(struct breach *breach, const struct profile_diff *profile)
 {
     for (size_t index = 0;
          index < profile->functions.count && breach->culprit_count < MOST_CULPRITS; index++)
         if (grew(&profile->functions.items[index]))
             add_culprit(breach, profile, &profile->functions.items[index]);
+    while (breach->culprit_count > 1 && growth_of(&breach->culprits[breach->culprit_count - 1]) <
+                                            growth_of(&breach->culprits[0]) / NEGLIGIBLE_RATIO)
+        breach->culprit_count--;
 }
 
 /* A glob that matches the name alone, even if it is `operator*`. Free it. */
