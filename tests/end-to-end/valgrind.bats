@@ -51,12 +51,14 @@ M=500000 # rounds for a million instructions
 @test "the first start or toggle shows that collection was off, unless a setting says otherwise" {
     assert_equal "$(parts -- $M start $((2 * M)) stop $M start $M stop dump-at=a $M)" 'a=1*3'
     assert_equal "$(parts -- $M toggle $((2 * M)) toggle $M dump)" 'dump 1=1*2'
+    assert_warning run 'collect-atstart=no'
     assert_equal "$(parts -- $M start $M toggle $((2 * M)) toggle $M stop)" 'at exit=1*2'
     assert_equal "$(parts -- $((2 * M)) stop $M start $M stop)" 'at exit=1*3'
     assert_equal "$(parts -- $M cache-start $((2 * M)) cache-stop $M)" 'at exit=1*2'
     assert_equal "$(parts DETSHIM_CALLGRIND=instr-atstart=yes -- $M start $((2 * M)) stop)" 'at exit=1*3'
     assert_equal "$(parts DETSHIM_CALLGRIND=collect-atstart=yes -- $M toggle $((4 * M)) toggle $M)" \
         'at exit=1*2'
+    assert_query report run '.warnings | all(contains("collect-atstart") | not)'
     assert_equal "$(parts DETSHIM_CALLGRIND=instr-atstart=no -- $M dump-at=a start $M stop dump)" \
         'dump 2=1*1'
 }

@@ -3,6 +3,7 @@
 #include "shim/common/settings.h"
 #include "shim/record/regions/markers.h"
 #include "shim/trace/file.h"
+#include "shim/trace/warning.h"
 
 #define LAST_PART "at exit"
 
@@ -119,6 +120,9 @@ static void apply(struct thread *thread, enum callgrind_request request, const c
         instrumentation = (struct callgrind_switch){.on = false, .known = true};
         break;
     case CALLGRIND_TOGGLE:
+        if (!collection.known)
+            trace_warn("the first CALLGRIND_TOGGLE_COLLECT was taken to switch collection on; "
+                       "confirm that with --callgrind collect-atstart=no, or else give yes");
         learn_that_it_was_off(&collection);
         thread->callgrind_toggled = !thread->callgrind_toggled;
         break;
