@@ -129,7 +129,7 @@ uint8_t *probe_code_emit_skip_if_leaving(struct builder *builder, enum machine_r
     const struct local_code local =
         probe_clients_local_code(builder->plan->start + builder->state.offset);
     builder_spill(builder, RCX);
-    emit_range_test(code, target, local.start, (int32_t)local.size, emit_loop_is_fast());
+    emit_range_test(code, target, local.start, (int32_t)local.size, emit_loop_is_fast() ? 1 : 0);
     if (emit_loop_is_fast())
         return emit_skip_unless_rcx_is_one(code);
     uint8_t *const within = emit_skip_if_rcx_is_zero(code);
