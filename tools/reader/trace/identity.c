@@ -56,14 +56,14 @@ static const char *make_id(struct catalog *catalog, const struct trace_identity 
 {
     char id[LONGEST_ID + 16];
     const char letter = origins[known_origin(identity->origin)].letter;
-    if (!creator_id && identity->origin == TRACE_ORIGIN_FIRST && identity->ordinal <= 1)
+    /* A suite has a first process for each benchmark. */
+    const bool is_first = !creator_id && identity->origin == TRACE_ORIGIN_FIRST;
+    if (is_first && identity->ordinal <= 1)
         snprintf(id, sizeof id, "main");
-    else if (!creator_id && identity->origin == TRACE_ORIGIN_FIRST) /* a further benchmark */
+    else if (is_first || (creator_id && strcmp(creator_id, "main") == 0))
         snprintf(id, sizeof id, "%c%" PRIu32, letter, identity->ordinal);
     else if (!creator_id || strlen(creator_id) > LONGEST_ID)
         snprintf(id, sizeof id, "%c-%08" PRIx32, letter, (uint32_t)identity->key);
-    else if (strcmp(creator_id, "main") == 0)
-        snprintf(id, sizeof id, "%c%" PRIu32, letter, identity->ordinal);
     else
         snprintf(id, sizeof id, "%s.%c%" PRIu32, creator_id, letter, identity->ordinal);
     return catalog_string(catalog, span_of(id));
