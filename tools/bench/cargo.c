@@ -2,6 +2,7 @@
 
 #include "tools/base/memory.h"
 #include "tools/base/message.h"
+#include "tools/bench/discovery.h"
 #include "tools/bench/harness.h"
 #include "tools/launch/program.h"
 
@@ -65,7 +66,7 @@ static bool add_built(struct suite *suite, struct program program)
     const char *const hash = strrchr(file, '-');
     program.path = xstrdup(program.words.items[0]);
     program.title = xstrndup(file, hash ? (size_t)(hash - file) : strlen(file));
-    return suite_add_program(suite, program);
+    return discovery_add_program(suite, program);
 }
 
 static bool add_noted(struct suite *suite, const char *notes, size_t size)

@@ -1,6 +1,7 @@
 /* Criterion. It has no flag for the iterations, but with --profile-time it first makes passes of 1,
  * 2, 4 and so on for a second. One of those is measured, and the process ends at the next. */
 #include "tools/base/memory.h"
+#include "tools/bench/discovery.h"
 #include "tools/bench/harness.h"
 
 #include <string.h>
@@ -34,7 +35,7 @@ static bool list(struct suite *suite, struct program *program)
         words_add(&words, "--bench");
     words_add(&words, "--list");
     add_home(suite, &program->variables);
-    char *const output = suite_ask(suite, program, &words, NULL);
+    char *const output = discovery_ask(suite, program, &words, NULL);
     const bool listed = output != NULL;
     struct words lines = words_of_lines(listed ? output : "");
     for (size_t index = 0; index < lines.count; index++) {

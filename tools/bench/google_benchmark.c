@@ -1,5 +1,6 @@
 /* Google Benchmark. Each repetition of a benchmark is a pass on each of its threads. */
 #include "tools/base/memory.h"
+#include "tools/bench/discovery.h"
 #include "tools/bench/harness.h"
 
 #include <inttypes.h>
@@ -20,7 +21,7 @@ static bool list(struct suite *suite, struct program *program)
         if (!string_after(*word, "--benchmark_") || string_after(*word, "--benchmark_filter"))
             words_add(&words, *word);
     words_add(&words, "--benchmark_list_tests=true");
-    char *const output = suite_ask(suite, program, &words, NULL);
+    char *const output = discovery_ask(suite, program, &words, NULL);
     struct words names = words_of_lines(output ? output : "");
     for (size_t index = 0; index < names.count; index++)
         suite_add_benchmark(suite, program, names.items[index], NULL);

@@ -1,5 +1,6 @@
 /* GoogleTest. Each run of a test's body is a pass; its fixture is outside. */
 #include "tools/base/memory.h"
+#include "tools/bench/discovery.h"
 #include "tools/bench/harness.h"
 
 #include <inttypes.h>
@@ -46,7 +47,7 @@ static bool list(struct suite *suite, struct program *program)
     struct words words = {0};
     words_add_all(&words, program->words.items, "--gtest_output");
     words_add(&words, "--gtest_list_tests");
-    char *const output = suite_ask(suite, program, &words, NULL);
+    char *const output = discovery_ask(suite, program, &words, NULL);
     const bool listed = output != NULL;
     if (listed)
         add_listed(suite, program, output);

@@ -1,4 +1,5 @@
 /* Rust's own harness. A test can run only once in a process, so its one pass is not warm. */
+#include "tools/bench/discovery.h"
 #include "tools/bench/harness.h"
 
 #include <stdlib.h>
@@ -20,9 +21,10 @@ static bool list(struct suite *suite, struct program *program)
     const bool takes_ignored =
         words_have(&words, "--ignored") || words_have(&words, "--include-ignored");
     words_add(&words, "--list");
-    char *const all = suite_ask(suite, program, &words, NULL);
+    char *const all = discovery_ask(suite, program, &words, NULL);
     words_add(&words, "--ignored");
-    char *const ignored = all && !takes_ignored ? suite_ask(suite, program, &words, NULL) : NULL;
+    char *const ignored =
+        all && !takes_ignored ? discovery_ask(suite, program, &words, NULL) : NULL;
     const bool listed = all && (takes_ignored || ignored);
     struct words lines = words_of_lines(listed ? all : "");
     struct words ignored_lines = words_of_lines(ignored ? ignored : "");

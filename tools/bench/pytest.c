@@ -3,6 +3,7 @@
 #include "tools/base/embed.h"
 #include "tools/base/memory.h"
 #include "tools/base/message.h"
+#include "tools/bench/discovery.h"
 #include "tools/bench/harness.h"
 
 #include <inttypes.h>
@@ -85,7 +86,7 @@ static bool list(struct suite *suite, struct program *program)
     words_add(&variables, "PYTHONDONTWRITEBYTECODE=");
     words_add(&program->words, "--collect-only");
     words_add_format(&program->words, "--override-ini=cache_dir=%s/tmp/cache", suite->scratch);
-    char *const output = suite_ask(suite, program, &program->words, &variables);
+    char *const output = discovery_ask(suite, program, &program->words, &variables);
     json_t *const listing = output ? json_load_file(path, 0, NULL) : NULL;
     if (output && !listing)
         message_error("%s did not load detshim's plugin; let PYTHONPATH and PYTEST_PLUGINS reach "

@@ -1,5 +1,4 @@
-/* The benchmarks that a command stands for, and the programs that hold them. Unless noted, a
- * function that fails has said why. */
+/* The benchmarks that a command stands for, and the programs that hold them. */
 #ifndef TOOLS_BENCH_SUITE_H
 #define TOOLS_BENCH_SUITE_H
 
@@ -39,21 +38,10 @@ struct suite {
     size_t benchmark_count;
 };
 
-/* Builds what must be built, and lists the benchmarks. False if there are none. */
-bool suite_find(struct suite *suite, char *const *command);
 void suite_free(struct suite *suite);
 
-/* The rest is for harnesses. */
-
-/* Takes over the program's members, finds its harness and has that list it. */
-bool suite_add_program(struct suite *suite, struct program program);
 void suite_add_benchmark(struct suite *suite, const struct program *program, const char *name,
                          const char *selector);
-
-/* What the program writes to stdout when it is run, unrecorded, with those words; or NULL. `more`
- * has variables beyond the program's own, and may be NULL. Free the text. */
-char *suite_ask(const struct suite *suite, const struct program *program, const struct words *words,
-                const struct words *more);
 
 /* Sets each NAME=VALUE. */
 void suite_set_variables(struct environment *environment, const struct words *variables);

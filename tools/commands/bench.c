@@ -1,4 +1,5 @@
 #include "shim/common/settings.h"
+#include "tools/bench/discovery.h"
 #include "tools/bench/harness.h"
 #include "tools/bench/measure.h"
 #include "tools/commands/recording.h"
@@ -34,7 +35,7 @@ static void apply_defaults(struct environment *environment)
 
 static bool find_benchmarks(const struct recording *recording)
 {
-    return suite_find(recording->plan.context, recording->plan.words);
+    return discovery_fill_suite(recording->plan.context, recording->plan.words);
 }
 
 static int32_t make_run(struct recording *recording, const char *folder)
