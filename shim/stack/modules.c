@@ -45,12 +45,16 @@ uintptr_t modules_loader_start;
 size_t modules_loader_size;
 static int (*loader_find_object)(uintptr_t address, struct found_object *found);
 
+/* The loader's data is left out. The kernel leaves any gap before that free, and in older releases
+ * it is large enough for a library. */
 static void measure(const Elf64_Ehdr *header, uintptr_t bias, uintptr_t *start, uintptr_t *end)
 {
+    const Elf64_Phdr *const segments = elf_segments(header);
+    const bool is_loader = (uintptr_t)header == _r_debug.r_ldbase;
     *start = (uintptr_t)header;
     for (uint32_t i = 0; i < header->e_phnum; i++)
-        if (elf_segments(header)[i].p_type == PT_LOAD)
-            *end = bias + elf_segments(header)[i].p_vaddr + elf_segments(header)[i].p_memsz;
+        if (segments[i].p_type == PT_LOAD && !(is_loader && segments[i].p_flags & PF_W))
+            *end = bias + segments[i].p_vaddr + segments[i].p_memsz;
 }
 
 static struct found_object describe_object(const Elf64_Ehdr *header, uintptr_t bias)
@@ -304,14 +308,20 @@ uint32_t module_id(struct module *module)
     return module->id.number;
 }
 
+static uintptr_t address_within(const struct link_map *object)
+{
+    return address_is_in_loader(object->l_addr) ? object->l_addr
+           : object->l_ld                       ? (uintptr_t)object->l_ld
+                                                : auxiliary_value(AT_ENTRY);
+}
+
 void modules_define_initial(void)
 {
     lock_take(&definitions_lock);
     for (const struct link_map *object = _r_debug.r_map; object;
          object = object == last_initial ? NULL : object->l_next)
         if (!address_is_in_shim((uintptr_t)object->l_ld) && !address_is_in_vdso(object->l_addr))
-            module_id(
-                module_at(object->l_ld ? (uintptr_t)object->l_ld : auxiliary_value(AT_ENTRY)));
+            module_id(module_at(address_within(object)));
     lock_release(&definitions_lock);
 }
 

@@ -60,6 +60,7 @@ struct module module_of_shim(void);
 extern uintptr_t modules_loader_start;
 extern size_t modules_loader_size;
 
+/* In its code or its constants. */
 static inline bool address_is_in_loader(uintptr_t address)
 {
     return address - modules_loader_start < modules_loader_size;

@@ -204,8 +204,7 @@ static void mark_matches(void)
 
 static void mark_object(const struct link_map *object)
 {
-    if (address_is_in_shim((uintptr_t)object->l_ld) ||
-        address_is_in_loader((uintptr_t)object->l_ld))
+    if (address_is_in_shim((uintptr_t)object->l_ld) || address_is_in_loader(object->l_addr))
         return;
     matches.area.used = 0;
     go_code.start = go_code.end = UINTPTR_MAX;
