@@ -43,8 +43,8 @@ def containers() -> Command:
 
 def lines() -> str:
     numbers = range(1_500_000)
-    (SCRATCH / "lines").write_text("".join(f"{n * 2654435761 % 2**32} {n}\n" for n in numbers))
-    return "lines"
+    (SCRATCH / "lines.txt").write_text("".join(f"{n * 2654435761 % 2**32} {n}\n" for n in numbers))
+    return "lines.txt"
 
 
 def making() -> Command:
