@@ -1,4 +1,4 @@
-# `make bench` measures everything, which takes half an hour. BENCH chooses a part:
+# `make bench` measures everything, which is slow because of Valgrind. BENCH chooses a part:
 #     make bench BENCH="--sections counting further --workloads perl awk --no-cachegrind --repeats 1"
 #     make bench BENCH="--sections speed --targets builds processes --no-cachegrind"
 
