@@ -157,8 +157,6 @@ void memory_renew(void *pages, size_t size)
     map_at((uintptr_t)pages, size, zeroes(PROT_READ | PROT_WRITE), MAP_FIXED);
 }
 
-/* Takes no lock, so that a fork cannot catch it half done. Threads that race to map the same
- * piece find it there. */
 static void *map_huge(size_t size)
 {
     size = round_up(size, memory_page_size);
@@ -169,6 +167,8 @@ static void *map_huge(size_t size)
     return (void *)start;
 }
 
+/* Takes no lock, so that a fork cannot catch it half done. Threads that race to map the same
+ * piece find it there. */
 void *memory_keep(size_t size)
 {
     size = round_up(size, 16);
