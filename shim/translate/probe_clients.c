@@ -51,12 +51,12 @@ struct branch_probes probe_clients_at_branch(const struct branch_site *site)
     return all;
 }
 
-struct local_code probe_clients_local_code(uintptr_t pc)
+struct address_range probe_clients_local_code(uintptr_t pc)
 {
     for (size_t i = 0; i < probe_client_count; i++)
         if (probe_clients[i]->local_code)
             return probe_clients[i]->local_code(pc);
-    return (struct local_code){0};
+    return (struct address_range){0};
 }
 
 uintptr_t probe_clients_boundary(uintptr_t pc)

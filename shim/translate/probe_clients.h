@@ -17,7 +17,7 @@ extern size_t probe_client_count;
 bool probe_clients_allow_sharing(void);
 struct block_probes probe_clients_at_block(const struct basic_block *block);
 struct branch_probes probe_clients_at_branch(const struct branch_site *site);
-struct local_code probe_clients_local_code(uintptr_t pc);
+struct address_range probe_clients_local_code(uintptr_t pc);
 uintptr_t probe_clients_boundary(uintptr_t pc);
 
 #endif

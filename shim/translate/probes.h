@@ -20,6 +20,8 @@
 #ifndef SHIM_TRANSLATE_PROBES_H
 #define SHIM_TRANSLATE_PROBES_H
 
+#include "shim/base/memory.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -69,11 +71,6 @@ struct branch_probes {
     bool deadline;
 };
 
-struct local_code {
-    uintptr_t start;
-    uint32_t size; /* at most INT32_MAX */
-};
-
 enum transfer_kind {
     TRANSFER_CALL,
     TRANSFER_RETURN,
@@ -114,7 +111,7 @@ struct probe_client {
     /* These four run while code is translated, one thread at a time. */
     struct block_probes (*at_block)(const struct basic_block *block);
     struct branch_probes (*at_branch)(const struct branch_site *site);
-    struct local_code (*local_code)(uintptr_t pc);
+    struct address_range (*local_code)(uintptr_t pc);
     /* The lowest address above `pc` at which a block must start, or UINTPTR_MAX. */
     uintptr_t (*boundary)(uintptr_t pc);
 

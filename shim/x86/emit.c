@@ -19,6 +19,7 @@ enum opcode {
     OPCODE_CALL = 0xe8,
     OPCODE_JUMP = 0xe9,
     OPCODE_SHORT_JUMP = 0xeb,
+    OPCODE_GROUP_3 = 0xf7,
     OPCODE_GROUP_5 = 0xff,
     /* After OPCODE_ESCAPE. */
     OPCODE_LONG_NOTHING = 0x1f,
@@ -28,7 +29,8 @@ enum opcode {
     OPCODE_SWAP_BYTES = 0xc8,
 };
 
-enum { GROUP_5_INCREMENT = 0, GROUP_5_JUMP = 4, GROUP_5_PUSH = 6, SCALE_1 = 0, SCALE_8 = 3 };
+enum { GROUP_3_NOT = 2, GROUP_5_INCREMENT = 0, GROUP_5_JUMP = 4, GROUP_5_PUSH = 6 };
+enum { SCALE_1 = 0, SCALE_8 = 3 };
 enum { SHORT_BRANCH_SIZE = 2, CACHE_LINE = 64 };
 
 typedef uint32_t unaligned_32 __attribute__((aligned(1)));
@@ -249,17 +251,20 @@ void emit_keep_top_byte_of_rcx(uint8_t **code)
     emit_widen(code, OPCODE_WIDEN_BYTE, RCX, MODE_REGISTER, RCX);
 }
 
-/* The top bytes of the distances from the two ends add up to -1 only if their signs differ. */
-void emit_range_test(uint8_t **code, enum machine_register address, uint64_t start, int32_t size,
-                     int8_t if_within)
+void emit_test_at_least(uint8_t **code, enum machine_register address, uint64_t bound)
 {
-    emit_load_constant(code, R10, -start);
-    emit_add(code, R10, address);
-    emit_with_base(code, OPCODE_LOAD_ADDRESS, RCX, R10, -size);
-    emit_swap_bytes(code, R10);
-    emit_swap_bytes(code, RCX);
-    emit_add_with_offset(code, RCX, R10, (int8_t)(if_within + 1));
-    emit_widen(code, OPCODE_WIDEN_BYTE, RCX, MODE_REGISTER, RCX);
+    emit_load_constant(code, RCX, -bound);
+    emit_add(code, RCX, address);
+    emit_keep_top_byte_of_rcx(code);
+}
+
+void emit_test_below(uint8_t **code, enum machine_register address, uint64_t bound)
+{
+    emit_load_constant(code, RCX, -bound);
+    emit_add(code, RCX, address);
+    emit_wide_opcode(code, OPCODE_GROUP_3, RAX, RAX, RCX);
+    emit_byte(code, pack_fields(MODE_REGISTER, GROUP_3_NOT, RCX));
+    emit_keep_top_byte_of_rcx(code);
 }
 
 void emit_jump_to_register(uint8_t **restrict code, enum machine_register target)

@@ -78,10 +78,9 @@ void emit_store_32_bits_at_gs(uint8_t **code, uint32_t value, enum machine_regis
 /* Leaves only the top byte of rcx, so that rcx is zero if it was not negative or huge. */
 void emit_keep_top_byte_of_rcx(uint8_t **code);
 
-/* Leaves `if_within` in rcx if, and for addresses only if, the register is in the range. It changes
- * r10, and the register can be neither. */
-void emit_range_test(uint8_t **code, enum machine_register address, uint64_t start, int32_t size,
-                     int8_t if_within);
+/* These leave rcx zero if the address in another register compares so with the bound. */
+void emit_test_at_least(uint8_t **code, enum machine_register address, uint64_t bound);
+void emit_test_below(uint8_t **code, enum machine_register address, uint64_t bound);
 
 void emit_jump_to_register(uint8_t **code, enum machine_register target);
 /* The word at `place` is reached relative to RIP. */

@@ -143,6 +143,7 @@ static struct node *child_of(struct call_tree *tree, struct node *parent,
     node->depth = parent->depth;
     node->depth++;
     node->jumped = jumped;
+    node->forwards = function->forwards;
     node->in_plugin = function->extent.module && function->extent.module->plugin;
     node->leaves_module =
         !parent->parent || parent->function->extent.module != function->extent.module;
@@ -209,10 +210,9 @@ void call_tree_settle(struct call_tree *tree)
 {
     for (size_t index = 0; index < tree->unsettled_count; index++) {
         struct node *const node = visit(tree->unsettled, index, tree->unsettled_count);
-        node->row->count += node->count;
-        node->row->calls += node->calls;
-        node->count = node->calls = 0;
-        node->unsettled = false;
+        node->row->count += node->tally % TALLY_CALL;
+        node->row->calls += node->tally / TALLY_CALL;
+        node->tally = 0;
     }
     tree->unsettled_count = 0;
 }

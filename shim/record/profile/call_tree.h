@@ -15,6 +15,9 @@
 #include "shim/record/profile/rows.h"
 #include "shim/record/profile/scopes.h"
 
+/* A tally is a number of instructions, plus this for each call, so that one addition raises both. */
+#define TALLY_CALL (UINT64_C(1) << 32)
+
 /* It fills two cache lines, the second with edges. */
 struct __attribute__((aligned(128))) node {
     struct trace_profile_row *row;
@@ -26,12 +29,12 @@ struct __attribute__((aligned(128))) node {
         struct node *twin; /* the same path in some other scope, or NULL */
         uint64_t total;    /* only while the tree is pruned */
     };
-    /* Not yet in its row, which would be a second cache line for each call to touch. */
-    uint32_t count;
-    uint32_t calls;
+    /* Not yet in its row, which would be one more cache line for each call to touch. Unless it is
+     * zero, the node is in the tree's list of unsettled ones. */
+    uint64_t tally;
     uint32_t row_id;
     uint32_t depth : 26;
-    bool unsettled : 1; /* it is in the tree's list of that name */
+    bool forwards : 1; /* as its function does */
     bool jumped : 1;
     bool in_plugin : 1;     /* these two spare a pruning from reading the function */
     bool leaves_module : 1; /* its parent's, or it has a root for a parent */
@@ -83,14 +86,12 @@ struct call_tree {
     size_t path_capacity;
 };
 
-/* The node's `count` must not overflow before the tree is next settled. */
-static inline void call_tree_charge(struct call_tree *tree, struct node *node, uint32_t count)
+/* The instructions in its tally must stay below TALLY_CALL until the tree is next settled. */
+static inline void call_tree_charge(struct call_tree *tree, struct node *node, uint64_t tally)
 {
-    node->count += count;
-    if (__builtin_expect(!node->unsettled, false)) {
-        node->unsettled = true;
+    if (__builtin_expect(!node->tally, false) && tally)
         tree->unsettled[tree->unsettled_count++] = node;
-    }
+    node->tally += tally;
 }
 
 /* Brings the rows of the nodes that were charged up to date. */

@@ -50,14 +50,21 @@ static inline struct edge *edges_own_slot(struct node_edges *from, uintptr_t key
     return (struct edge *)((uint8_t *)from->own + (key & (sizeof from->own - sizeof *from->own)));
 }
 
+/* The table's slot that the key is looked for in first, or the one that is `probes` further on. */
+static inline struct edge *edges_probe(struct edge *items, const struct edge_table *table,
+                                       uintptr_t key, uint32_t probes)
+{
+    const size_t offset = ((uint32_t)key * UINT32_C(0x9e3779b9) >> 8) + probes * sizeof *items;
+    return (struct edge *)((uint8_t *)items + table->head + (offset & table->mask)) + 1;
+}
+
 /* The key's slot, or the unused one where it would go. */
 static inline struct edge *edges_table_slot(struct edge *items, const struct edge_table *table,
                                             uintptr_t key)
 {
-    for (uint32_t offset = (uint32_t)key * UINT32_C(0x9e3779b9) >> 8;; offset += sizeof *items) {
-        struct edge *const edge =
-            (struct edge *)((uint8_t *)items + table->head + (offset & table->mask)) + 1;
-        if (__builtin_expect(edge->key == key, true) || edge->key == EDGE_UNUSED)
+    for (uint32_t probes = 0;; probes++) {
+        struct edge *const edge = edges_probe(items, table, key, probes);
+        if (edge->key == key || edge->key == EDGE_UNUSED)
             return edge;
     }
 }

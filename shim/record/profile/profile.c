@@ -48,17 +48,15 @@ static struct branch_probes at_branch(const struct branch_site *site)
                                       !extent_holds(functions_extent_at(site->pc), site->target)};
 }
 
-static struct local_code local_code(uintptr_t pc)
+static struct address_range local_code(uintptr_t pc)
 {
     const struct extent *const extent = functions_extent_at(pc);
-    return (struct local_code){extent->start,
-                               extent->size <= INT32_MAX ? (uint32_t)extent->size : 0};
+    return (struct address_range){extent->start, extent->start + extent->size};
 }
 
 static uintptr_t boundary(uintptr_t pc)
 {
-    const struct extent *const extent = functions_extent_at(pc);
-    return extent->start + extent->size;
+    return local_code(pc).end;
 }
 
 static void block_cut(void *thread, uint32_t counter, uint32_t offset)

@@ -1,7 +1,6 @@
 #include "shim/record/profile/shadow_frames.h"
 
 #include "shim/base/memory.h"
-#include "shim/translate/probes.h"
 
 enum { MOST_FRAMES = 1 << 22 };
 
@@ -41,7 +40,7 @@ void shadow_frames_push(struct shadow_frames *frames, uintptr_t slot, struct nod
 {
     if (!shadow_frames_reserve(frames, 1))
         shadow_frames_park(frames, 0);
-    frames->items[++frames->top] = (struct shadow_frame){slot, caller, tag, tail};
+    frames->items[++frames->top] = (struct shadow_frame){slot, caller, tag, .tail = (uint16_t)tail};
 }
 
 void shadow_frames_switch_to(struct shadow_frames *frames, struct parked_frame *parked)
@@ -91,7 +90,7 @@ bool shadow_frames_start(struct shadow_frames *frames, struct node *root)
             ((struct parked_frame *)frames->parked.slots[index].pointer)->parking = 0;
     if (!frames->capacity && !MEMORY_DOUBLE(frames->items, frames->capacity))
         return false;
-    frames->items[0] = (struct shadow_frame){UINTPTR_MAX, root, TRANSFER_RESUME, 0};
+    frames->items[0] = (struct shadow_frame){UINTPTR_MAX, root, .tag = TRANSFER_RESUME};
     frames->top = 0;
     return true;
 }

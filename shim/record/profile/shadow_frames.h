@@ -4,13 +4,24 @@
 #define SHIM_RECORD_PROFILE_SHADOW_FRAMES_H
 
 #include "shim/record/profile/call_tree.h"
+#include "shim/translate/probes.h"
+
+enum { MOST_TAIL_CALLS = 16 };
 
 struct shadow_frame {
     uintptr_t slot;
     struct node *caller;
     uint32_t tag;  /* of the transfer; a call's holds a part of its return address */
-    uint32_t tail; /* 0 for a call, and from 1 up for the tail calls on top of it */
+    uint16_t tail; /* 0 for a call, and from 1 up for the tail calls on top of it */
+    /* A tally that is due to the caller. These are zero outside usual_transfers_follow. */
+    uint16_t owes;
+    uint64_t owed;
 };
+
+static inline bool shadow_frame_returns_to(const struct shadow_frame *frame, uintptr_t address)
+{
+    return frame->tag == transfer_tag(TRANSFER_CALL, address);
+}
 
 struct parked_frame {
     struct shadow_frame frame;

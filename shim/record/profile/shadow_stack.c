@@ -1,9 +1,9 @@
 #include "shim/record/profile/shadow_stack.h"
 
 #include "shim/base/assert.h"
+#include "shim/record/profile/usual_transfers.h"
 
 enum {
-    MOST_TAIL_CALLS = 16,
     /* How far below its own slot a function's stack pointer is believed to be on the same stack. A
      * return without a frame is mostly a switch of stacks, and a jump mostly not. */
     REACH_OF_RETURN = 4096,
@@ -17,11 +17,6 @@ static inline struct node *in_scope(struct shadow_stack *stack, struct node *nod
 {
     return LIKELY(node->scope == stack->scope) ? node
                                                : call_tree_move(&stack->tree, node, stack->scope);
-}
-
-static inline bool returns_to(uint32_t tag, uintptr_t address)
-{
-    return tag == transfer_tag(TRANSFER_CALL, address);
 }
 
 /* Goes on in the function that made the call at `index`. */
@@ -39,7 +34,7 @@ static void return_from(struct shadow_stack *stack, size_t index)
 static bool leads_to(const struct shadow_frame *frame, uintptr_t target)
 {
     const struct extent *const extent = &frame->caller->function->extent;
-    return returns_to(frame->tag, target) ||
+    return shadow_frame_returns_to(frame, target) ||
            (extent->is_function && extent_holds(extent, target) && target != extent->start);
 }
 
@@ -65,7 +60,7 @@ static size_t find_inexact_frame(struct shadow_stack *stack, uintptr_t slot, uin
         if (frame->caller->function->extent.is_function && slot - frame->slot < REACH_OF_JUMP &&
             (!nearest || frame->slot > stack->frames.items[nearest].slot))
             nearest = index;
-        if (!moved && returns_to(frame->tag, target))
+        if (!moved && shadow_frame_returns_to(frame, target))
             moved = index;
     }
     if (!nearest && moved)
@@ -95,7 +90,7 @@ static enum resumption resume(struct shadow_stack *stack, uintptr_t slot, uintpt
     struct parked_frame *const parked =
         index ? NULL : shadow_frames_find_parked(&stack->frames, slot);
     if (parked &&
-        (in_own_frame ? returns_to(parked->frame.tag, target) && !is_running(stack, target)
+        (in_own_frame ? shadow_frame_returns_to(&parked->frame, target) && !is_running(stack, target)
                       : hidden || leads_to(&parked->frame, target))) {
         shadow_frames_switch_to(&stack->frames, parked);
         index = stack->frames.top;
@@ -104,7 +99,7 @@ static enum resumption resume(struct shadow_stack *stack, uintptr_t slot, uintpt
         index = find_inexact_frame(stack, slot, target);
     if (!index)
         return RESUMED_NOWHERE;
-    const bool after_call = returns_to(stack->frames.items[index].tag, target);
+    const bool after_call = shadow_frame_returns_to(&stack->frames.items[index], target);
     return_from(stack, index);
     return after_call ? RESUMED_AFTER_CALL : RESUMED_ELSEWHERE;
 }
@@ -143,7 +138,7 @@ static void enter_by_jump(struct shadow_stack *stack, struct profiled_function *
         &stack->tree, parent, function, is_sibling ? top.tail : from->parent != NULL);
     const bool is_new = function->hidden || (to->parent == parent && !to->repeats);
     const bool is_call = target == function->entry && !function->hidden;
-    if (is_new && is_sibling == from->function->forwards && (!is_sibling || parent == from->parent))
+    if (is_new && is_sibling == from->forwards && (!is_sibling || parent == from->parent))
         call_tree_add_edge(&stack->tree, from,
                            edge_key(is_call ? EDGE_TAIL_CALL : EDGE_JUMP, target), to);
 }
@@ -263,8 +258,7 @@ static void follow_call(struct shadow_stack *stack, const struct transfer *call)
                        stack->current);
 }
 
-__attribute__((noinline)) static void follow_unusual(struct shadow_stack *stack,
-                                                     const struct transfer *transfer)
+static void follow_unusual(struct shadow_stack *stack, const struct transfer *transfer)
 {
     switch (transfer_kind(transfer)) {
     case TRANSFER_CALL:
@@ -289,132 +283,6 @@ static void keep_tree_bounded(struct shadow_stack *stack)
     call_tree_keep(stack->current);
     shadow_frames_keep_nodes(&stack->frames);
     call_tree_prune(&stack->tree);
-}
-
-/* What the functions below work on, which the compiler keeps in registers. The quick ones return
- * false, with nothing changed, if the next transfer is not of the usual sort. */
-struct place {
-    const struct transfer *next;
-    const struct transfer *end;
-    struct node *current;
-    uint64_t charged;
-    struct shadow_frame *top;
-    struct call_tree *tree;
-    struct edge *edges;
-    const struct scope *scope;
-};
-
-static inline void charge(struct place *place, uint64_t count)
-{
-    ASSERT(count >= place->charged);
-    call_tree_charge(place->tree, place->current, (uint32_t)(count - place->charged));
-    place->charged = count;
-}
-
-static inline void go_to(struct place *place, struct node *node)
-{
-    charge(place, place->next++->count);
-    place->current = node;
-}
-
-/* Counts the call if the edge is of the first kind. */
-static inline bool take_shortcut(const struct place *place, enum edge_kind counted,
-                                 enum edge_kind uncounted, struct node **to)
-{
-    struct node_edges *const from = &place->current->edges;
-    const uintptr_t key = edge_key(counted, place->next->target);
-    const struct edge *edge = edges_own_slot(from, key);
-    if (UNLIKELY(edge->key != key) &&
-        !(edge = edges_table_slot(place->edges, &from->table, key))->to)
-        return (*to = edges_find(place->edges, from, edge_key(uncounted, place->next->target)));
-    *to = edge->to;
-    edge->to->calls++;
-    return true;
-}
-
-/* Half of all calls are followed by their own return, and need no frame. */
-static inline bool call_quickly(struct place *place)
-{
-    const struct transfer *const call = place->next;
-    struct node *callee = NULL;
-    if (!take_shortcut(place, EDGE_CALL, EDGE_CALL_OF_HIDDEN, &callee))
-        return false;
-    const uintptr_t slot = call->stack_pointer - sizeof(uintptr_t);
-    if (LIKELY(call + 1 != place->end) && transfer_kind(call + 1) == TRANSFER_RETURN &&
-        LIKELY(call[1].stack_pointer == slot) && LIKELY(returns_to(call->tag, call[1].target))) {
-        const uint64_t count = call[1].count - call->count;
-        call_tree_charge(place->tree, callee, (uint32_t)count);
-        place->charged += count;
-        place->next += 2;
-        return true;
-    }
-    *++place->top = (struct shadow_frame){slot, place->current, call->tag, 0};
-    go_to(place, callee);
-    return true;
-}
-
-static inline bool return_quickly(struct place *place)
-{
-    struct shadow_frame *call = place->top;
-    for (; UNLIKELY(!returns_to(call->tag, place->next->target)); call--)
-        if (!call->tail)
-            return false;
-    if (UNLIKELY(call->slot != place->next->stack_pointer) ||
-        UNLIKELY(call->caller->scope != place->scope))
-        return false;
-    place->top = call - 1;
-    go_to(place, call->caller);
-    return true;
-}
-
-static inline bool jump_quickly(struct place *place)
-{
-    const struct transfer *const jump = place->next;
-    struct node *const from = place->current;
-    const struct profiled_function *const function = from->function;
-    struct shadow_frame *const top = place->top;
-    if (extent_holds(&function->extent, jump->target) && LIKELY(function->extent.is_function)) {
-        place->next++;
-        return true;
-    }
-    struct node *to = NULL;
-    if ((jump->stack_pointer != top->slot && transfer_kind(jump) == TRANSFER_INDIRECT_JUMP) ||
-        (function->forwards ? top->caller != from->parent : top->tail == MOST_TAIL_CALLS) ||
-        !take_shortcut(place, EDGE_TAIL_CALL, EDGE_JUMP, &to))
-        return false;
-    if (!function->forwards)
-        *++place->top = (struct shadow_frame){top->slot, from, TRANSFER_JUMP, top->tail + 1};
-    go_to(place, to);
-    return true;
-}
-
-/* Returns the first transfer that is not of the usual sort, or `end`. There must be room for a
- * frame for each, and in any node for all the instructions. */
-__attribute__((noinline)) static const struct transfer *
-follow_usual(struct shadow_stack *stack, const struct transfer *first, const struct transfer *end)
-{
-    struct place place = {first,
-                          end,
-                          stack->current,
-                          stack->charged,
-                          shadow_frames_top(&stack->frames),
-                          &stack->tree,
-                          stack->tree.edges.items,
-                          stack->scope};
-    while (LIKELY(place.next != end)) {
-        const enum transfer_kind kind = transfer_kind(place.next);
-        if (kind == TRANSFER_CALL ? UNLIKELY(!call_quickly(&place))
-            : kind == TRANSFER_RETURN
-                ? UNLIKELY(!return_quickly(&place))
-                : UNLIKELY(kind > TRANSFER_FALL_THROUGH) || UNLIKELY(!jump_quickly(&place)))
-            break;
-    }
-    if (place.next != first)
-        charge(&place, place.next[-1].count);
-    stack->current = place.current;
-    stack->charged = place.charged;
-    stack->frames.top = (size_t)(place.top - stack->frames.items);
-    return place.next;
 }
 
 static void charge_row(struct shadow_stack *stack, uint64_t count)
@@ -442,7 +310,7 @@ void shadow_stack_follow(struct shadow_stack *stack, const struct transfer *tran
         const struct transfer *const last =
             transfers +
             shadow_frames_reserve(&stack->frames, one_by_one ? 1 : (size_t)(end - transfers));
-        const struct transfer *const next = follow_usual(stack, transfers, last);
+        const struct transfer *const next = usual_transfers_follow(stack, transfers, last);
         const bool is_unusual = next != last || last == transfers;
         if (is_unusual) {
             charge_row(stack, next->count);

@@ -145,21 +145,15 @@ static void emit_lookup_of_register(struct builder *builder, enum machine_regist
     finish_lookup(builder, &lookup);
 }
 
-static void emit_jump_by_register(struct builder *builder, const struct step *step,
-                                  enum machine_register target)
+/* The target is in a register of the program's, or in r10 with rcx spilled. */
+static void emit_lookup_of(struct builder *builder, enum machine_register target)
 {
-    const uint8_t *const retry = builder->code;
-    if (step->probes.only_if_leaving) {
-        uint8_t *const leaving = probe_code_emit_skip_if_leaving(builder, target);
-        const struct point state = builder->state;
+    if (target != R10) {
         emit_lookup_of_register(builder, target);
-        emit_land(&builder->code, leaving);
-        builder->state = state;
-        builder_mark(builder);
+        return;
     }
-    if (step->probes.log)
-        probe_code_emit_log(builder, tag_of(builder, step), target, retry);
-    emit_lookup_of_register(builder, target);
+    mark_jumping(builder, REPAIR_JUMPING);
+    emit_jump_lookup(builder);
 }
 
 static void emit_return_step(struct builder *builder, const struct step *step, const uint8_t *bytes)
@@ -216,25 +210,38 @@ static void emit_target_load(struct builder *builder, const struct instruction *
     builder_spill(builder, RCX);
 }
 
-static void emit_target(struct builder *builder, const struct step *step,
-                        const struct instruction *branch, uintptr_t pc)
-{
-    const uint8_t *const retry = builder->code;
-    emit_target_load(builder, branch, pc);
-    if (step->probes.log)
-        probe_code_emit_log(builder, tag_of(builder, step), R10, retry);
-}
-
 static void emit_indirect_jump(struct builder *builder, const struct step *step,
                                const struct instruction *jump, uintptr_t pc)
 {
-    if (operand_is_register(jump) && !(jump->shape.used & (STOLEN_REGISTERS | 1U << RCX))) {
-        emit_jump_by_register(builder, step, decode_rm_register(&jump->shape, jump->bytes));
-        return;
+    const uint8_t *const retry = builder->code;
+    enum machine_register target = R10;
+    if (operand_is_register(jump) && !(jump->shape.used & (STOLEN_REGISTERS | 1U << RCX)))
+        target = decode_rm_register(&jump->shape, jump->bytes);
+    else
+        emit_target_load(builder, jump, pc);
+    if (step->probes.only_if_leaving) {
+        const struct leaving_skips skips = probe_code_emit_skips_if_leaving(builder, target);
+        const struct point state = builder->state;
+        emit_lookup_of(builder, target);
+        emit_land(&builder->code, skips.below);
+        emit_land(&builder->code, skips.above);
+        builder->state = state;
+        builder_mark(builder);
     }
-    emit_target(builder, step, jump, pc);
-    mark_jumping(builder, REPAIR_JUMPING);
-    emit_jump_lookup(builder);
+    if (step->probes.log)
+        probe_code_emit_log(builder, tag_of(builder, step), target, retry);
+    emit_lookup_of(builder, target);
+}
+
+static void emit_indirect_call(struct builder *builder, const struct step *step,
+                               const struct instruction *call, uintptr_t pc)
+{
+    const uint8_t *const retry = builder->code;
+    emit_target_load(builder, call, pc);
+    if (step->probes.log)
+        probe_code_emit_log(builder, tag_of(builder, step), R10, retry);
+    emit_load_constant(&builder->code, RCX, pc + step->shape.length);
+    emit_open_call(&builder->code);
 }
 
 static void emit_after_call(struct builder *builder, const struct step *step)
@@ -330,9 +337,7 @@ void branches_emit(struct builder *builder, const struct step *step)
         emit_after_call(builder, step);
         break;
     case INSTRUCTION_INDIRECT_CALL:
-        emit_target(builder, step, &instruction, pc);
-        emit_load_constant(code, RCX, next);
-        emit_open_call(code);
+        emit_indirect_call(builder, step, &instruction, pc);
         outline(builder, step);
         emit_after_call(builder, step);
         break;

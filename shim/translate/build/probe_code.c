@@ -123,19 +123,19 @@ void probe_code_emit_log(struct builder *builder, uint32_t tag, enum machine_reg
     builder_mark(builder);
 }
 
-uint8_t *probe_code_emit_skip_if_leaving(struct builder *builder, enum machine_register target)
+struct leaving_skips probe_code_emit_skips_if_leaving(struct builder *builder,
+                                                      enum machine_register target)
 {
     uint8_t **const code = &builder->code;
-    const struct local_code local =
+    const struct address_range local =
         probe_clients_local_code(builder->plan->start + builder->state.offset);
+    struct leaving_skips skips;
     builder_spill(builder, RCX);
-    emit_range_test(code, target, local.start, (int32_t)local.size, emit_loop_is_fast() ? 1 : 0);
-    if (emit_loop_is_fast())
-        return emit_skip_unless_rcx_is_one(code);
-    uint8_t *const within = emit_skip_if_rcx_is_zero(code);
-    uint8_t *const leaving = emit_skip(code);
-    emit_land(code, within);
-    return leaving;
+    emit_test_below(code, target, local.start);
+    skips.below = emit_skip_if_rcx_is_zero(code);
+    emit_test_at_least(code, target, local.end);
+    skips.above = emit_skip_if_rcx_is_zero(code);
+    return skips;
 }
 
 void probe_code_emit_direct_log(struct builder *builder, uint32_t tag, uintptr_t target)

@@ -22,9 +22,16 @@ void probe_code_emit_deadline(struct builder *builder);
 void probe_code_emit_log(struct builder *builder, uint32_t tag, enum machine_register target,
                          const uint8_t *retry);
 
+/* The ends of two short branches. */
+struct leaving_skips {
+    uint8_t *below;
+    uint8_t *above;
+};
+
 /* Spills rcx, and skips ahead unless the jump at the present pc stays within the client's local
- * code. Returns the end of that short branch. */
-uint8_t *probe_code_emit_skip_if_leaving(struct builder *builder, enum machine_register target);
+ * code. */
+struct leaving_skips probe_code_emit_skips_if_leaving(struct builder *builder,
+                                                      enum machine_register target);
 
 /* As probe_code_emit_log, for a known target. It leaves nothing spilled. */
 void probe_code_emit_direct_log(struct builder *builder, uint32_t tag, uintptr_t target);
