@@ -34,7 +34,10 @@ static inline size_t pair_hash(uintptr_t first, uintptr_t second)
     return (first + second * UINT64_C(0x632be59bd9b4e019)) * UINT64_C(0x9e3779b97f4a7c15) >> 32;
 }
 
-static inline void pair_map_prefetch(const struct pair_map *map, uintptr_t first, uintptr_t second)
+/* Unless a function that only prefetches is inlined at once, GCC finds it idle and drops its calls.
+ */
+__attribute__((always_inline)) static inline void
+pair_map_prefetch(const struct pair_map *map, uintptr_t first, uintptr_t second)
 {
     if (map->capacity)
         __builtin_prefetch(&map->slots[pair_hash(first, second) & (map->capacity - 1)]);

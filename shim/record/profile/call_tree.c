@@ -12,7 +12,7 @@
 /* Totals are sorted into classes that are a quarter of a power of two wide. */
 enum { WEIGHT_CLASSES = 4 * 65 };
 /* How many nodes a pass over all of them asks for in advance. */
-enum { LOOK_AHEAD = 12 };
+enum { LOOK_AHEAD = 16 };
 
 /* Costs the distance between the two nodes, which is small from one new node to the next. */
 static void mark_path(struct call_tree *tree, struct node *node)
@@ -20,7 +20,7 @@ static void mark_path(struct call_tree *tree, struct node *node)
     struct node *old = tree->marked;
     tree->marked = node;
     while (old != node) {
-        if (old && (!node || old->depth >= node->depth)) {
+        if (old && (!node || old->traits.depth >= node->traits.depth)) {
             old->function->on_path -= old->parent != NULL;
             old = old->parent;
         } else {
@@ -28,23 +28,6 @@ static void mark_path(struct call_tree *tree, struct node *node)
             node = node->parent;
         }
     }
-}
-
-/* In the order of their addresses, so that the nodes of a path that are made together lie together,
- * and their rows too. */
-static void list_free_nodes(struct call_tree *tree, size_t first_batch)
-{
-    struct node **link = &tree->free;
-    for (const struct node_batch *batch = tree->batches + first_batch;
-         batch < tree->batches + tree->batch_count; batch++) {
-        for (struct node *node = batch->nodes; node < batch->nodes + batch->count; node++) {
-            if (!node->function) {
-                *link = node;
-                link = &node->parent;
-            }
-        }
-    }
-    *link = NULL;
 }
 
 static bool add_batch(struct call_tree *tree)
@@ -57,32 +40,54 @@ static bool add_batch(struct call_tree *tree)
     const uintptr_t memory = (uintptr_t)memory_keep((count + 1) * sizeof(struct node));
     if (!memory)
         return false;
-    tree->batches[tree->batch_count++] =
-        (struct node_batch){(struct node *)round_up(memory, sizeof(struct node)), count};
-    list_free_nodes(tree, tree->batch_count - 1);
+    struct node *const first = (struct node *)round_up(memory, sizeof *first);
+    tree->batches[tree->batch_count++] = (struct node_batch){first, first + count};
     return true;
+}
+
+/* In the order of their addresses, so that the nodes of a path that are made together lie together,
+ * and their rows too. NULL without memory. */
+static struct node *find_free_node(struct call_tree *tree)
+{
+    for (struct node_batch *const rest = &tree->unsearched;;) {
+        if (rest->first == rest->end) {
+            if (tree->next_batch == tree->batch_count && !add_batch(tree))
+                return NULL;
+            *rest = tree->batches[tree->next_batch++];
+        }
+        struct node *const node = rest->first++;
+        if (rest->end - node > LOOK_AHEAD) {
+            __builtin_prefetch(node + LOOK_AHEAD);
+            __builtin_prefetch(node[LOOK_AHEAD].edges.own);
+            __builtin_prefetch(node[LOOK_AHEAD / 2].row);
+        }
+        if (!node->function)
+            return node;
+    }
+}
+
+static void search_from_start(struct call_tree *tree)
+{
+    tree->unsearched = (struct node_batch){0};
+    tree->next_batch = 0;
 }
 
 /* A free node keeps its row, for the next node to use. */
 static struct node *add_node(struct call_tree *tree, struct profiled_function *function,
                              struct scope *scope)
 {
-    if ((!tree->free && !add_batch(tree)) ||
-        (tree->count == tree->capacity && !MEMORY_DOUBLE(tree->nodes, tree->capacity)) ||
+    struct node *node = NULL;
+    if ((tree->count == tree->capacity && !MEMORY_DOUBLE(tree->nodes, tree->capacity)) ||
         (tree->count == tree->unsettled_capacity &&
-         !MEMORY_DOUBLE(tree->unsettled, tree->unsettled_capacity))) {
+         !MEMORY_DOUBLE(tree->unsettled, tree->unsettled_capacity)) ||
+        !(node = find_free_node(tree))) {
         rows_note_no_memory();
         return NULL;
     }
-    struct node *const node = tree->free;
-    tree->free = node->parent;
-    if (tree->free) {
-        __builtin_prefetch(tree->free->parent);
-        __builtin_prefetch(tree->free->edges.own);
-        __builtin_prefetch(tree->free->row);
-    }
-    *node = (struct node){node->row_id ? node->row : rows_stand_in().data, function, scope,
-                          .row_id = node->row_id};
+    node->function = function;
+    node->scope = scope;
+    node->parent = node->twin = NULL;
+    node->tally = 0;
     edges_start(&node->edges);
     return tree->nodes[tree->count++] = node;
 }
@@ -93,6 +98,7 @@ struct node *call_tree_root(struct call_tree *tree, struct scope *scope)
     if (!scope->root && (scope->root = add_node(tree, &nowhere, scope))) {
         scope->root->row = rows_stand_in().data;
         scope->root->row_id = 0;
+        scope->root->traits = (struct node_traits){.pinned = true};
     }
     return scope->root;
 }
@@ -123,9 +129,39 @@ static void forget_shortcuts(struct call_tree *tree)
         struct node *const node = tree->nodes[index];
         edges_start(&node->edges);
         if (node->parent)
-            call_tree_add_edge(tree, node->parent, key_of_child(node->function, node->jumped),
-                               node);
+            call_tree_add_edge(tree, node->parent,
+                               key_of_child(node->function, node->traits.jumped), node);
     }
+}
+
+/* Only for a plugin is the whole path searched. */
+static bool enters_module(const struct node *caller, const struct module *module)
+{
+    while (module && module->plugin && caller->parent && caller->function->extent.module != module)
+        caller = caller->parent;
+    return !caller->parent || caller->function->extent.module != module;
+}
+
+/* With the calls into it, what a plugin costs with all that it calls stays exact. */
+static bool pin_entry(struct call_tree *tree, const struct module *module)
+{
+    if (!module || !module->plugin || tree->pinned_plugin_entries == CALL_TREE_BOUND / 16)
+        return false;
+    tree->pinned_plugin_entries++;
+    return true;
+}
+
+static void give_row(struct call_tree *tree, struct node *node)
+{
+    const uint32_t frame = function_frame(node->function);
+    if (!node->row_id) {
+        const struct row added = rows_add(tree->rows, (struct trace_profile_row){0});
+        node->row = added.data;
+        node->row_id = added.id;
+    }
+    *node->row = (struct trace_profile_row){
+        node->scope->id, node->traits.jumped ? TRACE_ROW_JUMPED_PATH : TRACE_ROW_PATH, frame,
+        .link = node->parent->row_id};
 }
 
 static struct node *child_of(struct call_tree *tree, struct node *parent,
@@ -140,25 +176,17 @@ static struct node *child_of(struct call_tree *tree, struct node *parent,
     if (!node)
         return parent;
     node->parent = parent;
-    node->depth = parent->depth;
-    node->depth++;
-    node->jumped = jumped;
-    node->forwards = function->forwards;
-    node->in_plugin = function->extent.module && function->extent.module->plugin;
-    node->leaves_module =
-        !parent->parent || parent->function->extent.module != function->extent.module;
-    node->repeats = function->on_path;
+    const bool enters = enters_module(parent, function->extent.module);
+    node->traits = (struct node_traits){
+        .depth = (parent->traits.depth + 1U) % NODE_DEPTH_LIMIT,
+        .forwards = function->forwards,
+        .jumped = jumped,
+        .enters_module = enters,
+        .repeats = function->on_path,
+        .pinned = (enters && pin_entry(tree, function->extent.module)) || !parent->parent,
+    };
     call_tree_add_edge(tree, parent, key, node);
-    const struct trace_profile_row row = {parent->scope->id,
-                                          jumped ? TRACE_ROW_JUMPED_PATH : TRACE_ROW_PATH,
-                                          function_frame(function), .link = parent->row_id};
-    if (node->row_id) {
-        *node->row = row;
-    } else {
-        const struct row added = rows_add(tree->rows, row);
-        node->row = added.data;
-        node->row_id = added.id;
-    }
+    give_row(tree, node);
     return node;
 }
 
@@ -170,7 +198,7 @@ struct node *call_tree_enter(struct call_tree *tree, struct node *parent,
     if (!function || function->hidden)
         return parent;
     struct node *same = parent;
-    while (same->function != function && same->repeats)
+    while (same->function != function && same->traits.repeats)
         same = same->parent;
     return same->function == function ? same : child_of(tree, parent, function, jumped);
 }
@@ -190,19 +218,24 @@ struct node *call_tree_move(struct call_tree *tree, struct node *node, struct sc
         return node;
     while (length-- > 0) {
         struct node *const original = tree->path[length];
-        moved = original->twin = child_of(tree, moved, original->function, original->jumped);
+        moved = original->twin = child_of(tree, moved, original->function, original->traits.jumped);
         moved->twin = original;
     }
     return moved;
 }
 
-/* Returns a node of a list, and fetches what a pass will need of the later ones. */
+/* For a pass over a list: asks for the node two strides on, and for the row of the one between. */
+__attribute__((always_inline)) static inline void fetch_ahead(struct node *const *place,
+                                                              ptrdiff_t stride)
+{
+    __builtin_prefetch(place[2 * stride]);
+    __builtin_prefetch(place[stride]->row);
+}
+
 static inline struct node *visit(struct node *const *nodes, size_t index, size_t count)
 {
-    if (index + 2 * (size_t)LOOK_AHEAD < count) {
-        __builtin_prefetch(nodes[index + 2 * (size_t)LOOK_AHEAD]);
-        __builtin_prefetch(nodes[index + LOOK_AHEAD]->row);
-    }
+    if (index + 2 * (size_t)LOOK_AHEAD < count)
+        fetch_ahead(nodes + index, LOOK_AHEAD);
     return nodes[index];
 }
 
@@ -223,42 +256,21 @@ static uint32_t weight_class(uint64_t total)
     return 4 * bits + (bits > 2 ? (uint32_t)(total >> (bits - 3)) % 4 : 0);
 }
 
-/* Whether no caller on the node's path may be in its module. Only for a plugin is the path
- * searched. */
-static bool enters_module(const struct node *node)
-{
-    if (!node->in_plugin)
-        return node->leaves_module;
-    const struct module *const module = node->function->extent.module;
-    const struct node *caller = node->parent;
-    while (caller->parent && caller->function->extent.module != module)
-        caller = caller->parent;
-    return !caller->parent;
-}
-
 /* Sums each subtree, and returns the lightest class that may stay if three quarters of the bound
  * are to be free. */
 static uint32_t weigh(struct call_tree *tree)
 {
     uint32_t nodes_in_class[WEIGHT_CLASSES] = {0};
-    size_t plugin_entries = 0;
-    for (size_t index = 0; index < tree->count; index++) {
-        struct node *const node = visit(tree->nodes, index, tree->count);
-        node->total = node->row_id ? node->row->count + node->row->pruned : 0;
-        /* With these, what a plugin costs with all that it calls stays exact. */
-        if (node->in_plugin && plugin_entries < CALL_TREE_BOUND / 16 && enters_module(node)) {
-            node->kept = true;
-            plugin_entries++;
-        }
-    }
     for (size_t index = tree->count; index-- > 0;) {
         struct node *const node = tree->nodes[index];
-        __builtin_prefetch(tree->nodes[index < LOOK_AHEAD ? 0 : index - LOOK_AHEAD]);
+        if (index >= 2 * (size_t)LOOK_AHEAD)
+            fetch_ahead(tree->nodes + index, -LOOK_AHEAD);
+        node->total += node->row_id ? node->row->count + node->row->pruned : 0;
         nodes_in_class[weight_class(node->total)]++;
-        node->kept |= node->depth <= 1;
+        node->traits.kept |= node->traits.pinned;
         if (node->parent) {
             node->parent->total += node->total;
-            node->parent->kept |= node->kept;
+            node->parent->traits.kept |= node->traits.kept;
         }
     }
     uint32_t lightest = WEIGHT_CLASSES;
@@ -268,36 +280,31 @@ static uint32_t weigh(struct call_tree *tree)
     return lightest;
 }
 
-static inline void prefetch_credit(const struct call_tree *tree, const struct node *node)
+__attribute__((always_inline)) static inline void prefetch_credit(const struct call_tree *tree,
+                                                                  const struct node *node)
 {
-    pair_map_prefetch(&tree->pruned, (uintptr_t)node->scope, key_of(node->function, node->jumped));
+    pair_map_prefetch(&tree->pruned, (uintptr_t)node->scope,
+                      key_of(node->function, node->traits.jumped));
 }
 
 static void credit_function(struct call_tree *tree, const struct node *node)
 {
-    struct pair_entry *const entry =
-        pair_map_put(&tree->pruned, (uintptr_t)node->scope, key_of(node->function, node->jumped));
+    struct pair_entry *const entry = pair_map_put(&tree->pruned, (uintptr_t)node->scope,
+                                                  key_of(node->function, node->traits.jumped));
     if (!entry) {
         rows_note_no_memory();
         return;
     }
     if (!entry->pointer) {
         const struct trace_profile_row first = {
-            node->scope->id, node->jumped ? TRACE_ROW_JUMPED_PRUNED : TRACE_ROW_PRUNED,
+            node->scope->id, node->traits.jumped ? TRACE_ROW_JUMPED_PRUNED : TRACE_ROW_PRUNED,
             .subject = node->row->subject};
         entry->pointer = rows_add(tree->rows, first).data;
     }
     struct trace_profile_row *const row = entry->pointer;
-    row->link |= enters_module(node);
+    row->link |= node->traits.enters_module;
     row->calls += node->row->calls;
-    row->count += node->repeats ? 0 : node->total;
-}
-
-static void free_nodes_from(struct call_tree *tree, size_t first)
-{
-    while (tree->count > first)
-        tree->nodes[--tree->count]->function = NULL;
-    list_free_nodes(tree, 0);
+    row->count += node->traits.repeats ? 0 : node->total;
 }
 
 static void remove_node(struct call_tree *tree, struct node *node)
@@ -305,9 +312,10 @@ static void remove_node(struct call_tree *tree, struct node *node)
     if (node->row_id) {
         credit_function(tree, node);
         *node->row = (struct trace_profile_row){0};
-        if (node->parent->kept)
+        if (node->parent->traits.kept)
             node->parent->row->pruned += node->total;
     }
+    node->function = NULL;
 }
 
 void call_tree_prune(struct call_tree *tree)
@@ -320,20 +328,20 @@ void call_tree_prune(struct call_tree *tree)
         struct node *const node = visit(tree->nodes, index, tree->count);
         if (index + LOOK_AHEAD < tree->count)
             prefetch_credit(tree, tree->nodes[index + LOOK_AHEAD]);
-        node->kept |= weight_class(node->total) >= lightest;
-        ASSERT(!node->kept || !node->parent || node->parent->kept);
-        if (node->kept) {
-            tree->nodes[index] = tree->nodes[staying];
+        node->traits.kept |= weight_class(node->total) >= lightest;
+        ASSERT(!node->traits.kept || !node->parent || node->parent->traits.kept);
+        if (node->traits.kept)
             tree->nodes[staying++] = node;
-        } else {
+        else
             remove_node(tree, node);
-        }
     }
+    tree->count = staying;
     for (size_t index = 0; index < staying; index++) {
-        tree->nodes[index]->kept = false;
+        tree->nodes[index]->traits.kept = false;
         tree->nodes[index]->twin = NULL;
+        tree->nodes[index]->tally = 0;
     }
-    free_nodes_from(tree, staying);
+    search_from_start(tree);
     forget_shortcuts(tree);
     tree->bound = 2 * staying > CALL_TREE_BOUND ? 2 * staying : CALL_TREE_BOUND;
 }
@@ -346,12 +354,13 @@ void call_tree_forget_targets(struct call_tree *tree)
 
 void call_tree_abandon_rows(struct call_tree *tree)
 {
-    for (size_t index = 0; index < tree->count; index++) {
-        tree->nodes[index]->row = rows_stand_in().data;
-        tree->nodes[index]->row_id = 0;
+    for (size_t index = 0; index < tree->batch_count; index++) {
+        for (struct node *node = tree->batches[index].first; node < tree->batches[index].end;
+             node++) {
+            node->row = rows_stand_in().data;
+            node->row_id = 0;
+        }
     }
-    for (struct node *node = tree->free; node; node = node->parent)
-        node->row_id = 0;
     pair_map_clear(&tree->pruned);
     call_tree_settle(tree);
 }
@@ -360,7 +369,10 @@ bool call_tree_clear(struct call_tree *tree)
 {
     mark_path(tree, NULL);
     call_tree_abandon_rows(tree);
-    free_nodes_from(tree, 0);
+    while (tree->count)
+        tree->nodes[--tree->count]->function = NULL;
+    search_from_start(tree);
+    tree->pinned_plugin_entries = 0;
     tree->bound = CALL_TREE_BOUND;
     return edges_clear(&tree->edges);
 }

@@ -15,8 +15,21 @@
 #include "shim/record/profile/rows.h"
 #include "shim/record/profile/scopes.h"
 
-/* A tally is a number of instructions, plus this for each call, so that one addition raises both. */
+/* A tally is a number of instructions, plus this for each call, so that one addition raises both.
+ */
 #define TALLY_CALL (UINT64_C(1) << 32)
+
+enum { NODE_DEPTH_BITS = 26, NODE_DEPTH_LIMIT = 1 << NODE_DEPTH_BITS };
+
+struct node_traits {
+    uint32_t depth : NODE_DEPTH_BITS;
+    bool forwards : 1; /* as its function does */
+    bool jumped : 1;
+    bool enters_module : 1; /* no caller on its path need be in its module */
+    bool repeats : 1;       /* its function is also further up its path */
+    bool pinned : 1;        /* it is never pruned */
+    bool kept : 1;          /* only while the tree is pruned */
+};
 
 /* It fills two cache lines, the second with edges. */
 struct __attribute__((aligned(128))) node {
@@ -24,22 +37,16 @@ struct __attribute__((aligned(128))) node {
     /* For a root, a hidden one that holds no address. NULL in a free node. */
     struct profiled_function *function;
     struct scope *scope;
-    struct node *parent; /* NULL for a root; in a free node, the next */
+    struct node *parent; /* NULL for a root */
+    struct node *twin;   /* the same path in some other scope, or NULL */
     union {
-        struct node *twin; /* the same path in some other scope, or NULL */
-        uint64_t total;    /* only while the tree is pruned */
+        /* Not yet in its row, which would be one more cache line for each call to touch. Unless it
+         * is zero, the node is in the tree's list of unsettled ones. */
+        uint64_t tally;
+        uint64_t total; /* of its subtree, only while the tree is pruned */
     };
-    /* Not yet in its row, which would be one more cache line for each call to touch. Unless it is
-     * zero, the node is in the tree's list of unsettled ones. */
-    uint64_t tally;
     uint32_t row_id;
-    uint32_t depth : 26;
-    bool forwards : 1; /* as its function does */
-    bool jumped : 1;
-    bool in_plugin : 1;     /* these two spare a pruning from reading the function */
-    bool leaves_module : 1; /* its parent's, or it has a root for a parent */
-    bool repeats : 1;       /* its function is also further up its path */
-    bool kept : 1;          /* only while the tree is pruned */
+    struct node_traits traits;
     struct node_edges edges;
 };
 
@@ -60,8 +67,8 @@ static inline uintptr_t edge_key(enum edge_kind kind, uintptr_t target)
 }
 
 struct node_batch {
-    struct node *nodes;
-    size_t count;
+    struct node *first;
+    struct node *end;
 };
 
 /* Starts zeroed, but for `rows`. */
@@ -76,11 +83,13 @@ struct call_tree {
     size_t bound;
     struct node **unsettled;
     size_t unsettled_count;
-    size_t unsettled_capacity; /* enough for all nodes */
-    struct node *free;
+    size_t unsettled_capacity;  /* enough for all nodes */
     struct node_batch *batches; /* of all nodes, free or not */
     size_t batch_count;
     size_t batch_capacity;
+    struct node_batch unsearched; /* the rest of the batch in which free nodes are being sought */
+    size_t next_batch;
+    size_t pinned_plugin_entries;
     struct node *marked; /* the functions on its path have `on_path` set */
     struct node **path;  /* room to hold one */
     size_t path_capacity;
@@ -89,8 +98,10 @@ struct call_tree {
 /* The instructions in its tally must stay below TALLY_CALL until the tree is next settled. */
 static inline void call_tree_charge(struct call_tree *tree, struct node *node, uint64_t tally)
 {
-    if (__builtin_expect(!node->tally, false) && tally)
-        tree->unsettled[tree->unsettled_count++] = node;
+    if (__builtin_expect(!node->tally, false)) {
+        tree->unsettled[tree->unsettled_count] = node;
+        tree->unsettled_count += tally != 0;
+    }
     node->tally += tally;
 }
 
@@ -117,7 +128,7 @@ static inline bool call_tree_is_full(const struct call_tree *tree)
 
 static inline void call_tree_keep(struct node *node)
 {
-    node->kept = true;
+    node->traits.kept = true;
 }
 
 void call_tree_prune(struct call_tree *tree);

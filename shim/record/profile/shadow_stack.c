@@ -89,9 +89,9 @@ static enum resumption resume(struct shadow_stack *stack, uintptr_t slot, uintpt
         index--;
     struct parked_frame *const parked =
         index ? NULL : shadow_frames_find_parked(&stack->frames, slot);
-    if (parked &&
-        (in_own_frame ? shadow_frame_returns_to(&parked->frame, target) && !is_running(stack, target)
-                      : hidden || leads_to(&parked->frame, target))) {
+    if (parked && (in_own_frame ? shadow_frame_returns_to(&parked->frame, target) &&
+                                      !is_running(stack, target)
+                                : hidden || leads_to(&parked->frame, target))) {
         shadow_frames_switch_to(&stack->frames, parked);
         index = stack->frames.top;
     }
@@ -136,9 +136,9 @@ static void enter_by_jump(struct shadow_stack *stack, struct profiled_function *
         shadow_frames_push(&stack->frames, top.slot, from, TRANSFER_JUMP, top.tail + 1);
     struct node *const to = stack->current = call_tree_enter(
         &stack->tree, parent, function, is_sibling ? top.tail : from->parent != NULL);
-    const bool is_new = function->hidden || (to->parent == parent && !to->repeats);
+    const bool is_new = function->hidden || (to->parent == parent && !to->traits.repeats);
     const bool is_call = target == function->entry && !function->hidden;
-    if (is_new && is_sibling == from->forwards && (!is_sibling || parent == from->parent))
+    if (is_new && is_sibling == from->traits.forwards && (!is_sibling || parent == from->parent))
         call_tree_add_edge(&stack->tree, from,
                            edge_key(is_call ? EDGE_TAIL_CALL : EDGE_JUMP, target), to);
 }

@@ -34,7 +34,7 @@ static inline struct arrival find_arrival(struct call_tree *tree, struct node *f
 {
     const uintptr_t key = edge_key(counted, target);
     const struct edge *edge = edges_own_slot(&from->edges, key);
-    if (edge->key != key)
+    if (UNLIKELY(edge->key != key))
         edge = edges_probe(tree->edges.items, &from->edges.table, key, 0);
     if (UNLIKELY(edge->key != key))
         return search_edges(tree, from, key, edge_key(uncounted, target));
@@ -43,18 +43,60 @@ static inline struct arrival find_arrival(struct call_tree *tree, struct node *f
     return (struct arrival){edge->to, TALLY_CALL};
 }
 
-static inline bool follow_call(struct shadow_stack *stack, struct place *place,
-                               const struct transfer *call)
+static inline bool is_next(const struct transfer *transfer, const struct transfer *end,
+                           enum transfer_kind kind, uintptr_t stack_pointer)
 {
-    const struct arrival callee =
+    return LIKELY(transfer + 1 != end) && transfer_kind(transfer + 1) == kind &&
+           LIKELY(transfer[1].stack_pointer == stack_pointer);
+}
+
+/* Gives a node that was entered at `entry` all up to the next transfer, which leaves it. */
+static inline void charge_in_passing(struct shadow_stack *stack, struct place *place,
+                                     struct arrival arrival, const struct transfer *entry)
+{
+    const uint64_t self = entry[1].count - entry->count;
+    call_tree_charge(&stack->tree, arrival.node, arrival.tally + self);
+    place->owed -= self;
+}
+
+/* It also takes the jump of an import's stub. Half of all calls are then followed by their own
+ * return, and need no frame. Leaves `next` at the last transfer that it has taken. */
+static inline bool follow_call(struct shadow_stack *stack, struct place *place,
+                               const struct transfer **next, const struct transfer *end)
+{
+    const struct transfer *const call = *next;
+    const struct transfer *entry = call;
+    const uintptr_t slot = call->stack_pointer - sizeof(uintptr_t);
+    struct arrival callee =
         find_arrival(&stack->tree, place->current, call->target, EDGE_CALL, EDGE_CALL_OF_HIDDEN);
     if (UNLIKELY(!callee.node))
         return false;
-    const uint64_t count = call->count;
-    *++place->top = (struct shadow_frame){call->stack_pointer - sizeof(uintptr_t), place->current,
-                                          call->tag, .owes = true, .owed = place->owed + count};
+    if (is_next(entry, end, TRANSFER_INDIRECT_JUMP, slot) && callee.node->traits.forwards &&
+        LIKELY(callee.node->parent == place->current)) {
+        const struct arrival import =
+            find_arrival(&stack->tree, callee.node, entry[1].target, EDGE_TAIL_CALL, EDGE_JUMP);
+        if (LIKELY(import.node)) {
+            charge_in_passing(stack, place, callee, entry++);
+            callee = import;
+        }
+    }
+    if (is_next(entry, end, TRANSFER_RETURN, slot) &&
+        LIKELY(transfer_tag(TRANSFER_CALL, entry[1].target) == call->tag)) {
+        charge_in_passing(stack, place, callee, entry);
+        *next = entry + 1;
+        return true;
+    }
+    struct shadow_frame *const frame = ++place->top;
+    const uint64_t count = entry->count;
+    frame->slot = slot;
+    frame->caller = place->current;
+    frame->tag = call->tag;
+    frame->tail = 0;
+    frame->owes = true;
+    frame->owed = place->owed + count;
     place->current = callee.node;
     place->owed = callee.tally - count;
+    *next = entry;
     return true;
 }
 
@@ -85,7 +127,7 @@ static inline bool follow_jump(struct shadow_stack *stack, struct place *place,
         find_arrival(&stack->tree, from, jump->target, EDGE_TAIL_CALL, EDGE_JUMP);
     if (UNLIKELY(!next.node))
         return false;
-    if (from->forwards) {
+    if (from->traits.forwards) {
         if (UNLIKELY(top->caller != from->parent))
             return false;
     } else {
@@ -111,22 +153,33 @@ static void pay_callers(struct call_tree *tree, struct shadow_frame *frame)
     }
 }
 
-const struct transfer *usual_transfers_follow(struct shadow_stack *stack,
-                                              const struct transfer *first,
-                                              const struct transfer *end)
+/* Calls and returns come in runs, and a loop for each takes fewer branches than one for all. */
+static inline const struct transfer *follow_runs(struct shadow_stack *stack, struct place *place,
+                                                 const struct transfer *next,
+                                                 const struct transfer *end)
 {
-    struct place place = {stack->current, shadow_frames_top(&stack->frames), -stack->charged};
-    const struct transfer *next = first;
-    for (; LIKELY(next != end); next++) {
-        const enum transfer_kind kind = transfer_kind(next);
-        ASSERT(next->count >= (next == first ? stack->charged : next[-1].count));
-        if (kind == TRANSFER_CALL ? UNLIKELY(!follow_call(stack, &place, next))
-            : kind == TRANSFER_RETURN
-                ? UNLIKELY(!follow_return(stack, &place, next))
-                : UNLIKELY(kind > TRANSFER_FALL_THROUGH) ||
-                      UNLIKELY(!follow_jump(stack, &place, next)))
-            break;
+    for (;;) {
+        while (transfer_kind(next) == TRANSFER_CALL)
+            if (UNLIKELY(!follow_call(stack, place, &next, end)) || UNLIKELY(++next == end))
+                return next;
+        if (transfer_kind(next) != TRANSFER_RETURN &&
+            (UNLIKELY(transfer_kind(next) > TRANSFER_FALL_THROUGH) ||
+             UNLIKELY(!follow_jump(stack, place, next)) || UNLIKELY(++next == end)))
+            return next;
+        while (transfer_kind(next) == TRANSFER_RETURN)
+            if (UNLIKELY(!follow_return(stack, place, next)) || UNLIKELY(++next == end))
+                return next;
     }
+}
+
+__attribute__((aligned(64))) const struct transfer *
+usual_transfers_follow(struct shadow_stack *stack, const struct transfer *first,
+                       const struct transfer *end)
+{
+    if (first == end)
+        return first;
+    struct place place = {stack->current, shadow_frames_top(&stack->frames), -stack->charged};
+    const struct transfer *const next = follow_runs(stack, &place, first, end);
     if (next == first)
         return next;
     stack->charged = next[-1].count;
