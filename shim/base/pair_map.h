@@ -3,9 +3,7 @@
 #ifndef SHIM_BASE_PAIR_MAP_H
 #define SHIM_BASE_PAIR_MAP_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "shim/common/system.h"
 
 struct pair_entry {
     uintptr_t first; /* 0 in an empty slot, so never in a key */
@@ -36,8 +34,8 @@ static inline size_t pair_hash(uintptr_t first, uintptr_t second)
 
 /* Unless a function that only prefetches is inlined at once, GCC finds it idle and drops its calls.
  */
-__attribute__((always_inline)) static inline void
-pair_map_prefetch(const struct pair_map *map, uintptr_t first, uintptr_t second)
+static ALWAYS_INLINE void pair_map_prefetch(const struct pair_map *map, uintptr_t first,
+                                            uintptr_t second)
 {
     if (map->capacity)
         __builtin_prefetch(&map->slots[pair_hash(first, second) & (map->capacity - 1)]);

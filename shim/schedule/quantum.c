@@ -200,6 +200,7 @@ void quantum_add_probes_if_needed(struct task *task, bool translating)
 {
     static const struct probe_client probes = {.allows_sharing = true,
                                                .at_branch = at_branch,
+                                               .may_skip_stub = probes_skip_any_stub,
                                                .reach_deadline = reach_deadline,
                                                .reach_pause = reach_pause};
     static bool added;

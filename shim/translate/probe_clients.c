@@ -59,6 +59,20 @@ struct address_range probe_clients_local_code(uintptr_t pc)
     return (struct address_range){0};
 }
 
+bool probes_skip_any_stub(uintptr_t start)
+{
+    (void)start;
+    return true;
+}
+
+bool probe_clients_may_skip_stub(uintptr_t start)
+{
+    for (size_t i = 0; i < probe_client_count; i++)
+        if (!probe_clients[i]->may_skip_stub || !probe_clients[i]->may_skip_stub(start))
+            return false;
+    return true;
+}
+
 uintptr_t probe_clients_boundary(uintptr_t pc)
 {
     uintptr_t lowest = UINTPTR_MAX;

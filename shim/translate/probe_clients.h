@@ -18,6 +18,7 @@ bool probe_clients_allow_sharing(void);
 struct block_probes probe_clients_at_block(const struct basic_block *block);
 struct branch_probes probe_clients_at_branch(const struct branch_site *site);
 struct address_range probe_clients_local_code(uintptr_t pc);
+bool probe_clients_may_skip_stub(uintptr_t start);
 uintptr_t probe_clients_boundary(uintptr_t pc);
 
 #endif

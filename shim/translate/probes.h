@@ -77,10 +77,19 @@ enum transfer_kind {
     TRANSFER_JUMP,
     TRANSFER_INDIRECT_JUMP,
     TRANSFER_FALL_THROUGH,
+    /* A call and then the stub's indirect jump. The target is the address of a `struct
+       import_stub`. */
+    TRANSFER_CALL_PAST_STUB,
     /* No branch makes these. They are always logged. */
     TRANSFER_SIGNAL,        /* to a handler; the stack pointer is the address of its ucontext_t */
     TRANSFER_SIGNAL_RETURN, /* with the same address; TRANSFER_RESUME follows */
     TRANSFER_RESUME,        /* to where a handler returns, or to where a task starts */
+};
+
+struct import_stub {
+    uintptr_t start;
+    uintptr_t target;
+    uint8_t instruction_count;
 };
 
 struct transfer {
@@ -101,6 +110,17 @@ static inline enum transfer_kind transfer_kind(const struct transfer *transfer)
     return (uint8_t)transfer->tag;
 }
 
+/* These two are for TRANSFER_CALL_PAST_STUB. The tag is the one that the call alone would have. */
+static inline uint32_t transfer_call_tag(const struct transfer *transfer)
+{
+    return transfer->tag - TRANSFER_CALL_PAST_STUB + TRANSFER_CALL;
+}
+
+static inline const struct import_stub *transfer_stub(const struct transfer *transfer)
+{
+    return (const struct import_stub *)transfer->target;
+}
+
 /* Any function may be NULL. The probes that all clients ask for are added together, so a client is
  * also told of stops and transfers that only another wanted. Only one may use counters, one
  * the deadline, and one `local_code`. */
@@ -108,10 +128,13 @@ struct probe_client {
     /* Another process can use what was translated for this one: the client needs to see no block,
      * its answers follow from the code alone, and it stops only at boundaries. */
     bool allows_sharing;
-    /* These four run while code is translated, one thread at a time. */
+    /* These five run while code is translated, one thread at a time. */
     struct block_probes (*at_block)(const struct basic_block *block);
     struct branch_probes (*at_branch)(const struct branch_site *site);
     struct address_range (*local_code)(uintptr_t pc);
+    /* Whether a call may go straight past the import's stub at that address, if its slot is
+     * read-only. NULL means no. The stub is still shown as a block, but gets only its counter. */
+    bool (*may_skip_stub)(uintptr_t start);
     /* The lowest address above `pc` at which a block must start, or UINTPTR_MAX. */
     uintptr_t (*boundary)(uintptr_t pc);
 
@@ -129,6 +152,9 @@ struct probe_client {
     /* At a `pause` instruction, which is in the count. It may wait. */
     void (*reach_pause)(void *thread);
 };
+
+/* A `may_skip_stub` that always agrees. */
+bool probes_skip_any_stub(uintptr_t start);
 
 /* Before translate_start. */
 void probes_add_client(const struct probe_client *client);

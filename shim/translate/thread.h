@@ -12,10 +12,11 @@
 
 /* What probes have done for an instruction that is yet to run. */
 struct probe_effects {
-    uint32_t counter;     /* of its block; 0 for none */
-    uint32_t offset;      /* of the instruction in that block */
-    uintptr_t stopped_at; /* its address if a stop was made, or 0 */
-    bool counter_due;     /* the counter has yet to be raised */
+    uint32_t counter;      /* of its block; 0 for none */
+    uint32_t offset;       /* of the instruction in that block */
+    uint32_t stub_counter; /* of the stub that it calls, if that has been raised; or 0 */
+    uintptr_t stopped_at;  /* its address if a stop was made, or 0 */
+    bool counter_due;      /* the counter has yet to be raised */
     bool logged;
 };
 

@@ -1,6 +1,7 @@
 #include "shim/x86/emit.h"
 
 #include "shim/base/assert.h"
+#include "shim/common/system.h"
 
 #include <cpuid.h>
 #include <string.h>
@@ -31,7 +32,7 @@ enum opcode {
 
 enum { GROUP_3_NOT = 2, GROUP_5_INCREMENT = 0, GROUP_5_JUMP = 4, GROUP_5_PUSH = 6 };
 enum { SCALE_1 = 0, SCALE_8 = 3 };
-enum { SHORT_BRANCH_SIZE = 2, CACHE_LINE = 64 };
+enum { SHORT_BRANCH_SIZE = 2 };
 
 typedef uint32_t unaligned_32 __attribute__((aligned(1)));
 

@@ -176,6 +176,17 @@ static void print_function(uint32_t function)
     puts(below(2) ? ": ret" : ": jmp fold");
 }
 
+/* As for the imports of a program that is bound at start-up, whose slots are read-only. */
+static void print_stubs(void)
+{
+    for (uint32_t function = 0; function < LAYERS * FUNCTIONS_PER_LAYER; function++)
+        printf(".balign 16; function_%1$u_stub: %2$s jmp *function_%1$u_slot(%%rip)\n", function,
+               below(2) ? "endbr64;" : "");
+    puts(".balign 16; .globl slots; slots:");
+    for (uint32_t function = 0; function < LAYERS * FUNCTIONS_PER_LAYER; function++)
+        printf("function_%1$u_slot: .quad function_%1$u\n", function);
+}
+
 /* Mixes the registers and flags into `digest` and changes none, so that a wrong value shows at the
  * end even if it is overwritten. */
 static void print_fold(void)
@@ -247,6 +258,7 @@ int main(int argc, char **argv)
     print_fold();
     for (uint32_t function = 0; function < LAYERS * FUNCTIONS_PER_LAYER; function++)
         print_function(function);
+    print_stubs();
     puts("code_end:");
     print_data();
     return fclose(stdout) != 0;

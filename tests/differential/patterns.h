@@ -126,6 +126,9 @@ static const char *const branch_patterns[] = {
 
 static const char *const call_patterns[] = {
     "call @p",
+    "call @p_stub",
+    "call @p_stub",
+    "call *@p_slot(%rip)",
     "lea @p(%rip), @Q; call *@Q",
     "lea @p(%rip), @Q; mov @Q, data(%rip); call *data(%rip)",
     "lea @p(%rip), @Q; mov @Q, -8(%rsp); call *-8(%rsp)",

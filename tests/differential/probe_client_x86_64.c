@@ -85,6 +85,21 @@ static void block_cut(void *thread, uint32_t counter, uint32_t offset)
     tally.instructions -= blocks[counter].instruction_count - index;
 }
 
+static void count_transfer(enum transfer_kind kind, uintptr_t target)
+{
+    tally.transfers[kind]++;
+    if (target < first_library_address)
+        tally.sum_of_targets += (uint32_t)target;
+}
+
+/* Single-stepping sees a call, a jump, and a place for a stop. */
+static void count_skipped_stub(const struct import_stub *stub)
+{
+    count_transfer(TRANSFER_CALL, stub->start);
+    count_transfer(TRANSFER_INDIRECT_JUMP, stub->target);
+    tally.stops += stub->start % STOP_ALIGNMENT == 0;
+}
+
 static void take_log(void *thread, const struct transfer *transfers, size_t count)
 {
     if (thread != first_thread)
@@ -98,11 +113,10 @@ static void take_log(void *thread, const struct transfer *transfers, size_t coun
             tally.backward_branches--;
             last_stop_count = UINT64_MAX;
         }
-        if (transfer_kind(transfer) >= ARRAY_LENGTH(tally.transfers))
-            continue;
-        tally.transfers[transfer_kind(transfer)]++;
-        if (transfer->target < first_library_address)
-            tally.sum_of_targets += (uint32_t)transfer->target;
+        if (transfer_kind(transfer) == TRANSFER_CALL_PAST_STUB)
+            count_skipped_stub(transfer_stub(transfer));
+        else if (transfer_kind(transfer) < ARRAY_LENGTH(tally.transfers))
+            count_transfer(transfer_kind(transfer), transfer->target);
     }
 }
 
@@ -197,6 +211,7 @@ bool start_probed(const struct translate_client *client, void *thread)
     static const struct probe_client probes = {
         .at_block = at_block,
         .at_branch = at_branch,
+        .may_skip_stub = probes_skip_any_stub,
         .boundary = boundary,
         .block_cut = block_cut,
         .take_log = take_log,

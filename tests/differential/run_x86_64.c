@@ -26,8 +26,8 @@ enum {
     KEPT_PCS = 1 << 16
 };
 
-extern char code_start[], code_end[], state_start[], state_end[], digest[], resume[], forbidden[],
-    data_end[];
+extern char code_start[], slots[], code_end[], state_start[], state_end[], digest[], resume[],
+    forbidden[], data_end[];
 
 struct kind {
     const char *name;
@@ -122,6 +122,8 @@ static void place(const struct kind *kind)
         CHECK(mmap(copy, size, PROT_READ | PROT_WRITE, flags | kind->sharing | MAP_FIXED, -1, 0) ==
               copy);
         memcpy(copy, code_start, code_size);
+        for (size_t at = 0; at < distance(slots, code_end); at += sizeof(uintptr_t))
+            *(uintptr_t *)moved(slots + at) += displacement;
         CHECK(!mprotect(copy, code_size, kind->protection));
     }
     CHECK(!mprotect(moved(forbidden), PAGE, PROT_NONE));

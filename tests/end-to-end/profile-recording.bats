@@ -86,6 +86,18 @@ stacks_below() {
     [ "$(wc -l <lines)" -gt 40 ]
 }
 
+@test "so have they in a library whose every call goes through a stub, whether that is skipped or not" {
+    for binding in lazy now now,-z,ibtplt; do
+        g++ -O2 -fno-ipa-icf -I"$ROOT" -shared -fPIC -Wl,-z,$binding "$ROOT/tests/programs/call-paths.cc" \
+            -static-libstdc++ -static-libgcc -o libpaths.so
+        objdump -d libpaths.so | grep -q 'call.*<even@plt>'
+        gcc libpaths.so -Wl,-rpath,"$PWD" -o paths
+        step_through ./paths
+        assert_profile_as_stepped lines ./paths
+        assert_profile_as_stepped paths ./paths
+    done
+}
+
 @test "random code has the counts of single-stepping, up to and after each fault" {
     for seed in ${SEEDS:-700}; do
         build_random "$seed"

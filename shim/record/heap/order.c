@@ -4,8 +4,6 @@
 
 #include <sys/mman.h>
 
-enum { CACHE_LINE = 64 };
-
 _Alignas(CACHE_LINE) struct heap_order heap_order;
 static _Alignas(CACHE_LINE) uint64_t last_stamp;
 static uint64_t *spare_granules;

@@ -225,8 +225,7 @@ struct node *call_tree_move(struct call_tree *tree, struct node *node, struct sc
 }
 
 /* For a pass over a list: asks for the node two strides on, and for the row of the one between. */
-__attribute__((always_inline)) static inline void fetch_ahead(struct node *const *place,
-                                                              ptrdiff_t stride)
+static ALWAYS_INLINE void fetch_ahead(struct node *const *place, ptrdiff_t stride)
 {
     __builtin_prefetch(place[2 * stride]);
     __builtin_prefetch(place[stride]->row);
@@ -280,8 +279,7 @@ static uint32_t weigh(struct call_tree *tree)
     return lightest;
 }
 
-__attribute__((always_inline)) static inline void prefetch_credit(const struct call_tree *tree,
-                                                                  const struct node *node)
+static ALWAYS_INLINE void prefetch_credit(const struct call_tree *tree, const struct node *node)
 {
     pair_map_prefetch(&tree->pruned, (uintptr_t)node->scope,
                       key_of(node->function, node->traits.jumped));

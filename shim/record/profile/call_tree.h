@@ -98,7 +98,7 @@ struct call_tree {
 /* The instructions in its tally must stay below TALLY_CALL until the tree is next settled. */
 static inline void call_tree_charge(struct call_tree *tree, struct node *node, uint64_t tally)
 {
-    if (__builtin_expect(!node->tally, false)) {
+    if (UNLIKELY(!node->tally)) {
         tree->unsettled[tree->unsettled_count] = node;
         tree->unsettled_count += tally != 0;
     }

@@ -109,6 +109,11 @@ static bool is_stub(uintptr_t address, const struct extent *extent)
            !(extent->is_function && extent->start + extent->size == (uintptr_t)code + JUMP_SIZE);
 }
 
+bool functions_is_stub(uintptr_t address)
+{
+    return is_stub(address, functions_extent_at(address));
+}
+
 void functions_remember(uintptr_t address)
 {
     const struct extent *const extent = functions_extent_at(address);

@@ -41,6 +41,8 @@ void functions_restart(void);
 
 /* While the code at the address is translated, and so cannot be unmapped. */
 const struct extent *functions_extent_at(uintptr_t address);
+/* Likewise. Whether the function that is called there forwards. */
+bool functions_is_stub(uintptr_t address);
 /* Likewise. A plugin may be gone by the time that a transfer to this address is read from the log.
  */
 void functions_remember(uintptr_t address);

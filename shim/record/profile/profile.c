@@ -83,11 +83,16 @@ static void reach_system_call(void *thread)
 
 void profile_start(void)
 {
-    static const struct probe_client lines = {.at_block = at_block, .block_cut = block_cut};
+    static const struct probe_client lines = {
+        .at_block = at_block,
+        .may_skip_stub = probes_skip_any_stub,
+        .block_cut = block_cut,
+    };
     static const struct probe_client paths = {
         .at_block = at_block,
         .at_branch = at_branch,
         .local_code = local_code,
+        .may_skip_stub = functions_is_stub,
         .boundary = boundary,
         .block_cut = block_cut,
         .take_log = take_log,

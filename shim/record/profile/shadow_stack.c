@@ -125,7 +125,7 @@ static bool jump_back(struct shadow_stack *stack, const struct profiled_function
 }
 
 /* A function that is new to the path is in no chain of tail calls, so the same jump from the same
- * node always leads to the same node. */
+ * node always leads to the same node. So does any jump from a stub that was called. */
 static void enter_by_jump(struct shadow_stack *stack, struct profiled_function *function,
                           uintptr_t target, bool is_sibling)
 {
@@ -136,9 +136,11 @@ static void enter_by_jump(struct shadow_stack *stack, struct profiled_function *
         shadow_frames_push(&stack->frames, top.slot, from, TRANSFER_JUMP, top.tail + 1);
     struct node *const to = stack->current = call_tree_enter(
         &stack->tree, parent, function, is_sibling ? top.tail : from->parent != NULL);
-    const bool is_new = function->hidden || (to->parent == parent && !to->traits.repeats);
+    const bool is_certain = function->hidden || (to->parent == parent && !to->traits.repeats) ||
+                            (is_sibling && !from->traits.jumped && !top.tail);
     const bool is_call = target == function->entry && !function->hidden;
-    if (is_new && is_sibling == from->traits.forwards && (!is_sibling || parent == from->parent))
+    if (is_certain && is_sibling == from->traits.forwards &&
+        (!is_sibling || parent == from->parent))
         call_tree_add_edge(&stack->tree, from,
                            edge_key(is_call ? EDGE_TAIL_CALL : EDGE_JUMP, target), to);
 }
@@ -258,11 +260,40 @@ static void follow_call(struct shadow_stack *stack, const struct transfer *call)
                        stack->current);
 }
 
+static void charge_row(struct shadow_stack *stack, uint64_t count)
+{
+    ASSERT(count >= stack->charged);
+    stack->current->row->count += count - stack->charged;
+    stack->charged = count;
+}
+
+/* The count up to which the function that makes the transfer is charged. */
+static uint64_t count_on_leaving(const struct transfer *transfer)
+{
+    return transfer_kind(transfer) == TRANSFER_CALL_PAST_STUB
+               ? transfer->count - transfer_stub(transfer)->instruction_count
+               : transfer->count;
+}
+
+static void follow_call_past_stub(struct shadow_stack *stack, const struct transfer *call)
+{
+    const struct import_stub *const stub = transfer_stub(call);
+    follow_call(stack, &(struct transfer){stack->charged, call->stack_pointer, stub->start,
+                                          transfer_call_tag(call)});
+    charge_row(stack, call->count);
+    follow_jump(stack, &(struct transfer){call->count, call->stack_pointer - sizeof(uintptr_t),
+                                          stub->target, TRANSFER_INDIRECT_JUMP});
+}
+
 static void follow_unusual(struct shadow_stack *stack, const struct transfer *transfer)
 {
+    charge_row(stack, count_on_leaving(transfer));
     switch (transfer_kind(transfer)) {
     case TRANSFER_CALL:
         follow_call(stack, transfer);
+        break;
+    case TRANSFER_CALL_PAST_STUB:
+        follow_call_past_stub(stack, transfer);
         break;
     case TRANSFER_SIGNAL:
         follow_signal(stack, transfer);
@@ -285,13 +316,6 @@ static void keep_tree_bounded(struct shadow_stack *stack)
     call_tree_prune(&stack->tree);
 }
 
-static void charge_row(struct shadow_stack *stack, uint64_t count)
-{
-    ASSERT(count >= stack->charged);
-    stack->current->row->count += count - stack->charged;
-    stack->charged = count;
-}
-
 void shadow_stack_follow(struct shadow_stack *stack, const struct transfer *transfers, size_t count)
 {
     const uint32_t generation = __atomic_load_n(&modules_generation, __ATOMIC_ACQUIRE);
@@ -306,16 +330,14 @@ void shadow_stack_follow(struct shadow_stack *stack, const struct transfer *tran
     const bool one_by_one = unsettled > UINT32_MAX;
     while (transfers != end) {
         if (UNLIKELY(one_by_one))
-            charge_row(stack, transfers->count);
+            charge_row(stack, count_on_leaving(transfers));
         const struct transfer *const last =
             transfers +
             shadow_frames_reserve(&stack->frames, one_by_one ? 1 : (size_t)(end - transfers));
         const struct transfer *const next = usual_transfers_follow(stack, transfers, last);
         const bool is_unusual = next != last || last == transfers;
-        if (is_unusual) {
-            charge_row(stack, next->count);
+        if (is_unusual)
             follow_unusual(stack, next);
-        }
         transfers = next + is_unusual;
     }
     if (unsettled > MOST_UNSETTLED || unsettled > stack->charged / UNSETTLED_SHARE)

@@ -8,6 +8,8 @@
  * A node is charged only when its function is left for good. While it calls another, what it is
  * owed waits in the call's frame. */
 struct place {
+    const struct transfer *next;
+    const struct transfer *end;
     struct node *current;
     struct shadow_frame *top;
     uint64_t owed; /* the tally that is due to `current`, less the thread's count */
@@ -19,8 +21,8 @@ struct arrival {
     uint64_t tally;
 };
 
-__attribute__((noinline)) static struct arrival
-search_edges(struct call_tree *tree, struct node *from, uintptr_t counted, uintptr_t uncounted)
+NOT_INLINED static struct arrival search_edges(struct call_tree *tree, struct node *from,
+                                               uintptr_t counted, uintptr_t uncounted)
 {
     struct node *const called = edges_find(tree->edges.items, &from->edges, counted);
     return called ? (struct arrival){called, TALLY_CALL}
@@ -28,9 +30,9 @@ search_edges(struct call_tree *tree, struct node *from, uintptr_t counted, uintp
 }
 
 /* Only an edge of the first kind counts as a call. */
-static inline struct arrival find_arrival(struct call_tree *tree, struct node *from,
-                                          uintptr_t target, enum edge_kind counted,
-                                          enum edge_kind uncounted)
+static ALWAYS_INLINE struct arrival find_arrival(struct call_tree *tree, struct node *from,
+                                                 uintptr_t target, enum edge_kind counted,
+                                                 enum edge_kind uncounted)
 {
     const uintptr_t key = edge_key(counted, target);
     const struct edge *edge = edges_own_slot(&from->edges, key);
@@ -43,66 +45,74 @@ static inline struct arrival find_arrival(struct call_tree *tree, struct node *f
     return (struct arrival){edge->to, TALLY_CALL};
 }
 
-static inline bool is_next(const struct transfer *transfer, const struct transfer *end,
-                           enum transfer_kind kind, uintptr_t stack_pointer)
+static ALWAYS_INLINE bool is_return_from(const struct transfer *transfer, uintptr_t slot,
+                                         uint32_t tag)
 {
-    return LIKELY(transfer + 1 != end) && transfer_kind(transfer + 1) == kind &&
-           LIKELY(transfer[1].stack_pointer == stack_pointer);
+    return transfer_kind(transfer) == TRANSFER_RETURN && LIKELY(transfer->stack_pointer == slot) &&
+           LIKELY(transfer_tag(TRANSFER_CALL, transfer->target) == tag);
 }
 
-/* Gives a node that was entered at `entry` all up to the next transfer, which leaves it. */
-static inline void charge_in_passing(struct shadow_stack *stack, struct place *place,
-                                     struct arrival arrival, const struct transfer *entry)
+/* For a node that is entered and left while the current one waits. */
+static ALWAYS_INLINE void charge_in_passing(struct shadow_stack *stack, struct place *place,
+                                            struct arrival arrival, uint64_t count)
 {
-    const uint64_t self = entry[1].count - entry->count;
-    call_tree_charge(&stack->tree, arrival.node, arrival.tally + self);
-    place->owed -= self;
+    call_tree_charge(&stack->tree, arrival.node, arrival.tally + count);
+    place->owed -= count;
 }
 
-/* It also takes the jump of an import's stub. Half of all calls are then followed by their own
- * return, and need no frame. Leaves `next` at the last transfer that it has taken. */
-static inline bool follow_call(struct shadow_stack *stack, struct place *place,
-                               const struct transfer **next, const struct transfer *end)
+/* Half of all calls are followed by their own return, which is then taken too. They need no frame.
+ */
+static ALWAYS_INLINE void enter(struct shadow_stack *stack, struct place *place,
+                                struct arrival callee, uint32_t tag)
 {
-    const struct transfer *const call = *next;
-    const struct transfer *entry = call;
+    const struct transfer *const call = place->next;
     const uintptr_t slot = call->stack_pointer - sizeof(uintptr_t);
-    struct arrival callee =
-        find_arrival(&stack->tree, place->current, call->target, EDGE_CALL, EDGE_CALL_OF_HIDDEN);
-    if (UNLIKELY(!callee.node))
-        return false;
-    if (is_next(entry, end, TRANSFER_INDIRECT_JUMP, slot) && callee.node->traits.forwards &&
-        LIKELY(callee.node->parent == place->current)) {
-        const struct arrival import =
-            find_arrival(&stack->tree, callee.node, entry[1].target, EDGE_TAIL_CALL, EDGE_JUMP);
-        if (LIKELY(import.node)) {
-            charge_in_passing(stack, place, callee, entry++);
-            callee = import;
-        }
-    }
-    if (is_next(entry, end, TRANSFER_RETURN, slot) &&
-        LIKELY(transfer_tag(TRANSFER_CALL, entry[1].target) == call->tag)) {
-        charge_in_passing(stack, place, callee, entry);
-        *next = entry + 1;
-        return true;
+    const uint64_t count = call->count;
+    if (LIKELY(call + 1 != place->end) && is_return_from(call + 1, slot, tag)) {
+        charge_in_passing(stack, place, callee, (++place->next)->count - count);
+        return;
     }
     struct shadow_frame *const frame = ++place->top;
-    const uint64_t count = entry->count;
     frame->slot = slot;
     frame->caller = place->current;
-    frame->tag = call->tag;
+    frame->tag = tag;
     frame->tail = 0;
     frame->owes = true;
     frame->owed = place->owed + count;
     place->current = callee.node;
     place->owed = callee.tally - count;
-    *next = entry;
+}
+
+static ALWAYS_INLINE bool follow_call(struct shadow_stack *stack, struct place *place)
+{
+    const struct arrival callee = find_arrival(&stack->tree, place->current, place->next->target,
+                                               EDGE_CALL, EDGE_CALL_OF_HIDDEN);
+    if (UNLIKELY(!callee.node))
+        return false;
+    enter(stack, place, callee, place->next->tag);
     return true;
 }
 
-static inline bool follow_return(struct shadow_stack *stack, struct place *place,
-                                 const struct transfer *transfer)
+static ALWAYS_INLINE bool follow_call_past_stub(struct shadow_stack *stack, struct place *place)
 {
+    const struct import_stub *const stub = transfer_stub(place->next);
+    const struct arrival way =
+        find_arrival(&stack->tree, place->current, stub->start, EDGE_CALL, EDGE_CALL_OF_HIDDEN);
+    if (UNLIKELY(!way.node) || UNLIKELY(!way.node->traits.forwards) ||
+        UNLIKELY(way.node->parent != place->current))
+        return false;
+    const struct arrival import =
+        find_arrival(&stack->tree, way.node, stub->target, EDGE_TAIL_CALL, EDGE_JUMP);
+    if (UNLIKELY(!import.node))
+        return false;
+    charge_in_passing(stack, place, way, stub->instruction_count);
+    enter(stack, place, import, transfer_call_tag(place->next));
+    return true;
+}
+
+static ALWAYS_INLINE bool follow_return(struct shadow_stack *stack, struct place *place)
+{
+    const struct transfer *const transfer = place->next;
     struct shadow_frame *call = place->top;
     for (; UNLIKELY(!shadow_frame_returns_to(call, transfer->target)); call--)
         if (!call->tail)
@@ -112,13 +122,15 @@ static inline bool follow_return(struct shadow_stack *stack, struct place *place
         return false;
     const uint64_t count = transfer->count;
     call_tree_charge(&stack->tree, place->current, place->owed + count);
-    *place = (struct place){caller, call - 1, call->owed - count};
+    place->current = caller;
+    place->top = call - 1;
+    place->owed = call->owed - count;
     return true;
 }
 
-static inline bool follow_jump(struct shadow_stack *stack, struct place *place,
-                               const struct transfer *jump)
+static ALWAYS_INLINE bool follow_jump(struct shadow_stack *stack, struct place *place)
 {
+    const struct transfer *const jump = place->next;
     struct node *const from = place->current;
     const struct shadow_frame *const top = place->top;
     if (UNLIKELY(jump->stack_pointer != top->slot && transfer_kind(jump) == TRANSFER_INDIRECT_JUMP))
@@ -128,7 +140,7 @@ static inline bool follow_jump(struct shadow_stack *stack, struct place *place,
     if (UNLIKELY(!next.node))
         return false;
     if (from->traits.forwards) {
-        if (UNLIKELY(top->caller != from->parent))
+        if (UNLIKELY(top->caller != from->parent) || UNLIKELY(top->tail && !from->traits.jumped))
             return false;
     } else {
         if (UNLIKELY(top->tail == MOST_TAIL_CALLS))
@@ -153,39 +165,51 @@ static void pay_callers(struct call_tree *tree, struct shadow_frame *frame)
     }
 }
 
+static ALWAYS_INLINE bool follow_other(struct shadow_stack *stack, struct place *place)
+{
+    return transfer_kind(place->next) == TRANSFER_CALL_PAST_STUB
+               ? follow_call_past_stub(stack, place)
+               : LIKELY(transfer_kind(place->next) <= TRANSFER_FALL_THROUGH) &&
+                     follow_jump(stack, place);
+}
+
+static ALWAYS_INLINE bool moves_on(struct place *place, bool followed)
+{
+    return LIKELY(followed) && LIKELY(++place->next != place->end);
+}
+
 /* Calls and returns come in runs, and a loop for each takes fewer branches than one for all. */
-static inline const struct transfer *follow_runs(struct shadow_stack *stack, struct place *place,
-                                                 const struct transfer *next,
-                                                 const struct transfer *end)
+static ALWAYS_INLINE void follow_runs(struct shadow_stack *stack, struct place *place)
 {
     for (;;) {
-        while (transfer_kind(next) == TRANSFER_CALL)
-            if (UNLIKELY(!follow_call(stack, place, &next, end)) || UNLIKELY(++next == end))
-                return next;
-        if (transfer_kind(next) != TRANSFER_RETURN &&
-            (UNLIKELY(transfer_kind(next) > TRANSFER_FALL_THROUGH) ||
-             UNLIKELY(!follow_jump(stack, place, next)) || UNLIKELY(++next == end)))
-            return next;
-        while (transfer_kind(next) == TRANSFER_RETURN)
-            if (UNLIKELY(!follow_return(stack, place, next)) || UNLIKELY(++next == end))
-                return next;
+        while (transfer_kind(place->next) == TRANSFER_CALL)
+            if (!moves_on(place, follow_call(stack, place)))
+                return;
+        if (transfer_kind(place->next) != TRANSFER_RETURN &&
+            !moves_on(place, follow_other(stack, place)))
+            return;
+        while (transfer_kind(place->next) == TRANSFER_RETURN)
+            if (!moves_on(place, follow_return(stack, place)))
+                return;
     }
 }
 
-__attribute__((aligned(64))) const struct transfer *
+/* Its speed varies by a fifth with where the loops lie in their cache lines. */
+__attribute__((aligned(CACHE_LINE))) const struct transfer *
 usual_transfers_follow(struct shadow_stack *stack, const struct transfer *first,
                        const struct transfer *end)
 {
-    if (first == end)
+    struct place place = {first, end, stack->current, shadow_frames_top(&stack->frames),
+                          -stack->charged};
+    if (first != end)
+        follow_runs(stack, &place);
+    if (place.next == first)
         return first;
-    struct place place = {stack->current, shadow_frames_top(&stack->frames), -stack->charged};
-    const struct transfer *const next = follow_runs(stack, &place, first, end);
-    if (next == first)
-        return next;
-    stack->charged = next[-1].count;
+    ASSERT(place.next[-1].count >= stack->charged);
+    stack->charged = place.next[-1].count;
     stack->current = place.current;
     stack->frames.top = (size_t)(place.top - stack->frames.items);
     call_tree_charge(&stack->tree, place.current, place.owed + stack->charged);
     pay_callers(&stack->tree, place.top);
-    return next;
+    return place.next;
 }

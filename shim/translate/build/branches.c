@@ -9,7 +9,7 @@ enum { TABLE_VALUE = sizeof(uint64_t) }; /* a target's place in the cache follow
 static uint32_t tag_of(const struct builder *builder, const struct step *step)
 {
     if (shape_is_in(&step->shape, KINDS_CALL))
-        return transfer_tag(TRANSFER_CALL,
+        return transfer_tag(step->skipped ? TRANSFER_CALL_PAST_STUB : TRANSFER_CALL,
                             builder->plan->start + step->offset + step->shape.length);
     if (step->shape.kind == INSTRUCTION_RETURN)
         return transfer_tag(TRANSFER_RETURN, 0);
@@ -233,6 +233,19 @@ static void emit_indirect_jump(struct builder *builder, const struct step *step,
     emit_lookup_of(builder, target);
 }
 
+static void emit_direct_call(struct builder *builder, const struct step *step, uintptr_t pc)
+{
+    const struct stub_probes *const stub = &builder->plan->stubs[step - builder->plan->steps];
+    if (step->probes.log)
+        probe_code_emit_direct_log(builder, tag_of(builder, step),
+                                   step->skipped ? (uintptr_t)stub->logged : step->target);
+    if (step->skipped && stub->counter)
+        probe_code_emit_stub_counter(builder, stub->counter);
+    emit_load_constant(&builder->code, R10, pc + step->shape.length);
+    emit_open_call(&builder->code);
+    builder_add_call(builder, step->target);
+}
+
 static void emit_indirect_call(struct builder *builder, const struct step *step,
                                const struct instruction *call, uintptr_t pc)
 {
@@ -311,11 +324,9 @@ static void emit_conditional_branch(struct builder *builder, const struct step *
 
 void branches_emit(struct builder *builder, const struct step *step)
 {
-    uint8_t **const code = &builder->code;
     const struct instruction instruction = {step->shape, builder->plan->bytes + step->offset};
     const uint8_t *const bytes = instruction.bytes;
     const uintptr_t pc = builder->plan->start + step->offset;
-    const uintptr_t next = pc + step->shape.length;
     if (step->probes.deadline)
         probe_code_emit_deadline(builder);
     switch (step->shape.kind) {
@@ -329,11 +340,7 @@ void branches_emit(struct builder *builder, const struct step *step)
         emit_jump_step(builder, step);
         break;
     case INSTRUCTION_CALL:
-        if (step->probes.log)
-            probe_code_emit_direct_log(builder, tag_of(builder, step), step->target);
-        emit_load_constant(code, R10, next);
-        emit_open_call(code);
-        builder_add_call(builder, step->target);
+        emit_direct_call(builder, step, pc);
         emit_after_call(builder, step);
         break;
     case INSTRUCTION_INDIRECT_CALL:

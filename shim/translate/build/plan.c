@@ -1,16 +1,15 @@
 #include "shim/translate/build/plan.h"
 
 #include "shim/common/system.h"
+#include "shim/translate/build/binding.h"
 #include "shim/translate/cache/code_map.h"
 #include "shim/translate/cache/diversions.h"
 #include "shim/translate/cache/keys.h"
 #include "shim/translate/cache/pages.h"
 #include "shim/translate/thread.h"
 #include "shim/x86/common_forms.h"
-#include "shim/x86/emit.h"
 
 #include <linux/rseq.h>
-#include <string.h>
 #include <sys/mman.h>
 
 enum {
@@ -108,56 +107,6 @@ static bool arms_sequence(const struct plan *plan, const struct step *step)
     return sequence.start_ip == plan->start + plan->size + step->shape.length;
 }
 
-/* False if the word at that address might change without the fragment being dropped. */
-static bool rely_on(struct plan *plan, uintptr_t address)
-{
-    struct constant *const constant = &plan->constants[plan->constant_count];
-    constant->address = address;
-    if (!code_map_read_constant(address, plan->start, &constant->value))
-        return false;
-    plan->constant_count++;
-    return true;
-}
-
-/* Where a branch through a read-only slot leads, or 0. */
-static uintptr_t bound_target(struct plan *plan, const struct shape *shape, const uint8_t *bytes,
-                              uintptr_t pc)
-{
-    if (!shape->rip_relative || memchr(bytes, PREFIX_FS, shape->encoding_at) ||
-        memchr(bytes, PREFIX_ADDRESS_SIZE, shape->encoding_at) ||
-        !rely_on(plan, decode_operand_address(shape, bytes, pc)))
-        return 0;
-    const uintptr_t target = plan->constants[plan->constant_count - 1].value;
-    return is_canonical(target) ? target : 0;
-}
-
-/* An import's stub is a jump through a slot, perhaps after endbr64. */
-static void skip_import_stub(struct plan *plan, struct step *call)
-{
-    enum { STUB_SIZE = 16, HALF = STUB_SIZE / 2 };
-    const uintptr_t start = call->target;
-    uint8_t stub[STUB_SIZE];
-    struct shape shape;
-    if (start % HALF || start + STUB_SIZE > code_map_constant_code(start).end ||
-        !code_map_is_constant(start) || !code_map_is_constant(start + HALF))
-        return;
-    keys_read(stub, start, STUB_SIZE);
-    for (uint8_t count = 1, at = 0;
-         count <= 2 && decode(stub + at, STUB_SIZE - at, &shape) == DECODE_DONE;
-         count++, at += shape.length) {
-        const uintptr_t target = shape.kind == INSTRUCTION_INDIRECT_JUMP
-                                     ? bound_target(plan, &shape, stub + at, start + at)
-                                     : 0;
-        if (target && translate_is_counted(start) && diversions_next(start) != start &&
-            rely_on(plan, start) && (at + shape.length <= HALF || rely_on(plan, start + HALF))) {
-            call->target = target;
-            call->skipped = count;
-        }
-        if (shape.kind != INSTRUCTION_NOTHING)
-            return;
-    }
-}
-
 static void find_target(struct plan *plan, struct step *step)
 {
     const uint8_t *const bytes = plan->bytes + step->offset;
@@ -168,12 +117,8 @@ static void find_target(struct plan *plan, struct step *step)
     /* The target will be looked up soon, and may well be the next to be translated. */
     cache_prefetch(step->target);
     __builtin_prefetch((const void *)step->target);
-    /* A client of probes must be shown the stub as a block of its own. */
-    if (kind == INSTRUCTION_CALL && plan->counted && !probe_client_count)
-        skip_import_stub(plan, step);
-    if (shape_is_in(&step->shape, KINDS_INDIRECT) &&
-        (step->target = bound_target(plan, &step->shape, bytes, pc)))
-        step->shape.kind = kind == INSTRUCTION_INDIRECT_CALL ? INSTRUCTION_CALL : INSTRUCTION_JUMP;
+    if (shape_is_in(&step->shape, KINDS_INDIRECT))
+        binding_make_direct(plan, step);
 }
 
 static enum branch_kind branch_kind_of(const struct shape *shape)
@@ -301,6 +246,8 @@ static enum obstacle take_step(struct planner *planner, struct skimmed skimmed)
     if (!step->verbatim) {
         find_target(plan, step);
         step->probes = probes_of(plan, step);
+        if (step->shape.kind == INSTRUCTION_CALL && !step->indirect && plan->counted)
+            binding_skip_stub(plan, step);
         planner->ends_block |= shape_is_in(&step->shape, KINDS_ENDING_BLOCK);
         planner->jumps[planner->jump_count] = (uint8_t)plan->step_count;
         planner->jump_count += shape_is_in(&step->shape, KINDS_DIRECT_JUMP);

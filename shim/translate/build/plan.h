@@ -37,6 +37,12 @@ struct constant {
 
 enum { STEP_MOST_CONSTANTS = 3 }; /* an import's stub in two words, and its slot */
 
+/* For a call that goes past a stub. */
+struct stub_probes {
+    const struct import_stub *logged; /* only if the call is */
+    uint32_t counter;
+};
+
 struct plan {
     uintptr_t start;
     /* Where control goes after the last step, unless that step says otherwise. With no steps at
@@ -52,6 +58,7 @@ struct plan {
     uintptr_t away;         /* for OBSTACLE_PAGE_AWAY */
     size_t constant_count;
     struct step steps[FRAGMENT_MOST_STEPS];
+    struct stub_probes stubs[FRAGMENT_MOST_STEPS]; /* by step, where that has skipped any */
     struct constant constants[FRAGMENT_MOST_STEPS * STEP_MOST_CONSTANTS];
     uint8_t bytes[FRAGMENT_MOST_BYTES + LONGEST_INSTRUCTION + 1];
 };

@@ -43,6 +43,13 @@ static uint32_t offset_of_counter(uint32_t counter)
     return THREAD_COUNTERS + counter * (uint32_t)sizeof(uint64_t);
 }
 
+static void emit_counter_that_keeps_flags(struct builder *builder, uint32_t counter)
+{
+    emit_load_from_thread(&builder->code, R10, offset_of_counter(counter));
+    emit_add_constant(&builder->code, R10, 1);
+    emit_store_in_thread(&builder->code, R10, offset_of_counter(counter));
+}
+
 static void mark_counter_raised(struct builder *builder)
 {
     builder->state.block_counted = builder->state.follows_counter = true;
@@ -71,9 +78,7 @@ const struct step *probe_code_emit_block(struct builder *builder, const struct s
         builder->state.block_counted = builder->state.counter_due = true;
         return spare;
     }
-    emit_load_from_thread(&builder->code, R10, offset_of_counter(probes.counter));
-    emit_add_constant(&builder->code, R10, 1);
-    emit_store_in_thread(&builder->code, R10, offset_of_counter(probes.counter));
+    emit_counter_that_keeps_flags(builder, probes.counter);
     mark_counter_raised(builder);
     return NULL;
 }
@@ -82,6 +87,12 @@ void probe_code_emit_due_counter(struct builder *builder, uint32_t counter)
 {
     emit_increment_in_thread(&builder->code, offset_of_counter(counter));
     mark_counter_raised(builder);
+}
+
+void probe_code_emit_stub_counter(struct builder *builder, uint32_t counter)
+{
+    emit_counter_that_keeps_flags(builder, counter);
+    builder_mark_repair(builder, REPAIR_STUB_COUNTED);
 }
 
 void probe_code_emit_deadline(struct builder *builder)

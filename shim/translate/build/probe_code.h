@@ -14,6 +14,8 @@ struct block_probes probe_code_for_block(const struct plan *plan, const struct s
 const struct step *probe_code_emit_block(struct builder *builder, const struct step *first,
                                          struct block_probes probes);
 void probe_code_emit_due_counter(struct builder *builder, uint32_t counter);
+/* For the stub that a call skips. It comes after the call's other probes. */
+void probe_code_emit_stub_counter(struct builder *builder, uint32_t counter);
 
 void probe_code_emit_deadline(struct builder *builder);
 

@@ -69,6 +69,13 @@ bool probes_reset_thread(struct translated_thread *thread)
     return map_counters(thread, counters_size);
 }
 
+static uint32_t counter_raised_before(const uint8_t *code)
+{
+    uint32_t offset_from_gs = 0;
+    memcpy(&offset_from_gs, code - sizeof offset_from_gs, sizeof offset_from_gs);
+    return (offset_from_gs - THREAD_COUNTERS) / sizeof(uint64_t);
+}
+
 /* Blocks lie in the program's order, and one with a counter has entries only at its head. So the
  * point's own block starts at the last entry at or before its pc, and has the next counter. */
 struct probe_effects probes_effects_at(const struct fragment *fragment, struct point point)
@@ -82,15 +89,14 @@ struct probe_effects probes_effects_at(const struct fragment *fragment, struct p
     const uint8_t *code = cache.code.base + fragment->code;
     for (const struct point *each = cache_points(fragment); point.block_counted && each < end;
          code += each++->length) {
-        uint32_t offset_from_gs = 0;
         if (each->entry && each->offset > point.offset)
             break;
         if (each->entry)
             effects.offset = point.offset - each->offset;
-        if (each->follows_counter) {
-            memcpy(&offset_from_gs, code - sizeof offset_from_gs, sizeof offset_from_gs);
-            effects.counter = (offset_from_gs - THREAD_COUNTERS) / sizeof(uint64_t);
-        }
+        if (each->follows_counter)
+            effects.counter = counter_raised_before(code);
+        if (each->repair == REPAIR_STUB_COUNTED && point.repair == REPAIR_STUB_COUNTED)
+            effects.stub_counter = counter_raised_before(code);
     }
     ASSERT(point.block_counted == (effects.counter != 0));
     return effects;
@@ -106,6 +112,8 @@ void probes_take_back(struct translated_thread *thread)
     }
     if (effects.counter_due)
         probes_counters(thread)[effects.counter]++;
+    if (effects.stub_counter)
+        probes_counters(thread)[effects.stub_counter]--;
     if (effects.counter)
         PROBE_CLIENTS_NOTIFY(block_cut, thread, effects.counter, effects.offset);
     if (effects.stopped_at)

@@ -107,7 +107,7 @@ static void recover_from_cache(struct translated_thread *thread, uint64_t *frame
         pc = fragment->start + entry.offset;
     }
     recover(thread, frame, point, pc);
-    if (point.repair == REPAIR_NONE)
+    if (point.repair == REPAIR_NONE || point.repair == REPAIR_STUB_COUNTED)
         thread->pending = probes_effects_at(fragment, point);
 }
 

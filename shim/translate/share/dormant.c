@@ -1,10 +1,11 @@
 #include "shim/translate/share/dormant.h"
 
+#include "shim/common/system.h"
 #include "shim/translate/cache/code_map.h"
 #include "shim/translate/cache/known_targets.h"
 #include "shim/translate/share/origins.h"
 
-enum { MOST_MODULES = 256, PREFETCH_DISTANCE = 8, CACHE_LINE = 64 };
+enum { MOST_MODULES = 256, PREFETCH_DISTANCE = 8 };
 
 struct module {
     struct address_range extent; /* empty if the place is free */
