@@ -265,7 +265,8 @@ static enum obstacle take_steps(struct planner *planner, uintptr_t boundary)
     bool covered = false;
     const size_t limit =
         cache_next_start(plan->start, end < boundary ? end : boundary, &covered) - plan->start;
-    const size_t most_steps = probe_client_count ? PROBED_FRAGMENT_MOST_STEPS : FRAGMENT_MOST_STEPS;
+    const size_t extra_steps = probe_client_count ? PROBED_BLOCK_EXTRA_STEPS : 0;
+    size_t most_steps = FRAGMENT_MOST_STEPS - extra_steps;
     while (plan->size < limit && plan->step_count < most_steps) {
         if (covered && cache_find_instruction(plan->start + plan->size).code)
             break;
@@ -276,6 +277,7 @@ static enum obstacle take_steps(struct planner *planner, uintptr_t boundary)
             return plan->step_count ? OBSTACLE_NONE : obstacle;
         if (shape_is_in(&plan->steps[plan->step_count - 1].shape, KINDS_ENDING_FRAGMENT))
             break;
+        most_steps -= planner->ends_block ? extra_steps : 0;
     }
     return OBSTACLE_NONE;
 }

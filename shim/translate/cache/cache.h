@@ -18,7 +18,8 @@
 enum {
     FRAGMENT_MOST_BYTES = 511,
     FRAGMENT_MOST_STEPS = 96,
-    PROBED_FRAGMENT_MOST_STEPS = 40, /* probes more than double what a step can need */
+    /* With probes, a step that ends a block takes the room of so many more. */
+    PROBED_BLOCK_EXTRA_STEPS = 2,
 };
 
 /* The instructions that the translator leaves to the dispatcher. */
