@@ -98,6 +98,12 @@ stacks_below() {
     done
 }
 
+@test "a skipped stub is not counted if the call to it faults" {
+    step_through "$PROGRAMS/overflow-at-stub_x86_64"
+    assert_profile_as_stepped lines "$PROGRAMS/overflow-at-stub_x86_64"
+    assert_profile_as_stepped instructions "$PROGRAMS/overflow-at-stub_x86_64"
+}
+
 @test "random code has the counts of single-stepping, up to and after each fault" {
     for seed in ${SEEDS:-700}; do
         build_random "$seed"

@@ -12,6 +12,7 @@ endif
 # Tail calls and cold parts need the optimiser. With the unwinder in a library, what it costs to find a
 # frame's module would depend on whether the shim is loaded.
 $(PROGRAMS)/call-paths: PROGRAM_FLAGS += -O2 -fno-ipa-cp -fno-ipa-icf -static-libstdc++ -static-libgcc
+$(PROGRAMS)/overflow-at-stub_x86_64: PROGRAM_FLAGS += -Wl,-z,now
 
 PLACES := $(BUILD)/tests/oracles/places
 TEST_INPUTS += $(PLACES)
