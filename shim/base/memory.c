@@ -127,19 +127,23 @@ void memory_note_program_size(size_t size)
                        limit.rlim_cur == RLIM_INFINITY;
 }
 
+/* The last `huge` bytes, which are whole huge pages and may be more than all, are advised as such.
+ */
+static void *map_with_huge_end(size_t size, size_t huge, size_t room)
+{
+    const size_t whole = size > huge ? size : huge;
+    const uintptr_t end = round_up(claim_addresses(whole + room + HUGE_PAGE) + whole, HUGE_PAGE);
+    if (system_failed(map_new(end - whole, whole, zeroes(PROT_READ | PROT_WRITE))))
+        return NULL;
+    SYSTEM_CALL(SYS_madvise, end - huge, huge, MADV_HUGEPAGE);
+    return (void *)(end - size);
+}
+
 void *memory_map_dense(size_t size, size_t room)
 {
     size = round_up(size, memory_page_size);
-    if (program_is_large) {
-        const size_t whole = size > HUGE_PAGE ? size : HUGE_PAGE;
-        const uintptr_t end =
-            round_up(claim_addresses(whole + room + HUGE_PAGE) + whole, HUGE_PAGE);
-        if (!system_failed(map_new(end - whole, whole, zeroes(PROT_READ | PROT_WRITE)))) {
-            SYSTEM_CALL(SYS_madvise, end - HUGE_PAGE, HUGE_PAGE, MADV_HUGEPAGE);
-            return (void *)(end - size);
-        }
-    }
-    return memory_map_sparse(size, room);
+    void *const dense = program_is_large ? map_with_huge_end(size, HUGE_PAGE, room) : NULL;
+    return dense ? dense : memory_map_sparse(size, room);
 }
 
 bool memory_map_in_room(void *pages, size_t size)
@@ -157,23 +161,16 @@ void memory_renew(void *pages, size_t size)
     map_at((uintptr_t)pages, size, zeroes(PROT_READ | PROT_WRITE), MAP_FIXED);
 }
 
-static void *map_huge(size_t size)
-{
-    size = round_up(size, memory_page_size);
-    const uintptr_t start = round_up(claim_addresses(size + HUGE_PAGE), HUGE_PAGE);
-    if (system_failed(map_new(start, size, zeroes(PROT_READ | PROT_WRITE))))
-        return memory_map(size, PROT_READ | PROT_WRITE);
-    SYSTEM_CALL(SYS_madvise, start, size, MADV_HUGEPAGE);
-    return (void *)start;
-}
-
 /* Takes no lock, so that a fork cannot catch it half done. Threads that race to map the same
  * piece find it there. */
 void *memory_keep(size_t size)
 {
     size = round_up(size, 16);
-    if (size >= HUGE_PAGE)
-        return map_huge(size);
+    void *const huge = size >= HUGE_PAGE ? map_with_huge_end(round_up(size, memory_page_size),
+                                                             size & -(size_t)HUGE_PAGE, 0)
+                                         : NULL;
+    if (huge)
+        return huge;
     if (size >= SMALLEST_GROWTH)
         return memory_map(size, PROT_READ | PROT_WRITE);
     const size_t start = __atomic_fetch_add(&kept.used, size, __ATOMIC_RELAXED);
@@ -203,15 +200,24 @@ void memory_release(void *memory, size_t size)
         SYSTEM_CALL(SYS_madvise, memory, size, MADV_DONTNEED);
 }
 
+/* Copies the `used` bytes of an array, and releases all its `size`. NULL without memory. */
+static void *move_to_larger(void *array, size_t used, size_t size, size_t larger)
+{
+    void *const moved = memory_keep(larger);
+    if (moved && used)
+        memcpy(moved, array, used);
+    if (moved)
+        memory_release(array, size);
+    return moved;
+}
+
 bool memory_double(void **items, size_t *capacity, size_t item_size)
 {
     const size_t larger = *capacity ? 2 * *capacity : 32;
-    void *const moved = memory_keep(larger * item_size);
+    const size_t size = *capacity * item_size;
+    void *const moved = move_to_larger(*items, size, size, larger * item_size);
     if (!moved)
         return false;
-    if (*capacity)
-        memcpy(moved, *items, *capacity * item_size);
-    memory_release(*items, *capacity * item_size);
     *items = moved;
     *capacity = larger;
     return true;
@@ -246,12 +252,9 @@ static bool move_area(struct area *area, size_t size)
     size_t larger = area->mapped ? 2 * area->mapped : SMALLEST_MOVING_AREA;
     while (larger - area->used < size)
         larger *= 2;
-    uint8_t *const moved = memory_keep(larger);
+    uint8_t *const moved = move_to_larger(area->base, area->used, area->mapped, larger);
     if (!moved)
         return false;
-    if (area->used)
-        memcpy(moved, area->base, area->used);
-    memory_release(area->base, area->mapped);
     area->base = moved;
     area->mapped = larger;
     return true;
