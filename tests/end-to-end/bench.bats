@@ -48,6 +48,11 @@ setup() {
     assert_query report base '.regions[] | select(.name == "heap > allocate_blocks").calls == 20'
 }
 
+@test "client requests that the harness's frame overrides are not ignored in silence" {
+    run -0 bench base --hooks +valgrind -- ./suite --benchmark_filter=heap
+    assert_contains "$output" "client requests are ignored, because google-benchmark frames"
+}
+
 @test "the gate cannot judge other iterations, or suites with nothing in common" {
     bench base -- ./suite --benchmark_filter=heap
     bench fewer --iterations 5 -- ./suite --benchmark_filter=heap

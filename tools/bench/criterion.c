@@ -35,9 +35,8 @@ static bool list(struct suite *suite, struct program *program)
         words_add(&words, "--bench");
     words_add(&words, "--list");
     add_home(suite, &program->variables);
-    char *const output = discovery_ask(suite, program, &words, NULL);
-    const bool listed = output != NULL;
-    struct words lines = words_of_lines(listed ? output : "");
+    struct words lines = {0};
+    const bool listed = discovery_ask(suite, program, &words, NULL, &lines);
     for (size_t index = 0; index < lines.count; index++) {
         char *const kind = strrchr(lines.items[index], ':');
         if (!kind || (strcmp(kind, ": bench") != 0 && strcmp(kind, ": benchmark") != 0))
@@ -47,7 +46,6 @@ static bool list(struct suite *suite, struct program *program)
     }
     words_free(&lines);
     words_free(&words);
-    free(output);
     return listed;
 }
 

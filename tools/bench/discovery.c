@@ -37,8 +37,8 @@ static char *create_scratch(void)
     return path;
 }
 
-char *discovery_ask(const struct suite *suite, const struct program *program,
-                    const struct words *words, const struct words *more)
+bool discovery_ask(const struct suite *suite, const struct program *program,
+                   const struct words *words, const struct words *more, struct words *lines)
 {
     struct environment environment = environment_copy();
     suite_set_variables(&environment, &program->variables);
@@ -61,12 +61,13 @@ char *discovery_ask(const struct suite *suite, const struct program *program,
         suite_show_output(errors);
         free(command);
     }
+    const bool answered = outcome.status == 0 && !outcome.interrupted;
+    if (answered && lines)
+        *lines = words_of_lines(output);
     environment_free(&environment);
     free(errors);
-    if (outcome.status == 0 && !outcome.interrupted)
-        return output;
     free(output);
-    return NULL;
+    return answered;
 }
 
 /* A build tool comes before the named harness, which is then that of the programs it builds. */

@@ -13,9 +13,9 @@ bool discovery_fill_suite(struct suite *suite, char *const *command);
 /* Takes over the program's members, finds its harness and has that list it. */
 bool discovery_add_program(struct suite *suite, struct program program);
 
-/* What the program writes to stdout when it is run, unrecorded, with those words; or NULL. `more`
- * has variables beyond the program's own, and may be NULL. Free the text. */
-char *discovery_ask(const struct suite *suite, const struct program *program,
-                    const struct words *words, const struct words *more);
+/* Runs the program, unrecorded, with those words. If it succeeds, `lines` gets what it wrote to
+ * stdout. `more` has variables beyond the program's own. Either may be NULL. */
+bool discovery_ask(const struct suite *suite, const struct program *program,
+                   const struct words *words, const struct words *more, struct words *lines);
 
 #endif

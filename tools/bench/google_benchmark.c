@@ -21,14 +21,12 @@ static bool list(struct suite *suite, struct program *program)
         if (!string_after(*word, "--benchmark_") || string_after(*word, "--benchmark_filter"))
             words_add(&words, *word);
     words_add(&words, "--benchmark_list_tests=true");
-    char *const output = discovery_ask(suite, program, &words, NULL);
-    struct words names = words_of_lines(output ? output : "");
+    struct words names = {0};
+    const bool listed = discovery_ask(suite, program, &words, NULL, &names);
     for (size_t index = 0; index < names.count; index++)
         suite_add_benchmark(suite, program, names.items[index], NULL);
     words_free(&names);
     words_free(&words);
-    const bool listed = output != NULL;
-    free(output);
     return listed;
 }
 

@@ -22,12 +22,12 @@ static bool is_disabled(const char *name)
 }
 
 /* A suite's line ends in a dot, and its tests are indented. Either may have a comment. */
-static void add_listed(struct suite *suite, const struct program *program, const char *output)
+static void add_listed(struct suite *suite, const struct program *program,
+                       const struct words *lines)
 {
-    struct words lines = words_of_lines(output);
     const char *test_suite = NULL;
-    for (size_t index = 0; index < lines.count; index++) {
-        char *const line = lines.items[index];
+    for (size_t index = 0; index < lines->count; index++) {
+        char *const line = lines->items[index];
         char *const comment = strstr(line, "  # ");
         if (comment)
             *comment = '\0';
@@ -39,7 +39,6 @@ static void add_listed(struct suite *suite, const struct program *program, const
             suite_add_benchmark(suite, program, name, NULL);
         free(name);
     }
-    words_free(&lines);
 }
 
 static bool list(struct suite *suite, struct program *program)
@@ -47,12 +46,11 @@ static bool list(struct suite *suite, struct program *program)
     struct words words = {0};
     words_add_all(&words, program->words.items, "--gtest_output");
     words_add(&words, "--gtest_list_tests");
-    char *const output = discovery_ask(suite, program, &words, NULL);
-    const bool listed = output != NULL;
-    if (listed)
-        add_listed(suite, program, output);
+    struct words lines = {0};
+    const bool listed = discovery_ask(suite, program, &words, NULL, &lines);
+    add_listed(suite, program, &lines);
+    words_free(&lines);
     words_free(&words);
-    free(output);
     return listed;
 }
 

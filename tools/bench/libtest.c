@@ -2,7 +2,6 @@
 #include "tools/bench/discovery.h"
 #include "tools/bench/harness.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #define TEST_CALLER "test::__rust_begin_short_backtrace*"
@@ -21,14 +20,13 @@ static bool list(struct suite *suite, struct program *program)
     const bool takes_ignored =
         words_have(&words, "--ignored") || words_have(&words, "--include-ignored");
     words_add(&words, "--list");
-    char *const all = discovery_ask(suite, program, &words, NULL);
+    struct words lines = {0};
+    struct words ignored_lines = {0};
+    bool listed = discovery_ask(suite, program, &words, NULL, &lines);
     words_add(&words, "--ignored");
-    char *const ignored =
-        all && !takes_ignored ? discovery_ask(suite, program, &words, NULL) : NULL;
-    const bool listed = all && (takes_ignored || ignored);
-    struct words lines = words_of_lines(listed ? all : "");
-    struct words ignored_lines = words_of_lines(ignored ? ignored : "");
-    for (size_t index = 0; index < lines.count; index++) {
+    if (listed && !takes_ignored)
+        listed = discovery_ask(suite, program, &words, NULL, &ignored_lines);
+    for (size_t index = 0; listed && index < lines.count; index++) {
         char *const line = lines.items[index];
         char *const kind = strrchr(line, ':');
         if (!kind || words_have(&ignored_lines, line))
@@ -42,8 +40,6 @@ static bool list(struct suite *suite, struct program *program)
     words_free(&lines);
     words_free(&ignored_lines);
     words_free(&words);
-    free(all);
-    free(ignored);
     return listed;
 }
 

@@ -262,6 +262,15 @@ static char *describe_command(const struct suite *suite)
     return line;
 }
 
+/* A thread has one shared region, and that of a listed benchmark takes its place. */
+static void warn_of_ignored_requests(const struct suite *suite)
+{
+    if (settings.hooks & HOOKS_VALGRIND && suite->benchmarks[0].program->harness->list)
+        message_warning("Callgrind's client requests are ignored, because %s frames each "
+                        "benchmark itself. To measure what they mark, use `detshim run`",
+                        suite->benchmarks[0].program->harness->name);
+}
+
 int32_t suite_measure(const struct suite *suite, const struct environment *environment,
                       const char *folder, char **shortfall)
 {
@@ -272,6 +281,7 @@ int32_t suite_measure(const struct suite *suite, const struct environment *envir
                                   .own_folder =
                                       string_format("%s/.benchmark-%d", absolute, getpid()),
                                   .temporary = string_format("%s/tmp", suite->scratch)};
+    warn_of_ignored_requests(suite);
     measuring.command = describe_command(suite);
     getentropy(&measuring.run_id, sizeof measuring.run_id);
     measuring.run_id |= 1;

@@ -5,6 +5,7 @@
 #include "tools/base/message.h"
 #include "tools/bench/discovery.h"
 #include "tools/bench/harness.h"
+#include "tools/render/file.h"
 
 #include <inttypes.h>
 #include <jansson.h>
@@ -32,12 +33,11 @@ static bool write_module(const struct suite *suite, const char *name, const char
     char *const folder = string_format("%s/plugin", suite->scratch);
     char *const path = string_format("%s/%s.py", folder, name);
     mkdir(folder, S_IRWXU);
-    FILE *const file = fopen(path, "we");
-    if (file)
-        fputs(source, file);
-    const bool written = file && fclose(file) == 0;
-    if (!written)
-        message_error("cannot write %s: %m; name another place in TMPDIR", path);
+    struct output_file file;
+    const bool opened = output_file_open(&file, path, FILE_OF_RESULTS);
+    if (opened)
+        fputs(source, file.stream);
+    const bool written = opened && output_file_close(&file);
     free(folder);
     free(path);
     return written;
@@ -86,9 +86,9 @@ static bool list(struct suite *suite, struct program *program)
     words_add(&variables, "PYTHONDONTWRITEBYTECODE=");
     words_add(&program->words, "--collect-only");
     words_add_format(&program->words, "--override-ini=cache_dir=%s/tmp/cache", suite->scratch);
-    char *const output = discovery_ask(suite, program, &program->words, &variables);
-    json_t *const listing = output ? json_load_file(path, 0, NULL) : NULL;
-    if (output && !listing)
+    const bool answered = discovery_ask(suite, program, &program->words, &variables, NULL);
+    json_t *const listing = answered ? json_load_file(path, 0, NULL) : NULL;
+    if (answered && !listing)
         message_error("%s did not load detshim's plugin; let PYTHONPATH and PYTEST_PLUGINS reach "
                       "pytest",
                       program->title);
@@ -102,7 +102,6 @@ static bool list(struct suite *suite, struct program *program)
     const bool listed = listing != NULL;
     json_decref(listing);
     words_free(&variables);
-    free(output);
     free(path);
     return listed;
 }
