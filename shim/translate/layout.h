@@ -40,6 +40,7 @@
 #define THREAD_LOG_OFFSET (THREAD_BASE_SIZE + 352)
 #define THREAD_MINUS_DEADLINE (THREAD_BASE_SIZE + 360)
 #define THREAD_CHECKS_LEFT (THREAD_BASE_SIZE + 368)
+#define THREAD_NEAR_DEADLINE (THREAD_BASE_SIZE + 376)
 
 /* The tables of indirect targets follow the whole thread object; see targets.h. */
 #define TARGETS_FIRST_SIZE (8 * 65536 + 4096)

@@ -27,6 +27,7 @@ CHECK_OFFSET(struct translated_thread, call.result, THREAD_CALL_RESULT);
 CHECK_OFFSET(struct translated_thread, log_offset, THREAD_LOG_OFFSET);
 CHECK_OFFSET(struct translated_thread, minus_deadline, THREAD_MINUS_DEADLINE);
 CHECK_OFFSET(struct translated_thread, checks_left, THREAD_CHECKS_LEFT);
+CHECK_OFFSET(struct translated_thread, near_deadline, THREAD_NEAR_DEADLINE);
 CHECK_OFFSET(struct translated_thread, base.signals.held, THREAD_SIGNALS_HELD);
 CHECK_OFFSET(struct translated_thread, base.signals.mask, THREAD_SIGNAL_MASK);
 CHECK_OFFSET(struct translated_thread, registers, THREAD_RAX);

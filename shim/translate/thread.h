@@ -92,6 +92,7 @@ struct translated_thread {
     int64_t log_offset;     /* of the next transfer from this structure; 0 when the log is full */
     int64_t minus_deadline; /* 1 - deadline: the probe adds the count and -1, and tests the sign */
     uint64_t checks_left;   /* of writable code, until the next sample */
+    int64_t near_deadline;  /* while r11 is below this, the count is short of the deadline */
 
     /* Assembly does not use the rest. */
     bool in_cache;      /* it may be running, or about to run, code in the cache */

@@ -8,6 +8,7 @@
 
 enum opcode {
     OPCODE_ESCAPE = 0x0f,
+    OPCODE_COMPARE = 0x3b,
     OPCODE_POP = 0x58,
     OPCODE_STORE = 0x89,
     OPCODE_LOAD_ADDRESS = 0x8d,
@@ -218,6 +219,11 @@ void emit_increment_in_thread(uint8_t **code, uint32_t offset)
     emit_byte(code, pack_fields(MODE_NO_DISPLACEMENT, GROUP_5_INCREMENT, RM_HAS_SIB));
     emit_byte(code, pack_fields(SCALE_1, SIB_NO_INDEX, SIB_NO_BASE));
     emit_32_bits(code, offset);
+}
+
+void emit_compare_with_thread(uint8_t **code, enum machine_register name, uint32_t offset)
+{
+    emit_with_thread(code, OPCODE_COMPARE, name, SIB_NO_INDEX, offset);
 }
 
 void emit_store_at_gs(uint8_t **restrict code, enum machine_register from,

@@ -10,6 +10,7 @@
 enum {
     THREAD_ACCESS_SIZE = 9, /* of a load from the thread's state, or a store to it */
     CONDITION_MASK = 0x0f,
+    CONDITION_NOT_LESS = 0x0d,
 };
 
 enum encoding_part {
@@ -67,8 +68,9 @@ void emit_push_from_table(uint8_t **code, enum machine_register index, uint32_t 
 void emit_jump_through_table(uint8_t **code, enum machine_register index, uint32_t offset);
 void emit_jump_through_thread(uint8_t **code, uint32_t offset);
 
-/* The exception: this changes the flags. See flags.h. */
+/* The exceptions: these change the flags. See flags.h. */
 void emit_increment_in_thread(uint8_t **code, uint32_t offset);
+void emit_compare_with_thread(uint8_t **code, enum machine_register name, uint32_t offset);
 
 /* Stores at GS + `base` + `offset`. */
 void emit_store_at_gs(uint8_t **code, enum machine_register from, enum machine_register base,

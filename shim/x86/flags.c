@@ -10,10 +10,9 @@ static bool ignores_carry(uint32_t operation)
     return operation != 2 && operation != 3;
 }
 
-bool flags_are_overwritten_by(const uint8_t *instruction)
+/* From its opcode on. */
+static bool overwrites_flags(const uint8_t *instruction)
 {
-    instruction += *instruction == PREFIX_OPERAND_SIZE;
-    instruction += (*instruction & 0xf0) == REX;
     const uint8_t opcode = instruction[0];
     const bool has_register = instruction[1] >> 6 == MODE_REGISTER;
     const uint32_t operation = instruction[1] >> 3 & 7;
@@ -38,4 +37,14 @@ bool flags_are_overwritten_by(const uint8_t *instruction)
         return opcode < REX && ignores_carry(opcode >> 3) &&
                (opcode % 8 < 4 ? has_register : opcode % 8 < 6);
     }
+}
+
+enum flags_overwritten flags_overwritten_by(const uint8_t *instruction)
+{
+    instruction += *instruction == PREFIX_OPERAND_SIZE;
+    instruction += (*instruction & 0xf0) == REX;
+    const bool keeps_carry = *instruction >= 0xfe;
+    return !overwrites_flags(instruction) ? FLAGS_LIVE
+           : keeps_carry                  ? FLAGS_OF_INCREMENT
+                                          : FLAGS_OF_COMPARISON;
 }

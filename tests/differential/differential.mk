@@ -14,14 +14,17 @@ test-libraries: $(BUILD)/libdetshim.so
 ifeq ($(ARCHITECTURE),x86_64)
 DIFFERENTIAL := $(BUILD)/tests/differential
 OTHER_VENDOR := $(DIFFERENTIAL)/other-vendor
-ALTERED_LIBRARIES := $(patsubst %,$(DIFFERENTIAL)/%/libdetshim.so,eager other-vendor probed miscounting)
+ALTERED_LIBRARIES := $(patsubst %,$(DIFFERENTIAL)/%/libdetshim.so,eager other-vendor probed \
+	far-deadlines miscounting)
 TEST_INPUTS += $(addprefix $(DIFFERENTIAL)/,generate_x86_64 run_x86_64.o answered-calls_x86_64 \
 	overtaken-stops_x86_64) $(ALTERED_LIBRARIES)
 test-libraries: $(ALTERED_LIBRARIES)
 
-$(DIFFERENTIAL)/probed/libdetshim.so: tests/differential/probe_client_x86_64.c $(SHIM_OBJECTS)
+$(DIFFERENTIAL)/far-deadlines/libdetshim.so: CLIENT_FLAGS := -DDEADLINE_DISTANCE=200
+$(DIFFERENTIAL)/probed/libdetshim.so $(DIFFERENTIAL)/far-deadlines/libdetshim.so: \
+		tests/differential/probe_client_x86_64.c $(SHIM_OBJECTS)
 	@mkdir -p $(@D)
-	$(call link_altered_shim,$<) -DCHECKED=1 -Wl,--wrap=translate_start
+	$(call link_altered_shim,$<) -DCHECKED=1 $(CLIENT_FLAGS) -Wl,--wrap=translate_start
 
 # This library is wrong about the count at each branch, which an assertion must notice.
 $(DIFFERENTIAL)/miscounting/libdetshim.so: shim/translate/build/branches.c $(SHIM_OBJECTS)

@@ -13,6 +13,10 @@
 
 #include <errno.h>
 
+#ifndef DEADLINE_DISTANCE
+#define DEADLINE_DISTANCE 1
+#endif
+
 enum { OUTPUT = 9, STOP_ALIGNMENT = 16, MOST_BLOCKS = 1 << 20, MOST_LENGTHS = 1 << 24 };
 
 static const uintptr_t first_library_address = 0x500000000000;
@@ -120,14 +124,14 @@ static void take_log(void *thread, const struct transfer *transfers, size_t coun
     }
 }
 
-/* The deadline is always the next instruction, so each backward branch that runs reaches it. */
+/* At a distance of 1, each backward branch that runs reaches the deadline. */
 static void reach_deadline(void *thread, uintptr_t pc)
 {
     const uint64_t count = count_of(thread);
     (void)pc;
     ASSERT(count != last_stop_count);
     last_stop_count = count;
-    probes_set_deadline(count + 1);
+    probes_set_deadline(count + DEADLINE_DISTANCE);
     tally.backward_branches++;
 }
 

@@ -8,7 +8,7 @@ load ../differential/random
 # probed [VARIABLE=VALUE...] PROGRAM [ARGUMENT...]: the client's tallies go to probed.tallies.
 probed() {
     rm -rf run
-    SHIM=$LIBRARIES/tests/differential/probed/libdetshim.so \
+    SHIM=$LIBRARIES/tests/differential/${CLIENT:-probed}/libdetshim.so \
         record_soft run LD_BIND_NOW=1 DETSHIM_HOOKS=none "$@" 9>probed.tallies
 }
 
@@ -35,11 +35,13 @@ assert_signals_add_up() {
     for seed in ${SEEDS:-600}; do
         build_random "$seed"
         step_through ./random 1
-        "$PYTHON" -B "$ROOT/tests/oracles/steps.py" stepped.raw.steps >stepped.tallies
-        assert_matches "$(sed -n 2p stepped.tallies)" '^module( [1-9][0-9]+){7}$'
-        for size in 512M 64K; do
-            probed DETSHIM_CODE_CACHE=$size ./random 1 | diff stepped.out -
-            diff stepped.tallies probed.tallies
+        for client in probed:1 far-deadlines:200; do
+            "$PYTHON" -B "$ROOT/tests/oracles/steps.py" stepped.raw.steps "${client#*:}" >stepped.tallies
+            assert_matches "$(sed -n 2p stepped.tallies)" '^module( [1-9][0-9]+){7}$'
+            for size in 512M 64K; do
+                CLIENT=${client%:*} probed DETSHIM_CODE_CACHE=$size ./random 1 | diff stepped.out -
+                diff stepped.tallies probed.tallies
+            done
         done
     done
 }

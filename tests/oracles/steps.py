@@ -1,7 +1,7 @@
 """Reads the steps that single-step_x86_64.c wrote.
 
-Run as `steps.py FILE`, it prints for each region what tests/differential/probe_client_x86_64.c
-must find there.
+Run as `steps.py FILE DISTANCE`, it prints for each region what tests/differential/probe_client_x86_64.c
+must find there if its deadlines are so many instructions apart.
 """
 
 import sys
@@ -52,18 +52,27 @@ def is_code(region: Region, address: int) -> bool:
     return False
 
 
-def tally(region: Region) -> list[int]:
+def deadlines_reached(steps: list[Step], distance: int) -> int:
+    reached = deadline = 0
+    for count, step in enumerate(step for step in steps if step.kind != "signal"):
+        if step.kind.endswith("-back") and count >= deadline:
+            reached += 1
+            deadline = count + distance
+    return reached
+
+
+def tally(region: Region, deadline_distance: int) -> list[int]:
     steps = region.steps
     logged = [step for step in steps if step.kind.startswith(("call", "return", "jump"))]
     return [
         sum(step.kind != "signal" for step in steps),
         *(sum(step.kind.startswith(kind) for step in logged) for kind in ("call", "return", "jump")),
         sum(step.next_pc for step in logged if step.next_pc < FIRST_LIBRARY_ADDRESS) % 2**32,
-        sum(step.kind.endswith("-back") for step in steps),
+        deadlines_reached(steps, deadline_distance),
         sum(step.next_pc % STOP_ALIGNMENT == 0 and is_code(region, step.next_pc) for step in steps),
     ]
 
 
 if __name__ == "__main__":
     for region in read_regions(sys.argv[1]):
-        print(region.name, *tally(region))
+        print(region.name, *tally(region, int(sys.argv[2])))

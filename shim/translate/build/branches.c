@@ -273,12 +273,6 @@ static void emit_dispatch(struct builder *builder, const struct shape *shape, ui
     emit_jump_through_thread(&builder->code, THREAD_EXIT_ROUTINE);
 }
 
-static void outline(struct builder *builder, const struct step *step)
-{
-    builder->outlined[builder->outlined_count++] =
-        (struct outlined_branch){builder->code, step, builder->state};
-}
-
 static void emit_jump_step(struct builder *builder, const struct step *step)
 {
     if (step->probes.log)
@@ -295,14 +289,17 @@ static void emit_call_lookup(struct builder *builder)
     emit_jump_lookup(builder);
 }
 
-/* The lookup of an indirect call, and the taken side of a conditional branch that is logged. */
+/* The exact check after a glance, the lookup of an indirect call, and the taken side of a
+ * conditional branch that is logged. */
 void branches_emit_outlined(struct builder *builder)
 {
     for (size_t i = 0; i < builder->outlined_count; i++) {
-        const struct outlined_branch *const branch = &builder->outlined[i];
+        struct outlined_branch *const branch = &builder->outlined[i];
         emit_retarget(branch->end, builder->code);
         builder->state = branch->state;
-        if (branch->step->shape.kind == INSTRUCTION_INDIRECT_CALL) {
+        if (branch->rejoin) {
+            probe_code_emit_after_glance(builder, branch);
+        } else if (branch->step->shape.kind == INSTRUCTION_INDIRECT_CALL) {
             emit_call_lookup(builder);
         } else {
             builder_mark(builder);
@@ -316,7 +313,7 @@ static void emit_conditional_branch(struct builder *builder, const struct step *
 {
     emit_open_branch(&builder->code, bytes[step->shape.immediate_at - 1] & CONDITION_MASK);
     if (step->probes.log)
-        outline(builder, step);
+        builder_outline(builder, step);
     builder_advance(builder, step);
     if (!step->probes.log)
         builder_add_branch(builder, step, step->target);
@@ -345,7 +342,7 @@ void branches_emit(struct builder *builder, const struct step *step)
         break;
     case INSTRUCTION_INDIRECT_CALL:
         emit_indirect_call(builder, step, &instruction, pc);
-        outline(builder, step);
+        builder_outline(builder, step);
         emit_after_call(builder, step);
         break;
     case INSTRUCTION_INDIRECT_JUMP:

@@ -161,6 +161,13 @@ void builder_land(struct builder *builder, const struct step *first)
     *label = (struct label){builder->code, builder->state.ahead};
 }
 
+struct outlined_branch *builder_outline(struct builder *builder, const struct step *step)
+{
+    struct outlined_branch *const branch = &builder->outlined[builder->outlined_count++];
+    *branch = (struct outlined_branch){builder->code, step, .state = builder->state};
+    return branch;
+}
+
 void builder_spill(struct builder *builder, enum machine_register name)
 {
     if (builder->state.spilled == name)

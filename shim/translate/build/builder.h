@@ -10,6 +10,7 @@ struct outlined_branch {
     uint8_t *end; /* of the branch that leads there */
     const struct step *step;
     struct point state;
+    uint8_t *rejoin; /* only for a glance at the deadline; see probe_code.h */
 };
 
 /* Where the fragment's own branches enter a block. */
@@ -35,6 +36,7 @@ struct builder {
     struct entry found;
     struct outlined_branch outlined[FRAGMENT_MOST_STEPS];
     size_t outlined_count;
+    struct outlined_branch *glance; /* from there to the block's branch; otherwise NULL */
 };
 
 /* Starts a recovery point with the present state, and ends the one before. */
@@ -53,6 +55,9 @@ void builder_add_call(struct builder *builder, uintptr_t target);
 struct entry builder_find(struct builder *builder, const struct step *step, uintptr_t target);
 /* Points the branches that wait for the block at the present place. */
 void builder_land(struct builder *builder, const struct step *first);
+/* Records that the branch which has just been emitted for the step goes on behind the last block.
+ */
+struct outlined_branch *builder_outline(struct builder *builder, const struct step *step);
 /* Moves the state past the step. */
 void builder_advance(struct builder *builder, const struct step *step);
 
@@ -70,11 +75,11 @@ static inline bool builder_is_swapped_in(const struct builder *builder)
     return builder->state.r10_live || builder->state.r11_live;
 }
 
-/* A branch may enter at any step, unless that would take it past a check or a counter. */
+/* A branch may enter at any step, unless that would take it past a check or a probe. */
 static inline bool builder_may_enter(const struct builder *builder)
 {
     return !builder->plan->changeable && !builder_is_swapped_in(builder) &&
-           !builder->state.block_counted;
+           !builder->state.block_counted && !builder->glance;
 }
 
 /* Emits a step that has just been marked, and the verbatim ones after it up to `end`, each with a

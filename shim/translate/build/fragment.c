@@ -84,6 +84,8 @@ static void emit_block(struct builder *builder, const struct step *first, const 
     const struct block_probes probes =
         probe_client_count ? probe_code_for_block(plan, first, last) : (struct block_probes){0};
     const struct step *counted_at = end;
+    const struct step *const glance =
+        last->probes.deadline ? probe_code_place_glance(plan, first, last) : NULL;
     builder->last_of_block = last;
     for (const struct step *step = first; step < end;) {
         builder->state.entry = builder_may_enter(builder);
@@ -92,9 +94,13 @@ static void emit_block(struct builder *builder, const struct step *first, const 
             counted_at = probe_code_emit_block(builder, first, probes);
         if (step == counted_at)
             probe_code_emit_due_counter(builder, probes.counter);
+        if (step == glance)
+            probe_code_emit_glance(builder, step);
+        const struct step *const next_probe = builder->state.counter_due ? counted_at
+                                              : glance && step < glance  ? glance
+                                                                         : end;
         if (step->verbatim)
-            step =
-                builder_copy_verbatim(builder, step, builder->state.counter_due ? counted_at : end);
+            step = builder_copy_verbatim(builder, step, next_probe);
         else
             emit_step(builder, step++, &swap);
         if (swap.last && swap.last < step)
@@ -169,6 +175,7 @@ struct fragment *fragment_build(const struct plan *plan, enum entry_kind kind, i
     builder.state = (struct point){.ahead = ahead};
     builder.last_point = NULL;
     builder.outlined_count = 0;
+    builder.glance = NULL;
     builder.sought = UINTPTR_MAX;
     memset(builder.labels, 0, plan->step_count * sizeof *builder.labels);
     emit_fragment(&builder, kind);

@@ -61,7 +61,7 @@ static const struct step *find_spare_flags(const struct plan *plan, const struct
                                            const struct step *last)
 {
     for (; step <= last; step++)
-        if (flags_are_overwritten_by(plan->bytes + step->offset))
+        if (flags_overwritten_by(plan->bytes + step->offset) >= FLAGS_OF_INCREMENT)
             return step;
     return NULL;
 }
@@ -95,7 +95,7 @@ void probe_code_emit_stub_counter(struct builder *builder, uint32_t counter)
     builder_mark_repair(builder, REPAIR_STUB_COUNTED);
 }
 
-void probe_code_emit_deadline(struct builder *builder)
+static void emit_exact_check(struct builder *builder)
 {
     uint8_t **const code = &builder->code;
     const uint32_t number = add_probe_exit(builder, EXIT_DEADLINE);
@@ -111,6 +111,45 @@ void probe_code_emit_deadline(struct builder *builder)
     builder->state.spilled = RAX;
     come_back_at(number, *code);
     builder_mark(builder);
+}
+
+const struct step *probe_code_place_glance(const struct plan *plan, const struct step *first,
+                                           const struct step *last)
+{
+    for (const struct step *step = last; step != first && (--step)->verbatim;)
+        if (flags_overwritten_by(plan->bytes + step->offset) == FLAGS_OF_COMPARISON)
+            return step;
+    return NULL;
+}
+
+/* r11 does not change from here to the branch; see counting_start_block. */
+void probe_code_emit_glance(struct builder *builder, const struct step *step)
+{
+    ASSERT(!builder_is_swapped_in(builder) && !builder->state.counter_due);
+    emit_compare_with_thread(&builder->code, R11, THREAD_NEAR_DEADLINE);
+    emit_open_branch(&builder->code, CONDITION_NOT_LESS);
+    builder->glance = builder_outline(builder, step);
+    builder_mark(builder);
+}
+
+void probe_code_emit_after_glance(struct builder *builder, struct outlined_branch *glance)
+{
+    builder->glance = glance;
+    builder_mark(builder);
+    builder_copy_verbatim(builder, glance->step, builder->plan->steps + builder->plan->step_count);
+    builder_mark(builder);
+    emit_exact_check(builder);
+    emit_jump(&builder->code, glance->rejoin);
+    builder->glance = NULL;
+}
+
+void probe_code_emit_deadline(struct builder *builder)
+{
+    if (builder->glance)
+        builder->glance->rejoin = builder->code;
+    else
+        emit_exact_check(builder);
+    builder->glance = NULL;
 }
 
 /* The log ends where GS points, so the offset of the next transfer rises to zero as it fills. */

@@ -17,6 +17,16 @@ void probe_code_emit_due_counter(struct builder *builder, uint32_t counter);
 /* For the stub that a call skips. It comes after the call's other probes. */
 void probe_code_emit_stub_counter(struct builder *builder, uint32_t counter);
 
+/* The exact check of the deadline must keep the flags, and is slow. So where a step shortly before
+ * the branch overwrites them, a glance before that step asks only if the deadline is near. If it
+ * is, the thread takes a copy of the block's end, which has the exact check.
+ *
+ * The first returns that step, or NULL. */
+const struct step *probe_code_place_glance(const struct plan *plan, const struct step *first,
+                                           const struct step *last);
+void probe_code_emit_glance(struct builder *builder, const struct step *step);
+void probe_code_emit_after_glance(struct builder *builder, struct outlined_branch *glance);
+/* At the branch, whether there was a glance or not. */
 void probe_code_emit_deadline(struct builder *builder);
 
 /* Logs a transfer to the address in `target`, with r11 as its count, and leaves rcx spilled. If the

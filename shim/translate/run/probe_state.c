@@ -55,15 +55,22 @@ uint64_t *probes_counters(void *thread)
     return (uint64_t *)((uint8_t *)thread + THREAD_COUNTERS);
 }
 
+/* r11 may be behind the count by as much as a recovery point can say. */
+static void set_deadline(struct translated_thread *thread, uint64_t count)
+{
+    thread->minus_deadline = count < INT64_MAX ? 1 - (int64_t)count : -INT64_MAX;
+    thread->near_deadline = count < INT64_MAX ? (int64_t)count + INT8_MIN : INT64_MAX;
+}
+
 void probes_set_deadline(uint64_t count)
 {
-    calling_thread()->minus_deadline = count < INT64_MAX ? 1 - (int64_t)count : -INT64_MAX;
+    set_deadline(calling_thread(), count);
 }
 
 bool probes_reset_thread(struct translated_thread *thread)
 {
     thread->log_offset = -THREAD_LOG_SIZE;
-    thread->minus_deadline = -INT64_MAX;
+    set_deadline(thread, UINT64_MAX);
     thread->skipped_stop = 0;
     probes_confirm(thread);
     return map_counters(thread, counters_size);
