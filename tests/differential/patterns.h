@@ -118,6 +118,9 @@ static const char *const branch_patterns[] = {
     "mov @s, %ecx; jrcxz 2f; 1: adc @q, %r11; loop 1b; 2:",
     "mov $5, %ecx; 1: test @s, @h; loope 1b",
     "mov $5, %ecx; 1: cmp @s, %cl; loopne 1b",
+    "mov $20, %ecx; 1: lea 3(%rax), %rax; sub $1, %ecx; jne 1b",
+    "mov $-9, %ecx; 1: add $1, %ecx; mov %rax, -8(%rsp); jnc 1b",
+    "mov $-1, %eax; add %eax, %eax; mov $9, %ecx; 1: adc %rdx, %rax; dec %ecx; jne 1b",
     "jecxz 1f; jmp @f; 1:",
     /* Taken every second time, with all flags live. */
     "xchg %rcx, @n; loop 1f; mov $2, %ecx; xchg %rcx, @n; jmp 2f; 1: xchg %rcx, @n; jmp @k; 2:",
@@ -142,6 +145,8 @@ static const char *const kernel_patterns[] = {
     "lea 1f(%rip), @Q; mov @Q, resume(%rip); @o @q, @q; ud2; @o @q, @q; 1:",
     "lea 1f(%rip), @Q; mov @Q, resume(%rip); add forbidden(%rip), @q; 1: @o @q, @q",
     "lea 1f(%rip), @Q; mov @Q, resume(%rip); @o @q, @q; mov @q, forbidden(%rip); inc @q; 1:",
+    ("lea 2f(%rip), @Q; mov @Q, resume(%rip); lea forbidden(%rip), %rsi;"
+     "1: cmp %rax, %rbx; mov (%rsi), %eax; jne 1b; 2:"),
     "lea 1f(%rip), @Q; mov @Q, resume(%rip); call *forbidden(%rip); 1:",
     "lea 1f(%rip), @Q; mov @Q, resume(%rip); lea forbidden(%rip), @Q; jmp *@Q; 1:",
 };

@@ -66,12 +66,15 @@ static struct block_probes at_block(const struct basic_block *block)
     return (struct block_probes){.counter = last_block, .stop = block->start % STOP_ALIGNMENT == 0};
 }
 
-/* Single-stepping cannot tell whether a jump to the next instruction was taken. */
+/* Single-stepping cannot tell whether a jump to the next instruction was taken. At a logged branch
+ * r11 is never behind the count, so with far deadlines a backward one is not logged. */
 static struct branch_probes at_branch(const struct branch_site *site)
 {
     const bool logged = site->kind == BRANCH_CALL || site->kind == BRANCH_RETURN ||
                         (site->kind == BRANCH_JUMP && site->target != site->next);
-    return (struct branch_probes){.log = logged, .deadline = branch_is_backward(site)};
+    const bool backward = branch_is_backward(site);
+    return (struct branch_probes){.log = logged && (DEADLINE_DISTANCE == 1 || !backward),
+                                  .deadline = backward};
 }
 
 static uintptr_t boundary(uintptr_t pc)
@@ -124,7 +127,8 @@ static void take_log(void *thread, const struct transfer *transfers, size_t coun
     }
 }
 
-/* At a distance of 1, each backward branch that runs reaches the deadline. */
+/* At a distance of 1, each backward branch that runs reaches the deadline and adds one. At others
+ * the tally also depends on exactly when that happens. */
 static void reach_deadline(void *thread, uintptr_t pc)
 {
     const uint64_t count = count_of(thread);
@@ -132,7 +136,7 @@ static void reach_deadline(void *thread, uintptr_t pc)
     ASSERT(count != last_stop_count);
     last_stop_count = count;
     probes_set_deadline(count + DEADLINE_DISTANCE);
-    tally.backward_branches++;
+    tally.backward_branches += 1 + (count - count_at_begin) % DEADLINE_DISTANCE;
 }
 
 static void stop(void *thread, uintptr_t pc, uintptr_t stack_pointer)

@@ -56,7 +56,7 @@ def deadlines_reached(steps: list[Step], distance: int) -> int:
     reached = deadline = 0
     for count, step in enumerate(step for step in steps if step.kind != "signal"):
         if step.kind.endswith("-back") and count >= deadline:
-            reached += 1
+            reached += 1 + count % distance
             deadline = count + distance
     return reached
 
@@ -64,6 +64,8 @@ def deadlines_reached(steps: list[Step], distance: int) -> int:
 def tally(region: Region, deadline_distance: int) -> list[int]:
     steps = region.steps
     logged = [step for step in steps if step.kind.startswith(("call", "return", "jump"))]
+    if deadline_distance > 1:
+        logged = [step for step in logged if not step.kind.endswith("-back")]
     return [
         sum(step.kind != "signal" for step in steps),
         *(sum(step.kind.startswith(kind) for step in logged) for kind in ("call", "return", "jump")),
