@@ -77,8 +77,7 @@ enum transfer_kind {
     TRANSFER_JUMP,
     TRANSFER_INDIRECT_JUMP,
     TRANSFER_FALL_THROUGH,
-    /* A call and then the stub's indirect jump. The target is the address of a `struct
-       import_stub`. */
+    /* A call, and the indirect jump of the stub that it calls. See transfer_stub for the target. */
     TRANSFER_CALL_PAST_STUB,
     /* No branch makes these. They are always logged. */
     TRANSFER_SIGNAL,        /* to a handler; the stack pointer is the address of its ucontext_t */

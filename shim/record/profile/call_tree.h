@@ -15,8 +15,7 @@
 #include "shim/record/profile/rows.h"
 #include "shim/record/profile/scopes.h"
 
-/* A tally is a number of instructions, plus this for each call, so that one addition raises both.
- */
+/* A tally is the instructions plus this for each call, so that one addition raises both. */
 #define TALLY_CALL (UINT64_C(1) << 32)
 
 enum { NODE_DEPTH_BITS = 26, NODE_DEPTH_LIMIT = 1 << NODE_DEPTH_BITS };
@@ -25,7 +24,7 @@ struct node_traits {
     uint32_t depth : NODE_DEPTH_BITS;
     bool forwards : 1; /* as its function does */
     bool jumped : 1;
-    bool enters_module : 1; /* no caller on its path need be in its module */
+    bool enters_module : 1; /* it may be the first of its module on its path */
     bool repeats : 1;       /* its function is also further up its path */
     bool pinned : 1;        /* it is never pruned */
     bool kept : 1;          /* only while the tree is pruned */

@@ -2,8 +2,8 @@
 
 #include "shim/base/assert.h"
 
-/* What the compiler keeps in registers. The functions that take it return false, with nothing
- * changed, if the transfer is not of the usual sort.
+/* What the compiler keeps in registers. The functions that follow `next` return false, with
+ * nothing changed, if it is not of the usual sort.
  *
  * A node is charged only when its function is left for good. While it calls another, what it is
  * owed waits in the call's frame. */
@@ -41,7 +41,7 @@ static ALWAYS_INLINE struct arrival find_arrival(struct call_tree *tree, struct 
     if (UNLIKELY(edge->key != key))
         return search_edges(tree, from, key, edge_key(uncounted, target));
     if (!edge->to)
-        __builtin_unreachable();
+        __builtin_unreachable(); /* which spares the caller its test */
     return (struct arrival){edge->to, TALLY_CALL};
 }
 
@@ -60,8 +60,7 @@ static ALWAYS_INLINE void charge_in_passing(struct shadow_stack *stack, struct p
     place->owed -= count;
 }
 
-/* Half of all calls are followed by their own return, which is then taken too. They need no frame.
- */
+/* Half of all calls are followed by their own return. That is taken too, with no frame. */
 static ALWAYS_INLINE void enter(struct shadow_stack *stack, struct place *place,
                                 struct arrival callee, uint32_t tag)
 {
@@ -155,16 +154,6 @@ static ALWAYS_INLINE bool follow_jump(struct shadow_stack *stack, struct place *
     return true;
 }
 
-/* The frames that owe anything are the newest calls. */
-static void pay_callers(struct call_tree *tree, struct shadow_frame *frame)
-{
-    for (; frame->owes || frame->tail; frame--) {
-        call_tree_charge(tree, frame->caller, frame->owed);
-        frame->owes = false;
-        frame->owed = 0;
-    }
-}
-
 static ALWAYS_INLINE bool follow_other(struct shadow_stack *stack, struct place *place)
 {
     return transfer_kind(place->next) == TRANSFER_CALL_PAST_STUB
@@ -175,6 +164,7 @@ static ALWAYS_INLINE bool follow_other(struct shadow_stack *stack, struct place 
 
 static ALWAYS_INLINE bool moves_on(struct place *place, bool followed)
 {
+    ASSERT(place->next + 1 == place->end || place->next[1].count >= place->next->count);
     return LIKELY(followed) && LIKELY(++place->next != place->end);
 }
 
@@ -191,6 +181,16 @@ static ALWAYS_INLINE void follow_runs(struct shadow_stack *stack, struct place *
         while (transfer_kind(place->next) == TRANSFER_RETURN)
             if (!moves_on(place, follow_return(stack, place)))
                 return;
+    }
+}
+
+/* The frames that owe anything are the newest calls. */
+static void pay_callers(struct call_tree *tree, struct shadow_frame *frame)
+{
+    for (; frame->owes || frame->tail; frame--) {
+        call_tree_charge(tree, frame->caller, frame->owed);
+        frame->owes = false;
+        frame->owed = 0;
     }
 }
 

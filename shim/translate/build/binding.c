@@ -84,6 +84,9 @@ static const struct import_stub *lasting_copy(const struct import_stub *stub)
 
 void binding_skip_stub(struct plan *plan, struct step *call)
 {
+    /* A call of the next instruction only fetches its address, and may not be logged as a call. */
+    if (call->target == plan->start + call->offset + call->shape.length)
+        return;
     uint8_t lengths[STUB_MOST_INSTRUCTIONS];
     const struct import_stub stub = read_stub(plan, call->target, lengths);
     struct stub_probes *const probes = &plan->stubs[call - plan->steps];

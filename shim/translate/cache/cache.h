@@ -38,8 +38,7 @@ enum __attribute__((packed)) repair {
     REPAIR_CALLING,      /* the pc is in r10, and rcx goes on top of the stack */
     REPAIR_RETURNING,    /* the pc is in r10, and its slot is yet to be restored and popped */
     REPAIR_READING_KEYS, /* no branch: rax and rdx are in their spill slots too */
-    REPAIR_STUB_COUNTED, /* no branch: the counter of the stub that the call skips was just raised
-                          */
+    REPAIR_STUB_COUNTED, /* no branch: the counter of a skipped stub has just been raised */
     REPAIR_CODE_IN_R10   /* the thread is about to jump to the cache address in r10 */
 };
 
