@@ -85,7 +85,7 @@ static void emit_block(struct builder *builder, const struct step *first, const 
         probe_client_count ? probe_code_for_block(plan, first, last) : (struct block_probes){0};
     const struct step *counted_at = end;
     const struct step *const glance =
-        last->probes.deadline ? probe_code_place_glance(plan, first, last) : NULL;
+        last->probes.deadline ? probe_code_place_glance(plan, first, last) : end;
     builder->last_of_block = last;
     for (const struct step *step = first; step < end;) {
         builder->state.entry = builder_may_enter(builder);
@@ -97,7 +97,7 @@ static void emit_block(struct builder *builder, const struct step *first, const 
         if (step == glance)
             probe_code_emit_glance(builder, step);
         const struct step *const next_probe = builder->state.counter_due ? counted_at
-                                              : glance && step < glance  ? glance
+                                              : step < glance            ? glance
                                                                          : end;
         if (step->verbatim)
             step = builder_copy_verbatim(builder, step, next_probe);

@@ -119,7 +119,7 @@ const struct step *probe_code_place_glance(const struct plan *plan, const struct
     for (const struct step *step = last; step != first && (--step)->verbatim;)
         if (flags_overwritten_by(plan->bytes + step->offset) == FLAGS_OF_COMPARISON)
             return step;
-    return NULL;
+    return last + 1;
 }
 
 /* r11 does not change from here to the branch; see counting_start_block. */

@@ -21,7 +21,7 @@ void probe_code_emit_stub_counter(struct builder *builder, uint32_t counter);
  * the branch overwrites them, a glance before that step asks only if the deadline is near. If it
  * is, the thread takes a copy of the block's end, which has the exact check.
  *
- * The first returns that step, or NULL. */
+ * The first returns that step, or else the one after `last`. */
 const struct step *probe_code_place_glance(const struct plan *plan, const struct step *first,
                                            const struct step *last);
 void probe_code_emit_glance(struct builder *builder, const struct step *step);
