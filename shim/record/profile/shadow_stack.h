@@ -11,19 +11,8 @@
 #ifndef SHIM_RECORD_PROFILE_SHADOW_STACK_H
 #define SHIM_RECORD_PROFILE_SHADOW_STACK_H
 
-#include "shim/record/profile/shadow_frames.h"
+#include "shim/record/profile/shadow_state.h"
 #include "shim/translate/probes.h"
-
-/* Starts zeroed, but for `tree.rows`. */
-struct shadow_stack {
-    struct call_tree tree;
-    struct scope *scope;
-    struct node *current;
-    uint64_t charged; /* the thread's count when `current` was last charged */
-    uint64_t settled; /* what that was when the rows were last up to date */
-    struct shadow_frames frames;
-    uint32_t modules_generation;
-};
 
 /* With no path yet. False without memory. */
 bool shadow_stack_begin_thread(struct shadow_stack *stack, struct scope *scope);

@@ -3,7 +3,7 @@
 #ifndef SHIM_RECORD_PROFILE_USUAL_TRANSFERS_H
 #define SHIM_RECORD_PROFILE_USUAL_TRANSFERS_H
 
-#include "shim/record/profile/shadow_stack.h"
+#include "shim/record/profile/shadow_state.h"
 
 /* Returns the first transfer that is not of the usual sort, or `end`. There must be room for a
  * frame for each, and in any node's tally for all the instructions. */

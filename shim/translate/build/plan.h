@@ -1,5 +1,4 @@
-/* The first half of making a fragment: which instructions it takes, and where its basic blocks
- * start. */
+/* The plan of a fragment: which instructions it takes, and where its basic blocks start. */
 #ifndef SHIM_TRANSLATE_BUILD_PLAN_H
 #define SHIM_TRANSLATE_BUILD_PLAN_H
 
@@ -62,19 +61,5 @@ struct plan {
     struct constant constants[FRAGMENT_MOST_STEPS * STEP_MOST_CONSTANTS];
     uint8_t bytes[FRAGMENT_MOST_BYTES + LONGEST_INSTRUCTION + 1];
 };
-
-/* Why there is no fragment for an address. */
-enum obstacle {
-    OBSTACLE_NONE,
-    OBSTACLE_PAGE_AWAY, /* bring it in, and try again */
-    OBSTACLE_NOT_CODE,  /* the CPU is sure to fault there */
-    OBSTACLE_UNREADABLE,
-    OBSTACLE_UNKNOWN_INSTRUCTION,
-    OBSTACLE_UNSUPPORTED_INSTRUCTION,
-    OBSTACLE_RESTARTABLE_SEQUENCE,
-    OBSTACLE_NO_ROOM,
-};
-
-enum obstacle plan_fragment(struct plan *plan, uintptr_t pc);
 
 #endif

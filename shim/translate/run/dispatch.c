@@ -6,6 +6,7 @@
 #include "shim/base/fork_hints.h"
 #include "shim/common/system.h"
 #include "shim/translate/build/fragment.h"
+#include "shim/translate/build/planner.h"
 #include "shim/translate/cache/code_map.h"
 #include "shim/translate/cache/keys.h"
 #include "shim/translate/cache/known_targets.h"

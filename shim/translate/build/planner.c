@@ -1,4 +1,4 @@
-#include "shim/translate/build/plan.h"
+#include "shim/translate/build/planner.h"
 
 #include "shim/common/system.h"
 #include "shim/translate/build/binding.h"
