@@ -204,10 +204,11 @@ void memory_release(void *memory, size_t size)
 static void *move_to_larger(void *array, size_t used, size_t size, size_t larger)
 {
     void *const moved = memory_keep(larger);
-    if (moved && used)
+    if (!moved)
+        return NULL;
+    if (used)
         memcpy(moved, array, used);
-    if (moved)
-        memory_release(array, size);
+    memory_release(array, size);
     return moved;
 }
 

@@ -5,9 +5,8 @@
  *
  *   counter    in a block: adds one to a word of the thread's own
  *   stop       at the head of a block: calls the client
- *   log        at a call, return or jump that is taken: appends a `struct transfer` to the thread's
- * log deadline   before a branch, taken or not: calls the client if the count has reached the
- * deadline
+ *   log        at a call, return or jump that is taken: appends a `struct transfer` to the log
+ *   deadline   before a branch, taken or not: calls the client if the count has reached a value
  *
  * A probe runs before the instructions that it stands for, and a signal or a fault may come in
  * between. The translator then takes the probe back: the transfer is removed from the log, and

@@ -18,9 +18,9 @@ struct shadow_frame {
     uint64_t owed;
 };
 
-static inline bool shadow_frame_returns_to(const struct shadow_frame *frame, uintptr_t address)
+static inline bool call_returns_to(uint32_t tag, uintptr_t address)
 {
-    return frame->tag == transfer_tag(TRANSFER_CALL, address);
+    return tag == transfer_tag(TRANSFER_CALL, address);
 }
 
 struct parked_frame {

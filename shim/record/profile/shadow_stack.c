@@ -34,7 +34,7 @@ static void return_from(struct shadow_stack *stack, size_t index)
 static bool leads_to(const struct shadow_frame *frame, uintptr_t target)
 {
     const struct extent *const extent = &frame->caller->function->extent;
-    return shadow_frame_returns_to(frame, target) ||
+    return call_returns_to(frame->tag, target) ||
            (extent->is_function && extent_holds(extent, target) && target != extent->start);
 }
 
@@ -60,7 +60,7 @@ static size_t find_inexact_frame(struct shadow_stack *stack, uintptr_t slot, uin
         if (frame->caller->function->extent.is_function && slot - frame->slot < REACH_OF_JUMP &&
             (!nearest || frame->slot > stack->frames.items[nearest].slot))
             nearest = index;
-        if (!moved && shadow_frame_returns_to(frame, target))
+        if (!moved && call_returns_to(frame->tag, target))
             moved = index;
     }
     if (!nearest && moved)
@@ -89,9 +89,9 @@ static enum resumption resume(struct shadow_stack *stack, uintptr_t slot, uintpt
         index--;
     struct parked_frame *const parked =
         index ? NULL : shadow_frames_find_parked(&stack->frames, slot);
-    if (parked && (in_own_frame ? shadow_frame_returns_to(&parked->frame, target) &&
-                                      !is_running(stack, target)
-                                : hidden || leads_to(&parked->frame, target))) {
+    if (parked &&
+        (in_own_frame ? call_returns_to(parked->frame.tag, target) && !is_running(stack, target)
+                      : hidden || leads_to(&parked->frame, target))) {
         shadow_frames_switch_to(&stack->frames, parked);
         index = stack->frames.top;
     }
@@ -99,7 +99,7 @@ static enum resumption resume(struct shadow_stack *stack, uintptr_t slot, uintpt
         index = find_inexact_frame(stack, slot, target);
     if (!index)
         return RESUMED_NOWHERE;
-    const bool after_call = shadow_frame_returns_to(&stack->frames.items[index], target);
+    const bool after_call = call_returns_to(stack->frames.items[index].tag, target);
     return_from(stack, index);
     return after_call ? RESUMED_AFTER_CALL : RESUMED_ELSEWHERE;
 }

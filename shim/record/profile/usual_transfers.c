@@ -49,7 +49,7 @@ static ALWAYS_INLINE bool is_return_from(const struct transfer *transfer, uintpt
                                          uint32_t tag)
 {
     return transfer_kind(transfer) == TRANSFER_RETURN && LIKELY(transfer->stack_pointer == slot) &&
-           LIKELY(transfer_tag(TRANSFER_CALL, transfer->target) == tag);
+           LIKELY(call_returns_to(tag, transfer->target));
 }
 
 /* For a node that is entered and left while the current one waits. */
@@ -113,7 +113,7 @@ static ALWAYS_INLINE bool follow_return(struct shadow_stack *stack, struct place
 {
     const struct transfer *const transfer = place->next;
     struct shadow_frame *call = place->top;
-    for (; UNLIKELY(!shadow_frame_returns_to(call, transfer->target)); call--)
+    for (; UNLIKELY(!call_returns_to(call->tag, transfer->target)); call--)
         if (!call->tail)
             return false;
     struct node *const caller = call->caller;
